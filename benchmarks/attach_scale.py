@@ -9,6 +9,8 @@ import asyncio
 import contextlib
 import json
 import logging
+import math
+import os
 import resource
 import signal
 import statistics
@@ -16,14 +18,16 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
 import dask.config
-import psutil
-from distributed import Client, LocalCluster, Scheduler, Worker, as_completed
+from distributed import Client, Scheduler, Worker
 
-LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+from benchmarks.busy_cluster import LOOPBACK, work
+from benchmarks.turns import seconds_had, take_turns
+
 # Hundreds of workers' own timers would fill the one core that a process can use.
 ONE_PROCESS = {
     "distributed.worker.profile.enabled": False,
@@ -37,9 +41,8 @@ ONE_PROCESS = {
 @contextlib.contextmanager
 def watching(address: str, folder: str, *options: str) -> Iterator[subprocess.Popen[str]]:
     command = [sys.executable, "-m", "diagnose", "attach", address, "--duration", "600", "--json", "report.json"]
-    with subprocess.Popen(
-        [*command, *options], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
-    ) as process:
+    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, *options], cwd=folder, start_new_session=True, **streams) as process:
         line = process.stderr.readline()
         assert line.startswith("Watching"), line
         yield process
@@ -78,41 +81,48 @@ async def report(workers: int, seconds: float) -> None:
         await asyncio.gather(*(worker.close(executor_wait=False) for worker in started))
 
 
-def work(steps: int) -> int:
-    return sum(step * step for step in range(steps))
+@contextlib.contextmanager
+def busy_cluster(steps: int) -> Iterator[tuple[int, str, Path]]:
+    """Its process group, its address, and the file that grows by a byte with each finished task."""
+    with tempfile.NamedTemporaryFile() as progress:
+        command = [sys.executable, str(Path(__file__).with_name("busy_cluster.py")), str(steps), progress.name]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+            try:
+                yield process.pid, process.stdout.readline().strip(), Path(progress.name)
+            finally:
+                os.killpg(process.pid, signal.SIGKILL)
 
 
-def tasks_a_second(client: Client, steps: int, seconds: float) -> float:
-    pending = as_completed([client.submit(work, steps, pure=False) for _ in range(16)])
-    began, done = time.monotonic(), 0
-    for _ in pending:
-        done += 1
-        if time.monotonic() < began + seconds:
-            pending.add(client.submit(work, steps, pure=False))
-    return done / (time.monotonic() - began)
+def rates_in_turns(sides: list[list[int]], progress: list[Path], seconds: float) -> list[float]:
+    """Tasks a second, of each side."""
+    marks: list[list[int]] = [[] for _ in sides]
+    end = time.monotonic() + len(sides) * seconds
+
+    def is_over(side: int) -> bool:
+        marks[side].append(progress[side].stat().st_size)  # Read while all sides are stopped.
+        return time.monotonic() > end
+
+    turns = take_turns(sides, is_over)
+    return [(done[-1] - done[0]) / seconds_had(had, 0, math.inf) for done, had in zip(marks, turns, strict=True)]
 
 
 def throughput(rounds: int, task_ms: float, seconds: float) -> None:
-    """Rounds with and without `attach` take turns. Here diagnose shares the job's cores, which it need not do."""
-    began = time.process_time()
-    work(1_000_000)
-    steps = int(task_ms * 1000 / (time.process_time() - began))
-    ratios, own_shares = [], []
-    with LocalCluster(threads_per_worker=1, **LOOPBACK) as cluster, Client(cluster) as client:
-        tasks_a_second(client, steps, 1)
-        before = tasks_a_second(client, steps, seconds)
-        for _ in range(rounds):
-            with tempfile.TemporaryDirectory() as folder, watching(cluster.scheduler_address, folder) as watcher:
-                tasks_a_second(client, steps, 1)
-                used = -sum(psutil.Process(watcher.pid).cpu_times()[:2])
-                watched = tasks_a_second(client, steps, seconds)
-                own_shares.append((used + sum(psutil.Process(watcher.pid).cpu_times()[:2])) / seconds)
-            after = tasks_a_second(client, steps, seconds)
-            ratios.append(watched / statistics.mean([before, after]))
-            before = after
+    """Two like clusters take turns, and each is the watched one in every other round.
+
+    Here diagnose shares the job's cores, which it need not do.
+    """
+    steps = int(task_ms * 1000 / timeit.timeit(lambda: work(1_000_000), number=1))
+    ratios = []
+    with busy_cluster(steps) as first, busy_cluster(steps) as second:
+        for number in range(rounds):
+            (group, address, done), (bare_group, _, bare_done) = (first, second) if number % 2 else (second, first)
+            with tempfile.TemporaryDirectory() as folder, watching(address, folder) as watcher:
+                watched, bare = rates_in_turns([[group, watcher.pid], [bare_group]], [done, bare_done], seconds)
+            ratios.append(watched / bare)
     spread = ", ".join(f"{ratio:.3f}" for ratio in sorted(ratios))
-    print(f"throughput watched / bare: median {statistics.median(ratios):.3f} ({spread})")
-    print(f"diagnose's own process: {statistics.median(own_shares):.1%} of one core")
+    print(
+        f"throughput watched / bare: median {statistics.median(ratios):.3f} ({spread}); bare {bare:.0f} tasks a second"
+    )
 
 
 if __name__ == "__main__":

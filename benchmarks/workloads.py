@@ -1,4 +1,4 @@
-"""The jobs that overhead.py times: `python workloads.py NAME [SCALE]` prints its own seconds last."""
+"""The jobs that overhead.py times: `python workloads.py NAME [SCALE]` prints when its work began and ended."""
 
 import multiprocessing
 import os
@@ -89,6 +89,6 @@ def tight_loop():
 WORKLOADS = [cpu_pool, tiny_tasks, large_payloads, locks, dask_tiny_tasks, dask_array, tight_loop]
 
 if __name__ == "__main__":
-    began = time.perf_counter()
+    began = time.monotonic()
     {workload.__name__: workload for workload in WORKLOADS}[sys.argv[1]]()
-    print(f"\nseconds {time.perf_counter() - began}", flush=True)
+    print(f"\nspan {began} {time.monotonic()}", flush=True)
