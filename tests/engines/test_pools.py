@@ -77,6 +77,40 @@ def test_tiny_tasks_are_counted_exactly_though_the_pool_kills_its_workers(tmp_pa
     assert len(result.run.tasks) < 20_000
 
 
+def test_what_stands_out_among_tiny_tasks_is_seen_and_reaches_the_job(tmp_path):
+    source = """
+        import time
+        from multiprocessing import Pool
+
+        def mostly_tiny(n):
+            if n == 25_010:
+                time.sleep(0.3)
+            if n == 25_020:
+                raise KeyError(n)
+            return bytes(3_000_000) if n == 25_030 else (lambda: n) if n == 25_040 else n
+
+        if __name__ == "__main__":
+            with Pool(2) as pool:
+                results = pool.imap(mostly_tiny, range(30_000))
+                for _ in range(30_000):
+                    try:
+                        next(results)
+                    except Exception as error:
+                        print(type(error).__name__)
+                print(sum(pool.imap(abs, range(100))))
+    """
+    result = run_script(tmp_path, source)
+
+    assert result.stdout.split() == ["KeyError", "MaybeEncodingError", "4950"]
+    groups = {group.name: group for group in result.run.groups}
+    assert sum(group.count for group in groups.values()) == 30_100
+    assert groups["mostly_tiny"].count == 30_000 and groups["mostly_tiny"].max_s >= 0.3
+    assert max(task.end - task.start for task in result.run.tasks) >= 0.3
+    assert sum(p.count for p in result.run.payloads if p.kind == "task") == 30_100
+    assert max(p.total_bytes for p in result.run.payloads if p.kind == "result") >= 3_000_000
+    assert [gap.text for gap in result.run.gaps] == []
+
+
 def test_a_chunk_is_one_task_of_many_items(tmp_path):
     source = """
         from multiprocessing import Pool

@@ -40,6 +40,7 @@ class Account:
         "serves",
         "since",
         "spent",
+        "streak",
         "submitting",
         "tally",
         "task",
@@ -75,10 +76,12 @@ class Account:
         """A thread of a manager: its replies are counted by those who asked."""
         self.flow: Any = None
         """Where the last small message was counted, to spare the next one the look-up."""
-        self.flow_task: str | None = None
+        self.flow_task: Any = None
         self.untimed = 0
+        """How many more tiny messages are unpickled without timing."""
+        self.streak = 0
+        """How many more tiny tasks of the pool's call `job` take the short cut."""
         self.job = -1
-        """The call of a pool that those small messages belong to."""
         self.moved = 0
         self.tally: Any = None
         self.task: str | None = None

@@ -75,7 +75,8 @@ class Meter:
                 used = max(cpu - rate * busy, 0.0) if phase == WAIT else rate * wall[phase]
                 self._wall[phase] += wall[phase]
                 self._cpu[phase] += used
-                self._vote(phase, used, max(wall[phase] - used, 0.0))
+                if wall[phase] > 0:  # A streak, or a thread that becomes a lane, takes back time that was read.
+                    self._vote(phase, used, max(wall[phase] - used, 0.0))
         self._before = self.position
 
     def _vote(self, phase: int, cpu: float, off: float) -> None:

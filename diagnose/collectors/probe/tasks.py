@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from _bisect import bisect_left
+from _operator import itemgetter, sub
 from _struct import Struct  # type: ignore[import-not-found, unused-ignore]
+from itertools import groupby
 from math import frexp
 from time import thread_time
 
@@ -33,16 +35,17 @@ class TaskLog:
             return {}
         ended = account.ended[:count]
         del account.ended[:count]
+        # A window may hold many thousands, so the loops over all of them are C's.
         groups: dict[str, list[Any]] = {}
-        for name, start, end, items, _ in ended:
-            group = groups.get(name)
-            if group is None:
-                group = groups[name] = [0, []]
-            group[0] += items
-            group[1].append(end - start)
+        spans: list[float] = []
+        for name, alike in groupby(ended, itemgetter(0)):
+            tasks, group = list(alike), groups.setdefault(name, [0, []])
+            spans += map(sub, map(itemgetter(2), tasks), map(itemgetter(1), tasks))
+            group[0] += sum(map(itemgetter(3), tasks))
+            group[1] += spans[-len(tasks) :]
         if count > self._singles_left:
             self._singles_left = 0
-            ended = sorted(ended, key=lambda task: task[1] - task[2])[:LONGEST_KEPT]
+            ended = [ended.pop(_take_largest(spans)) for _ in range(min(count, LONGEST_KEPT))]
         else:
             self._singles_left -= count
         return {
@@ -54,6 +57,13 @@ class TaskLog:
         if len(self._names) < MAX_NAMES:
             self._names.add(name)
         return name if name in self._names else "(other tasks)"
+
+
+def _take_largest(spans: list[float]) -> int:
+    """Where it stood."""
+    index = spans.index(max(spans))
+    del spans[index]
+    return index
 
 
 def _summary(durations: list[float]) -> list[Any]:
@@ -70,10 +80,12 @@ def _summary(durations: list[float]) -> list[Any]:
 class Tally:
     """A lane's running totals in shared memory, so that what it did since the last flush outlives a kill."""
 
-    __slots__ = ("cpu", "cpu_read", "memory", "name")
+    __slots__ = ("cells", "cpu", "cpu_read", "memory", "name")
 
     def __init__(self, memory: Any) -> None:
         self.memory = memory
+        self.cells = memoryview(memory).cast("d")
+        """For a streak, which keeps only the clock and the count up to date."""
         self.name = ""
         self.cpu = self.cpu_read = 0.0
 

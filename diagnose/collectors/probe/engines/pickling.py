@@ -6,6 +6,8 @@ from time import perf_counter
 
 from ..accounts import SEND, SERIALIZE
 from ..traffic import LARGE_BYTES, NOWHERE, OBSERVED_MESSAGES
+from . import streaks
+from .streaks import TINY_BYTES, TINY_S
 from .wrappers import name_of
 
 TYPE_CHECKING = False
@@ -14,14 +16,9 @@ if TYPE_CHECKING:
 
     from ..accounts import Account
     from ..core import Probe
+    from ..traffic import Flow
     from .wrappers import Function, Maker
 
-# After a message this small and quick, the next few like it go untimed: timing them would cost as much as pickling
-# them. Their CPU time counts as transfer.
-TINY_BYTES = 512
-TINY_S = 20e-6
-UNTIMED = 31
-_NO_JOB = -1
 _BUFFERS = (bytes, memoryview)
 
 
@@ -35,7 +32,10 @@ def hook_reduction(probe: Probe, module: Any) -> None:
 
         return measured_dump
 
-    probe.patches.wrap(module.ForkingPickler, "dumps", _around_dumps(probe, 1))
+    def around_dumps(dumps: Function) -> Function:
+        return streaks.quick_dumps(probe, dumps, _around_dumps(probe, 1)(dumps), _note_result)
+
+    probe.patches.wrap(module.ForkingPickler, "dumps", around_dumps)
     probe.patches.wrap(module.ForkingPickler, "loads", _around_loads(probe))
     probe.patches.wrap(module, "dump", around_dump)
 
@@ -52,18 +52,18 @@ def _note_start(probe: Probe, process: Any, file: Any, seconds: float) -> None:
 
 def _around_loads(probe: Probe) -> Maker:
     def make(loads: Function) -> Function:
-        def timed_loads(*args: Any, **kwargs: Any) -> Any:
+        def timed_loads(data: Any, /, *args: Any, **kwargs: Any) -> Any:
             account = probe.local.account
-            if account.untimed > 0 and args and type(args[0]) in _BUFFERS and len(args[0]) < TINY_BYTES:
+            if account.untimed and type(data) in _BUFFERS and len(data) < TINY_BYTES and not args and not kwargs:
                 account.untimed -= 1
-                return loads(*args, **kwargs)
+                return loads(data)
             previous = account.switch(SERIALIZE)
             began = account.since
             try:
-                return loads(*args, **kwargs)
+                return loads(data, *args, **kwargs)
             finally:
                 account.switch(previous)
-                account.untimed = UNTIMED if account.since - began < TINY_S else 0
+                account.untimed = streaks.LENGTH if account.since - began < TINY_S else 0
 
         return timed_loads
 
@@ -75,15 +75,6 @@ def _around_dumps(probe: Probe, position: int) -> Maker:
         def measured_dumps(*args: Any, **kwargs: Any) -> Any:
             account = probe.local.account
             message = args[position] if len(args) > position else None
-            flow = account.flow if account.untimed > 0 and type(message) is tuple else None
-            if flow is not None and len(message) == 5 and message[0] is account.job:  # type: ignore[arg-type, index]
-                # A feeder's run of tiny tasks from one call: their number and bytes stay exact.
-                data = dumps(*args, **kwargs)
-                size = len(data)
-                account.untimed = account.untimed - 1 if size < TINY_BYTES else 0
-                flow.count += 1
-                flow.bytes += size
-                return data
             task, previous = account.task, account.phase
             is_result = account.in_pool and account.ticket is not None and _is_result(message, account.ticket)
             if is_result:
@@ -116,22 +107,37 @@ def _is_result(message: Any, ticket: Any) -> bool:
     return type(message).__name__ == "_ResultItem"
 
 
+def _added_to_last_flow(account: Account, task: str | None, size: int, seconds: float) -> bool:
+    """A small message like the last one needs no look-up."""
+    flow = account.flow
+    if flow is None or account.flow_task != task or not size <= flow.largest < LARGE_BYTES:
+        return False
+    flow.count += 1
+    flow.bytes += size
+    flow.seconds += seconds
+    return True
+
+
+def _remember(account: Account, flow: Flow, task: str | None) -> None:
+    account.flow, account.flow_task, account.streak = flow if flow.count >= OBSERVED_MESSAGES else None, task, 0
+
+
 def _note_result(probe: Probe, account: Account, task: str | None, message: Any, size: int, seconds: float) -> None:
     if account.tally is not None:
         account.tally.store(account)
     if account.since - account.task_start > 0.05:
         probe.send_loops()
-    flow = account.flow
-    if flow is not None and account.flow_task == task and size <= flow.largest < LARGE_BYTES:
-        flow.count += 1
-        flow.bytes += size
-        flow.seconds += seconds
+    if _added_to_last_flow(account, task, size, seconds):
+        streaks.offer_result(account, message, size)
         return
     value = message[2][1] if type(message) is tuple else message.result
     flow = probe.traffic.sent(NOWHERE, "result", task, value, size, seconds)
-    account.flow, account.flow_task = flow if flow.count >= OBSERVED_MESSAGES else None, task
-    if size >= 1_000_000 or flow.count == 1:
-        probe.send("traffic", probe.traffic.drain())  # The pool may end this process once it has the result.
+    _remember(account, flow, task)
+    # The pool may end this process once it has the result, and the tally knows only the last task's name.
+    if flow.count == 1 and account.ended and account.ended[0][0] != task:
+        probe.look(True)
+    elif size >= 1_000_000 or flow.count == 1:
+        probe.send("traffic", probe.traffic.drain())
 
 
 def _note_message(probe: Probe, account: Account, message: Any, size: int, seconds: float) -> None:
@@ -152,14 +158,8 @@ def _note_message(probe: Probe, account: Account, message: Any, size: int, secon
             if site[0] is not None or size >= LARGE_BYTES:
                 traffic.sent(site, "message", None, message, size, seconds)
         return
-    flow = account.flow
-    if flow is not None and account.flow_task == task and size <= flow.largest < LARGE_BYTES:
-        flow.count += 1
-        flow.bytes += size
-        flow.seconds += seconds
-        if kind is tuple and size < TINY_BYTES and seconds < TINY_S:
-            account.job, account.untimed = message[0], UNTIMED
+    if _added_to_last_flow(account, task, size, seconds):
+        streaks.offer_task(account, message, size, seconds)
         return
-    account.job = _NO_JOB
     flow = traffic.sent(traffic.task_sites.get(task, traffic.last_site), "task", task, message, size, seconds)
-    account.flow, account.flow_task = flow if flow.count >= OBSERVED_MESSAGES else None, task
+    _remember(account, flow, task)

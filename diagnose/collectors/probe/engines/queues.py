@@ -6,6 +6,7 @@ import sys
 
 from ..accounts import SEND, STARTUP, WAIT, WORK
 from ..sizes import type_name
+from .streaks import quick_get
 from .wrappers import in_phase, name_of
 
 TYPE_CHECKING = False
@@ -33,7 +34,7 @@ def hook_queues(probe: Probe, module: Any) -> None:
 
         return noted_put
 
-    probe.patches.wrap(module.SimpleQueue, "get", _around_get(probe))
+    probe.patches.wrap(module.SimpleQueue, "get", lambda get: quick_get(probe, get, _around_get(probe)(get), _take))
     probe.patches.wrap(module.Queue, "get", _around_get(probe))
     probe.patches.wrap(module.Queue, "put", around_put)
     probe.patches.wrap(module.JoinableQueue, "put", around_put)
