@@ -40,6 +40,11 @@ class Meter:
         self._samples: dict[tuple[int, int, str, str], list[float]] = {}
         self._run_queue = 0.0
 
+    def activity(self) -> object:
+        """What the thread did at the last sample, as far as the ledger cares."""
+        position = self.position
+        return position and (position[:2] if is_blocked(position) else position[::2])
+
     def skip_past(self, account: Account, with_proc: bool) -> None:
         """Leave out what the thread did before the probe came."""
         self.read_cpu(account)

@@ -27,6 +27,18 @@ def _budget(age: float) -> float:
     return min(max(0.025 / age, 0.0025), 0.01)
 
 
+def _needed_tick_s(age: float) -> float:
+    """Enough for a verdict on a job that ends now, whatever it costs."""
+    return max(age / 150, 2 * TICK_S)
+
+
+def _tick_s(age: float, cost_s: float, steady_s: float) -> float:
+    """As long as the budget asks and the job allows: threads that keep doing the same need few samples."""
+    if age < 1:
+        return TICK_S
+    return max(min(cost_s / _budget(age), max(_needed_tick_s(age), steady_s / 12), LONGEST_TICK_S), TICK_S)
+
+
 def _window_s(age: float) -> float:
     """Short windows show a short job in detail; long ones keep a long job cheap."""
     return min(max(age / 20, 0.1), 0.5) if age < 120 else min(age / 240, 2.0)
@@ -41,7 +53,7 @@ class Pacer:
     def __init__(self, probe: Probe, forked: bool) -> None:
         self._probe = probe
         self._forked = forked
-        self._used = self._jitter = self._waiting_cpu_s = 0.0
+        self._used = self._cost_s = self._jitter = self._waiting_cpu_s = 0.0
         self._faults = 0
         self._born = perf_counter()
         self._tick_s = TICK_S
@@ -127,13 +139,13 @@ class Pacer:
         turns.adjust(sampler.crowded_ticks, self._waiting_cpu_s, perf_counter() - self._born)
         cost, self._used = thread_time() - self._used, thread_time()
         sampler.own_cpu += cost
-        age = perf_counter() - self._born
-        wanted = TICK_S if age < 1 else min(cost / _budget(age), max(age / 150, 2 * TICK_S), LONGEST_TICK_S)
-        self._tick_s = max(self._tick_s + (wanted - self._tick_s) / 16, TICK_S)
+        self._cost_s += (cost - self._cost_s) / 8
+        self._tick_s = _tick_s(perf_counter() - self._born, self._cost_s, sampler.last_tick - sampler.steady_since)
         # An irregular step, so that samples do not lock on to a job's own rhythm.
         self._jitter = (self._jitter + 0.618) % 1
         tick_s = TICK_S if probe.loops.wants_close_look() else self._tick_s
         return max(sampler.last_tick + tick_s * (0.75 + self._jitter / 2) - perf_counter(), 0.002)
 
     def _window_s(self) -> float:
-        return max(_window_s(perf_counter() - self._born), 4 * self._tick_s)
+        age = perf_counter() - self._born
+        return max(_window_s(age), 4 * min(self._tick_s, _needed_tick_s(age)))

@@ -27,6 +27,9 @@ class Sampler:
         self.tasks = TaskLog()
         self.with_proc = has_proc()
         self.last_tick = self.last_flush = perf_counter()
+        self.steady_since = self.last_tick
+        """Since when every sample has found the same threads at work, and the others blocked at the same place."""
+        self._activities: list[object] = []
         self.own_cpu = 0.0
         self.crowded_ticks = 0
         self._skip_past = late
@@ -68,7 +71,11 @@ class Sampler:
             self._gone.append(account)
         process_cpu = process_time()
         self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
-        used = [each.meter.tick_cpu for each in list(probe.accounts.values()) if each.meter]
+        meters = [each.meter for each in list(probe.accounts.values()) if each.meter]
+        activities = [meter.activity() for meter in meters]
+        if activities != self._activities or probe.loops.has_read():
+            self._activities, self.steady_since = activities, now
+        used = [meter.tick_cpu for meter in meters]
         beside_the_busiest = sum(used) - max(used, default=0.0)
         self.crowded_ticks = self.crowded_ticks + 1 if beside_the_busiest > 0.25 * elapsed else 0
         self._process_cpu, self.last_tick, self._skip_past = process_cpu, now, False

@@ -7,7 +7,6 @@ time in each task stay exact. Their pickling and sending count as transfer.
 from __future__ import annotations
 
 from ..accounts import SEND, SERIALIZE, WAIT
-from ..tasks import SINGLE_TASKS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +20,8 @@ TINY_BYTES = 512
 TINY_S = 20e-6
 """To pickle or unpickle."""
 BRIEF_TASK_S = 0.0005
+FIRST_TASKS = 500
+"""Of each worker: these are always measured in full."""
 LENGTH = 63
 _NOTHING: Any = object()
 
@@ -28,7 +29,7 @@ _NOTHING: Any = object()
 def offer_result(account: Account, message: Any, size: int) -> None:
     """A worker has sent a result like the one before."""
     is_brief = size < TINY_BYTES and account.since - account.task_start < BRIEF_TASK_S
-    if is_brief and type(message) is tuple and account.items == 1 and account.tasks > SINGLE_TASKS and account.tally:
+    if is_brief and type(message) is tuple and account.items == 1 and account.tasks > FIRST_TASKS and account.tally:
         account.job, account.streak = message[0], LENGTH
 
 

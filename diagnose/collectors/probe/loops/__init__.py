@@ -26,6 +26,10 @@ class LoopWatcher:
         """Whether the next sample should come soon, whatever the last one cost."""
         return self._reader.wants_close_look()
 
+    def has_read(self) -> bool:
+        """Whether a loop's numbers were read since the last call."""
+        return self._reader.has_read()
+
     def drain(self) -> list[dict[str, Any]]:
         return self._reader.drain() + self._solvers.drain()
 

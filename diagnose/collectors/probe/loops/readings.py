@@ -72,7 +72,7 @@ class LoopReader:
         self._files_sent: set[str] = set()
         self._credit_s, self._credited_at = _BURST_S, time.perf_counter()
         self._found_new_loop, self._close_looks = False, 0
-        self._saw_subnormals = self._sent_penalty = False
+        self._has_read = self._saw_subnormals = self._sent_penalty = False
 
     def sample(self, thread_id: int, top: FrameType, elapsed_s: float) -> None:
         stack, looping = self._walk(top)
@@ -92,6 +92,10 @@ class LoopReader:
         wanted, self._found_new_loop = self._found_new_loop, False
         self._close_looks += wanted
         return wanted and self._close_looks <= _MAX_CLOSE_LOOKS
+
+    def has_read(self) -> bool:
+        answer, self._has_read = self._has_read, False
+        return answer
 
     def drain(self) -> list[dict[str, Any]]:
         """Also does what releases the GIL, which `sample` must not do while it holds the job's frames."""
@@ -188,7 +192,7 @@ class LoopReader:
             "seconds": stream.unreported_s,
             "values": None if local is None else self._changes(function, stream, local, frame.f_globals),
         }
-        stream.unreported_s = 0.0
+        stream.unreported_s, self._has_read = 0.0, True
         caller = frame.f_back and self._probe.places.user_place(frame.f_back)
         context = {"caller": caller, "task": self._probe.task_name_of(thread_id), "depth": nesting}
         if context != stream.context:
