@@ -18,9 +18,9 @@ from diagnose.recording.model import Run
 
 
 class ProbedSource:
-    every_s = 0.4
-
     def __init__(self, assembler: Assembler, clients: set[str], spool: Path | None, driver_pid: int | None) -> None:
+        # A job that `run` started may be short, or close its cluster at any moment.
+        self.every_s = 1.0 if spool is None else 0.4
         self.clock_offset = 0.0
         self.is_complete = False
         self._assembler, self._clients = assembler, clients
@@ -33,9 +33,8 @@ class ProbedSource:
         self._silences = Silences()
 
     async def begin(self, connection: Connection) -> None:
-        await connection.ask(
-            "run_function", **install_request({**self._orders, "scheduler": connection.identity["id"]})
-        )
+        orders = {**self._orders, "scheduler": connection.identity["id"], "every_s": self.every_s}
+        await connection.ask("run_function", **install_request(orders))
         # Asking with a number that never came leaves the records there for the first real fetch.
         _, self.clock_offset = await connection.offset_by(self._op, received=-1)
         self._assembler.amendments.append(self._amend)

@@ -37,7 +37,7 @@ class ClusterWatch:
             raise
         # Nothing has been posted yet. Workers that still await their probe would look like missing ones.
         self._assembler.started_at = self._collector.ready_at
-        self.schedule.chores.append(Chore("reading the cluster's records", self._poll, every_s=0.25))
+        self.schedule.chores.append(Chore("reading the cluster's records", self._poll, every_s=0.5))
 
     def snapshot(self) -> Run:
         """Up to the moment for which most workers have reported."""

@@ -176,7 +176,7 @@ class Probe:
         self.replaced: list[Account] = []
         self.traffic = Traffic(self)
         self.sampler = Sampler(self, late)
-        self._pacer = Pacer(self, forked)
+        self._pacer = Pacer(self, forked, self._sink.head_start_s)
         self.facts: dict[str, Any] = {}
         self._guests = []
         self.local = _ThreadAccount(self)

@@ -50,12 +50,12 @@ def _has_subinterpreters() -> bool:
 
 
 class Pacer:
-    def __init__(self, probe: Probe, forked: bool) -> None:
+    def __init__(self, probe: Probe, forked: bool, head_start_s: float) -> None:
         self._probe = probe
         self._forked = forked
         self._used = self._cost_s = self._jitter = self._waiting_cpu_s = 0.0
         self._faults = 0
-        self._born = perf_counter()
+        self._born = perf_counter() - head_start_s
         self._tick_s = TICK_S
         self._wake = allocate_lock()
         self._alive = allocate_lock()

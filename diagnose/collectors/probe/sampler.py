@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from time import perf_counter, process_time, thread_time
 
+from . import turns
 from .accounts import WAIT, WORK, Account
 from .machine import has_proc
 from .meters import Meter, is_blocked
@@ -71,13 +72,11 @@ class Sampler:
             self._gone.append(account)
         process_cpu = process_time()
         self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
-        meters = [each.meter for each in list(probe.accounts.values()) if each.meter]
-        activities = [meter.activity() for meter in meters]
+        metered = [each for each in list(probe.accounts.values()) if each.meter]
+        activities = [each.meter.activity() for each in metered]
         if activities != self._activities or probe.loops.has_read():
             self._activities, self.steady_since = activities, now
-        used = [meter.tick_cpu for meter in meters]
-        beside_the_busiest = sum(used) - max(used, default=0.0)
-        self.crowded_ticks = self.crowded_ticks + 1 if beside_the_busiest > 0.25 * elapsed else 0
+        self.crowded_ticks = self.crowded_ticks + 1 if turns.is_crowded(metered, now, elapsed) else 0
         self._process_cpu, self.last_tick, self._skip_past = process_cpu, now, False
         for watcher in probe.watchers:
             probe.guard("engine watcher", watcher.tick, elapsed)

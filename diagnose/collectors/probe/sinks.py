@@ -32,6 +32,9 @@ def to_line(record: dict[str, Any]) -> bytes:
 
 
 class Sink:
+    head_start_s = 0.0
+    """The probe samples as thinly as if it had been running for this long."""
+
     def write(self, line: bytes) -> bool:
         """False once nobody listens, which ends the probe."""
         raise NotImplementedError

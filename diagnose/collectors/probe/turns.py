@@ -9,12 +9,28 @@ from __future__ import annotations
 
 from sys import getswitchinterval, setswitchinterval
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .accounts import Account
+
 _DEFAULT_S = 0.005
 _SHORT_S = 0.000217  # No job would choose this one.
+_BRIEF_TASK_S = 0.3
 
 
 def _is(interval_s: float) -> bool:
     return abs(getswitchinterval() - interval_s) < 2e-6
+
+
+def is_crowded(accounts: list[Account], now: float, elapsed: float) -> bool:
+    """Whether several threads have been busy since the last sample."""
+    if len(accounts) < 2:
+        return False
+    # Brief tasks keep another thread busy with feeding them, such as a Dask worker's event loop. Their ends let us in.
+    if any(now - _BRIEF_TASK_S < each.last_ended[1] for each in accounts):
+        return True
+    used = [each.meter.tick_cpu for each in accounts]
+    return bool(sum(used) - max(used) > 0.25 * elapsed)
 
 
 def adjust(crowded_ticks: int, waiting_cpu_s: float, age_s: float) -> None:

@@ -17,6 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..accounts import Account
     from ..core import Probe
     from .wrappers import Function
 
@@ -53,24 +54,31 @@ def hook_cluster(probe: Probe, module: Any) -> None:
 
 def hook_protocol(probe: Probe, module: Any) -> None:
     def around_loads(loads: Function) -> Function:
-        timed_loads = in_phase(probe, SERIALIZE)(loads)
-
         def measured_loads(frames: Any, *args: Any, **kwargs: Any) -> Any:
-            began = perf_counter()
-            message = timed_loads(frames, *args, **kwargs)
-            probe.guard("payloads", _note_moved, probe, frames)
+            account = probe.local.account
+            previous, began = account.switch(SERIALIZE), account.since
+            try:
+                message = loads(frames, *args, **kwargs)
+            finally:
+                account.switch(previous)
+            if type(frames) is not list or len(frames) > 1:  # A first frame alone is a small control message.
+                probe.guard("payloads", _note_moved, account, frames)
             if type(message) is dict and type(message.get("data")) is dict and message.get("status") == "OK":
-                probe.guard("payloads", _note_data, probe, message["data"], frames, perf_counter() - began)
+                probe.guard("payloads", _note_data, probe, message["data"], frames, account.since - began)
             return message
 
         return measured_loads
 
     def around_dumps(dumps: Function) -> Function:
-        timed_dumps = in_phase(probe, SERIALIZE)(dumps)
-
         def measured_dumps(*args: Any, **kwargs: Any) -> Any:
-            frames = timed_dumps(*args, **kwargs)
-            probe.guard("payloads", _note_moved, probe, frames)
+            account = probe.local.account
+            previous = account.switch(SERIALIZE)
+            try:
+                frames = dumps(*args, **kwargs)
+            finally:
+                account.switch(previous)
+            if type(frames) is not list or len(frames) > 1:
+                probe.guard("payloads", _note_moved, account, frames)
             return frames
 
         return measured_dumps
@@ -99,13 +107,12 @@ def hook_protocol(probe: Probe, module: Any) -> None:
 
 
 def _bytes_in(frames: Any) -> int:
-    return sum(memoryview(frame).nbytes for frame in frames)
+    return sum([len(frame) if type(frame) is bytes else memoryview(frame).nbytes for frame in frames])
 
 
-def _note_moved(probe: Probe, frames: Any) -> None:
-    # A first frame alone is a small control message.
+def _note_moved(account: Account, frames: Any) -> None:
     if len(frames) > 1:
-        probe.local.account.moved += _bytes_in(frames)
+        account.moved += _bytes_in(frames)
 
 
 def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> None:

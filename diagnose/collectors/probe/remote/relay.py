@@ -100,7 +100,7 @@ class Relay:
         due.sort(key=lambda link: link.due)
         installed = [link for link in due if link.is_installed]
         for link in installed[:CALLS_A_STEP] + self._newcomers(due, links)[:CALLS_A_STEP]:
-            link.due = now + min(max(len(links) / CALLS_A_SECOND, 0.4), 8.0)
+            link.due = now + min(max(len(links) / CALLS_A_SECOND, self._orders["every_s"]), 8.0)
             link.asked_at = time.time()
             self._spawn(self._call, link)
 

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from ..core import Probe
 
 _LONGEST_STEP_S = 2.0
+_ATTACH_HEAD_START_S = 20.0
+"""A job that is attached to will not end in a second, so it needs none of the close sampling of a young one."""
 
 
 class Lease:
@@ -82,6 +84,8 @@ class Stay:
         self._chunks = 0
         self._probe: Probe | None = None
         probe, sink = current(), _GuestsOnly()
+        if orders["spool"] is None:
+            sink.head_start_s = _ATTACH_HEAD_START_S
         is_driver = [host_name(), os.getpid()] == orders["driver"]
         if is_driver or (probe is not None and orders["spool"] and probe.folder == orders["spool"]):
             return  # This watcher reads the process's records from its own folder.

@@ -1,0 +1,39 @@
+"""How often the probe looks, and when it shortens the GIL's switch interval."""
+
+from types import SimpleNamespace
+
+from diagnose.collectors.probe import pacer, turns
+from diagnose.collectors.probe.accounts import Account
+
+
+def thread(cpu_s, last_task_began=0.0):
+    account = Account(0.0)
+    account.meter = SimpleNamespace(tick_cpu=cpu_s)
+    account.last_ended = ("task", last_task_began, last_task_began + 0.01, 1, None)
+    return account
+
+
+def test_a_long_task_beside_a_quiet_thread_is_alone():
+    assert not turns.is_crowded([thread(0.095), thread(0.005)], now=100.0, elapsed=0.1)
+
+
+def test_two_busy_threads_are_a_crowd():
+    assert turns.is_crowded([thread(0.05), thread(0.05)], now=100.0, elapsed=0.1)
+
+
+def test_brief_tasks_are_a_crowd_only_beside_another_thread():
+    lane = thread(0.09, last_task_began=99.95)
+
+    assert turns.is_crowded([lane, thread(0.01)], now=100.0, elapsed=0.1)
+    assert not turns.is_crowded([lane], now=100.0, elapsed=0.1)
+
+
+def test_steady_threads_are_sampled_rarely_until_they_change():
+    steady, changed = (pacer._tick_s(age=6.0, cost_s=0.001, steady_s=seconds) for seconds in (5.0, 0.0))
+
+    assert changed <= 0.05
+    assert 4 * changed < steady <= pacer.LONGEST_TICK_S
+
+
+def test_cheap_samples_are_never_thinned():
+    assert pacer._tick_s(age=600.0, cost_s=0.00001, steady_s=600.0) == pacer.TICK_S
