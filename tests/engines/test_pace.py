@@ -21,6 +21,11 @@ def test_two_busy_threads_are_a_crowd():
     assert turns.is_crowded([thread(0.05), thread(0.05)], now=100.0, elapsed=0.1)
 
 
+def test_they_are_a_crowd_on_part_of_a_core_too_but_not_when_nearly_idle():
+    assert turns.is_crowded([thread(0.02), thread(0.01)], now=100.0, elapsed=0.1)
+    assert not turns.is_crowded([thread(0.002), thread(0.001)], now=100.0, elapsed=0.1)
+
+
 def test_brief_tasks_are_a_crowd_only_beside_another_thread():
     lane = thread(0.09, last_task_began=99.95)
 

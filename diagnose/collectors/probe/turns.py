@@ -30,7 +30,8 @@ def is_crowded(accounts: list[Account], now: float, elapsed: float) -> bool:
     if any(now - _BRIEF_TASK_S < each.last_ended[1] for each in accounts):
         return True
     used = [each.meter.tick_cpu for each in accounts]
-    return bool(sum(used) - max(used) > 0.25 * elapsed)
+    # As a share of what the process used: where the cores are busy, it gets only part of one.
+    return bool(sum(used) > 0.1 * elapsed and max(used) < 0.85 * sum(used))
 
 
 def adjust(crowded_ticks: int, waiting_cpu_s: float, age_s: float) -> None:
