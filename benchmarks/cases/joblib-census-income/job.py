@@ -28,7 +28,7 @@ def main(variant):
         features = (features - features.mean(axis=0)) / features.std(axis=0)
     parallel = Parallel(n_jobs=2, prefer="threads")
     results = parallel(delayed(score_fold)(features, labels, fold) for fold in range(FOLDS))
-    scores, epochs = zip(*results)
+    scores, epochs = zip(*results, strict=False)
     print(f"accuracy {np.mean(scores):.3f}, epochs {epochs}")
 
 

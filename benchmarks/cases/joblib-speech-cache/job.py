@@ -17,7 +17,7 @@ def pack(shard):
 
 def cached_shard(cache, shard, lock_name):
     entry = cache / f"{shard}.xz"
-    with open(cache / lock_name, "w") as lock:
+    with (cache / lock_name).open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not entry.exists():
             entry.write_bytes(pack(shard))

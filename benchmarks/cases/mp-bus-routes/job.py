@@ -25,7 +25,7 @@ def main(variant):
     for worker in workers:
         worker.start()
     half = len(routes) // 2
-    for inbox, share in zip(inboxes, (routes[:half], routes[half:])):
+    for inbox, share in zip(inboxes, (routes[:half], routes[half:]), strict=False):
         for route in share:
             inbox.put(route)
     for inbox in inboxes:

@@ -38,7 +38,7 @@ def main(variant):
         for _ in range(STEPS):
             walkers = [best * rng.uniform(0.8, 1.2) for _ in range(16)]
             scores = pool.map(score, walkers)
-            best = max(zip(scores, walkers))[1]
+            best = max(zip(scores, walkers, strict=False))[1]
     print(f"decay time {best:.3f} days")
 
 
