@@ -48,6 +48,17 @@ def test_idle_workers_and_a_pickling_feeder_are_communication_not_starvation():
     assert diagnosis.workers[0].time_s["serialize"] == about(20)
 
 
+@pytest.mark.parametrize(
+    ("type_name", "sentence"),
+    [("Model", "Each of 80 tasks returns an 84 MB `Model`"), ("object", "Workers send about 80 messages of 84 MB")],
+)
+def test_a_payload_of_unknown_type_is_told_as_messages(type_name, sentence):
+    payload = Payload("result", type_name, 80, 80 * 84_000_000, 84_000_000, 40.0, SUBMIT)
+    run = timeline(HALF_IDLE, feeder=[(0, 40, {"serialize": 1.0})], payloads=[payload], cores=8)
+
+    assert analyze(run).findings[0].evidence[0].startswith(sentence)
+
+
 def test_the_same_idle_workers_and_a_computing_driver_are_starvation():
     run = timeline(HALF_IDLE, driver=[(0, 40, {"compute": 1.0})])
 

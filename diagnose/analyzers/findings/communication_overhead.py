@@ -1,5 +1,7 @@
 """Serializing and moving data, or round trips to a proxy."""
 
+import re
+
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.lines import hottest_line
 from diagnose.analyzers.view import View
@@ -86,8 +88,12 @@ def _round_trips(payload: Payload) -> tuple[list[str], str]:
 
 
 def _large_messages(view: View, payload: Payload) -> list[str]:
-    same = "the same" if payload.repeats else "a"
     each = payload.total_bytes / max(payload.count, 1)
+    copied = f"{size(payload.total_bytes)} pickled and copied between processes in all."
+    if payload.type_name == "object":  # Watched from outside, where only the bytes written are seen.
+        sender = "Workers send" if payload.from_worker or payload.kind == "result" else "The script sends"
+        return [f"{sender} about {counted(payload.count, 'message')} of {size(each)}: {copied}"]
+    same = "the same" if payload.repeats else "an" if re.match(r"8|1[18]\b", size(each)) else "a"
     thing = f"{same} {size(each)} `{payload.type_name}`" + (f" ({payload.shape})" if payload.shape else "")
     named = f"`{payload.task}` task" if payload.task else "task"
     noun, verb = {
@@ -98,7 +104,7 @@ def _large_messages(view: View, payload: Payload) -> list[str]:
         "peer": ("transfer", "moves between workers"),
     }[payload.kind]
     subject = f"Each of {counted(payload.count, noun)}" if payload.count > 1 else f"One {noun}"
-    evidence = [f"{subject} {verb} {thing}: {size(payload.total_bytes)} pickled and copied between processes in all."]
+    evidence = [f"{subject} {verb} {thing}: {copied}"]
     if payload.part:
         shape = f"{payload.part_type}, {payload.part_shape}" if payload.part_shape else payload.part_type
         evidence.append(f"Its largest part is `{payload.part}` ({shape}).")
