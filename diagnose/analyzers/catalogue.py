@@ -156,7 +156,8 @@ _ENTRIES = (
         "the same results are computed again",
         "A Dask collection is a recipe, not data. Each `compute()`, `len()` or conversion to NumPy runs the recipe "
         "from the start.",
-        "A task with the same Dask key runs more than once. Tasks with random keys, and those of pools, hide repeats.",
+        "A task with the same Dask key runs more than once. Tasks with random keys, and those of pools, hide repeats. "
+        "So does Dask before 2024.12 where it fuses the repeated steps with new ones.",
         {DASK: "`persist()` the shared part, or ask for all results in one `dask.compute(a, b)`."},
     ),
     Entry(

@@ -1,5 +1,6 @@
 """Each example of a speed finding, run for real: the fault is named at its line, and is gone once fixed."""
 
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,8 @@ def alarms(report):
 
 @pytest.mark.parametrize("name", SPEED_FINDINGS)
 def test_the_fault_is_found_at_its_line_and_is_gone_once_fixed(tmp_path, name):
+    if name == "repeated-work" and tuple(map(int, version("dask").split(".")[:2])) < (2024, 12):
+        pytest.skip("this Dask keeps no keys for the steps of a fused task")
     slow = report_of(tmp_path, name, timeout=7 if name == "hang" else 120)
 
     [finding] = [finding for finding in slow["findings"] if finding["id"] == name]
