@@ -28,12 +28,12 @@ def increment(number):
 
 def tiny_tasks():
     with multiprocessing.Pool(CORES) as pool:
-        sum(pool.imap_unordered(increment, range(scaled(400_000))))
+        sum(pool.imap_unordered(increment, range(scaled(500_000))))
 
 
 def large_payloads():
     with multiprocessing.Pool(CORES) as pool:
-        sum(pool.imap_unordered(len, (bytes(20_000_000) for _ in range(scaled(330)))))
+        sum(pool.imap_unordered(len, (bytes(20_000_000) for _ in range(scaled(400)))))
 
 
 def add_under_lock(lock, total, times):
@@ -43,7 +43,7 @@ def add_under_lock(lock, total, times):
 
 
 def locks():
-    arguments = (multiprocessing.Lock(), multiprocessing.RawValue("l"), scaled(13_000_000))
+    arguments = (multiprocessing.Lock(), multiprocessing.RawValue("l"), scaled(8_000_000))
     processes = [multiprocessing.Process(target=add_under_lock, args=arguments) for _ in range(CORES)]
     for process in processes:
         process.start()
@@ -68,7 +68,7 @@ def dask_tiny_tasks():
 def dask_array():
     import dask.array as da
 
-    values = da.random.default_rng(0).normal(size=(scaled(200_000), 4_000), chunks=(1_000, 4_000))
+    values = da.random.default_rng(0).normal(size=(scaled(160_000), 4_000), chunks=(1_000, 4_000))
     on_cluster(lambda client: da.sin(values).std(axis=0).compute())
 
 
@@ -83,7 +83,7 @@ def settle(rounds):
 
 def tight_loop():
     with multiprocessing.Pool(CORES) as pool:
-        pool.map(settle, [scaled(260_000_000)] * CORES)
+        pool.map(settle, [scaled(160_000_000)] * CORES)
 
 
 WORKLOADS = [cpu_pool, tiny_tasks, large_payloads, locks, dask_tiny_tasks, dask_array, tight_loop]
