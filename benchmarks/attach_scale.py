@@ -53,11 +53,14 @@ def watching(address: str, folder: str, *options: str) -> Iterator[subprocess.Po
 def time_the_report(address: str, seconds: float, *options: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         began = time.monotonic()
-        with watching(address, folder, *options):
+        with watching(address, folder, *options) as process:
             ready = time.monotonic()
             time.sleep(seconds)
-            ended = time.monotonic()
-        took = time.monotonic() - ended
+            ended = time.time()
+            os.kill(process.pid, signal.SIGINT)
+            process.wait()
+        # By the file's time, since this thread shares its GIL with the cluster and may wake late.
+        took = Path(folder, "report.json").stat().st_mtime - ended
         report = json.loads(Path(folder, "report.json").read_text())
     print(
         f"{' '.join(options) or 'probe':12} watching after {ready - began:.1f} s; report {took:.1f} s after the end; "

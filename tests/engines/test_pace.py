@@ -1,5 +1,6 @@
 """How often the probe looks, and when it shortens the GIL's switch interval."""
 
+import sys
 from types import SimpleNamespace
 
 from diagnose.collectors.probe import pacer, turns
@@ -31,6 +32,18 @@ def test_brief_tasks_are_a_crowd_only_beside_another_thread():
 
     assert turns.is_crowded([lane, thread(0.01)], now=100.0, elapsed=0.1)
     assert not turns.is_crowded([lane], now=100.0, elapsed=0.1)
+
+
+def test_the_switch_interval_is_shortened_only_among_few_threads():
+    before = sys.getswitchinterval()
+    try:
+        sys.setswitchinterval(0.005)
+        turns.adjust(threads=3, crowded_ticks=0, waiting_cpu_s=0.0, age_s=1.0)
+        assert sys.getswitchinterval() < 0.001
+        turns.adjust(threads=500, crowded_ticks=0, waiting_cpu_s=0.0, age_s=1.0)
+        assert sys.getswitchinterval() > 0.004
+    finally:
+        sys.setswitchinterval(before)
 
 
 def test_steady_threads_are_sampled_rarely_until_they_change():

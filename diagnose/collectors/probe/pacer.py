@@ -136,7 +136,7 @@ class Pacer:
             probe.note_fault("sampler", error)
         if self._forked and not probe.accounts:
             probe.finish()  # A child forked from a thread ends with its last thread, which must not be this one.
-        turns.adjust(sampler.crowded_ticks, self._waiting_cpu_s, perf_counter() - self._born)
+        turns.adjust(len(probe.accounts), sampler.crowded_ticks, self._waiting_cpu_s, perf_counter() - self._born)
         cost, self._used = thread_time() - self._used, thread_time()
         sampler.own_cpu += cost
         self._cost_s += (cost - self._cost_s) / 8

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _DEFAULT_S = 0.005
 _SHORT_S = 0.000217  # No job would choose this one.
 _BRIEF_TASK_S = 0.3
+_MANY_THREADS = 24
 
 
 def _is(interval_s: float) -> bool:
@@ -34,10 +35,12 @@ def is_crowded(accounts: list[Account], now: float, elapsed: float) -> bool:
     return bool(sum(used) > 0.1 * elapsed and max(used) < 0.85 * sum(used))
 
 
-def adjust(crowded_ticks: int, waiting_cpu_s: float, age_s: float) -> None:
+def adjust(threads: int, crowded_ticks: int, waiting_cpu_s: float, age_s: float) -> None:
     """`crowded_ticks` in a row had several busy threads. An interval that the job chose itself is left alone."""
     # While C code holds the GIL, a waiting thread wakes once an interval, which costs CPU time.
     if waiting_cpu_s > 0.06 + 0.003 * age_s:
+        restore()
+    elif threads > _MANY_THREADS:  # If they all want the GIL at once, their waking would fill the cores.
         restore()
     elif crowded_ticks > 5:  # Fewer are a hand-over from thread to thread.
         restore()
