@@ -96,7 +96,9 @@ class Process(Struct, omit_defaults=True):
     python: str | None = None
     start_method: str | None = None
     exit_code: int | None = None
-    """Negative for a signal, where the parent saw it."""
+    """Negative for a signal. Known where the parent saw it, and had not ended the process itself."""
+    exited_abruptly: bool = False
+    """A pool's worker that left with status 0, but not through the pool's own way out."""
     cpu_s: Amount | None = None
     peak_rss_bytes: Index | None = None
     cpu: Series = field(default_factory=Series)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from diagnose.analyzers.diagnosis import Diagnosis
+from diagnose.analyzers.findings.worker_death import deaths
 from diagnose.analyzers.series import dense
+from diagnose.analyzers.view import View
 from diagnose.recording.model import Run
 from diagnose.reports.lanes import bucket_count
 from diagnose.reports.text import plain
-
-_DEATHS = {"worker-lost": "died", "memory-kill": "was killed for its memory"}
 
 
 class Mark(NamedTuple):
@@ -23,10 +23,7 @@ class Mark(NamedTuple):
 
 
 def marks(diagnosis: Diagnosis) -> list[Mark]:
-    run = diagnosis.run
-    # Workers also leave when their cluster closes. The analysis tells that from a death.
-    died = any(finding.id == "worker-death" for finding in diagnosis.findings)
-    return sorted([*_spills(run), *(_deaths(run) if died else ())], key=lambda mark: mark.time)
+    return sorted([*_spills(diagnosis.run), *_deaths(diagnosis.run)], key=lambda mark: mark.time)
 
 
 def _mark(run: Run, time: float, what: str, worker: int | None) -> Mark:
@@ -34,14 +31,9 @@ def _mark(run: Run, time: float, what: str, worker: int | None) -> Mark:
 
 
 def _deaths(run: Run) -> Iterator[Mark]:
-    events = [event for event in run.events if event.kind in _DEATHS]
-    for event in events:
-        if event.time >= 0 and not event.facts.get("expected"):
-            yield _mark(run, event.time, _DEATHS[event.kind], event.worker)
-    told = {event.worker for event in events}
-    for index, worker in enumerate(run.workers):
-        if run.processes[worker.process].exit_code and not worker.is_thread and index not in told:
-            yield _mark(run, worker.end, "died", index)
+    for death in deaths(View(run)):
+        if death.time >= 0:
+            yield _mark(run, death.time, "was killed for its memory" if death.of_memory else "died", death.worker)
 
 
 def _spills(run: Run) -> Iterator[Mark]:

@@ -8,6 +8,7 @@ from diagnose.analyzers.series import Array
 from diagnose.analyzers.totals import Totals
 from diagnose.analyzers.view import View
 from diagnose.analyzers.words import counted, seconds
+from diagnose.recording.model import Sample
 from diagnose.recording.place import Place
 
 MIN_GENERATIONS = 3
@@ -24,11 +25,30 @@ def repeated_startup(view: View) -> Array:
 
 
 def needless_startup(view: View) -> Totals[Place]:
-    """Seconds that new processes spend on the script's top level, other than importing what their tasks use."""
-    samples = [(sample, view.stack(sample.stack)) for worker in view.run.workers for sample in worker.samples]
-    used = {package_of(place) for sample, stack in samples if sample.state != "startup" for place in stack}
+    """Seconds that lanes lose to the script's top level, other than to importing what their tasks use."""
+    needless = _needless_in(view, [sample for worker in view.run.workers for sample in worker.samples])
+    # A fork server runs the top level once, and all lanes wait for it.
+    for place, spent in _needless_in_fork_server(view).items():
+        needless[place] += spent * view.peak_lanes
+    return needless
+
+
+def _needless_in_fork_server(view: View) -> Totals[Place]:
+    """Modules that the job asked it to preload are left out: that is the cure for a slow start."""
+    samples = [sample for thread in view.threads_in("helper") for sample in thread.samples]
+    return _needless_in(view, [sample for sample in samples if _runs_script_again(view.stack(sample.stack))])
+
+
+def _runs_script_again(stack: list[Place]) -> bool:
+    return any(place.function == "import_main_path" for place in stack)
+
+
+def _needless_in(view: View, samples: list[Sample]) -> Totals[Place]:
+    at_work = {sample.stack for worker in view.run.workers for sample in worker.samples if sample.state != "startup"}
+    used = {package_of(place) for stack in at_work for place in view.stack(stack)}
     needless: Totals[Place] = Totals()
-    for sample, stack in samples:
+    for sample in samples:
+        stack = view.stack(sample.stack)
         own = [index for index, place in enumerate(stack) if place.user]
         if sample.state == "startup" and own and stack[own[0]].function == "<module>":
             inner = stack[own[-1] + 1 :]
@@ -81,10 +101,18 @@ def _many_pools(view: View, lost: Array) -> Finding:
 
 def _slow_start(view: View, needless: Totals[Place], lost_s: float) -> Finding:
     place, spent = needless.most_common(1)[0]
-    evidence = [
-        f"Each new process runs the top of your script again, and this line takes it "
-        f"{seconds(spent / len(view.run.workers))} before it can work."
-    ]
+    in_server = _needless_in_fork_server(view).get(place)
+    if in_server:
+        evidence = (
+            f"The fork server runs the top of your script again, and this line takes it {seconds(in_server)} "
+            "before any worker can start."
+        )
+    else:
+        evidence = (
+            f"Each new process runs the top of your script again, and this line takes it "
+            f"{seconds(spent / len(view.run.workers))} before it can work."
+        )
+    starting = view.states["startup"] + view.state_of(view.threads_in("helper"), "startup") * bool(in_server)
     advice = (
         "If the tasks do not need it, move it below the guard, which only the main process runs.\n"
         'if __name__ == "__main__":'
@@ -92,11 +120,11 @@ def _slow_start(view: View, needless: Totals[Place], lost_s: float) -> Finding:
     return Finding(
         "startup-overhead",
         "Each worker is slow to start",
-        evidence,
+        [evidence],
         advice,
         severity="warning" if lost_s > 0.5 else "note",
         place=place,
         lost_s=lost_s,
-        spans=view.spans(view.states["startup"]),
+        spans=view.spans(starting),
         remedy="light-start",
     )

@@ -1,6 +1,7 @@
 """A worker was killed or restarted, and work was lost with it."""
 
 import signal
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from diagnose.analyzers.diagnosis import Finding
@@ -29,6 +30,11 @@ class Death:
 
 
 def _by_exit_code(code: int) -> tuple[str, str]:
+    if code == 0:
+        return (
+            "exited without being asked to",
+            "Look for a call to `os._exit` in the task, or to `exit` in compiled code.",
+        )
     if code > 0:
         return (
             f"exited with status {code}",
@@ -52,43 +58,88 @@ def _by_nanny(view: View, event: Event) -> tuple[str, str]:
     )
 
 
-def _lost_results(event: Event | None) -> int:
-    count = event.facts.get("lost_results") if event else None
-    return count if isinstance(count, int) else 0
+@dataclass
+class _Departure:
+    """All that was recorded of one worker's end."""
+
+    worker: int | None
+    time: float
+    exit_code: int | None = None
+    """Set if its parent saw it end badly, and had not asked it to end."""
+    memory_kill: Event | None = None
+    removal: Event | None = None
+    """The Dask scheduler's account."""
+
+    @property
+    def lost_results(self) -> int:
+        count = self.removal.facts.get("lost_results") if self.removal else None
+        return count if isinstance(count, int) else 0
 
 
 def deaths(view: View) -> list[Death]:
+    """The workers that died, earliest first. Findings, gates and timelines all go by this list."""
+    found = (_death_in(view, departure) for departure in _departures(view))
+    return sorted((death for death in found if death), key=lambda death: death.time)
+
+
+def _departures(view: View) -> Iterator[_Departure]:
     run = view.run
-    stopped = run.job.ended_by in ("timeout", "signal") or run.job.exit_code == 130
-    horizon = view.wall_s - (1.0 if stopped else 0.0)
-    lost = {str(event.facts.get("address")): event for event in run.events if event.kind == "worker-lost"}
-    found: dict[object, Death] = {}
-    for event in run.events:
-        if event.kind == "memory-kill":
-            results = _lost_results(lost.get(str(event.facts.get("address"))))
-            death = Death(event.worker, event.time, *_by_nanny(view, event), True, results, event.history)
-            found[event.facts.get("address")] = death
+    known: dict[object, _Departure] = {}
     for index, worker in enumerate(run.workers):
-        code = run.processes[worker.process].exit_code
-        if code and not worker.is_thread and code != -signal.SIGINT and worker.end < horizon:
-            results = _lost_results(lost.get(worker.address or ""))
-            found.setdefault(worker.address or index, Death(index, worker.end, *_by_exit_code(code), False, results))
-    for address, event in lost.items():
-        # Closing a cluster also removes its workers, and Dask does not always call that expected.
-        watched_here = event.worker is not None and run.processes[run.workers[event.worker].process].start_method
-        harmful = event.facts.get("assigned_tasks") or (event.facts.get("lost_results") and not watched_here)
-        if harmful and not event.facts.get("expected") and event.time < horizon and not _closing(view, event):
-            results = _lost_results(event)
-            found.setdefault(
-                address, Death(event.worker, event.time, "vanished", _FROM_OUTSIDE, False, results, event.history)
-            )
-    return sorted(found.values(), key=lambda death: death.time)
+        process = run.processes[worker.process]
+        ended_badly = process.exit_code not in (None, 0, -signal.SIGINT) or process.exited_abruptly
+        if ended_badly and not worker.is_thread:
+            known[worker.address or index] = _Departure(index, worker.end, process.exit_code)
+    for event in run.events:
+        if event.kind in ("memory-kill", "worker-lost"):
+            key = event.facts.get("address") or event.worker
+            departure = known.setdefault(key, _Departure(event.worker, event.time))
+            if event.kind == "memory-kill":
+                departure.memory_kill = event
+            else:
+                departure.removal = event
+    yield from known.values()
 
 
-def _closing(view: View, event: Event) -> bool:
-    return (
-        event.time >= 0 and float(view.between(view.losses.driver.startup, event.time - 0.1, event.time + 0.1)) > 0.08
-    )
+def _death_in(view: View, departure: _Departure) -> Death | None:
+    """A worker died if it ended badly, and neither the job nor its user had asked it to end."""
+    worker, time, results = departure.worker, departure.time, departure.lost_results
+    kill, removal = departure.memory_kill, departure.removal
+    if kill:
+        return Death(worker, kill.time, *_by_nanny(view, kill), True, results, kill.history)
+    if _ended_with_job(view, time) or (removal and removal.facts.get("expected")):
+        return None
+    if departure.exit_code is not None:
+        return Death(worker, time, *_by_exit_code(departure.exit_code), False, results)
+    if removal and _took_work_along(view, removal) and not _cluster_was_closing(view, removal):
+        return Death(worker, time, "vanished", _FROM_OUTSIDE, False, results, removal.history)
+    return None
+
+
+def _ended_with_job(view: View, time: float) -> bool:
+    """Ctrl-C and a timeout reach the workers a moment before the driver ends."""
+    job = view.run.job
+    was_stopped = job.ended_by in ("timeout", "signal") or job.exit_code == 130
+    return time >= view.wall_s - (1.0 if was_stopped else 0.0)
+
+
+def _took_work_along(view: View, removal: Event) -> bool:
+    if removal.facts.get("assigned_tasks"):
+        return True
+    # An idle worker that closes in good order always holds some results.
+    if removal.facts.get("closed_cleanly"):
+        return False
+    # So does one whose parent would have seen a bad exit.
+    if removal.worker is not None and view.run.processes[view.run.workers[removal.worker].process].start_method:
+        return False
+    return bool(removal.facts.get("lost_results"))
+
+
+def _cluster_was_closing(view: View, removal: Event) -> bool:
+    """For clusters that do not say which workers they dismiss: the driver was busy starting or stopping workers."""
+    if removal.time < 0:
+        return False
+    return float(view.between(view.losses.driver.startup, removal.time - 0.1, removal.time + 0.1)) > 0.08
 
 
 def find(view: View) -> list[Finding]:
