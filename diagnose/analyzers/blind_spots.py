@@ -2,6 +2,8 @@
 
 from diagnose.analyzers import loops
 from diagnose.analyzers.view import View
+from diagnose.analyzers.words import counted, size
+from diagnose.recording.model import Run, Thread, Worker
 
 _GPU_LIBRARIES = ("torch", "jax", "cupy", "tensorflow")
 
@@ -12,13 +14,55 @@ def blind_spots(view: View) -> list[str]:
     libraries = {name for process in run.processes for name in process.libraries}
     if run.processes and not any(process.probed for process in run.processes) and run.job.mode == "run" and not spots:
         spots.append(
-            "what the command did inside: it started no Python, so only its CPU time and memory were measured."
+            "what the command did inside: no Python was seen in it, so only its CPU time and memory were measured."
         )
-    probed = [owner for owner in view.lane_owners if run.processes[owner.process].probed]
-    if probed and not any("cpu_wait" in owner.ledger.totals for owner in probed):
-        spots.append("time spent waiting for a free core, which only Linux's /proc shows. It counts as other.")
+    spots += _wait_for_a_core(view)
+    spots += _earlier_tasks(run)
     if gpu := [name for name in _GPU_LIBRARIES if name in libraries]:
         spots.append(f"the GPU, if {gpu[0]} uses one: a wait for it counts as computing or as I/O. Try Nsight Systems.")
     if "gevent" in libraries:
         spots.append("single greenlets: all those of one thread are accounted together.")
     return list(dict.fromkeys([*spots, *loops.blind_spots(run)]))
+
+
+def _wait_for_a_core(view: View) -> list[str]:
+    run = view.run
+    probed = [owner for owner in view.lane_owners if run.processes[owner.process].probed]
+    if not probed or any("cpu_wait" in owner.ledger.totals for owner in probed):
+        return []
+    hosts = {run.processes[owner.process].host for owner in probed}
+    if hosts <= _hosts_with_run_queue(run):
+        return [
+            "time spent waiting for a free core, since the workers ended before it could be read. "
+            "It counts as other. Give the job more input."
+        ]
+    return [
+        "time spent waiting for a free core, since /proc/PID/schedstat could not be read: "
+        "the system is not Linux, a sandbox hides it, or DIAGNOSE_DISABLE names proc. It counts as other."
+    ]
+
+
+def _hosts_with_run_queue(run: Run) -> set[str]:
+    owners: list[Worker | Thread] = [*run.workers, *run.threads]
+    from_inside = {run.processes[owner.process].host for owner in owners if "cpu_wait" in owner.ledger.totals}
+    from_outside = {process.host for process in run.processes if process.run_queue_s is not None}
+    return from_inside | from_outside
+
+
+def _earlier_tasks(run: Run) -> list[str]:
+    """What an idle cluster still holds is the only sign of the job that was missed."""
+    results = _total_from_history(run, "held-results", "count")
+    failed = _total_from_history(run, "held-results", "failed")
+    if run.groups or not (results or failed):
+        return []
+    held = counted(results, "result")
+    if spilled := _total_from_history(run, "spill", "spilled_bytes"):
+        held += f" ({size(spilled)} spilled to disk)"
+    if failed:
+        held += f" and {counted(failed, 'failed task')}"
+    return [f"the tasks that ran before the watch. When it began, the cluster still held {held}."]
+
+
+def _total_from_history(run: Run, kind: str, fact: str) -> float:
+    amounts = (event.facts.get(fact) for event in run.events if event.history and event.kind == kind)
+    return sum(amount for amount in amounts if isinstance(amount, int | float))

@@ -29,7 +29,7 @@ async def logged_events(connection: Connection) -> list[PastEvent]:
 
 
 async def task_states(connection: Connection) -> dict[str, dict[str, int]]:
-    """How many tasks of each name are in each state."""
+    """How many tasks of each name are in each state now. Those that the scheduler has forgotten are in none."""
     try:
         return dict(await connection.ask("get_task_prefix_states") or {})
     except RefusedError:
@@ -41,14 +41,20 @@ async def read_history(connection: Connection) -> list[PastEvent]:
     for address, worker in connection.identity["workers"].items():
         if spilled := spilled_bytes(worker):
             events.append(PastEvent(None, "spill", {"address": address, "spilled_bytes": spilled}))
-    totals = [
-        (states.get("memory", 0) + states.get("released", 0), states.get("erred", 0), name)
-        for name, states in (await task_states(connection)).items()
+    return events + _held_results(await task_states(connection))
+
+
+def _held_results(states_by_name: dict[str, dict[str, int]]) -> list[PastEvent]:
+    """No count of finished tasks follows from the states: a `released` task may never have run."""
+    held = [(states.get("memory", 0), states.get("erred", 0), name) for name, states in states_by_name.items()]
+    held.sort(reverse=True)
+    if rest := held[MAX_GROUPS:]:
+        held[MAX_GROUPS:] = [(sum(each[0] for each in rest), sum(each[1] for each in rest), "(others)")]
+    return [
+        PastEvent(None, "held-results", {"task": name[:80], "count": count, "failed": failed})
+        for count, failed, name in held
+        if count or failed
     ]
-    for done, failed, name in sorted(totals, reverse=True)[:MAX_GROUPS]:
-        if done or failed:
-            events.append(PastEvent(None, "finished-tasks", {"task": name[:80], "count": done, "failed": failed}))
-    return events
 
 
 def spilled_bytes(worker: dict[str, Any]) -> int:

@@ -1,0 +1,23 @@
+"""What a cluster tells of the time before the watch."""
+
+from tests.support.cluster import attach, cluster_in
+
+# 30 tasks are forgotten, 6 are released, 1 is held and 1 has failed.
+EARLIER_WORK = """
+from distributed import wait
+client.gather(client.map(abs, range(30)))
+total = client.submit(sum, client.map(float, range(6)))
+failed = client.submit(int, "x")
+wait([total, failed])
+while sum(map(len, client.has_what().values())) > 1:
+    time.sleep(0.02)
+print("idle", flush=True)
+time.sleep(600)
+"""
+
+
+def test_held_results_are_not_called_finished_tasks(tmp_path):
+    with cluster_in(tmp_path, workers=1) as cluster, cluster.job(EARLIER_WORK):
+        result = attach(tmp_path, cluster.address, "--read-only", seconds=1.2)
+    assert "finished task" not in " ".join(result.stdout.split())
+    assert any(spot.endswith("still held 1 result and 1 failed task.") for spot in result.json["blind_spots"])
