@@ -117,7 +117,9 @@ class Solver(Struct, omit_defaults=True):
     """All calls of a library's solver from one line, by the signals that it gives."""
 
     name: str
+    """The public function with its package, as "scipy.optimize.fmin"; for scikit-learn, the estimator's class."""
     limit_name: str
+    """The option that ended the last capped call, as that function names it."""
     calls: Count = 0
     seconds: Seconds = 0.0
     capped: Count = 0
@@ -133,6 +135,11 @@ class Solver(Struct, omit_defaults=True):
     """A library, not the user's line itself, chose the solver's arguments."""
     task: str | None = None
     lanes: Count = 1
+
+    @property
+    def library(self) -> str:
+        package, dot, _ = self.name.partition(".")
+        return package if dot else "sklearn"
 
 
 class Loss(Struct, omit_defaults=True):

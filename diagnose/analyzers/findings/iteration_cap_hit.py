@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from diagnose.analyzers.diagnosis import Curve, Finding, Severity
 from diagnose.analyzers.loops import readings
-from diagnose.analyzers.loops.cap_words import course, loop_advice, solver_advice
+from diagnose.analyzers.loops.cap_words import course, loop_advice, solver_advice, solver_limit, warned_advice
 from diagnose.analyzers.loops.caps import CapHits, cap_hits
 from diagnose.analyzers.loops.readings import line_name, loop_name, user_line, wall_held
 from diagnose.analyzers.loops.stillness import parameters, settled_at, stall
@@ -44,8 +44,8 @@ def find(view: View) -> list[Finding]:
 
 
 def _runs_in(loop: Loop, solver: Solver) -> bool:
-    package = "scipy" if solver.name.startswith("scipy.") else "sklearn"
-    return loop.caller == solver.caller and readings.package(loop) == package
+    # The other libraries leave some of their fits to SciPy.
+    return loop.caller == solver.caller and readings.package(loop) in (solver.library, "scipy")
 
 
 def _severity(view: View, held_s: float, most_calls: bool, on_purpose: bool) -> Severity:
@@ -64,9 +64,7 @@ def _holds(view: View, held_s: float, cost: float | None) -> str:
     return f"That holds {seconds(held_s)} of the job's {seconds(view.wall_s)}{each}."
 
 
-def _limit(name: str, limit: int | None) -> str:
-    if limit is None:
-        return f"its limit (`{name}`)"
+def _limit(name: str, limit: int) -> str:
     return f"its limit of {counted(limit, 'iteration')}" + (f" (`{name}`)" if name else "")
 
 
@@ -131,17 +129,17 @@ def _curves(hits: CapHits | None) -> list[Curve]:
 def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
     held_s = wall_held(view, solver.capped_s, solver.lanes)
     place = solver.caller or (view.submit_place(solver.task) if solver.task else None)
-    noun = "call" if solver.name.startswith("scipy.") else "fit"
+    noun = "call" if solver.library == "scipy" else "fit"
     if not solver.capped:
-        told = f"`{solver.name}` warned that it did not converge in {solver.warned:,} of {counted(solver.calls, noun)}"
-        evidence = [f"{told}, though its last solve stayed within `{solver.limit_name}`."]
-        return Finding(ID, "A solver did not always converge", evidence, solver_advice(solver), "note", place)
+        told = f"`{solver.name}` gave a `ConvergenceWarning` in {solver.warned:,} of {counted(solver.calls, noun)}"
+        evidence = [f"{told}, though its last solve stayed within `{solver.limit_name}`.", *_quoted(solver)]
+        return Finding(ID, "A solver did not always converge", evidence, warned_advice(solver), "note", place)
     how_often = f" in {solver.capped:,} of {counted(solver.calls, noun)}" if solver.calls > 1 else ""
-    evidence = [f"`{solver.name}` ran to {_limit(solver.limit_name, solver.limit)} without converging{how_often}."]
+    evidence = [f"`{solver.name}` ran to {solver_limit(solver)} without converging{how_often}."]
     if hits:
         evidence.append(course(hits))
-    elif solver.message:
-        evidence.append(f'It says: "{solver.message.strip().rstrip(".:")}".')
+    else:
+        evidence += _quoted(solver)
     cost = solver.capped_s / solver.capped_iterations if solver.capped_iterations else None
     evidence.append(_holds(view, held_s, (hits and readings.iteration_cost(hits.calls)) or cost))
     outer = [loop for loop in view.run.loops.loops if any(test.fed_back for test in loop.tests)]
@@ -154,7 +152,7 @@ def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
         ID,
         TITLE,
         evidence,
-        _ON_PURPOSE if is_inner else loop_advice(hits) if hits else solver_advice(solver),
+        _ON_PURPOSE if is_inner else solver_advice(solver, hits),
         _severity(
             view, held_s, 2 * solver.capped >= solver.calls, is_inner or (solver.by_library and not solver.caller)
         ),
@@ -162,6 +160,11 @@ def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
         lost_s=held_s,
         curves=_curves(hits),
     )
+
+
+def _quoted(solver: Solver) -> list[str]:
+    message = solver.message.strip().rstrip(".:")
+    return [f'It says: "{message}".'] if message else []
 
 
 def _of_settled_loop(view: View, loop: Loop) -> Finding | None:

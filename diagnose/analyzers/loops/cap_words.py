@@ -1,11 +1,22 @@
 """What a residual's course means, and what to do about it."""
 
 from diagnose.analyzers.loops.caps import CapHits
+from diagnose.analyzers.words import counted
 from diagnose.recording.loops import Solver
 
 _HOPELESS = 100
 """More than this many times the limit is no longer a matter of patience."""
 _SCALE_FIRST = "Scale the features first, which often cuts the iterations many times over"
+_MORE = 10
+"""The factor by which to raise a solver's limit. It stops once it converges, so a generous one costs nothing."""
+_EVALUATION_LIMITS = ("maxfev", "maxfun", "max_nfev", "max_fun")
+_PASSED_IN = {
+    "scipy.optimize.minimize": "options",
+    "scipy.optimize.minimize_scalar": "options",
+    "scipy.optimize.root": "options",
+    "statsmodels.ARIMA.fit": "method_kwargs",
+}
+"""Solvers that take their limit in a dict, and not as a keyword."""
 
 
 def course(hits: CapHits) -> str:
@@ -73,13 +84,55 @@ def loop_advice(hits: CapHits) -> str:
     )
 
 
-def solver_advice(solver: Solver) -> str:
-    otherwise = f"Otherwise raise `{solver.limit_name}`, or loosen the tolerance if the result is good enough"
+def solver_limit(solver: Solver) -> str:
+    if solver.limit is None:
+        return f"its limit (`{solver.limit_name}`)"
+    unit = "function evaluation" if solver.limit_name in _EVALUATION_LIMITS else "iteration"
+    return f"its limit of {counted(solver.limit, unit)} (`{solver.limit_name}`)"
+
+
+def solver_advice(solver: Solver, hits: CapHits | None = None) -> str:
+    """`hits` is the solver's own loop, if it was sampled. Its variables are not the options that the user passes."""
+    remedy = _faster_convergence(solver)
+    loosen = "loosen the tolerance if the result is good enough"
+    match hits and hits.residual.trend.kind:
+        case "nan":
+            return "The result is not usable. Look for NaN or infinity in the input, and scale the data."
+        case "diverging" | "plateau":
+            return f"The result has not converged, and raising `{solver.limit_name}` is unlikely to help. {remedy}."
+    if solver.by_library:
+        more = f"A library makes this call for you: see whether it lets you raise `{solver.limit_name}`"
+    else:
+        more = f"Otherwise raise the limit with `{_higher_limit(solver)}`, or {loosen}"
+    subject = "result" if solver.library == "scipy" else "model"
+    return f"The {subject} has not converged. {remedy}. {more}."
+
+
+def warned_advice(solver: Solver) -> str:
+    return f"{_faster_convergence(solver)}. If the warning stays, do as it says."
+
+
+def _faster_convergence(solver: Solver) -> str:
+    if solver.library == "sklearn":
+        return f"{_SCALE_FIRST} (`StandardScaler` in a pipeline)"
+    if solver.library == "statsmodels":
+        return "Scale the data, drop terms that are nearly redundant, or pass `start_params`"
     if solver.name.startswith("scipy.sparse"):
-        return f"The result has not converged. Precondition or rescale the system, or use `spsolve`. {otherwise}."
-    if solver.name.startswith("scipy."):
-        return f"The result has not converged. Rescale the variables, give a gradient or start nearer. {otherwise}."
-    return f"The model has not converged. {_SCALE_FIRST} (`StandardScaler` in a pipeline). {otherwise}."
+        return "Precondition or rescale the system, or use a direct solver such as `spsolve`"
+    if solver.name.endswith(("minimize_scalar", "fminbound", "brent", "golden")):
+        return "Search a narrower interval"
+    if solver.name.endswith("differential_evolution"):
+        return "Narrow the bounds"
+    return "Rescale the variables so that they are of similar size, or start nearer to the solution"
+
+
+def _higher_limit(solver: Solver) -> str:
+    """As the user writes it in the call."""
+    value = str(_rounded(_MORE * solver.limit)) if solver.limit else "..."
+    container = _PASSED_IN.get(solver.name)
+    if container:
+        return f'{container}={{"{solver.limit_name}": {value}}}'
+    return f"{solver.limit_name}={value}"
 
 
 def _more_iterations(hits: CapHits) -> float | None:
