@@ -18,10 +18,10 @@ from collections import Counter
 from pathlib import Path
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.analyzers.diagnosis import FINDING_IDS
-from diagnose.analyzers.gate.judge import judge
-from diagnose.analyzers.gate.rules import Rules
-from diagnose.analyzers.gate.thinning import thin
+from diagnose.analyzers.findings.catalogue import FINDING_IDS
+from diagnose.gate.judge import judge
+from diagnose.gate.rules import Rules
+from diagnose.gate.thinning import thin
 from diagnose.recording.file import load
 
 EXAMPLES = Path(__file__).parents[1] / "examples"

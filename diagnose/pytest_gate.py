@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from diagnose.analyzers.gate.rules import ANY, Rules
+from diagnose.gate.rules import ANY, Rules
 from diagnose.api.watching import Watch
 from diagnose.cli import config
 from diagnose.cli.baseline import load_baseline, save_baseline

@@ -2,6 +2,6 @@
 
 from pathlib import Path
 
-from diagnose.reports.explanations import manual_page
+from diagnose.reports.terminal.explanations import manual_page
 
 (Path(__file__).parent.parent / "docs" / "findings.md").write_text(manual_page(), encoding="utf-8")

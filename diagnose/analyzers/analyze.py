@@ -2,16 +2,17 @@
 
 from importlib import import_module
 
-from diagnose.analyzers import accounts
+from diagnose.analyzers.attribution import accounts
 from diagnose.analyzers.blind_spots import blind_spots
-from diagnose.analyzers.diagnosis import FINDING_IDS, Diagnosis, Finding, HotLine
-from diagnose.analyzers.lines import seconds_by_line
+from diagnose.analyzers.findings.catalogue import FINDING_IDS
+from diagnose.analyzers.diagnosis import Diagnosis, Finding, HotLine
+from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.model import Replay
-from diagnose.analyzers.sizing import what_if
-from diagnose.analyzers.totals import Totals
+from diagnose.analyzers.replay.sizing import what_if
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.verdict import verdict
-from diagnose.analyzers.view import View
+from diagnose.analyzers.attribution.view import View
 from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 

@@ -1,7 +1,7 @@
 """What could not be observed, and how to get it."""
 
 from diagnose.analyzers import loops
-from diagnose.analyzers.view import View
+from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.words import counted, size
 from diagnose.recording.model import Run, Thread, Worker
 

@@ -1,11 +1,11 @@
 """Severity, savings and order; and one story where findings share a cause."""
 
 from diagnose.analyzers.diagnosis import Finding, Remedy
-from diagnose.analyzers.findings.startup_overhead import repeated_startup
-from diagnose.analyzers.findings.worker_death import deaths
-from diagnose.analyzers.losses import Cause
+from diagnose.analyzers.findings.scheduling.startup_overhead import repeated_startup
+from diagnose.analyzers.findings.failures.worker_death import deaths
+from diagnose.analyzers.attribution.losses import Cause
 from diagnose.analyzers.replay.model import Replay
-from diagnose.analyzers.view import View
+from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.words import counted
 
 WARNING_SHARE = 0.2

@@ -1,9 +1,9 @@
 """What to say of a job in which no finding stands out: healthy, or inconclusive and why."""
 
-from diagnose.analyzers import unseen_client
+from diagnose.analyzers.attribution import unseen_client
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.ranking import warning_threshold
-from diagnose.analyzers.view import View
+from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.words import counted, percent, seconds
 
 TOO_SHORT_S = 1.0

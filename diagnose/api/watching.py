@@ -13,7 +13,7 @@ from diagnose.api.result import Diagnosis, diagnosis_of
 from diagnose.collectors.block.orders import Cell
 from diagnose.collectors.block.session import BlockSession
 from diagnose.errors import DiagnoseError
-from diagnose.reports.terminal import console_for
+from diagnose.reports.terminal.lines import console_for
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -15,7 +15,7 @@ from diagnose.cli.recordings import Keeper
 from diagnose.collectors.schedule import Chore, Schedule
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
-from diagnose.reports.live import live_display
+from diagnose.reports.terminal.live import live_display
 
 
 class Watch(Protocol):

@@ -25,7 +25,7 @@ def load_baseline(path: Path) -> Recording:
 
 def save_baseline(runs: Sequence[Run], path: Path) -> str:
     """Returns a line for the user."""
-    from diagnose.analyzers.gate.thinning import thin
+    from diagnose.gate.thinning import thin
 
     if any(run.job.has_failed for run in runs):
         raise NotDeliveredError(f"The baseline {path} was not saved, since the job did not finish well. Mend it first.")

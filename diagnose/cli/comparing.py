@@ -5,7 +5,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from diagnose.analyzers.gate.rules import DEFAULT_SLOWDOWN, RUNS_NEEDED, Rules
+from diagnose.gate.rules import DEFAULT_SLOWDOWN, RUNS_NEEDED, Rules
 from diagnose.cli.baseline import load_baseline
 from diagnose.cli.config import Settings
 from diagnose.cli.gating import tell_github
@@ -64,8 +64,8 @@ def _command(text: str) -> JobCommand:
 def _report(before: list[Run], after: list[Run], settings: Settings, outputs: Outputs) -> int:
     baseline, candidate = ([diagnose(Recording([run])) for run in runs] for runs in (before, after))
 
-    from diagnose.analyzers.gate.judge import judge
-    from diagnose.reports import comparison
+    from diagnose.gate.judge import judge
+    from diagnose.reports.terminal import comparison
 
     rules = Rules(max_slowdown=settings.get("max_slowdown", DEFAULT_SLOWDOWN), accept=settings["accept"])
     gate = judge(candidate, rules, baseline)

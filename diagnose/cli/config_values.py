@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import cast
 
-from diagnose.analyzers.diagnosis import FINDING_IDS
-from diagnose.analyzers.gate.rules import ANY, Acceptance
+from diagnose.analyzers.findings.catalogue import FINDING_IDS
+from diagnose.gate.rules import ANY, Acceptance
 from diagnose.errors import DiagnoseError
 from diagnose.recording.model import STATES, State
 

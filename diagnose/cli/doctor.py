@@ -6,6 +6,6 @@ import sys
 def doctor() -> None:
     """Say what this machine lets diagnose see, and how to get what is missing."""
     from diagnose.collectors.checkup import checkup
-    from diagnose.reports.checkup import print_checkup
+    from diagnose.reports.terminal.checkup import print_checkup
 
     print_checkup(checkup(), sys.stdout)

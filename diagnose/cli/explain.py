@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from diagnose.analyzers.catalogue import CATALOGUE
+from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.errors import DiagnoseError
 
 
@@ -17,7 +17,7 @@ def explain(
     ] = None,
 ) -> None:
     """Say what a finding means, how it is recognised, and how it is usually fixed."""
-    from diagnose.reports.explanations import print_explanation
+    from diagnose.reports.terminal.explanations import print_explanation
 
     name = None if finding is None else finding.strip().lower().replace("_", "-")
     if name is not None and name not in CATALOGUE:

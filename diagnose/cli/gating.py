@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from diagnose.analyzers.diagnosis import Diagnosis, Gate
-from diagnose.analyzers.gate.rules import ANY, Rules
+from diagnose.analyzers.diagnosis import Diagnosis
+from diagnose.gate.result import Gate
+from diagnose.gate.rules import ANY, Rules
 from diagnose.cli import config
 from diagnose.cli.baseline import load_baseline, save_baseline
 from diagnose.cli.messages import complain, say
@@ -32,7 +33,7 @@ class Gating:
 
     def decide(self, runs: Sequence[Diagnosis]) -> Gate | None:
         from diagnose.analyzers.analyze import analyze
-        from diagnose.analyzers.gate.judge import judge
+        from diagnose.gate.judge import judge
 
         if self.baseline is None and not self.rules.needs_no_baseline:
             return None
@@ -99,13 +100,13 @@ def tell_github(diagnosis: Diagnosis, gate: Gate) -> None:
     if is_disabled("github"):
         return
     if os.environ.get("GITHUB_ACTIONS") == "true" and sys.stderr is not None:
-        from diagnose.reports.github import annotations
+        from diagnose.reports.ci.github import annotations
 
         with contextlib.suppress(OSError, ValueError):
             sys.stderr.write(annotations(diagnosis, gate, os.environ.get("GITHUB_WORKSPACE", "")))
             sys.stderr.flush()
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        from diagnose.reports.markdown import render_markdown
+        from diagnose.reports.ci.markdown import render_markdown
 
         try:
             with Path(summary).open("a", encoding="utf-8") as file:

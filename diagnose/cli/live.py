@@ -65,7 +65,7 @@ class HangNotice:
         diagnosis = diagnose(Recording([self._session.snapshot()]))
         hang = next((found for found in diagnosis.findings if found.id == "hang" and found.severity != "note"), None)
         if hang and not self._session.job.ended.is_set():
-            from diagnose.reports.terminal import print_finding
+            from diagnose.reports.terminal.report import print_finding
 
             self._was_told = True
             say("")

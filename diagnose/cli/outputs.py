@@ -17,7 +17,8 @@ from diagnose.errors import GATE_FAILED, GATE_UNDECIDED, DiagnoseError
 from diagnose.recording import atomic
 
 if TYPE_CHECKING:
-    from diagnose.analyzers.diagnosis import Diagnosis, Gate
+    from diagnose.analyzers.diagnosis import Diagnosis
+    from diagnose.gate.result import Gate
     from diagnose.cli.gating import Gating
     from diagnose.recording.model import Recording
 
@@ -27,7 +28,7 @@ GATE_STATUS = {"passed": 0, "failed": GATE_FAILED, "undecided": GATE_UNDECIDED}
 
 
 def _json(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.json_report import render_json
+    from diagnose.reports.exports.json_report import render_json
 
     return render_json(diagnosis, gate)
 
@@ -39,25 +40,25 @@ def _html(diagnosis: Diagnosis, gate: Gate | None) -> str:
 
 
 def _markdown(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.markdown import render_markdown
+    from diagnose.reports.ci.markdown import render_markdown
 
     return render_markdown(diagnosis, gate)
 
 
 def _junit(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.junit import render_junit
+    from diagnose.reports.ci.junit import render_junit
 
     return render_junit(diagnosis, gate)
 
 
 def _trace(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.trace import render_trace
+    from diagnose.reports.exports.trace import render_trace
 
     return render_trace(diagnosis)
 
 
 def _speedscope(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.speedscope import render_speedscope
+    from diagnose.reports.exports.speedscope import render_speedscope
 
     return render_speedscope(diagnosis)
 
@@ -109,7 +110,7 @@ class Outputs:
         return status
 
     def _print(self, diagnosis: Diagnosis, gate: Gate | None) -> None:
-        from diagnose.reports.terminal import print_report
+        from diagnose.reports.terminal.report import print_report
 
         if self.terminal is not None:
             # The reader may be gone: a closed terminal, or `| head`, at which rich exits.

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from diagnose.analyzers.diagnosis import Diagnosis
-from diagnose.analyzers.findings.worker_death import deaths
-from diagnose.analyzers.series import dense
-from diagnose.analyzers.view import View
+from diagnose.analyzers.findings.failures.worker_death import deaths
+from diagnose.analyzers.timeline.series import dense
+from diagnose.analyzers.attribution.view import View
 from diagnose.recording.model import Run
-from diagnose.reports.lanes import bucket_count
+from diagnose.reports.tracks import bucket_count
 from diagnose.reports.text import plain
 
 

@@ -7,7 +7,7 @@ import pty
 from rich.console import Console
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.reports.live import render
+from diagnose.reports.terminal.live import render
 from tests.support import made_up
 from tests.support.command import started
 

@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from diagnose.analyzers.catalogue import CATALOGUE
-from diagnose.analyzers.diagnosis import FINDING_IDS
-from diagnose.reports.explanations import manual_page
+from diagnose.analyzers.findings.catalogue import CATALOGUE
+from diagnose.analyzers.findings.catalogue import FINDING_IDS
+from diagnose.reports.terminal.explanations import manual_page
 from tests.support.command import diagnose
 
 ROOT = Path(__file__).parents[2]

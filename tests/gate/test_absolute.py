@@ -1,6 +1,6 @@
 import pytest
 
-from diagnose.analyzers.gate.rules import Acceptance
+from diagnose.gate.rules import Acceptance
 from diagnose.recording.model import Gap
 from tests.support.versions import crashed, even, failed, gate, lossy, pickling, unobserved
 

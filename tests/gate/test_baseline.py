@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.analyzers.gate.rules import Acceptance
-from diagnose.analyzers.gate.thinning import thin
+from diagnose.gate.rules import Acceptance
+from diagnose.gate.thinning import thin
 from diagnose.recording import file, model
 from diagnose.recording.loops import Call, Loop
 from diagnose.recording.place import Place

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from diagnose.analyzers.gate.rules import Acceptance
+from diagnose.gate.rules import Acceptance
 from diagnose.cli import config
 from diagnose.errors import DiagnoseError
 

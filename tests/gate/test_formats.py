@@ -3,11 +3,11 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from diagnose.analyzers.diagnosis import Change, Check, Gate
+from diagnose.gate.result import Change, Check, Gate
 from diagnose.recording.place import Place
-from diagnose.reports.github import annotations
-from diagnose.reports.junit import render_junit
-from diagnose.reports.markdown import render_markdown
+from diagnose.reports.ci.github import annotations
+from diagnose.reports.ci.junit import render_junit
+from diagnose.reports.ci.markdown import render_markdown
 from tests.support import made_up
 
 NASTY = made_up.HOSTILE + " ``` ` @someone #12 ![a](//b) http://c **d** <!--"

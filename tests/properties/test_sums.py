@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diagnose.analyzers.series import dense
+from diagnose.analyzers.timeline.series import dense
 from diagnose.collectors import books, wire
 from diagnose.collectors.buckets import Buckets, bucket_width
 from diagnose.collectors.ledger import Charge, ThreadLedger

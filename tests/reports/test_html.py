@@ -6,7 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from diagnose.analyzers.diagnosis import Curve, Gate
+from diagnose.analyzers.diagnosis import Curve
+from diagnose.gate.result import Gate
 from diagnose.recording.loops import Call, ExitTest, Loop, LoopFacts
 from diagnose.recording.model import Job, Run, Sample
 from diagnose.recording.place import Place

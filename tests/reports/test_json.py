@@ -7,8 +7,8 @@ import jsonschema
 import numpy as np
 import pytest
 
-from diagnose.analyzers.diagnosis import Gate
-from diagnose.reports.json_report import render_json, render_schema
+from diagnose.gate.result import Gate
+from diagnose.reports.exports.json_report import render_json, render_schema
 from tests.support import made_up
 
 SCHEMA = Path(__file__).parents[2] / "docs" / "report.schema.json"

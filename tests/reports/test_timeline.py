@@ -1,5 +1,5 @@
 from diagnose.recording.model import Event
-from diagnose.reports.lanes import tracks
+from diagnose.reports.tracks import tracks
 from diagnose.reports.marks import marks
 from tests.support import made_up
 

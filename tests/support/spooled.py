@@ -12,7 +12,7 @@ from diagnose.collectors.assembler import Assembler
 from diagnose.collectors.spool import SpoolReader
 from diagnose.recording.file import load, save
 from diagnose.recording.model import Host, Job, Recording, Run
-from diagnose.reports.terminal import print_report
+from diagnose.reports.terminal.report import print_report
 
 
 @dataclass

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.analyzers.gate.judge import judge
-from diagnose.analyzers.gate.rules import Rules
+from diagnose.gate.judge import judge
+from diagnose.gate.rules import Rules
 from diagnose.recording import model
 from diagnose.recording.loops import Loss
 from tests.support.timelines import SUBMIT, back_to_back, timeline

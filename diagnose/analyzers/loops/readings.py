@@ -10,7 +10,7 @@ from diagnose.recording.loops import Call, Loop, Number
 from diagnose.recording.place import Place
 
 if TYPE_CHECKING:
-    from diagnose.analyzers.view import View
+    from diagnose.analyzers.attribution.view import View
 
 Point = tuple[int, float]
 """An iteration, and a value there."""

@@ -5,7 +5,7 @@ from collections.abc import Set
 from diagnose.analyzers.diagnosis import Remedy
 from diagnose.analyzers.replay.plan import Plan, make_plan
 from diagnose.analyzers.replay.simulate import Outcome, simulate
-from diagnose.analyzers.view import View
+from diagnose.analyzers.attribution.view import View
 
 MAX_ERROR = 0.25
 

@@ -6,10 +6,10 @@ from statistics import median
 
 import numpy as np
 
-from diagnose.analyzers.findings.repeated_work import repeats
-from diagnose.analyzers.findings.startup_overhead import needless_startup, repeated_startup
-from diagnose.analyzers.series import Array
-from diagnose.analyzers.view import View
+from diagnose.analyzers.findings.scheduling.repeated_work import repeats
+from diagnose.analyzers.findings.scheduling.startup_overhead import needless_startup, repeated_startup
+from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.attribution.view import View
 from diagnose.recording.model import Task
 
 MAX_STEPS = 6_000

@@ -5,7 +5,7 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from diagnose.analyzers.diagnosis import Remedy
-from diagnose.analyzers.findings.io_bound import MORE_LANES
+from diagnose.analyzers.findings.resources.io_bound import MORE_LANES
 from diagnose.analyzers.replay.plan import Plan, Round, Serial, Step
 
 KEPT = 0.03

@@ -8,7 +8,7 @@ from typing import Any
 
 from diagnose.recording.model import STATES, Run
 from diagnose.recording.place import Place
-from diagnose.reports.lanes import Track
+from diagnose.reports.tracks import Track
 from diagnose.reports.text import cited_line, plain, short_file_name
 
 _MOST_SAMPLES = 100_000

@@ -14,9 +14,11 @@ from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 
 from diagnose.analyzers import words
-from diagnose.analyzers.diagnosis import Diagnosis, Gate
+from diagnose.analyzers.diagnosis import Diagnosis
+from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES
-from diagnose.reports import rows, terminal, text
+from diagnose.reports import rows, text
+from diagnose.reports.terminal import report as terminal
 from diagnose.reports.html import tables
 from diagnose.reports.html.plot_data import plot_data
 

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diagnose.analyzers.diagnosis import Curve, Diagnosis
-from diagnose.analyzers.series import dense
+from diagnose.analyzers.timeline.series import dense
 from diagnose.recording.model import STATES, Run, Series
 from diagnose.reports.html.flame_data import flame_data
 from diagnose.reports.html.loop_data import loop_plots
-from diagnose.reports.lanes import Track, bucket_count, tracks
+from diagnose.reports.tracks import Track, bucket_count, tracks
 from diagnose.reports.marks import marks
 from diagnose.reports.text import STATE_WORDS, place_name, plain
 

@@ -1,0 +1,76 @@
+"""What the threads that serve the workers were busy with, bucket by bucket."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from diagnose.analyzers.timeline.stacks import is_engine, package_of
+from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.attribution.view import View
+from diagnose.recording.model import Sample, Thread
+from diagnose.recording.place import Place
+
+_OWN_STATES = ("compute", "io", "lock_wait")
+
+
+@dataclass(frozen=True)
+class DriverWork:
+    """Seconds in each bucket, summed over the driver's threads, the Dask scheduler and managers."""
+
+    serialize: Array
+    transfer: Array
+    engine: Array
+    """Building graphs, scheduling, keeping futures."""
+    startup: Array
+    own: Array
+    """The job's own code, on or off the core."""
+    own_cpu: Array
+    own_blocked: Array
+    waiting: Array
+    """The driver's main thread waits for results."""
+
+
+def _is_engines(stack: list[Place]) -> bool:
+    """Whether the innermost call out of the job's own code went into an engine."""
+    for place in reversed(stack):
+        if is_engine(place):
+            return True
+        if place.user:
+            return False
+    return not any(package_of(place) for place in stack)
+
+
+def serving_threads(view: View) -> list[Thread]:
+    helpers = [thread for thread in view.threads_in("driver", "scheduler") if thread.role != "main"]
+    schedulers = [thread for thread in view.run.threads if thread.role == "scheduler" and thread not in helpers]
+    return [*view.drivers, *helpers, *schedulers]
+
+
+def own_samples(view: View) -> Iterator[tuple[Thread, Sample]]:
+    """Samples in which the driver, or a feeder that runs its generator, is in the job's own code."""
+    for thread in serving_threads(view):
+        if thread.role in ("main", "feeder", "collector"):
+            for sample in thread.samples:
+                if sample.state in _OWN_STATES and not _is_engines(view.stack(sample.stack)):
+                    yield thread, sample
+
+
+def driver_work(view: View) -> DriverWork:
+    threads, own = serving_threads(view), list(own_samples(view))
+    own_cpu = view.sum(sample.when for _, sample in own if sample.state == "compute")
+    own_off = view.sum(sample.when for _, sample in own if sample.state != "compute")
+    engines = [thread for thread in threads if thread.role != "other" or thread.name.startswith("Dask")]
+    # Time in the run queue is time that the thread was held up by the same work.
+    on_core = view.state_of(threads, "compute", "serialize", "transfer")
+    stretch = 1 + np.minimum(view.state_of(threads, "cpu_wait") / np.maximum(on_core, 1e-9), 3)
+    return DriverWork(
+        serialize=view.state_of(threads, "serialize") * stretch,
+        transfer=view.state_of([thread for thread in threads if thread.role != "other"], "transfer") * stretch,
+        engine=np.maximum(view.state_of(engines, "compute") - own_cpu, 0) * stretch,
+        startup=view.state_of(view.drivers, "startup"),
+        own=own_cpu * stretch + own_off,
+        own_cpu=own_cpu,
+        own_blocked=own_off,
+        waiting=view.state_of(view.drivers, "queue_wait"),
+    )

@@ -1,0 +1,110 @@
+"""Nothing moves: who waits for what."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.timeline.stacks import own_line, short
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.words import counted, seconds
+from diagnose.recording.model import Thread, Worker
+from diagnose.recording.place import Place
+
+STILL_S = 3.0
+STILL_IN_IO_S = 10.0
+_WAITS = {
+    "lock_wait": "for a lock",
+    "queue_wait": "for a queue, a result or another process",
+    "io": "on disk, network or sleep",
+    "transfer": "to send or receive",
+    "startup": "for workers to start or stop",
+}
+
+
+def _still_since(view: View) -> float:
+    """When the job last computed or finished a task."""
+    owners: list[Worker | Thread] = [*view.run.workers, *view.drivers]
+    working = view.state_of(owners, "compute", "cpu_wait", "serialize", "gil_wait")
+    working += view.sum(p.cpu for p in view.run.processes if p.role == "other")
+    working += view.sum([view.run.processes[t.process].cpu for t in view.drivers]) * (not view.run.workers)
+    working += view.state_of(owners, "startup") * (view.cpu > 0.3 * view.widths)
+    moving = (working > 0.05 * view.widths) | (view.sum(group.finished for group in view.run.groups) > 0)
+    return float(view.edges[np.flatnonzero(moving)[-1] + 1]) if moving.any() else 0.0
+
+
+def find(view: View) -> list[Finding]:
+    run = view.run
+    since = _still_since(view)
+    still_s = view.wall_s - since
+    if (run.job.ended_by == "exit" and run.job.exit_code != 130) or still_s < STILL_S:
+        return []
+    late = view.wall_s - max(0.25 * still_s, 2.5)
+    in_task = {task.worker for task in run.tasks if not task.finished}
+    alive = [(index, worker) for index, worker in enumerate(run.workers) if worker.end >= late and worker.last_state]
+    stuck = [worker for index, worker in alive if index in in_task or worker.last_state != "queue_wait"]
+    drivers = [thread for thread in view.drivers if thread.end >= late and thread.last_state in _WAITS]
+    if not _is_stuck(view, stuck, drivers, still_s):
+        return []
+    waits: defaultdict[tuple[str, Place | None], list[str]] = defaultdict(list)
+    owners: list[Worker | Thread] = [*stuck, *drivers]
+    for owner in owners:
+        name = owner.name if isinstance(owner, Worker) else "The main process"
+        waits[_WAITS.get(owner.last_state or "", "for something"), own_line(view.stack(owner.last_stack))].append(name)
+    evidence = [f"Nothing has moved for {seconds(still_s)}."]
+    for (what, place), names in list(waits.items())[:6]:
+        who = f"{names[0]} waits" if len(names) == 1 else f"{counted(len(names), 'worker')} wait"
+        evidence.append(f"{who} {what}" + (f" at {short(place)} (`{view.source(place)}`)." if place else "."))
+    if len(alive) > len(stuck):
+        evidence.append(f"{counted(len(alive) - len(stuck), 'worker')} had no task.")
+    places = [place for (what, place) in sorted(waits, key=lambda wait: wait[0] != _WAITS["lock_wait"]) if place]
+    place = places[0] if places else None
+    return [
+        Finding(
+            "hang",
+            "The job is stuck",
+            evidence,
+            _advice(view, stuck, drivers),
+            "critical",
+            place,
+            lost_s=still_s,
+            spans=[(since, view.wall_s)],
+        )
+    ]
+
+
+def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s: float) -> bool:
+    """Sleep ends by itself, and so may a slow read; a wait for a lock or a queue ends only if someone else moves."""
+    longest = max((group.max_s for group in view.groups), default=0.0)
+    for owner in workers or drivers:
+        if owner.last_state not in _WAITS:
+            return False
+        if owner.last_state == "io":
+            line = view.source(own_line(view.stack(owner.last_stack)))
+            if not line and view.run.job.mode == "attach":  # With no source at hand, it may be a sleep.
+                return False
+            if "sleep" in line or "input(" in line or still_s < max(STILL_IN_IO_S, 5 * longest):
+                return False
+    # A driver that waits for a cluster that we cannot see may be waiting for good work.
+    return bool(workers or (drivers and (view.run.workers or not view.submissions)))
+
+
+def _advice(view: View, workers: list[Worker], drivers: list[Thread]) -> str:
+    states = {worker.last_state for worker in workers}
+    joining = any(".join(" in view.source(own_line(view.stack(thread.last_stack))) for thread in drivers)
+    if "lock_wait" in states or (not workers and any(thread.last_state == "lock_wait" for thread in drivers)):
+        return (
+            "Take locks in the same order everywhere, and release them with `with`. A lock that is held while the "
+            'process forks stays locked in the child: there, use `get_context("spawn")`.'
+        )
+    if "io" in states:
+        return "Give the call a timeout, so that a peer that never answers becomes an error.\nurlopen(url, timeout=30)"
+    if joining:
+        return (
+            "Empty the result queue before you `join`: a process cannot end while its results are unread. "
+            "Send each worker a stop signal of its own, and call `task_done` for every item."
+        )
+    return (
+        "Each waits for something that nobody will send. Check that every consumer gets its stop signal, and that no "
+        "task waits for another task of the same pool.\nqueue.get(timeout=60)   # turns the wait into an error"
+    )

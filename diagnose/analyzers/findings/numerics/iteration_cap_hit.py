@@ -1,0 +1,185 @@
+"""A loop that can stop early ran to its limit."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from diagnose.analyzers.diagnosis import Curve, Finding, Severity
+from diagnose.analyzers.loops import readings
+from diagnose.analyzers.loops.cap_words import course, loop_advice, solver_advice, solver_limit, warned_advice
+from diagnose.analyzers.loops.caps import CapHits, cap_hits
+from diagnose.analyzers.loops.readings import line_name, loop_name, user_line, wall_held
+from diagnose.analyzers.loops.stillness import parameters, settled_at, stall
+from diagnose.analyzers.words import counted, percent, seconds
+from diagnose.recording.loops import Loop, Solver
+
+if TYPE_CHECKING:
+    from diagnose.analyzers.attribution.view import View
+
+ID = "iteration-cap-hit"
+TITLE = "A loop runs to its iteration limit"
+_LARGE_SHARE, _LARGE_SHARE_IF_FEW_CALLS, _CRITICAL_SHARE, _WORTH_A_NOTE = 0.15, 0.35, 0.5, 0.02
+_SHORTEST_S = 0.25
+_MANY_CALLS = 10
+_MAX_FINDINGS = 3
+_ON_PURPOSE = "None, if the results are good: an inner loop like this one is often cut short on purpose."
+
+
+def find(view: View) -> list[Finding]:
+    facts = view.run.loops
+    loops = [loop for loop in facts.loops if not stall(loop, facts.losses)]
+    sampled = [hits for hits in map(cap_hits, loops) if hits]
+    findings = [
+        _of_solver(view, solver, next((hits for hits in sampled if _runs_in(hits.loop, solver)), None))
+        for solver in facts.solvers
+        if solver.capped or solver.warned
+    ]
+    for hits in sampled:
+        # A solver's own signals are exact, so they overrule what sampling saw inside it.
+        if not any(_runs_in(hits.loop, solver) for solver in facts.solvers):
+            findings.append(_of_loop(view, hits))
+    findings += filter(None, (_of_settled_loop(view, loop) for loop in loops))
+    worthy = [each for each in findings if each.lost_s >= _WORTH_A_NOTE * view.wall_s or each.title != TITLE]
+    return sorted(worthy, key=lambda each: (each.severity == "note", -each.lost_s))[:_MAX_FINDINGS]
+
+
+def _runs_in(loop: Loop, solver: Solver) -> bool:
+    # The other libraries leave some of their fits to SciPy.
+    return loop.caller == solver.caller and readings.package(loop) in (solver.library, "scipy")
+
+
+def _severity(view: View, held_s: float, most_calls: bool, on_purpose: bool) -> Severity:
+    # Slow imports must not hide a solver that holds most of the work.
+    startup_s = max(
+        (each.ledger.totals.get("startup", 0.0) for each in view.run.threads if each.role == "main"), default=0
+    )
+    share = held_s / max(view.wall_s - startup_s, view.wall_s / 2, 1e-9)
+    if on_purpose or held_s < _SHORTEST_S or share < (_LARGE_SHARE if most_calls else _LARGE_SHARE_IF_FEW_CALLS):
+        return "note"
+    return "critical" if share >= _CRITICAL_SHARE else "warning"
+
+
+def _holds(view: View, held_s: float, cost: float | None) -> str:
+    each = f", at {seconds(cost)} an iteration" if cost else ""
+    return f"That holds {seconds(held_s)} of the job's {seconds(view.wall_s)}{each}."
+
+
+def _limit(name: str, limit: int) -> str:
+    return f"its limit of {counted(limit, 'iteration')}" + (f" (`{name}`)" if name else "")
+
+
+def _of_loop(view: View, hits: CapHits) -> Finding:
+    loop = hits.loop
+    held_s = wall_held(view, hits.share * loop.seconds, loop.lanes)
+    capped = round(len(hits.calls) * loop.calls_read / len(loop.calls))
+    if not hits.calls:
+        how_often = f"in calls that hold about {percent(round(hits.share, 1) or hits.share)} of its time"
+    else:
+        how_often = f"in {capped:,} of the {loop.calls_read:,} calls seen" if loop.calls_read > 1 else ""
+    first = f"The {loop_name(loop)} ran to {_limit(loop.limit_name, hits.limit)} without converging {how_often}"
+    evidence = [first.rstrip() + ".", course(hits), _holds(view, held_s, readings.iteration_cost(hits.calls))]
+    if loop.place.user and loop.caller:
+        evidence.append(f"It was called from {line_name(loop.caller)}.")
+    on_purpose = _serves_outer_solver(view, loop) or _is_a_librarys_detail(view, hits)
+    return Finding(
+        ID,
+        TITLE,
+        evidence,
+        _ON_PURPOSE if on_purpose else loop_advice(hits),
+        _severity(view, held_s, most_calls=hits.share >= 0.5, on_purpose=on_purpose),
+        user_line(view, loop),
+        lost_s=held_s,
+        curves=_curves(hits),
+        spans=readings.spans(hits.calls),
+    )
+
+
+def _serves_outer_solver(view: View, inner: Loop) -> bool:
+    """An inner solve may be cut short on purpose: the loop around it decides on convergence."""
+    for outer in view.run.loops.loops:
+        if outer.depth < inner.depth and any(test.fed_back for test in outer.tests):
+            inside = (inner.place, inner.caller)
+            in_library = not outer.place.user and not inner.place.user and outer.caller == inner.caller
+            if in_library or any(readings.is_within(place, outer) for place in inside):
+                return True
+    return False
+
+
+def _is_a_librarys_detail(view: View, hits: CapHits) -> bool:
+    """A limit that the user cannot set, or that of a small solve which the library repeats for each item."""
+    inner = hits.loop
+    if inner.place.user or not inner.limit_name:
+        return not inner.place.user
+    outer = (loop for loop in view.run.loops.loops if loop.depth < inner.depth and loop.caller == inner.caller)
+    is_repeated = not hits.calls or inner.calls_read >= _MANY_CALLS * inner.lanes
+    return is_repeated and any(readings.package(loop) == readings.package(inner) for loop in outer)
+
+
+def _curves(hits: CapHits | None) -> list[Curve]:
+    if hits is None or len(hits.residual.series) < 3:
+        return []
+    residual = hits.residual
+    values = [abs(value) for _, value in residual.series]
+    if residual.is_stand_in:
+        measure = "change" if residual.test.compares_steps else "size"
+        return [Curve(f"{measure} of `{residual.test.subject}`", values, log_scale=True)]
+    return [Curve(f"`{residual.test.residual}`", values, residual.tolerance, log_scale=True)]
+
+
+def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
+    held_s = wall_held(view, solver.capped_s, solver.lanes)
+    place = solver.caller or (view.submit_place(solver.task) if solver.task else None)
+    noun = "call" if solver.library == "scipy" else "fit"
+    if not solver.capped:
+        told = f"`{solver.name}` gave a `ConvergenceWarning` in {solver.warned:,} of {counted(solver.calls, noun)}"
+        evidence = [f"{told}, though its last solve stayed within `{solver.limit_name}`.", *_quoted(solver)]
+        return Finding(ID, "A solver did not always converge", evidence, warned_advice(solver), "note", place)
+    how_often = f" in {solver.capped:,} of {counted(solver.calls, noun)}" if solver.calls > 1 else ""
+    evidence = [f"`{solver.name}` ran to {solver_limit(solver)} without converging{how_often}."]
+    if hits:
+        evidence.append(course(hits))
+    else:
+        evidence += _quoted(solver)
+    cost = solver.capped_s / solver.capped_iterations if solver.capped_iterations else None
+    evidence.append(_holds(view, held_s, (hits and readings.iteration_cost(hits.calls)) or cost))
+    outer = [loop for loop in view.run.loops.loops if any(test.fed_back for test in loop.tests)]
+    is_inner = any(
+        readings.is_within(solver.caller, loop) or (solver.by_library and loop.caller == solver.caller)
+        for loop in outer
+        if not _runs_in(loop, solver)
+    )
+    return Finding(
+        ID,
+        TITLE,
+        evidence,
+        _ON_PURPOSE if is_inner else solver_advice(solver, hits),
+        _severity(
+            view, held_s, 2 * solver.capped >= solver.calls, is_inner or (solver.by_library and not solver.caller)
+        ),
+        place,
+        lost_s=held_s,
+        curves=_curves(hits),
+    )
+
+
+def _quoted(solver: Solver) -> list[str]:
+    message = solver.message.strip().rstrip(".:")
+    return [f'It says: "{message}".'] if message else []
+
+
+def _of_settled_loop(view: View, loop: Loop) -> Finding | None:
+    if loop.leaves_early or not loop.place.user:
+        return None
+    found = ((call, settled_at(loop, call)) for call in loop.calls)
+    early = [(call, at, call.limit) for call, at in found if at is not None and call.limit and at <= call.limit / 2]
+    idle_s = sum(call.seconds * (1 - at / limit) for call, at, limit in early)
+    held_s = wall_held(view, readings.share_of_loop(loop, idle_s) * loop.seconds, loop.lanes)
+    if held_s < max(_SHORTEST_S, 0.1 * view.wall_s):
+        return None
+    _, at, limit = max(early, key=lambda each: each[1])
+    evidence = (
+        f"The {loop_name(loop)} makes {counted(limit, 'iteration')}, but `{parameters(loop)[0].name}` "
+        f"had stopped changing by iteration {at:,}: the rest holds {seconds(held_s)}."
+    )
+    advice = "Leave the loop with `break` once an iteration changes next to nothing."
+    return Finding(ID, "A loop goes on after it has settled", [evidence], advice, "note", loop.place, lost_s=held_s)

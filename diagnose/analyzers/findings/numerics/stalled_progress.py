@@ -1,0 +1,97 @@
+"""An optimization loop whose parameters and loss never change."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from diagnose.analyzers.diagnosis import Curve, Finding
+from diagnose.analyzers.loops import readings
+from diagnose.analyzers.loops.loss_words import arrival, loss_advice
+from diagnose.analyzers.loops.readings import loop_name, user_line, wall_held
+from diagnose.analyzers.loops.stillness import Stall, level, stall
+from diagnose.analyzers.words import counted, seconds
+
+if TYPE_CHECKING:
+    from diagnose.analyzers.attribution.view import View
+
+_SHORTEST_S = 0.1
+_FIRST_ITERATIONS = 2
+
+
+def find(view: View) -> list[Finding]:
+    facts = view.run.loops
+    stalls = [found for loop in facts.loops if (found := stall(loop, facts.losses)) and loop.seconds >= _SHORTEST_S]
+    # A loop over batches stalls with the loop over epochs around it.
+    outermost = [each for each in stalls if not any(_is_inside(each, other) for other in stalls)]
+    return [_finding(view, each) for each in outermost[:2]]
+
+
+def _is_inside(inner: Stall, outer: Stall) -> bool:
+    places = (inner.loop.place, inner.loop.caller)
+    return outer.loop.depth < inner.loop.depth and any(readings.is_within(place, outer.loop) for place in places)
+
+
+def _finding(view: View, found: Stall) -> Finding:
+    loop, first = found.loop, found.parameters[0]
+    share = readings.share_of_loop(loop, sum(call.seconds for call in found.calls))
+    held_s = wall_held(view, share * loop.seconds, loop.lanes)
+    longest = max(found.calls, key=lambda call: len(call.times))
+    names = " and ".join(f"`{each.name}`" for each in found.parameters[:3])
+    iterations = f" in {counted(longest.limit, 'iteration')}" if longest.limit and not loop.leaves_early else ""
+    first_seen = min((call.iterations[0] for call in found.calls if call.iterations), default=0)
+    if first_seen > _FIRST_ITERATIONS and not _is_known_from_start(found):
+        iterations = f" from iteration {first_seen:,} on, when it was first seen"
+    loss = level(longest, found.loss) if found.loss else None
+    flat = f", and `{found.loss.name}` stays at {loss:.4g}" if found.loss and loss is not None else ""
+    evidence = [f"The {loop_name(loop)} learns nothing: {names} never changed{iterations}{flat}."]
+    if len(found.calls) > 1:
+        evidence.append(f"That is so in {len(found.calls):,} of the {len(loop.calls):,} calls seen.")
+    if first.dtype.startswith(("int", "uint")):
+        evidence.append(f"`{first.name}` holds integers ({first.dtype}), so a step smaller than 1 is rounded away.")
+    evidence.append(f"The job spends {seconds(held_s)} there for nothing.")
+    curves = []
+    if found.loss and found.loss.name in longest.traces:
+        values = [float(value) for value in longest.traces[found.loss.name].levels if value is not None]
+        curves.append(Curve(f"`{found.loss.name}`", values))
+    return Finding(
+        "stalled-progress",
+        "A loop makes no progress",
+        evidence,
+        _advice(found),
+        "critical",
+        user_line(view, loop, first.line),
+        lost_s=held_s,
+        chain=_chain(found),
+        curves=curves,
+        spans=readings.spans(found.calls),
+    )
+
+
+def _is_known_from_start(found: Stall) -> bool:
+    return any(trace.as_at_start for call in found.calls for trace in call.traces.values())
+
+
+def _chain(found: Stall) -> list[str]:
+    if found.cause is None:
+        return []
+    name = found.parameters[0].name
+    return [
+        arrival(found.cause),
+        f"`{name}`, an array of the same shape, goes into the {loop_name(found.loop)}.",
+        f"No iteration changes `{name}`, so the result is the starting point.",
+    ]
+
+
+def _advice(found: Stall) -> str:
+    first = found.parameters[0]
+    if found.cause:
+        return loss_advice(found.cause)
+    if first.dtype.startswith(("int", "uint")):
+        return f"Keep `{first.name}` as floats, where it is made and where it is updated."
+    precision = (
+        f" (`{first.name}` is {first.dtype}, which loses a small step)" if first.dtype[-2:] in ("16", "32") else ""
+    )
+    return (
+        f"Print the gradient and the step in the first iteration. Check that neither is zero or too small{precision}, "
+        f"and that the new value is stored back in `{first.name}`."
+    )

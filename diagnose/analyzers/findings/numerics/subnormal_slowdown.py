@@ -1,0 +1,173 @@
+"""The same work turns slower because floats have become subnormal."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from statistics import median
+from typing import TYPE_CHECKING
+
+from diagnose.analyzers.diagnosis import Curve, Finding
+from diagnose.analyzers.loops import readings
+from diagnose.analyzers.loops.pace import Stretch, mean_cost, mean_cpu_cost, slowdown_at, stretches
+from diagnose.analyzers.loops.readings import loop_name, user_line, wall_held
+from diagnose.analyzers.timeline.series import dense
+from diagnose.analyzers.words import percent, seconds, size
+from diagnose.recording.loops import Call, Loop, Variable
+from diagnose.recording.model import MAX_BUCKETS
+
+if TYPE_CHECKING:
+    from diagnose.analyzers.attribution.view import View
+
+ID = "subnormal-slowdown"
+_CPU_PAYS = 1.5
+_SLOWER, _SLOWER_FOR_ANOTHER_REASON = 1.3, 2.0
+_WORTH_A_WARNING, _CRITICAL = 0.1, 0.4
+_FEWEST_READINGS = 3
+
+
+@dataclass(frozen=True)
+class _Slowdown:
+    call: Call
+    before: list[Stretch]
+    after: list[Stretch]
+
+    @property
+    def factor(self) -> float:
+        return mean_cost(self.after) / mean_cost(self.before)
+
+    @property
+    def cpu_factor(self) -> float:
+        before = mean_cpu_cost(self.before)
+        return mean_cpu_cost(self.after) / before if before > 0 else 1.0
+
+    @property
+    def lost_s(self) -> float:
+        return max(sum(each.seconds for each in self.after) * (1 - 1 / self.factor), 0.0)
+
+
+def find(view: View) -> list[Finding]:
+    loops = [loop for loop in view.run.loops.loops if loop.seconds >= 0.05 * view.wall_s]
+    findings = [found for loop in loops if (found := _of_subnormals(view, loop))]
+    findings = findings or [found for loop in loops if (found := _of_other_slowdown(view, loop))]
+    # Nested loops tell the same story.
+    return sorted(findings, key=lambda each: (each.severity == "note", -each.lost_s))[:1]
+
+
+def _of_subnormals(view: View, loop: Loop) -> Finding | None:
+    penalty = view.run.loops.subnormal_penalty
+    cpu_pays = penalty is None or penalty >= _CPU_PAYS
+    holders = [(each, call) for each in loop.variables for call in loop.calls if _holds_subnormals(call, each)]
+    turned = [(each, call) for each, call in holders if not call.traces[each.name].subnormal[0]]
+    if not (turned or (holders and penalty is not None and cpu_pays)):
+        return None
+    array, call = max(turned or holders, key=lambda pair: _prominence(*pair))
+    shares = call.traces[array.name].subnormal
+    onset = readings.iteration_at(call, next(index for index, share in enumerate(shares) if share))
+    since = "" if onset is None or not turned else f" from about iteration {onset:,} on"
+    held = (
+        f"In the {loop_name(loop)}, up to {percent(max(shares)) if max(shares) >= 0.01 else '1%'} of `{array.name}` "
+        f"({array.dtype}) is subnormal{since}: numbers so near zero that many CPUs take a slow path for them"
+    )
+    slowdowns = [found for each in loop.calls if (found := _with_subnormals(each))] if cpu_pays else []
+    slowdowns = [each for each in slowdowns if min(each.factor, each.cpu_factor) >= _SLOWER]
+    lost_s = _held(view, loop, slowdowns)
+    place, advice = user_line(view, loop, array.line), _advice(array)
+    if not slowdowns or lost_s < _WORTH_A_WARNING * view.wall_s:
+        verdict = (
+            "no marked slowdown was measured here"
+            if cpu_pays
+            else "harmless on this CPU, but many times slower on many of Intel's"
+        )
+        return Finding(ID, "An array holds subnormal floats", [f"{held}; {verdict}."], advice, "note", place)
+    worst = max(slowdowns, key=lambda each: each.lost_s)
+    slower = (
+        f"An iteration took {seconds(mean_cost(worst.before))} without them and {seconds(mean_cost(worst.after))} "
+        f"with them: {worst.factor:.1f} times as long."
+    )
+    measured = [f"This CPU multiplies such numbers {penalty:.0f} times more slowly."] if penalty else []
+    return Finding(
+        ID,
+        "Subnormal floats slow a loop down",
+        [f"{held}.", slower, *measured],
+        advice,
+        "critical" if lost_s >= _CRITICAL * view.wall_s else "warning",
+        place,
+        saving_s=lost_s,
+        lost_s=lost_s,
+        curves=[
+            Curve("seconds an iteration", [each.cost for each in stretches(worst.call)]),
+            Curve(f"subnormal share of `{array.name}`", shares),
+        ],
+        spans=readings.spans(each.call for each in slowdowns),
+    )
+
+
+def _holds_subnormals(call: Call, variable: Variable) -> bool:
+    trace = call.traces.get(variable.name)
+    return trace is not None and sum(share > 0 for share in trace.subnormal) >= _FEWEST_READINGS
+
+
+def _prominence(variable: Variable, call: Call) -> tuple[bool, float]:
+    """The state comes first, since what is computed from it only inherits its subnormals."""
+    return variable.role in ("stepped", "state"), sum(call.traces[variable.name].subnormal)
+
+
+def _with_subnormals(call: Call) -> _Slowdown | None:
+    # An array that held them all along is part of the loop's normal pace.
+    columns = [trace.subnormal for trace in call.traces.values() if trace.subnormal and not all(trace.subnormal)]
+    affected = {index for shares in columns for index, share in enumerate(shares) if share}
+    every = stretches(call)
+    before = [each for each in every if each.first not in affected and each.last not in affected]
+    after = [each for each in every if each.last in affected]
+    return _Slowdown(call, before, after) if before and len(after) >= _FEWEST_READINGS else None
+
+
+def _held(view: View, loop: Loop, slowdowns: list[_Slowdown]) -> float:
+    share = readings.share_of_loop(loop, sum(each.lost_s for each in slowdowns))
+    return wall_held(view, share * loop.seconds, loop.lanes)
+
+
+def _advice(array: Variable) -> str:
+    floor = "1e-20" if array.dtype == "float32" else "1e-150"
+    prose = f"Set the tiny values of `{array.name}` to zero in each iteration, or stop the loop once it has converged"
+    return f"{prose}:\n{array.name}[abs({array.name}) < {floor}] = 0" if array.shape.startswith("(") else f"{prose}."
+
+
+def _of_other_slowdown(view: View, loop: Loop) -> Finding | None:
+    slowdowns = []
+    for call in loop.calls if loop.place.user else ():
+        every = stretches(call)
+        split = slowdown_at(every, _SLOWER_FOR_ANOTHER_REASON)
+        if split is not None:
+            slowdowns.append(_Slowdown(call, every[:split], every[split:]))
+    lost_s = _held(view, loop, slowdowns)
+    if lost_s < max(2 * _WORTH_A_WARNING * view.wall_s, 0.5):
+        return None
+    worst = max(slowdowns, key=lambda each: each.lost_s)
+    evidence = (
+        f"From about iteration {worst.after[0].iteration:,} on, the {loop_name(loop)} takes {worst.factor:.1f} times "
+        f"as long an iteration, with no subnormal floats in sight; {_what_else_changed(view, worst)}."
+    )
+    advice = "Look at what the loop does differently from that iteration on."
+    return Finding(ID, "A loop becomes slower part-way", [evidence], advice, "note", loop.place, lost_s=lost_s)
+
+
+def _what_else_changed(view: View, slowdown: _Slowdown) -> str:
+    halves = slowdown.before, slowdown.after
+    changes = []
+    on_cpu = [max(mean_cpu_cost(half), 0.0) / mean_cost(half) for half in halves]
+    if on_cpu[1] < 0.7 * on_cpu[0]:
+        changes.append(f"its process went from {percent(on_cpu[0])} to {percent(on_cpu[1])} of a core")
+    memory = [_memory(view, slowdown.call, half) for half in halves]
+    if memory[0] and memory[1] > 1.3 * memory[0]:
+        changes.append(f"its memory grew from {size(memory[0])} to {size(memory[1])}")
+    return "at the same time " + " and ".join(changes) if changes else "its memory and its share of a core stayed alike"
+
+
+def _memory(view: View, call: Call, half: list[Stretch]) -> float:
+    run = view.run
+    if call.process >= len(run.processes):
+        return 0.0
+    first, last = (int(call.times[index] / run.bucket_s) for index in (half[0].first, half[-1].last))
+    levels = dense(run.processes[call.process].rss, MAX_BUCKETS)[first : last + 1]
+    return float(median(levels)) / run.bucket_s if len(levels) else 0.0

@@ -1,0 +1,55 @@
+"""Workers wait for one of the job's locks."""
+
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.timeline.stacks import hottest_line, short
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.words import percent, seconds
+from diagnose.recording.place import Place
+
+
+def find(view: View) -> list[Finding]:
+    waited = view.total("lock_wait")
+    if not waited or not view.run.workers:
+        return []
+    place = hottest_line(view, "lock_wait")
+    working = waited + view.total("compute") + view.total("io")
+    evidence = [
+        f"Workers spent {seconds(waited)}, {percent(waited / working)} of their time in tasks, waiting at this line "
+        "for a lock that only one of them can hold."
+    ]
+    if held := _under_lock(view, place):
+        (line, state), held_s = held.most_common(1)[0]
+        doing = "waiting on disk, network or sleep" if state == "io" else "computing"
+        evidence.append(f"Whoever holds it spends {seconds(held_s)} {doing} at {short(line)} (`{view.source(line)}`).")
+    advice = (
+        "Do the slow part before you take the lock, and hold it only for the shared step. "
+        "Better still, return results and let the main process combine them.\n"
+        "value = slow_step(item)\nwith lock: shared_step(value)"
+    )
+    return [
+        Finding(
+            "lock-contention",
+            "Workers queue up for a lock",
+            evidence,
+            advice,
+            place=place,
+            lost_s=view.losses.seconds("lock"),
+            spans=view.spans(view.losses.series("lock")),
+            remedy="unlock",
+        )
+    ]
+
+
+def _under_lock(view: View, waiting: Place | None) -> Totals[tuple[Place, str]]:
+    """Time on the lines that the lock guards: the `with` block, or else the rest of the function."""
+    held: Totals[tuple[Place, str]] = Totals()
+    if waiting is None:
+        return held
+    source = view.run.sources.get(waiting.file, {}).get(waiting.line)
+    last = source.block_end if source and source.block_end else waiting.line + 10
+    for sample in (sample for worker in view.run.workers for sample in worker.samples):
+        for place in view.stack(sample.stack) if sample.state in ("compute", "io") else ():
+            if (place.file, place.function) == (waiting.file, waiting.function) and waiting.line <= place.line <= last:
+                held[place, sample.state] += sample.seconds
+    return held

@@ -1,0 +1,114 @@
+"""A candidate against its baseline: which rules apply, and where the time went."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePath
+
+from diagnose.gate.result import Change, Check
+from diagnose.gate.counts import count_changes, count_checks
+from diagnose.gate.findings import finding_checks
+from diagnose.gate.pair import Pair
+from diagnose.gate.runs import Measured
+from diagnose.gate.timing import GROSS_ON_ANOTHER_PROCESSOR, change, timing_checks
+from diagnose.analyzers.attribution.losses import Cause
+from diagnose.analyzers.words import counted, percent, seconds
+
+_CAUSES: dict[str, tuple[Cause, ...]] = {
+    "serialization and transfer": ("bytes",),
+    "scheduling": ("dispatch",),
+    "work outside the workers": ("driver",),
+    "idle workers": ("shape", "piled"),
+    "memory pressure": ("memory",),
+    "starting and stopping": ("startup",),
+    "waiting for the GIL": ("gil",),
+    "waiting for locks": ("lock",),
+    "disk, network or sleep": ("io",),
+}
+_AGAIN = "Record it again with --save-baseline."
+
+
+def baseline_checks(pair: Pair) -> list[Check]:
+    if reason := _why_nothing_holds(pair):
+        defects = [check for check in finding_checks(pair) if check.result == "failed" and pair.after.last.has_failed]
+        return [*defects, Check("baseline", "undecided", reason)]
+    checks = list(finding_checks(pair))
+    if pair.mended:
+        text = f"The baseline's {pair.mended} is gone, so its times and counts were not compared. {_AGAIN}"
+        return [*checks, Check("baseline", "passed", text, notable=True)]
+    checks += [*count_checks(pair), *timing_checks(pair), *_limits(pair)]
+    return _with_headline(pair, checks)
+
+
+def changes(pair: Pair) -> list[Change]:
+    wall = Change("wall time", "seconds", pair.before.wall_s, pair.after.wall_s)
+    if not (pair.before.last.view.lane_owners and pair.after.last.view.lane_owners):
+        return [wall]
+    crowded = Change("other programs", "seconds", *pair.both(lambda run: run.crowded_s))
+    parts = [p for p in (*_parts(pair), crowded) if p.before > 0.05 * wall.before or p.after > 0.05 * wall.after]
+    rows = [wall, *(replace(part, name=f"· {part.name}") for part in parts), *count_changes(pair)]
+    memory = [side.if_measured(lambda run: run.peak_memory) for side in (pair.before, pair.after)]
+    return [*rows, Change("peak memory", "bytes", memory[0], memory[1])] if memory[0] and memory[1] else rows
+
+
+def _why_nothing_holds(pair: Pair) -> str | None:
+    before, after = pair.before.last, pair.after.last
+    if before.has_failed:
+        return f"The baseline's job did not finish well, so there is nothing to compare with. {_AGAIN}"
+    if after.has_failed:
+        return "Times and counts were not compared, since the job did not finish well."
+    if not before.view.lane_owners or not after.view.lane_owners:
+        return f"The inside of the {'job' if before.view.lane_owners else 'baseline'} was not observed."
+    if not pair.has_same_cores and not (before.view.task_count and after.view.task_count):
+        return f"{_layouts(pair)}, and there are no tasks to count. {_AGAIN}"
+    return None
+
+
+def _layouts(pair: Pair) -> str:
+    before, after = (
+        f"{counted(lanes, 'worker')} on {counted(cores, 'core')}"
+        for lanes, cores in zip(pair.lanes, pair.cores, strict=True)
+    )
+    return f"The baseline had {before} and this run {after}"
+
+
+def _limits(pair: Pair) -> list[Check]:
+    """What was left out of the comparison."""
+    texts = []
+    if not pair.has_same_layout:
+        texts.append(f"{_layouts(pair)}, so only findings, counts and gross changes in CPU time were compared.")
+    elif not pair.has_same_processor:
+        gross = percent(GROSS_ON_ANOTHER_PROCESSOR)
+        texts.append(f"The baseline is from another kind of processor, so only a slowdown above {gross} fails.")
+    scripts = [_script(side.last) for side in (pair.before, pair.after)]
+    if all(scripts) and scripts[0] != scripts[1]:
+        texts.append(f"The baseline is of `{scripts[0]}`, and this run of `{scripts[1]}`.")
+    checks = [Check("scope", "passed", text, notable=True) for text in texts]
+    if pair.before.last.is_probed and not pair.after.last.is_probed:
+        checks.append(Check("counts", "undecided", "Unlike the baseline, this run did not show bytes, calls or loops."))
+    return checks
+
+
+def _script(run: Measured) -> str:
+    return next((PurePath(word).name for word in run.run.job.command if word.endswith(".py")), "")
+
+
+def _lost(causes: tuple[Cause, ...], run: Measured) -> float:
+    return run.view.losses.seconds(*causes)
+
+
+def _parts(pair: Pair) -> list[Change]:
+    """The wall time, by what it went to."""
+    work = Change("task code", "seconds", *pair.both(lambda run: run.task_cpu_s / run.view.parallelism))
+    return [work, *(Change(name, "seconds", *pair.both(partial(_lost, causes))) for name, causes in _CAUSES.items())]
+
+
+def _with_headline(pair: Pair, checks: list[Check]) -> list[Check]:
+    """A failure opens with the wall time and the part of it that grew the most."""
+    if all(check.result != "failed" for check in checks) or not pair.has_same_layout:
+        return checks
+    wall = next(check for check in checks if check.name == "wall time")
+    text = f"Wall time {change(pair.before.wall_s, pair.after.wall_s)}"
+    part = max(_parts(pair), key=lambda each: each.after - each.before)
+    if pair.costs_time(part.after - part.before, 0.05):
+        text += f": {part.name} {seconds(round(part.before, 2))} → {seconds(part.after)}"
+    return [replace(wall, text=f"{text}."), *(check for check in checks if check is not wall)]

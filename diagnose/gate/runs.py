@@ -1,0 +1,130 @@
+"""The runs of one version of a job, and the figures that a gate reads from each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from statistics import median
+
+from diagnose.analyzers.diagnosis import Diagnosis, Finding
+from diagnose.analyzers.attribution.view import View
+from diagnose.recording.model import Payload, State
+
+# Whatever these cost, the job is wrong or broken, so one run that shows them is enough.
+DEFECTS = ("lossy-serialization", "stalled-progress", "worker-death", "hang")
+
+
+class Measured:
+    """One run."""
+
+    def __init__(self, diagnosis: Diagnosis) -> None:
+        self.diagnosis, self.run, self.view = diagnosis, diagnosis.run, View(diagnosis.run)
+        self.wall_s = self.view.wall_s
+        self.alarms = [finding for finding in diagnosis.findings if finding.severity != "note"]
+
+    @cached_property
+    def crowded_s(self) -> float:
+        """Wall time lost because other programs held the cores."""
+        # The ledgers miss a wait for a core while workers start, and all waits of the driver.
+        unseen = 0.0
+        for host in self.run.hosts:
+            processes = [process for process in self.run.processes if process.host == host.name]
+            others = (host.busy_s or 0.0) - sum(process.cpu_s or 0.0 for process in processes)
+            waited = sum(process.run_queue_s or 0.0 for process in processes)
+            unseen = max(unseen, min(others, waited) / max(host.cores, 1.0))
+        return min(max(self.view.losses.seconds("crowded"), unseen), 0.9 * self.wall_s)
+
+    @property
+    def quiet_wall_s(self) -> float:
+        return self.wall_s - self.crowded_s
+
+    @property
+    def yardstick_s(self) -> float | None:
+        hosts = [host for host in self.run.hosts if host.name in self.view.host_cores]
+        return hosts[0].yardstick_s or None if len(hosts) == 1 else None
+
+    @cached_property
+    def task_cpu_s(self) -> float:
+        return self.view.total("compute")
+
+    @cached_property
+    def driver_cpu_s(self) -> float:
+        """CPU time of the job's own code outside its workers."""
+        return float(self.view.losses.driver.own_cpu.sum()) if self.run.workers else 0.0
+
+    @property
+    def waste_s(self) -> float:
+        return self.quiet_wall_s - self.task_cpu_s / self.view.parallelism
+
+    @cached_property
+    def is_probed(self) -> bool:
+        owners = self.view.lane_owners
+        return bool(owners) and all(self.run.processes[owner.process].probed for owner in owners)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.run.job.has_failed
+
+    @cached_property
+    def peak_memory(self) -> float | None:
+        """The most that all the job's processes held at one time."""
+        peaks = [process.peak_rss_bytes for process in self.run.processes if process.peak_rss_bytes]
+        held = self.view.sum(process.rss for process in self.run.processes) / self.run.bucket_s
+        return max(float(held.max()), *peaks) if peaks else None
+
+    @property
+    def serialized(self) -> float | None:
+        return sum(payload.total_bytes for payload in self.run.payloads) if self.is_probed else None
+
+    @property
+    def steady_payloads(self) -> list[Payload]:
+        """What moves between Dask workers depends on where the tasks happened to run."""
+        return [payload for payload in self.run.payloads if payload.kind != "peer"]
+
+    def share(self, state: State) -> float | None:
+        lanes = self.diagnosis.workers or self.diagnosis.others[:1]
+        seconds = [lane.time_s.get(state) for lane in lanes]
+        whole = sum(lane.lifetime_s * lane.threads for lane in lanes)
+        if not whole or all(each is None for each in seconds):
+            return None
+        return sum(each or 0.0 for each in seconds) / whole
+
+    def lost_to(self, finding_id: str) -> float:
+        return sum(finding.lost_s for finding in self.diagnosis.findings if finding.id == finding_id)
+
+
+Figure = Callable[[Measured], float]
+
+
+class Side:
+    def __init__(self, diagnoses: Sequence[Diagnosis]) -> None:
+        self.runs = [Measured(diagnosis) for diagnosis in diagnoses]
+        self.last = self.runs[-1]
+        self.wall_s = self.typical(lambda run: run.wall_s)
+
+    def each(self, figure: Figure) -> list[float]:
+        return [float(figure(run)) for run in self.runs]
+
+    def typical(self, figure: Figure) -> float:
+        return median(self.each(figure))
+
+    def if_measured(self, figure: Callable[[Measured], float | None]) -> float | None:
+        values = [value for run in self.runs if (value := figure(run)) is not None]
+        return float(median(values)) if 2 * len(values) > len(self.runs) else None
+
+    def mostly(self, holds: Callable[[Measured], bool]) -> bool:
+        return 2 * sum(map(holds, self.runs)) > len(self.runs)
+
+    @cached_property
+    def load(self) -> float:
+        """The share of the wall time that went to other programs."""
+        return self.typical(lambda run: run.crowded_s / max(run.wall_s, 1e-9))
+
+    @cached_property
+    def alarms(self) -> list[tuple[Measured, Finding]]:
+        """The warnings that most runs agree on, each as the last run to show it has it."""
+        latest = {finding.id: run for run in self.runs for finding in run.alarms}
+        return [(run, f) for id, run in latest.items() if self._shows(id) for f in run.alarms if f.id == id]
+
+    def _shows(self, finding_id: str) -> bool:
+        return finding_id in DEFECTS or self.mostly(lambda run: any(f.id == finding_id for f in run.alarms))

@@ -1,0 +1,141 @@
+"""The report on a terminal. Its first screen answers the question."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass
+from typing import TextIO
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+
+from diagnose.analyzers import words
+from diagnose.analyzers.diagnosis import Diagnosis, Finding
+from diagnose.gate.result import Gate
+from diagnose.reports import text
+from diagnose.reports.terminal.findings import add_finding
+from diagnose.reports.terminal.ledger import add_ledger
+from diagnose.reports.terminal.lines import CODE_STYLE, Lines
+
+_MOST_HOT_LINES = 5
+_SHORTEST_CODE = 30
+_ONE_SAMPLE_S = 0.02
+_VERDICTS = {"healthy": ("✔ Healthy", "bold green"), "inconclusive": ("? Inconclusive", "bold yellow")}
+_GATE_MARKS = {"passed": ("✔", "bold green"), "failed": ("✖", "bold red"), "undecided": ("?", "bold yellow")}
+
+
+def print_report(diagnosis: Diagnosis, stream: TextIO, *, gate: Gate | None = None) -> None:
+    console_for(stream).print(report(diagnosis, gate))
+
+
+def print_finding(diagnosis: Diagnosis, finding: Finding, stream: TextIO) -> None:
+    console = console_for(stream)
+    out = Lines(console, console.width, console.encoding)
+    add_finding(out, diagnosis, finding)
+    console.print(*out.lines, sep="\n")
+
+
+def render_text(diagnosis: Diagnosis) -> str:
+    """Without colour, whatever the environment asks for."""
+    written = io.StringIO()
+    Console(file=written, force_jupyter=False, color_system=None).print(report(diagnosis))
+    return written.getvalue()
+
+
+def report(diagnosis: Diagnosis, gate: Gate | None = None) -> RenderableType:
+    return _Report(diagnosis, gate)
+
+
+def console_for(stream: TextIO) -> Console:
+    return Console(file=stream, force_jupyter=False, markup=False, emoji=False, highlight=False)
+
+
+@dataclass(frozen=True)
+class _Report:
+    diagnosis: Diagnosis
+    gate: Gate | None
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        out, diagnosis = Lines(console, options.max_width, options.encoding), self.diagnosis
+        _add_header(out, diagnosis)
+        _add_verdict(out, diagnosis)
+        for finding in diagnosis.findings:
+            if finding.severity != "note":
+                add_finding(out, diagnosis, finding)
+        add_ledger(out, diagnosis)
+        _add_hot_lines(out, diagnosis)
+        for finding in diagnosis.findings:
+            if finding.severity == "note":
+                add_finding(out, diagnosis, finding)
+        _add_scaling(out, diagnosis)
+        _add_limits(out, diagnosis)
+        if self.gate:
+            add_gate(out, self.gate)
+        yield from out.lines
+
+
+def _add_header(out: Lines, diagnosis: Diagnosis) -> None:
+    name = out.cell(text.job_name(diagnosis.run), out.width, "bold")
+    name.rstrip()
+    out.flow([name, *map(out.text, text.job_facts(diagnosis))], "  ·  ")
+    if sentence := text.ending(diagnosis.run):
+        out.add(out.text(sentence, "yellow"))
+
+
+def _add_verdict(out: Lines, diagnosis: Diagnosis) -> None:
+    if diagnosis.verdict in _VERDICTS:
+        out.gap()
+        out.add(out.text(*_VERDICTS[diagnosis.verdict]))
+        if diagnosis.summary:
+            out.add(out.prose(diagnosis.summary), indent=2)
+
+
+def _add_hot_lines(out: Lines, diagnosis: Diagnosis) -> None:
+    """Only where no finding points at a line: there they are the next thing to look at."""
+    lines = [hot for hot in diagnosis.hot_lines[:_MOST_HOT_LINES] if hot.seconds >= _ONE_SAMPLE_S]
+    if not lines or (diagnosis.workers and diagnosis.verdict not in _VERDICTS):
+        return
+    out.gap()
+    out.add(out.text("Your lines that took the most time", "bold"))
+    for hot in lines:
+        where = out.text(f"{words.seconds(hot.seconds):>7}  {text.place_name(diagnosis.run, hot.place)}")
+        if hot.state != "compute":
+            where += out.text(f", {text.STATE_WORDS[hot.state]}", "dim")
+        code = text.cited_line(diagnosis.run, hot.place) or ""
+        room = out.width - where.cell_len - 2
+        if room >= min(len(code), _SHORTEST_CODE):
+            out.add(where, out.text("  "), out.cell(code, room, CODE_STYLE))
+        else:
+            out.add(where, hang=9)
+            out.add(out.cell(code, out.width - 11, CODE_STYLE), indent=11)
+
+
+def _add_scaling(out: Lines, diagnosis: Diagnosis) -> None:
+    out.gap()
+    if diagnosis.what_if:
+        points = text.what_if_points(diagnosis)
+        items = [out.text("What if:", "bold"), *(out.text(f"{point},") for point in points[:-1]), out.text(points[-1])]
+        if diagnosis.replay_error is not None:
+            items.append(out.text(f"({text.replay_error(diagnosis.replay_error)})", "dim"))
+        out.flow(items, " ")
+    if diagnosis.sizing:
+        out.add(out.text("Size: ", "bold"), out.prose(text.sizing_advice(diagnosis.sizing)))
+        for call in diagnosis.sizing.arguments:
+            out.code(call, indent=6)
+
+
+def _add_limits(out: Lines, diagnosis: Diagnosis) -> None:
+    out.gap()
+    for spot in diagnosis.blind_spots:
+        out.add(out.text("Not seen: ", "bold"), out.prose(spot), hang=2)
+    if diagnosis.own_cost is not None:
+        out.add(out.text(text.own_cost(diagnosis.own_cost), "dim"))
+    if not out.lines[-1]:
+        out.lines.pop()
+
+
+def add_gate(out: Lines, gate: Gate) -> None:
+    out.gap()
+    mark, style = _GATE_MARKS[gate.result]
+    out.add(out.text(f"{mark} {text.GATE_WORDS[gate.result]}", style))
+    for reason in gate.reasons:
+        out.add(out.prose(reason), indent=2)
