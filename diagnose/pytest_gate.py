@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from diagnose.gate.rules import ANY, Rules
 from diagnose.api.watching import Watch
 from diagnose.cli import config
 from diagnose.cli.baseline import load_baseline, save_baseline
 from diagnose.cli.gating import Gating
 from diagnose.errors import DiagnoseError
+from diagnose.gate.rules import ANY, Rules
 from diagnose.reports.text import GATE_WORDS, plain
 
 

@@ -3,7 +3,7 @@
 On a CPU that computes subnormals at full speed (recent AMD), the report has a note instead of a warning.
 
 python subnormal_slowdown.py          # weights decay without bound
-python subnormal_slowdown.py fixed    # weights stay above a floor
+python subnormal_slowdown.py fixed    # tiny weights are set to zero
 """
 
 import sys
@@ -11,11 +11,12 @@ import sys
 import numpy as np
 
 
-def fit(likelihood, floor):
+def fit(likelihood, tiny):
     weights = np.full(likelihood.shape[1], 1 / likelihood.shape[1])
     for _ in range(6_000):
         density = np.einsum("ij,j->i", likelihood, weights)
-        weights = np.maximum(weights * np.einsum("i,ij->j", 1 / density, likelihood) / len(density), floor)  # culprit
+        weights = weights * np.einsum("i,ij->j", 1 / density, likelihood) / len(density)  # culprit
+        weights[abs(weights) < tiny] = 0
     return weights
 
 
@@ -23,5 +24,5 @@ if __name__ == "__main__":
     points = np.random.default_rng(0).normal(size=2_000)
     centres = np.linspace(-12, 12, 300)
     likelihood = np.exp(-((points[:, None] - centres) ** 2) / 8) + 0.4
-    weights = fit(likelihood, floor=1e-100 if "fixed" in sys.argv else 0.0)
+    weights = fit(likelihood, tiny=1e-150 if "fixed" in sys.argv else 0.0)
     print(f"heaviest component at {centres[weights.argmax()]:.2f}")

@@ -1,29 +1,29 @@
 """From a run to its diagnosis."""
 
-from importlib import import_module
-
 from diagnose.analyzers.attribution import accounts
+from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
-from diagnose.analyzers.findings.catalogue import FINDING_IDS
-from diagnose.analyzers.diagnosis import Diagnosis, Finding, HotLine
-from diagnose.analyzers.timeline.stacks import seconds_by_line
+from diagnose.analyzers.diagnosis import Diagnosis, HotLine
+from diagnose.analyzers.findings.catalogue import find_all
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.replay.sizing import what_if
+from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.verdict import verdict
-from diagnose.analyzers.attribution.view import View
 from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 
 HOT_LINES = 5
+_HOT_SHARE = 0.02
+_ONE_SAMPLE_S = 0.02  # A line that was seen only once may be chance.
 _LINE_STATES: tuple[State, ...] = ("compute", "io", "lock_wait", "serialize", "startup")
 
 
 def analyze(run: Run) -> Diagnosis:
     view = View(run)
     replay = Replay(view)
-    findings = rank(view, replay, [finding for name in FINDING_IDS for finding in _find(name, view)])
+    findings = rank(view, replay, find_all(view))
     curve, sizing = what_if(view, replay, findings)
     cpu_s = sum(process.cpu_s or 0.0 for process in run.processes)
     own_s = [process.probe_cpu_s for process in run.processes if process.probe_cpu_s is not None]
@@ -45,13 +45,9 @@ def analyze(run: Run) -> Diagnosis:
     )
 
 
-def _find(finding_id: str, view: View) -> list[Finding]:
-    findings: list[Finding] = import_module(f"diagnose.analyzers.findings.{finding_id.replace('-', '_')}").find(view)
-    return findings
-
-
 def _hot_lines(view: View) -> list[HotLine]:
     lines: Totals[tuple[Place, State]] = Totals()
     for state in _LINE_STATES:
         lines.update({(place, state): s for place, s in seconds_by_line(view, view.lane_owners, state).items()})
-    return [HotLine(place, s, state) for (place, state), s in lines.most_common(HOT_LINES) if s >= 0.02 * view.wall_s]
+    least_s = max(_HOT_SHARE * view.wall_s, _ONE_SAMPLE_S)
+    return [HotLine(place, s, state) for (place, state), s in lines.most_common(HOT_LINES) if s >= least_s]

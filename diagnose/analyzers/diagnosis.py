@@ -1,52 +1,13 @@
 """The result of an analysis: all that a report says."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Literal
 
+from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 
 Severity = Literal["critical", "warning", "note"]
-
-Remedy = Literal[
-    "send-less",
-    "batch",
-    "move-driver-work",
-    "submit-together",
-    "spread",
-    "split",
-    "processes",
-    "unlock",
-    "limit-threads",
-    "more-memory",
-    "keep-results",
-    "one-pool",
-    "light-start",
-    "more-lanes",
-]
-
-FINDING_IDS = (
-    "starvation",
-    "communication-overhead",
-    "single-worker-hotspot",
-    "iteration-cap-hit",
-    "straggler",
-    "scheduler-overhead",
-    "gil-contention",
-    "lock-contention",
-    "oversubscription",
-    "memory-pressure",
-    "worker-death",
-    "repeated-work",
-    "startup-overhead",
-    "io-bound",
-    "hang",
-    "stalled-progress",
-    "lossy-serialization",
-    "subnormal-slowdown",
-)
 
 
 @dataclass(frozen=True)
@@ -81,7 +42,10 @@ class Finding:
     workers: list[int] = field(default_factory=list)
     """Indexes into `Diagnosis.workers`; empty for all of them."""
     remedy: Remedy | None = None
-    """What the advice changes in a replay. With one, severity follows from the time at stake."""
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.severity != "note"
 
 
 @dataclass(frozen=True)
@@ -155,41 +119,19 @@ class Diagnosis:
     own_cost: float | None = None
     """The probe's CPU time as a share of the job's."""
 
-
-Outcome = Literal["passed", "failed", "undecided"]
-
-
-@dataclass(frozen=True)
-class Check:
-    """What one rule of a gate made of the job."""
-
-    name: str
-    """The same from run to run, so that CI can follow it."""
-    result: Outcome
-    text: str
-    place: Place | None = None
-    advice: str = ""
-    notable: bool = False
-    """Worth telling though it passed."""
+    @property
+    def alarms(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.is_alarm]
 
     @property
-    def lines(self) -> list[str]:
-        return [self.text, *(f"Fix: {self.advice}".splitlines() if self.advice else ())]
+    def notes(self) -> list[Finding]:
+        return [finding for finding in self.findings if not finding.is_alarm]
 
-
-@dataclass(frozen=True)
-class Change:
-    """One figure of the baseline beside the candidate's."""
-
-    name: str
-    unit: Literal["seconds", "bytes", "count"]
-    before: float
-    after: float
-
-
-@dataclass(frozen=True)
-class Gate:
-    result: Outcome
-    reasons: list[str]
-    checks: list[Check] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    def lane_time(self, state: State) -> tuple[float, float] | None:
+        """The lanes' seconds in a state, and their share of all; None if it was not measured."""
+        lanes = self.workers or self.others[:1]
+        measured = [seconds for lane in lanes if (seconds := lane.time_s.get(state)) is not None]
+        whole = sum(lane.lifetime_s * lane.threads for lane in lanes)
+        if not measured or not whole:
+            return None
+        return sum(measured), sum(measured) / whole

@@ -1,9 +1,10 @@
 """What to say of a job in which no finding stands out: healthy, or inconclusive and why."""
 
 from diagnose.analyzers.attribution import unseen_client
-from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.ranking import warning_threshold
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.ranking import warning_threshold
 from diagnose.analyzers.words import counted, percent, seconds
 
 TOO_SHORT_S = 1.0
@@ -12,7 +13,7 @@ UNEXPLAINED_SHARE = 0.35
 
 def verdict(view: View, findings: list[Finding]) -> tuple[str, str]:
     for finding in findings:
-        if finding.severity != "note":
+        if finding.is_alarm:
             return finding.id, ""
     doubt = _doubt(view, findings)
     return ("inconclusive", doubt) if doubt else ("healthy", _health(view))
@@ -33,13 +34,13 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
         return f"The job ended with status {run.job.exit_code} before it finished any parallel work."
     if run.workers and view.wall_s < 2 * TOO_SHORT_S and view.losses.seconds("startup") > 0.6 * view.wall_s:
         return f"Nearly all of the {seconds(view.wall_s)} went to starting and stopping. Give the job more input."
-    if not run.workers and any(entry.api == "Client" for entry in run.submissions):
+    if not run.workers and any(api_of(entry.api).is_remote for entry in run.submissions):
         return "The job's tasks ran on a cluster whose workers were not observed."
     unseen = sum(p.cpu_s or 0.0 for p in run.processes if p.role == "other")
     if unseen > max(view.total("compute"), 0.2 * view.wall_s) and view.cpu.sum() < 0.7 * view.cores * view.wall_s:
         return "Most of the work ran in other programs that the job started, whose inside was not observed."
     unknown = view.losses.seconds("unknown") - unseen / view.parallelism
-    if not any(finding.id == "scheduler-overhead" for finding in findings):
+    if not any(finding.remedy and finding.remedy.removes == "dispatch" for finding in findings):
         unknown += view.losses.seconds("dispatch")
     if unknown > max(UNEXPLAINED_SHARE * view.wall_s, 1.5 * warning_threshold(view)):
         return f"About {seconds(unknown)} of {seconds(view.wall_s)} were lost for a reason that is not known."

@@ -5,7 +5,6 @@ import shlex
 import shutil
 from pathlib import Path
 
-from diagnose.gate.rules import DEFAULT_SLOWDOWN, RUNS_NEEDED, Rules
 from diagnose.cli.baseline import load_baseline
 from diagnose.cli.config import Settings
 from diagnose.cli.gating import tell_github
@@ -14,6 +13,7 @@ from diagnose.cli.messages import say
 from diagnose.cli.outputs import GATE_STATUS, RENDERERS, Outputs, diagnose
 from diagnose.cli.recordings import open_recording
 from diagnose.errors import DiagnoseError
+from diagnose.gate.rules import DEFAULT_SLOWDOWN, RUNS_NEEDED, Rules
 from diagnose.recording.model import Recording, Run
 
 Files = dict[str, str | None]
@@ -65,6 +65,7 @@ def _report(before: list[Run], after: list[Run], settings: Settings, outputs: Ou
     baseline, candidate = ([diagnose(Recording([run])) for run in runs] for runs in (before, after))
 
     from diagnose.gate.judge import judge
+    from diagnose.reports.exports.json_report import render_comparison_json
     from diagnose.reports.terminal import comparison
 
     rules = Rules(max_slowdown=settings.get("max_slowdown", DEFAULT_SLOWDOWN), accept=settings["accept"])
@@ -76,7 +77,7 @@ def _report(before: list[Run], after: list[Run], settings: Settings, outputs: Ou
 
             return render_comparison_html(baseline[-1], candidate[-1], gate)
         if kind == "json":
-            return comparison.render_comparison_json(baseline[-1], candidate[-1], gate)
+            return render_comparison_json(baseline[-1], candidate[-1], gate)
         return RENDERERS[kind](candidate[-1], gate)
 
     status = outputs.write(render)

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from typing import cast
 
 from diagnose.analyzers.findings.catalogue import FINDING_IDS
-from diagnose.gate.rules import ANY, Acceptance
 from diagnose.errors import DiagnoseError
+from diagnose.gate.rules import ANY, Acceptance
 from diagnose.recording.model import STATES, State
 
 _SECONDS = {"": 1.0, "s": 1.0, "ms": 1e-3, "m": 60.0, "min": 60.0, "h": 3600.0}

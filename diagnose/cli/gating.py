@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from diagnose.analyzers.diagnosis import Diagnosis
-from diagnose.gate.result import Gate
-from diagnose.gate.rules import ANY, Rules
 from diagnose.cli import config
 from diagnose.cli.baseline import load_baseline, save_baseline
 from diagnose.cli.messages import complain, say
 from diagnose.collectors.switches import is_disabled
 from diagnose.errors import DiagnoseError
+from diagnose.gate.result import Gate
+from diagnose.gate.rules import ANY, Rules
 from diagnose.recording import atomic
 from diagnose.recording.model import Recording
 

@@ -18,8 +18,8 @@ from diagnose.recording import atomic
 
 if TYPE_CHECKING:
     from diagnose.analyzers.diagnosis import Diagnosis
-    from diagnose.gate.result import Gate
     from diagnose.cli.gating import Gating
+    from diagnose.gate.result import Gate
     from diagnose.recording.model import Recording
 
 STANDARD_OUTPUT = "-"

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from diagnose.gate.result import Check
 from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.words import seconds, size
+from diagnose.gate.coverage import not_observed, unseen_findings
 from diagnose.gate.places import accepted, at
+from diagnose.gate.result import Check
 from diagnose.gate.rules import ANY, Rules
 from diagnose.gate.runs import Measured, Side
-from diagnose.gate.coverage import not_observed, unseen_findings
-from diagnose.analyzers.words import seconds, size
 
 
 def absolute_checks(side: Side, rules: Rules) -> Iterator[Check]:

@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
 
-from diagnose.gate.result import Change, Check
+from diagnose.analyzers.attribution.losses import Cause
+from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.gate.counts import count_changes, count_checks
 from diagnose.gate.findings import finding_checks
 from diagnose.gate.pair import Pair
+from diagnose.gate.result import Change, Check
 from diagnose.gate.runs import Measured
 from diagnose.gate.timing import GROSS_ON_ANOTHER_PROCESSOR, change, timing_checks
-from diagnose.analyzers.attribution.losses import Cause
-from diagnose.analyzers.words import counted, percent, seconds
 
 _CAUSES: dict[str, tuple[Cause, ...]] = {
     "serialization and transfer": ("bytes",),
@@ -32,8 +32,8 @@ def baseline_checks(pair: Pair) -> list[Check]:
         defects = [check for check in finding_checks(pair) if check.result == "failed" and pair.after.last.has_failed]
         return [*defects, Check("baseline", "undecided", reason)]
     checks = list(finding_checks(pair))
-    if pair.mended:
-        text = f"The baseline's {pair.mended} is gone, so its times and counts were not compared. {_AGAIN}"
+    if pair.fixed_defect:
+        text = f"The baseline's {pair.fixed_defect} is gone, so its times and counts were not compared. {_AGAIN}"
         return [*checks, Check("baseline", "passed", text, notable=True)]
     checks += [*count_checks(pair), *timing_checks(pair), *_limits(pair)]
     return _with_headline(pair, checks)

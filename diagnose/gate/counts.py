@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Literal
 
-from diagnose.gate.result import Change, Check
-from diagnose.analyzers.findings.failures.worker_death import deaths
-from diagnose.gate.pair import Pair
-from diagnose.gate.places import accepted, at, function_key
-from diagnose.gate.runs import Figure, Measured
+from diagnose.analyzers.attribution.deaths import deaths
+from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.loops.readings import user_line, wall_held
 from diagnose.analyzers.words import size
+from diagnose.gate.pair import Pair
+from diagnose.gate.places import accepted, at, function_key
+from diagnose.gate.result import Change, Check
+from diagnose.gate.runs import Figure, Measured
 from diagnose.recording.loops import Loop
 from diagnose.recording.model import Payload, Submission
 from diagnose.recording.place import Place
@@ -100,7 +101,7 @@ def _grown_group(pair: Pair) -> Culprit:
 
 
 def _computes(run: Measured) -> list[Submission]:
-    return [entry for entry in run.run.submissions if entry.api in ("compute", "Client")]
+    return [entry for entry in run.run.submissions if api_of(entry.api).computes_graph]
 
 
 def _pools(run: Measured) -> list[Submission]:

@@ -1,33 +1,23 @@
 """Whether a run showed what a rule needs. Finding nothing where we could not look is no pass."""
 
-from diagnose.analyzers.findings.catalogue import FINDING_IDS
+from diagnose.analyzers.findings.catalogue import entries
 from diagnose.gate.runs import Measured
-from diagnose.recording.model import State
+from diagnose.recording.model import STATES
 
-_IN_LOOPS = ("iteration-cap-hit", "stalled-progress", "subnormal-slowdown")
-_NEED_PROBE = (*_IN_LOOPS, "lossy-serialization", "startup-overhead")
-_NEED_STATE: dict[str, State] = {
-    "communication-overhead": "serialize",
-    "gil-contention": "gil_wait",
-    "lock-contention": "lock_wait",
-    "io-bound": "io",
-}
 _LOST_DATA = ("spool-deleted", "damaged-records", "cluster-unreached", "scheduler-lost", "suspended")
 _UNREAD_SHARE = 0.2
 
 
 def unseen_findings(run: Measured) -> list[str]:
     """The findings that this run could not have shown."""
-    if not run.view.lane_owners:
-        return list(FINDING_IDS)
-    unseen = {id for id, state in _NEED_STATE.items() if run.share(state) is None}
+    missing: set[str] = {state for state in STATES if run.share(state) is None}
     if not run.view.uses_threads:
-        unseen.discard("gil-contention")
+        missing.discard("gil_wait")
     if not run.is_probed:
-        unseen.update(_NEED_PROBE)
+        missing.add("probe")
     if sum(run.run.loops.unread_s.values()) > _UNREAD_SHARE * run.wall_s * run.view.parallelism:
-        unseen.update(_IN_LOOPS)
-    return [id for id in FINDING_IDS if id in unseen]
+        missing.add("loops")
+    return [entry.id for entry in entries() if not run.view.lane_owners or missing.intersection(entry.needs)]
 
 
 def doubt(run: Measured) -> str | None:

@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 
-from diagnose.gate.result import Check
 from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.findings.catalogue import CATALOGUE
+from diagnose.analyzers.words import seconds
 from diagnose.gate.budgets import failure
+from diagnose.gate.coverage import unseen_findings
 from diagnose.gate.pair import Pair
 from diagnose.gate.places import accepted, at, is_same_place
-from diagnose.gate.runs import DEFECTS, Measured
-from diagnose.gate.coverage import unseen_findings
-from diagnose.analyzers.words import seconds
+from diagnose.gate.result import Check
+from diagnose.gate.runs import Measured
 
 MUCH_WORSE = 1.75
-# These are the code's doing, on any number of cores.
-_ON_ANY_MACHINE = ("iteration-cap-hit", "repeated-work")
 
 
 def finding_checks(pair: Pair) -> Iterator[Check]:
@@ -32,9 +31,10 @@ def _compare(pair: Pair, run: Measured, finding: Finding) -> Check:
     )
     if finding.id in unseen_findings(pair.before.last):
         return Check(name, "undecided", f"The baseline could not have shown {subject}. Record it again.", finding.place)
-    if finding.id in DEFECTS:
+    entry = CATALOGUE[finding.id]
+    if entry.kind != "speed":
         is_worse = not is_known
-    elif pair.has_same_cores or finding.id in _ON_ANY_MACHINE:
+    elif pair.has_same_cores or entry.on_any_machine:
         is_worse = _has_grown(pair, finding) and _slows_the_job(pair)
     elif not is_known:
         return Check(name, "undecided", f"{subject} is new, but the other core count may be why.", finding.place)
@@ -43,7 +43,7 @@ def _compare(pair: Pair, run: Measured, finding: Finding) -> Check:
     if not is_worse:
         text = "was in the baseline too" if is_known else "is new here, but costs no clear time over the baseline"
         return Check(name, "passed", f"{subject} {text}.", finding.place, notable=not is_known)
-    if pair.is_faster and finding.id not in DEFECTS:
+    if pair.is_faster and entry.kind == "speed":
         return Check(name, "passed", f"{subject} grew, but the job is clearly faster.", finding.place, notable=True)
     before_s, after_s = pair.both(lambda each: each.lost_to(finding.id))
     lead = f"Much worse ({seconds(before_s)} → {seconds(after_s)}): " if is_known else "New: "

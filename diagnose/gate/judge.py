@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from diagnose.gate.result import Check, Gate, Outcome
 from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.gate.budgets import absolute_checks
 from diagnose.gate.comparison import baseline_checks, changes
+from diagnose.gate.coverage import doubt
 from diagnose.gate.pair import Pair
+from diagnose.gate.result import Check, Gate, Outcome
 from diagnose.gate.rules import Rules
 from diagnose.gate.runs import Side
-from diagnose.gate.coverage import doubt
 
 _WORST_FIRST: tuple[Outcome, ...] = ("failed", "undecided", "passed")
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.gate.rules import Rules
 from diagnose.gate.runs import Figure, Measured, Side
 
 FASTER = 0.9
 """A candidate that takes at most this share of the baseline's time is clearly faster."""
-WRONG_RESULTS = ("lossy-serialization", "stalled-progress")
 
 
 @dataclass
@@ -54,8 +54,8 @@ class Pair:
 
     def slowness(self, run: Measured) -> float:
         """How many times slower the machine was during `run` than it typically was for the baseline."""
-        usual, now = (side.if_measured(lambda each: each.yardstick_s) for side in (self.before, self.after))
-        return run.yardstick_s / usual if usual and now and run.yardstick_s else 1.0
+        usual, now = (side.if_measured(lambda each: each.calibration_s) for side in (self.before, self.after))
+        return run.calibration_s / usual if usual and now and run.calibration_s else 1.0
 
     @cached_property
     def is_faster(self) -> bool:
@@ -64,10 +64,10 @@ class Pair:
         return self.has_same_cores and after <= FASTER * before
 
     @cached_property
-    def mended(self) -> str | None:
+    def fixed_defect(self) -> str | None:
         """A defect of the baseline's that is gone. Its work was not the real work, so its times mean nothing."""
         before, after = ({finding.id for _, finding in side.alarms} for side in (self.before, self.after))
-        return next((id for id in WRONG_RESULTS if id in before - after), None)
+        return next((id for id in sorted(before - after) if CATALOGUE[id].kind == "wrong-result"), None)
 
     def costs_time(self, seconds: float, share: float = 0.1) -> bool:
         return seconds >= max(share * self.before.wall_s, 0.2)

@@ -2,8 +2,8 @@
 
 from pathlib import PurePosixPath
 
-from diagnose.gate.result import Check
 from diagnose.analyzers.diagnosis import Finding
+from diagnose.gate.result import Check
 from diagnose.gate.rules import Acceptance, Rules
 from diagnose.gate.runs import Measured
 from diagnose.recording.place import Place

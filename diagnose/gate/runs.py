@@ -1,17 +1,13 @@
 """The runs of one version of a job, and the figures that a gate reads from each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from statistics import median
 
-from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Diagnosis, Finding
+from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.recording.model import Payload, State
-
-# Whatever these cost, the job is wrong or broken, so one run that shows them is enough.
-DEFECTS = ("lossy-serialization", "stalled-progress", "worker-death", "hang")
 
 
 class Measured:
@@ -20,7 +16,7 @@ class Measured:
     def __init__(self, diagnosis: Diagnosis) -> None:
         self.diagnosis, self.run, self.view = diagnosis, diagnosis.run, View(diagnosis.run)
         self.wall_s = self.view.wall_s
-        self.alarms = [finding for finding in diagnosis.findings if finding.severity != "note"]
+        self.alarms = diagnosis.alarms
 
     @cached_property
     def crowded_s(self) -> float:
@@ -39,7 +35,7 @@ class Measured:
         return self.wall_s - self.crowded_s
 
     @property
-    def yardstick_s(self) -> float | None:
+    def calibration_s(self) -> float | None:
         hosts = [host for host in self.run.hosts if host.name in self.view.host_cores]
         return hosts[0].yardstick_s or None if len(hosts) == 1 else None
 
@@ -78,16 +74,12 @@ class Measured:
 
     @property
     def steady_payloads(self) -> list[Payload]:
-        """What moves between Dask workers depends on where the tasks happened to run."""
+        """What moves between a cluster's workers depends on where the tasks happened to run."""
         return [payload for payload in self.run.payloads if payload.kind != "peer"]
 
     def share(self, state: State) -> float | None:
-        lanes = self.diagnosis.workers or self.diagnosis.others[:1]
-        seconds = [lane.time_s.get(state) for lane in lanes]
-        whole = sum(lane.lifetime_s * lane.threads for lane in lanes)
-        if not whole or all(each is None for each in seconds):
-            return None
-        return sum(each or 0.0 for each in seconds) / whole
+        measured = self.diagnosis.lane_time(state)
+        return measured[1] if measured else None
 
     def lost_to(self, finding_id: str) -> float:
         return sum(finding.lost_s for finding in self.diagnosis.findings if finding.id == finding_id)
@@ -127,4 +119,6 @@ class Side:
         return [(run, f) for id, run in latest.items() if self._shows(id) for f in run.alarms if f.id == id]
 
     def _shows(self, finding_id: str) -> bool:
-        return finding_id in DEFECTS or self.mostly(lambda run: any(f.id == finding_id for f in run.alarms))
+        if CATALOGUE[finding_id].kind != "speed":
+            return True
+        return self.mostly(lambda run: any(finding.id == finding_id for finding in run.alarms))

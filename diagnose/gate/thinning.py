@@ -12,11 +12,11 @@ import numpy as np
 from msgspec import Struct
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.engines import is_engine_code
 from diagnose.gate.counts import count_changes
 from diagnose.gate.pair import Pair
 from diagnose.gate.rules import Rules
 from diagnose.gate.runs import Side
-from diagnose.analyzers.timeline.stacks import is_engine
 from diagnose.recording.model import Run, Series, Thread, Worker
 
 _TINY_SAMPLE = 0.01
@@ -108,7 +108,7 @@ def _shorten_stacks(run: Run) -> None:
     for stack in run.stacks:
         places = [run.frames[frame] for frame in stack]
         own = [depth for depth, place in enumerate(places) if place.user]
-        engine = [depth for depth, place in enumerate(places) if is_engine(place)]
+        engine = [depth for depth, place in enumerate(places) if is_engine_code(place)]
         kept = {*own, *(depth + 1 for depth in own[-1:]), *engine[-1:]} or {0}
         stack[:] = [frame for depth, frame in enumerate(stack) if depth in kept]
     _drop_unused_frames(run)

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from math import comb
 from statistics import median
 
-from diagnose.gate.result import Check
-from diagnose.gate.pair import Pair
-from diagnose.gate.places import at, function_key
-from diagnose.gate.rules import RUNS_NEEDED
-from diagnose.gate.runs import Figure, Measured, Side
 from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
+from diagnose.gate.mann_whitney import p_value
+from diagnose.gate.pair import Pair
+from diagnose.gate.places import at, function_key
+from diagnose.gate.result import Check
+from diagnose.gate.rules import RUNS_NEEDED
+from diagnose.gate.runs import Figure, Measured, Side
 from diagnose.recording.place import Place
 
 ALPHA = 0.02
@@ -19,7 +20,7 @@ GROSS = 0.75
 GROSS_ON_ANOTHER_PROCESSOR = 1.0
 FLOOR_S, GROSS_FLOOR_S = 0.1, 0.4
 FLOOR_SHARE = 0.03
-YARDSTICK_NOISE = 0.1
+CALIBRATION_NOISE = 0.1
 
 
 def timing_checks(pair: Pair) -> Iterator[Check]:
@@ -62,7 +63,7 @@ def _is_slower(pair: Pair, figure: Figure, on_cpu: Figure, allowed: float = 1.0)
 
     before, after = [time * allowed for time in pair.before.each(at_usual_speed)], pair.after.each(at_usual_speed)
     usual = median(before)
-    # The yardstick is unlike some jobs' work, so it may excuse a slowdown but never make one.
+    # The calibration is unlike some jobs' work, so it may excuse a slowdown but never make one.
     growth = min(median(after) - usual, pair.after.typical(figure) - allowed * pair.before.typical(figure))
 
     def exceeds(effect: float, floor_s: float) -> bool:
@@ -72,21 +73,15 @@ def _is_slower(pair: Pair, figure: Figure, on_cpu: Figure, allowed: float = 1.0)
     if exceeds(_gross(pair) + slack, GROSS_FLOOR_S) and min(after) > usual:
         return True
     is_testable = _can_test(pair) and pair.has_same_processor and pair.has_same_layout
-    return is_testable and exceeds(pair.rules.max_slowdown + slack, FLOOR_S) and _chance(before, after) <= ALPHA
+    return is_testable and exceeds(pair.rules.max_slowdown + slack, FLOOR_S) and p_value(before, after) <= ALPHA
 
 
 def _slack(pair: Pair) -> float:
     """What a disturbed machine adds to the growth that counts."""
     # Beside other programs even CPU time grows, since they share caches and hyperthreads.
     load = max(pair.after.load - pair.before.load, 0.0)
-    # A yardstick that got faster shows cores of unequal speed, and the job may have had the slow one.
-    return load + max(1 / pair.after.typical(pair.slowness) - 1 - YARDSTICK_NOISE, 0.0)
-
-
-def _chance(before: list[float], after: list[float]) -> float:
-    from scipy.stats import mannwhitneyu
-
-    return float(mannwhitneyu(after, before, alternative="greater").pvalue)
+    # A calibration that got faster shows cores of unequal speed, and the job may have had the slow one.
+    return load + max(1 / pair.after.typical(pair.slowness) - 1 - CALIBRATION_NOISE, 0.0)
 
 
 def _takes_longer(pair: Pair) -> bool:

@@ -1,19 +1,17 @@
 """The moments that a timeline marks: deaths and spills."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from diagnose.analyzers.diagnosis import Diagnosis
-from diagnose.analyzers.findings.failures.worker_death import deaths
-from diagnose.analyzers.timeline.series import dense
+from diagnose.analyzers.attribution.deaths import deaths
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Diagnosis
+from diagnose.analyzers.timeline.series import dense
 from diagnose.recording.model import Run
-from diagnose.reports.tracks import bucket_count
 from diagnose.reports.text import plain
+from diagnose.reports.tracks import bucket_count
 
 
 class Mark(NamedTuple):
@@ -33,7 +31,7 @@ def _mark(run: Run, time: float, what: str, worker: int | None) -> Mark:
 def _deaths(run: Run) -> Iterator[Mark]:
     for death in deaths(View(run)):
         if death.time >= 0:
-            yield _mark(run, death.time, "was killed for its memory" if death.of_memory else "died", death.worker)
+            yield _mark(run, death.time, "was killed for its memory" if death.memory_kill else "died", death.worker)
 
 
 def _spills(run: Run) -> Iterator[Mark]:

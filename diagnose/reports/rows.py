@@ -1,7 +1,5 @@
 """The rows of a ledger: one an account where there are few, groups and outliers where there are many."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from dataclasses import dataclass

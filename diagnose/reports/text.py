@@ -1,7 +1,5 @@
 """Text from the job made harmless, and the wording that all reports share."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
@@ -9,6 +7,7 @@ from pathlib import PurePath
 
 from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis, Finding, Sizing
+from diagnose.gate.result import Change
 from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 
@@ -148,6 +147,23 @@ def sizing_advice(sizing: Sizing) -> str:
 
 def what_if_points(diagnosis: Diagnosis) -> list[str]:
     return [f"{words.counted(point.workers, 'worker')} {words.seconds(point.wall_s)}" for point in diagnosis.what_if]
+
+
+def change_table(changes: list[Change]) -> list[tuple[str, str, str, str]]:
+    return [("", "baseline", "now", "change"), *map(_change_row, changes)]
+
+
+def _change_row(change: Change) -> tuple[str, str, str, str]:
+    def spell(value: float) -> str:
+        if change.unit == "seconds":
+            return words.seconds(value if value >= 0.001 else 0.0)
+        return words.size(value) if change.unit == "bytes" else f"{value:,.0f}"
+
+    before, after = spell(change.before), spell(change.after)
+    if before == after or before in ("0", "0 s", "0 bytes"):
+        return change.name, before, after, ""
+    ratio = change.after / change.before
+    return change.name, before, after, f"×{ratio:,.0f}" if ratio >= 10 else f"{ratio - 1:+.0%}"
 
 
 def replay_error(share: float) -> str:

@@ -1,7 +1,5 @@
 """The tracks of a timeline: every worker, and every thread that runs no tasks."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,29 +1,15 @@
-"""Each example of a speed finding, run for real: the fault is named at its line, and is gone once fixed."""
+"""Each example, run for real: the fault is named at its line, and is gone once fixed."""
 
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
-from tests.support.command import REPORT, diagnose, run_script
+from diagnose.analyzers.findings.catalogue import FINDING_IDS
+from diagnose.recording import file
+from tests.support.command import RECORDING, REPORT, diagnose, run_script
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-SPEED_FINDINGS = [
-    "communication-overhead",
-    "starvation",
-    "single-worker-hotspot",
-    "straggler",
-    "scheduler-overhead",
-    "gil-contention",
-    "lock-contention",
-    "oversubscription",
-    "memory-pressure",
-    "worker-death",
-    "repeated-work",
-    "startup-overhead",
-    "io-bound",
-    "hang",
-]
 
 
 def report_of(folder, name, *arguments, timeout=120, **how):
@@ -35,17 +21,31 @@ def alarms(report):
     return {finding["id"] for finding in report["findings"] if finding["severity"] != "note"}
 
 
-@pytest.mark.parametrize("name", SPEED_FINDINGS)
-def test_the_fault_is_found_at_its_line_and_is_gone_once_fixed(tmp_path, name):
+def points_at_culprit(finding):
+    lines = Path(finding["location"]["file"]).read_text().splitlines()
+    return "# culprit" in "".join(lines[finding["location"]["line"] - 3 : finding["location"]["line"] + 1])
+
+
+@pytest.mark.parametrize("name", [name for name in FINDING_IDS if name != "subnormal-slowdown"])
+def test_the_fault_is_the_verdict_at_its_line_and_is_gone_once_fixed(tmp_path, name):
     if name == "repeated-work" and tuple(map(int, version("dask").split(".")[:2])) < (2024, 12):
         pytest.skip("this Dask keeps no keys for the steps of a fused task")
     slow = report_of(tmp_path, name, timeout=7 if name == "hang" else 120)
 
-    [finding] = [finding for finding in slow["findings"] if finding["id"] == name]
-    # How severe it is depends on the machine's load; the scorer in benchmarks/ judges that, on a quiet one.
-    lines = Path(finding["location"]["file"]).read_text().splitlines()
-    assert "# culprit" in "".join(lines[finding["location"]["line"] - 3 : finding["location"]["line"] + 1])
+    assert slow["verdict"] == name
+    assert points_at_culprit(slow["findings"][0])
     assert name not in alarms(report_of(tmp_path, name, "fixed"))
+
+
+def test_subnormals_are_the_verdict_on_a_cpu_that_is_slow_with_them(tmp_path):
+    name = "subnormal-slowdown"
+    slow = diagnose(tmp_path, "run", "--json", REPORT, "-o", RECORDING, EXAMPLES / "subnormal_slowdown.py").json
+    penalty = file.load(tmp_path / RECORDING).runs[-1].loops.subnormal_penalty
+
+    [finding] = [finding for finding in slow["findings"] if finding["id"] == name]
+    assert slow["verdict"] == (name if penalty >= 1.5 else "healthy")
+    assert points_at_culprit(finding)
+    assert name not in {finding["id"] for finding in report_of(tmp_path, name, "fixed")["findings"]}
 
 
 def test_a_healthy_job_is_called_healthy(tmp_path):

@@ -1,7 +1,9 @@
 from pathlib import Path
 
-from diagnose.analyzers.findings.catalogue import CATALOGUE
-from diagnose.analyzers.findings.catalogue import FINDING_IDS
+import numpy as np
+
+from diagnose.analyzers.engines import all_profiles
+from diagnose.analyzers.findings.catalogue import CATALOGUE, FINDING_IDS
 from diagnose.reports.terminal.explanations import manual_page
 from tests.support.command import diagnose
 
@@ -9,8 +11,23 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_every_finding_has_an_entry_and_an_example():
-    assert set(CATALOGUE) == set(FINDING_IDS)
+    assert tuple(entry.id for entry in CATALOGUE.values()) == FINDING_IDS
     assert [entry.example for entry in CATALOGUE.values() if not (ROOT / entry.example).exists()] == []
+
+
+def test_entries_and_profiles_refer_only_to_findings_that_exist():
+    effects = {effect for entry in CATALOGUE.values() for effect in entry.effects}
+    fixed = {name for profile in all_profiles() for name in profile.usual_fixes}
+
+    assert effects | fixed <= set(FINDING_IDS)
+
+
+def test_the_fix_for_subnormals_keeps_negative_values():
+    values = np.array([-3.0, -1e-320, 1e-320, 2.0])
+
+    exec(CATALOGUE["subnormal-slowdown"].fix.split("`")[1], {"x": values})
+
+    assert values.tolist() == [-3.0, 0.0, 0.0, 2.0]
 
 
 def test_the_manual_is_up_to_date():

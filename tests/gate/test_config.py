@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from diagnose.gate.rules import Acceptance
 from diagnose.cli import config
 from diagnose.errors import DiagnoseError
+from diagnose.gate.rules import Acceptance
 
 FILE = """[tool.diagnose]
 fail-on = ["straggler", "hang"]

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from unittest import mock
 
-from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.findings.numerics import iteration_cap_hit, stalled_progress, subnormal_slowdown
-from diagnose.analyzers.findings.failures import lossy_serialization
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.findings.failures import lossy_serialization
+from diagnose.analyzers.findings.numerics import iteration_cap_hit, stalled_progress, subnormal_slowdown
 from diagnose.collectors.loop_facts import LoopCollector
 from diagnose.collectors.probe.loops import readings
 from diagnose.collectors.probe.places import Places

@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from diagnose.analyzers.diagnosis import Curve, HotLine
 from diagnose.gate.result import Gate
 from diagnose.recording.model import Job
-from diagnose.reports.terminal.report import print_finding, print_report
 from diagnose.reports.terminal.findings import sparkline
+from diagnose.reports.terminal.report import print_finding, print_report
 from diagnose.reports.text import file_name, job_name, plain, short_file_name
 from tests.support import made_up
 

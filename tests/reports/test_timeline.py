@@ -1,6 +1,6 @@
 from diagnose.recording.model import Event
-from diagnose.reports.tracks import tracks
 from diagnose.reports.marks import marks
+from diagnose.reports.tracks import tracks
 from tests.support import made_up
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from diagnose.recording.model import Ledger, Task, TaskGroup
 from diagnose.reports.exports.speedscope import render_speedscope
-from diagnose.reports.text import plain
 from diagnose.reports.exports.trace import render_trace
+from diagnose.reports.text import plain
 from tests.support import made_up
 
 # As published with speedscope 1.25.0.

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from diagnose.analyzers.diagnosis import Account
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Account
 from diagnose.recording.model import STATES, Process, State, Thread, Worker
 
 OUTLIER_GAP = 0.25
 MAX_OTHERS = 12
+_SENDING: tuple[State, ...] = ("serialize", "transfer")
+Times = dict[State, float | None]
 
 
 def worker_accounts(view: View) -> list[Account]:
@@ -21,40 +23,31 @@ def worker_accounts(view: View) -> list[Account]:
     return [replace(a, outlier=abs(share - typical) > OUTLIER_GAP) for a, share in zip(accounts, busy, strict=True)]
 
 
+def _account(process: Process, name: str, role: str, lifetime_s: float, time_s: Times, cpu_s: float | None) -> Account:
+    return Account(name, role, process.host, process.pid, 1, lifetime_s, time_s, None, cpu_s, process.peak_rss_bytes)
+
+
 def _worker_account(view: View, worker: Worker) -> Account:
-    process = view.run.processes[worker.process]
     time_s = {state: worker.ledger.totals.get(state) for state in STATES}
     if not worker.is_thread:
-        # Waiting for a task that is being pickled or sent is not waiting for work.
-        work, idle = view.losses.driver, view.state_of([worker], "queue_wait")
-        busy = np.maximum(work.serialize + work.transfer, view.widths)
-        senders: dict[State, float] = {
-            "serialize": float(idle @ (work.serialize / busy)),
-            "transfer": float(idle @ (work.transfer / busy)),
-        }
-        for state, seconds in senders.items():
-            moved = min(seconds, time_s["queue_wait"] or 0.0)
-            if moved and time_s[state] is not None:
-                time_s[state] = (time_s[state] or 0.0) + moved
-                time_s["queue_wait"] = (time_s["queue_wait"] or 0.0) - moved
-    return Account(
-        name=worker.name,
-        role="worker",
-        host=process.host,
-        pid=process.pid,
-        threads=worker.threads,
-        lifetime_s=worker.end - worker.start,
-        time_s=time_s,
-        tasks=worker.tasks,
-        cpu_s=worker.cpu_s,
-        peak_rss_bytes=process.peak_rss_bytes,
-        background_s={
-            "serialize": worker.background_s.get("serialize"),
-            "transfer": worker.background_s.get("transfer"),
-        }
-        if not worker.is_thread or worker.background_s
-        else {"serialize": 0.0, "transfer": 0.0},
-    )
+        _charge_senders(view, worker, time_s)
+    background_s: Times = {state: worker.background_s.get(state) for state in _SENDING}
+    if worker.is_thread and not worker.background_s:
+        background_s = dict.fromkeys(_SENDING, 0.0)
+    process = view.run.processes[worker.process]
+    account = _account(process, worker.name, "worker", worker.end - worker.start, time_s, worker.cpu_s)
+    return replace(account, threads=worker.threads, tasks=worker.tasks, background_s=background_s)
+
+
+def _charge_senders(view: View, worker: Worker, time_s: Times) -> None:
+    """Waiting for a task that is being pickled or sent is not waiting for work."""
+    work, idle = view.losses.driver, view.state_of([worker], "queue_wait")
+    busy = np.maximum(work.serialize + work.transfer, view.widths)
+    for state, sending in zip(_SENDING, (work.serialize, work.transfer), strict=True):
+        own_s, waited_s = time_s[state], time_s["queue_wait"] or 0.0
+        moved = min(float(idle @ (sending / busy)), waited_s)
+        if moved and own_s is not None:
+            time_s[state], time_s["queue_wait"] = own_s + moved, waited_s - moved
 
 
 def other_accounts(view: View) -> list[Account]:
@@ -74,41 +67,21 @@ def other_accounts(view: View) -> list[Account]:
 
 
 def _thread_account(process: Process, role: str, threads: list[Thread]) -> Account:
-    return Account(
-        name=role,
-        role=role,
-        host=process.host,
-        pid=process.pid,
-        threads=1,
-        lifetime_s=sum(thread.end - thread.start for thread in threads),
-        time_s={
-            state: sum(thread.ledger.totals.get(state, 0.0) for thread in threads)
-            if any(state in thread.ledger.totals for thread in threads)
-            else None
-            for state in STATES
-        },
-        cpu_s=sum(thread.cpu_s or 0.0 for thread in threads),
-        peak_rss_bytes=process.peak_rss_bytes,
-    )
+    time_s: Times = dict.fromkeys(STATES)
+    for thread in threads:
+        for state, seconds in thread.ledger.totals.items():
+            time_s[state] = (time_s[state] or 0.0) + seconds
+    lifetime_s = sum(thread.end - thread.start for thread in threads)
+    return _account(process, role, role, lifetime_s, time_s, sum(thread.cpu_s or 0.0 for thread in threads))
 
 
 def _outside_account(process: Process) -> Account:
-    lifetime = process.end - process.start
-    time_s: dict[State, float | None] = dict.fromkeys(STATES)
-    time_s["compute"] = None if process.cpu_s is None else min(process.cpu_s, lifetime)
-    time_s["other"] = lifetime - (time_s["compute"] or 0.0)
-    return Account(
-        process.name,
-        "process",
-        process.host,
-        process.pid,
-        1,
-        lifetime,
-        time_s,
-        None,
-        process.cpu_s,
-        process.peak_rss_bytes,
-    )
+    lifetime_s = process.end - process.start
+    time_s: Times = dict.fromkeys(STATES)
+    if process.cpu_s is not None:
+        time_s["compute"] = min(process.cpu_s, lifetime_s)
+    time_s["other"] = lifetime_s - (time_s["compute"] or 0.0)
+    return _account(process, process.name, "process", lifetime_s, time_s, process.cpu_s)
 
 
 def efficiency(view: View) -> float | None:

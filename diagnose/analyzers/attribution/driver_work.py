@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diagnose.analyzers.timeline.stacks import is_engine, package_of
+from diagnose.analyzers.engines import is_engine_code, is_engine_thread, package_of
 from diagnose.analyzers.timeline.series import Array
-from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Sample, Thread
 from diagnose.recording.place import Place
 
@@ -16,7 +16,7 @@ _OWN_STATES = ("compute", "io", "lock_wait")
 
 @dataclass(frozen=True)
 class DriverWork:
-    """Seconds in each bucket, summed over the driver's threads, the Dask scheduler and managers."""
+    """Seconds in each bucket, summed over the driver's threads, a scheduler and managers."""
 
     serialize: Array
     transfer: Array
@@ -34,20 +34,20 @@ class DriverWork:
 def _is_engines(stack: list[Place]) -> bool:
     """Whether the innermost call out of the job's own code went into an engine."""
     for place in reversed(stack):
-        if is_engine(place):
+        if is_engine_code(place):
             return True
         if place.user:
             return False
     return not any(package_of(place) for place in stack)
 
 
-def serving_threads(view: View) -> list[Thread]:
+def serving_threads(view: Timeline) -> list[Thread]:
     helpers = [thread for thread in view.threads_in("driver", "scheduler") if thread.role != "main"]
     schedulers = [thread for thread in view.run.threads if thread.role == "scheduler" and thread not in helpers]
     return [*view.drivers, *helpers, *schedulers]
 
 
-def own_samples(view: View) -> Iterator[tuple[Thread, Sample]]:
+def own_samples(view: Timeline) -> Iterator[tuple[Thread, Sample]]:
     """Samples in which the driver, or a feeder that runs its generator, is in the job's own code."""
     for thread in serving_threads(view):
         if thread.role in ("main", "feeder", "collector"):
@@ -56,11 +56,11 @@ def own_samples(view: View) -> Iterator[tuple[Thread, Sample]]:
                     yield thread, sample
 
 
-def driver_work(view: View) -> DriverWork:
+def driver_work(view: Timeline) -> DriverWork:
     threads, own = serving_threads(view), list(own_samples(view))
     own_cpu = view.sum(sample.when for _, sample in own if sample.state == "compute")
     own_off = view.sum(sample.when for _, sample in own if sample.state != "compute")
-    engines = [thread for thread in threads if thread.role != "other" or thread.name.startswith("Dask")]
+    engines = [thread for thread in threads if thread.role != "other" or is_engine_thread(thread.name)]
     # Time in the run queue is time that the thread was held up by the same work.
     on_core = view.state_of(threads, "compute", "serialize", "transfer")
     stretch = 1 + np.minimum(view.state_of(threads, "cpu_wait") / np.maximum(on_core, 1e-9), 3)

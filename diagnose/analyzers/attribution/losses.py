@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 
 from diagnose.analyzers.attribution.driver_work import DriverWork, driver_work
-from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.attribution.unseen_client import unfed_share
-from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.timeline.series import Array, ratio
+from diagnose.analyzers.timeline.timeline import Timeline
 
 Cause = Literal[
     "bytes",  # pickling and moving data
@@ -29,9 +29,6 @@ Cause = Literal[
     "unknown",
 ]
 
-# A message of this size costs about as much for its bytes as for being a message.
-_BREAK_EVEN_BYTES = {"distributed": 100_000}
-_POOL_BREAK_EVEN_BYTES = 8_000
 # With this much for each task, the bytes are the cost even where the threads that move them were not clocked.
 _HEAVY_BYTES = 5_000_000
 
@@ -51,37 +48,30 @@ class Losses:
         return sum((self.by_cause[cause] for cause in causes), np.zeros_like(self.driver.own))
 
 
-def _ratio(part: Array, whole: Array) -> Array:
-    return np.clip(part / np.maximum(whole, 1e-9), 0.0, 1.0)
-
-
-def _byte_share(view: View) -> float:
+def _byte_share(view: Timeline) -> float:
     run = view.run
     moved = sum(payload.total_bytes for payload in run.payloads if payload.kind != "startup")
-    moved = max(moved, int(sum(worker.counters.get("fetched_bytes", 0) for worker in run.workers)))
+    moved = max(moved, int(view.counter("fetched_bytes")))
     messages = view.task_count * 2 or max(sum(payload.count for payload in run.payloads), 2)
-    share = moved / (moved + messages * _BREAK_EVEN_BYTES.get(view.engine, _POOL_BREAK_EVEN_BYTES))
+    share = moved / (moved + messages * view.engine.break_even_bytes)
     # Small objects that are slow to pickle, and round trips, are communication as well.
     slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > 0.002 * p.count)
-    return max(share, min(slow / max(view.total("serialize") + view.total("transfer"), 1e-9), 1.0))
+    return max(share, min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
 
 
-def _without_driver(view: View) -> Array:
+def _without_driver(view: Timeline) -> Array:
     """Before the driver's first line and after its last, the interpreter starts and exits."""
     if not view.drivers:
         return np.zeros(view.n)
     return view.widths - view.alive(min(t.start for t in view.drivers), max(t.end for t in view.drivers))
 
 
-def _idle_causes(view: View, work: DriverWork, byte_share: float, idle: Array, busy: Array) -> dict[Cause, Array]:
+def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Array) -> dict[Cause, Array]:
     """Shares of the lanes' idle time, which sum to one."""
-    workers, widths = view.run.workers, view.widths
-    ready = view.sum(worker.gauges.get("ready") for worker in workers)
-    paused = sum(
-        (view.sum([w.gauges["paused"]]) * w.threads for w in workers if "paused" in w.gauges), np.zeros(view.n)
-    )
+    workers, widths, busy = view.run.workers, view.widths, np.maximum(view.busy_lanes, 0)
+    paused = sum((view.sum([w.gauges.get("paused")]) * w.threads for w in workers), np.zeros(view.n))
     # Ready tasks explain idle lanes only while some lane is busy; otherwise they are just about to start.
-    piled = np.where(busy > 0.5 * widths, _ratio(ready, idle), 0.0) if len(workers) > 1 else np.zeros(view.n)
+    piled = ratio(view.gauge("ready"), idle) * (busy > 0.5 * widths) * (len(workers) > 1)
     shares: defaultdict[Cause, Array] = defaultdict(lambda: np.zeros(view.n))
     left = np.ones(view.n)
 
@@ -90,20 +80,20 @@ def _idle_causes(view: View, work: DriverWork, byte_share: float, idle: Array, b
         shares[cause] += taken
         left[:] -= taken
 
-    take("memory", _ratio(paused, idle))
+    take("memory", ratio(paused, idle))
     take("piled", piled * view.tasks_outlast(0.004))
-    take("startup", _ratio(work.startup + _without_driver(view), widths))
+    take("startup", ratio(work.startup + _without_driver(view), widths))
     messages = work.serialize + work.transfer
     serving = messages + work.engine + work.own
     # One that is busy most of the time is the bottleneck all of the time.
-    explained = left * np.where(serving > 0.6 * widths, 1.0, _ratio(serving, widths))
+    explained = left * np.where(serving > 0.6 * widths, 1.0, ratio(serving, widths))
     overheads = messages + work.engine
-    take("bytes", explained * _ratio(overheads * byte_share, serving))
-    take("dispatch", explained * _ratio(overheads * (1 - byte_share), serving))
-    take("driver", explained * _ratio(work.own, serving))
+    take("bytes", explained * ratio(overheads * byte_share, serving))
+    take("dispatch", explained * ratio(overheads * (1 - byte_share), serving))
+    take("driver", explained * ratio(work.own, serving))
     # While one worker unpickles or starts, another may be waiting for it.
-    take("shape", left * _ratio(busy, widths) * view.tasks_outlast(0.001))
-    take("startup", left * _ratio(view.states["startup"], widths))
+    take("shape", left * ratio(busy, widths) * view.tasks_outlast(0.001))
+    take("startup", left * ratio(view.states["startup"], widths))
     take("driver", left * unfed_share(view, idle))
     finishing = view.sum(group.finished for group in view.groups) > 0
     moving = view.states["serialize"] + view.states["transfer"] + messages > 0.1 * widths
@@ -113,13 +103,12 @@ def _idle_causes(view: View, work: DriverWork, byte_share: float, idle: Array, b
     return shares
 
 
-def charge_losses(view: View) -> Losses:
+def charge_losses(view: Timeline) -> Losses:
     states, widths, work = view.states, view.widths, driver_work(view)
     width, byte_share = view.parallelism, _byte_share(view)
     weights: defaultdict[Cause, Array] = defaultdict(lambda: np.zeros(view.n))
     lost = np.maximum(width * widths - states["compute"], 0)
-    spills = sum(worker.counters.get("spill_s", 0.0) * worker.threads for worker in view.run.workers)
-    spill_share = min(spills / max(view.total("io"), 1e-9), 1.0)
+    spill_share = min(view.spill_s / max(view.total("io"), 1e-9), 1.0)
     messaging = states["serialize"] + states["transfer"]
     weights["bytes"] += messaging * byte_share
     weights["dispatch"] += messaging * (1 - byte_share)
@@ -133,8 +122,7 @@ def charge_losses(view: View) -> Losses:
         room = (view.cores if width > 1 else 1) * widths
         lost = np.minimum(lost, np.maximum(room - states["compute"] - work.own_cpu, 0))
         idle = states["queue_wait"] + np.maximum(width * widths - view.lanes, 0)
-        busy = np.maximum(view.lanes - states["queue_wait"] - states["startup"], 0)
-        for cause, share in _idle_causes(view, work, byte_share, idle, busy).items():
+        for cause, share in _idle_causes(view, work, byte_share, idle).items():
             weights[cause] += idle * share
         _charge_missing_cores(view, work, byte_share, weights)
     else:
@@ -142,40 +130,40 @@ def charge_losses(view: View) -> Losses:
         weights["startup"] += _without_driver(view)
         weights["crowded"] += states["cpu_wait"]
     total = sum(weights.values(), np.zeros(view.n))
-    by_cause = {cause: lost * _ratio(weight, total) / width for cause, weight in weights.items()}
+    by_cause = {cause: lost * ratio(weight, total) / width for cause, weight in weights.items()}
     if view.run.workers:
         _bound_by_measured_moving(view, work, by_cause)
     return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share)
 
 
-def _bound_by_measured_moving(view: View, work: DriverWork, by_cause: dict[Cause, Array]) -> None:
+def _bound_by_measured_moving(view: Timeline, work: DriverWork, by_cause: dict[Cause, Array]) -> None:
     """Bytes cannot cost much more than the time that all threads spent on them; the rest is the engine's."""
     if sum(payload.total_bytes for payload in view.run.payloads) > _HEAVY_BYTES * max(view.task_count, 1):
         return
     background = sum(sum(worker.background_s.values()) for worker in view.run.workers)
-    measured = view.total("serialize") + view.total("transfer") + float((work.serialize + work.transfer).sum())
+    measured = view.total("serialize", "transfer") + float((work.serialize + work.transfer).sum())
     share = min(2 * (measured + background) / max(float(by_cause["bytes"].sum()), 1e-9), 1.0)
     by_cause["dispatch"] = by_cause["dispatch"] + by_cause["bytes"] * (1 - share)
     by_cause["bytes"] = by_cause["bytes"] * share
 
 
-def _charge_missing_cores(view: View, work: DriverWork, byte_share: float, weights: dict[Cause, Array]) -> None:
+def _charge_missing_cores(view: Timeline, work: DriverWork, byte_share: float, weights: dict[Cause, Array]) -> None:
     """Lanes with no core lost it to the job's own overheads as far as those used one, and else to other programs."""
     states = view.states
     waiting = states["cpu_wait"] + states["other"]
     if view.uses_threads and view.total("gil_wait") > 0.25 * view.total("compute"):
         # With a core, these threads would have waited for the GIL instead.
-        contended = _ratio(4 * states["gil_wait"], states["compute"])
+        contended = ratio(4 * states["gil_wait"], states["compute"])
         weights["gil"] += waiting * contended
         waiting = waiting * (1 - contended)
     overhead = np.maximum(view.cpu - states["compute"] - work.own_cpu, 0)
     spare = np.maximum(view.cores * view.widths - view.cpu, 0)
     free_for_lanes = np.maximum(view.cores - view.parallelism, 0) * view.widths
-    ours = waiting * _ratio(np.maximum(overhead - free_for_lanes, 0), overhead + spare)
-    starting = _ratio(states["startup"] + work.startup, view.widths)
+    ours = waiting * ratio(np.maximum(overhead - free_for_lanes, 0), overhead + spare)
+    starting = ratio(states["startup"] + work.startup, view.widths)
     weights["startup"] += ours * starting
     weights["bytes"] += ours * (1 - starting) * byte_share
     weights["dispatch"] += ours * (1 - starting) * (1 - byte_share)
-    measured = _ratio(states["cpu_wait"], waiting)
+    measured = ratio(states["cpu_wait"], waiting)
     weights["crowded"] += (waiting - ours) * measured
     weights["unknown"] += (waiting - ours) * (1 - measured)

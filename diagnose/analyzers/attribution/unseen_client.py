@@ -2,25 +2,26 @@
 
 import numpy as np
 
-from diagnose.analyzers.timeline.series import Array
-from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.timeline.series import Array, ratio
+from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.words import counted, percent, seconds, size
 
-# A worker that uses this much of a core outside its tasks is busy with Dask's own messages.
+# A worker that uses this much of a core outside its tasks is busy with the engine's own messages.
 _CHURN_CORES = 0.15
 _UNEXPLAINED = 0.35
 
 
-def is_client_unseen(view: View) -> bool:
+def is_client_unseen(view: Timeline) -> bool:
     return view.run.job.mode in ("attach", "attach-read-only") and not view.submissions
 
 
-def _is_active(view: View) -> Array:
-    working = view.lanes - view.states["queue_wait"] - view.states["startup"]
-    return np.asarray((working > 0.2 * view.widths) | (view.sum(group.finished for group in view.run.groups) > 0))
+def _is_active(view: Timeline) -> Array:
+    return np.asarray(
+        (view.busy_lanes > 0.2 * view.widths) | (view.sum(group.finished for group in view.run.groups) > 0)
+    )
 
 
-def _is_one_burst(view: View) -> bool:
+def _is_one_burst(view: Timeline) -> bool:
     """Idleness before or after one unbroken stretch of work may only mean that a job began or ended."""
     active = np.flatnonzero(_is_active(view))
     if not active.size:
@@ -29,21 +30,18 @@ def _is_one_burst(view: View) -> bool:
     return bool(view.states["queue_wait"][span].sum() < 0.25 * view.lanes[span].sum())
 
 
-def unfed_share(view: View, idle: Array) -> Array:
+def unfed_share(view: Timeline, idle: Array) -> Array:
     """The share of the lanes' idle time in which no task was ready anywhere."""
     if not is_client_unseen(view) or _is_one_burst(view):
         return np.zeros(view.n)
-    gauges = view.run.gauges
-    ready = view.sum(
-        [gauges.get("queued"), gauges.get("unrunnable"), *(w.gauges.get("ready") for w in view.run.workers)]
-    )
+    ready = view.sum(map(view.run.gauges.get, ("queued", "unrunnable"))) + view.gauge("ready")
     if view.run.job.mode == "attach-read-only":  # The scheduler is unseen too, and may be what is slow.
         if view.cpu.sum() - view.total("compute") > _CHURN_CORES * len(view.run.workers) * view.wall_s:
             return np.zeros(view.n)
-    return 1 - np.clip(ready / np.maximum(idle, 1e-9), 0.0, 1.0)
+    return 1 - ratio(ready, idle)
 
 
-def _past(view: View) -> str:
+def _past(view: Timeline) -> str:
     def total(kind: str, fact: str) -> float:
         facts = (event.facts.get(fact) for event in view.run.events if event.history and event.kind == kind)
         return sum(amount for amount in facts if isinstance(amount, int | float))
@@ -53,7 +51,7 @@ def _past(view: View) -> str:
     return f" From before the watch, it remembers {counted(results, 'finished task')}{on_disk}." if results else ""
 
 
-def idleness(view: View) -> str | None:
+def idleness(view: Timeline) -> str | None:
     """Why nothing can be said, if the cluster did little, or heartbeats do not show what."""
     if not is_client_unseen(view):
         return None

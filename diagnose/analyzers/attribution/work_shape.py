@@ -5,8 +5,10 @@ from statistics import median
 
 import numpy as np
 
-from diagnose.analyzers.timeline.series import Array
-from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.attribution.losses import Losses
+from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.timeline.series import Array, ratio
+from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Task
 
 STRAGGLER_FACTOR = 3.0
@@ -22,29 +24,29 @@ class Shape:
     hoarder: int | None
     """The one worker of a pool that was given nearly all the work."""
     hoarded: Array
-    """By that worker, or by a Dask worker at which tasks piled up."""
+    """By that worker, or by a cluster's worker at which tasks piled up."""
     narrow: Array
 
 
-def _stragglers(view: View) -> tuple[list[Task], float]:
-    by_group: dict[int, list[Task]] = {}
-    for task in view.run.tasks:
-        by_group.setdefault(task.group, []).append(task)
+def _stragglers(view: Timeline) -> tuple[list[Task], float]:
+    """The longest first, and the time of a typical peer of that one."""
     found: list[tuple[Task, float]] = []
-    for index, tasks in by_group.items():
-        group, durations = view.run.groups[index], sorted(task.end - task.start for task in tasks)
-        if len(tasks) > 1 and not group.foreign:
-            peers = median(durations[:-1]) if len(tasks) >= group.count else group.total_s / max(group.count, 1)
-            long = [task for task in tasks if task.end - task.start > max(STRAGGLER_FACTOR * peers, 0.02)]
-            found += [(task, peers) for task in long]
+    for index, tasks in view.tasks_by_group.items():
+        if len(tasks) < 2:
+            continue
+        group = view.run.groups[index]
+        peer_s = group.total_s / max(group.count, 1)
+        if len(tasks) >= group.count:
+            peer_s = median(sorted(task.end - task.start for task in tasks)[:-1])
+        found += [(task, peer_s) for task in tasks if task.end - task.start > max(STRAGGLER_FACTOR * peer_s, 0.02)]
     found.sort(key=lambda pair: pair[0].start - pair[0].end)
     return [task for task, _ in found[:500]], found[0][1] if found else 0.0
 
 
-def _hoarder(view: View) -> int | None:
+def _hoarder(view: Timeline) -> int | None:
     """In a pool with one queue nobody can hoard, except by a chunk; with a queue for each worker, one can."""
     workers = view.run.workers
-    if len(workers) < 2 or view.engine in ("distributed", "dask"):
+    if len(workers) < 2 or view.engine.has_graph:
         return None
     index = max(range(len(workers)), key=lambda i: workers[i].ledger.totals.get("compute", 0.0))
     if view.groups and view.groups[0].count < view.peak_lanes <= view.groups[0].items / 2:
@@ -52,31 +54,28 @@ def _hoarder(view: View) -> int | None:
     # A worker that runs task after task, with no pause, had them waiting.
     own = [task for task in view.run.tasks if task.worker == index]
     peers = [worker.tasks or 0 for i, worker in enumerate(workers) if i != index]
-    fed_by_queue = any(entry.api in ("Queue.put", "send") for entry in view.submissions) or not view.submissions
+    fed_by_queue = any(api_of(entry.api).sends_messages for entry in view.submissions) or not view.submissions
     if not fed_by_queue or len(own) < 8 or (workers[index].tasks or 0) < 2.5 * median(peers):
         return None
     return index if sum(task.end - task.start for task in own) > 0.85 * (own[-1].end - own[0].start) else None
 
 
-def _dwarfs_those_behind(view: View, long: Task) -> bool:
+def _dwarfs_those_behind(view: Timeline, long: Task) -> bool:
     later = [task for task in view.run.tasks if task.worker == long.worker and task.start > long.start]
     waiting = float(view.between(view.sum([view.run.workers[long.worker].gauges.get("ready")]), long.start, long.end))
     took = long.end - long.start
     return sum(task.end - task.start for task in later[: int(waiting / took) + 1]) < 0.5 * took
 
 
-def shape_of_work(view: View) -> Shape:
-    lost = view.losses.series("shape")
+def shape_of_work(view: Timeline, losses: Losses) -> Shape:
+    lost, piled = losses.series("shape"), losses.series("piled")
     stragglers, peer_s = _stragglers(view)
-    running = sum((view.alive(task.start, task.end) for task in stragglers), np.zeros(view.n))
-    busy = np.clip(view.lanes - view.states["queue_wait"] - view.states["startup"], 1e-9, view.widths)
-    straggling = lost * np.minimum(running / busy, 1)
+    busy = np.minimum(view.busy_lanes, view.widths)
+    straggling = lost * ratio(view.during(stragglers), busy)
     hoarder = _hoarder(view)
     hoarded = (lost - straggling) * (hoarder is not None)
     # A few short tasks that wait behind a long one are no pile.
-    piled = view.losses.series("piled")
-    blocking = [view.alive(task.start, task.end) for task in stragglers[:20] if _dwarfs_those_behind(view, task)]
-    behind = piled * np.minimum(sum(blocking, np.zeros(view.n)) / busy, 1)
-    return Shape(
-        stragglers, peer_s, straggling + behind, hoarder, hoarded + piled - behind, lost - straggling - hoarded
-    )
+    blocking = [task for task in stragglers[:20] if _dwarfs_those_behind(view, task)]
+    behind = piled * ratio(view.during(blocking), busy)
+    narrow = lost - straggling - hoarded
+    return Shape(stragglers, peer_s, straggling + behind, hoarder, hoarded + piled - behind, narrow)

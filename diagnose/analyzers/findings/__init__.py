@@ -1,1 +1,1 @@
-"""One module a finding. Each has `find(view) -> list[Finding]`."""
+"""One module per finding, in a folder per family. `catalogue` finds them by their file names."""

@@ -1,16 +1,12 @@
 """A loop's readings as plain series, and what its time means for the job."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING
 
+from diagnose.analyzers.timeline.series import merged
+from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.loops import Call, Loop, Number
 from diagnose.recording.place import Place
-
-if TYPE_CHECKING:
-    from diagnose.analyzers.attribution.view import View
 
 Point = tuple[int, float]
 """An iteration, and a value there."""
@@ -38,27 +34,21 @@ def share_of_loop(loop: Loop, seconds: float) -> float:
     return min(seconds / kept_s, 1.0) if kept_s > 0 else 0.0
 
 
-def wall_held(view: View, seconds: float, lanes: int) -> float:
+def wall_held(view: Timeline, seconds: float, lanes: int) -> float:
     """The wall time that `seconds` of work take, spread over those of `lanes` that lived at the same time."""
     at_once = view.peak_lanes if view.run.workers else view.cores
     return min(seconds / max(min(lanes, at_once), 1), view.wall_s)
 
 
 def spans(calls: Iterable[Call]) -> list[tuple[float, float]]:
-    merged: list[tuple[float, float]] = []
-    for start, end in sorted((call.times[0], call.times[-1]) for call in calls if call.times):
-        if merged and start <= merged[-1][1] + 0.1:
-            merged[-1] = merged[-1][0], max(merged[-1][1], end)
-        else:
-            merged.append((start, end))
-    return merged
+    return merged(((call.times[0], call.times[-1]) for call in calls if call.times), margin=0.1)
 
 
-def user_line(view: View, loop: Loop, line: int | None = None) -> Place:
+def user_line(view: Timeline, loop: Loop, line: int | None = None) -> Place:
     """In the user's own loop `line`, or its head; else the user's line that led to it."""
     if loop.place.user:
         return Place(loop.place.file, line or loop.place.line, loop.place.function, user=True)
-    return loop.caller or (view.submit_place(loop.task) if loop.task else None) or loop.place
+    return loop.caller or view.submit_place(loop.task) or loop.place
 
 
 def line_name(place: Place) -> str:

@@ -1,28 +1,42 @@
 """The replay, checked against the run that it was made from before it predicts anything."""
 
-from collections.abc import Set
+from collections.abc import Sequence
 
-from diagnose.analyzers.diagnosis import Remedy
-from diagnose.analyzers.replay.plan import Plan, make_plan
-from diagnose.analyzers.replay.simulate import Outcome, simulate
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.replay.plan import make_plan
+from diagnose.analyzers.replay.simulate import Outcome, simulate
 
 MAX_ERROR = 0.25
+_USUAL_UNEXPLAINED = 0.1
+"""Sampling leaves up to this share of a run unexplained, mostly while processes start and stop."""
 
 
 class Replay:
     def __init__(self, view: View) -> None:
         self._wall_s = view.wall_s
-        self._plan: Plan | None = make_plan(view) if view.wall_s > 0 else None
-        self._as_run = simulate(self._plan).wall_s if self._plan else 0.0
-        self.error = float(abs(self._as_run - view.wall_s) / view.wall_s) if self._plan else None
+        self._plan = make_plan(view)
+        self.error: float | None = None
+        if self._plan:
+            self._as_run_s = simulate(self._plan).wall_s
+            self.error = float(abs(self._as_run_s - view.wall_s) / view.wall_s)
+            # The model copies a hole that it cannot explain, and copying is no proof that it understands the run.
+            unexplained = self._plan.unexplained_s / view.wall_s
+            if unexplained > _USUAL_UNEXPLAINED:
+                self.error += unexplained
 
     @property
     def trusted(self) -> bool:
         return self.error is not None and self.error <= MAX_ERROR
 
-    def predict(self, mended: Set[Remedy] = frozenset(), workers: int | None = None) -> Outcome:
+    def can_predict(self, remedy: Remedy) -> bool:
+        """A plan of even steps has no long or pinned task to fix, and would say that the fix saves nothing."""
+        if self._plan is None or not self.trusted:
+            return False
+        return self._plan.has_single_tasks or remedy.removes not in ("long-tasks", "pinning")
+
+    def predict(self, remedies: Sequence[Remedy] = (), workers: int | None = None) -> Outcome:
         """Scaled so that the run as it was comes out exactly. Ask only a trusted replay."""
         assert self._plan is not None
-        outcome = simulate(self._plan, mended, workers)
-        return Outcome(float(outcome.wall_s * self._wall_s / self._as_run), outcome.limits)
+        outcome = simulate(self._plan, remedies, workers)
+        return Outcome(float(outcome.wall_s * self._wall_s / self._as_run_s), outcome.limits)

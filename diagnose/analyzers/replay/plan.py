@@ -6,10 +6,10 @@ from statistics import median
 
 import numpy as np
 
-from diagnose.analyzers.findings.scheduling.repeated_work import repeats
-from diagnose.analyzers.findings.scheduling.startup_overhead import needless_startup, repeated_startup
-from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.attribution.repeats import repeats
+from diagnose.analyzers.attribution.startup import needless_startup, repeated_startup
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.timeline.series import Array, merged
 from diagnose.recording.model import Task
 
 MAX_STEPS = 6_000
@@ -68,63 +68,65 @@ class Plan:
     """The fastest tasks' time over the mean."""
     lanes: int
     cores: float
+    has_single_tasks: bool
+    unexplained_s: float
+    """Between rounds, with nobody seen to be doing anything."""
 
 
 def make_plan(view: View) -> Plan | None:
-    busy_s = sum(group.total_s for group in view.groups)
-    tasks = [task for task in view.run.tasks if not view.run.groups[task.group].foreign]
-    if view.engine == "threading" and not tasks:
+    busy_s, tasks = view.task_s, view.own_tasks
+    if not view.engine.has_tasks and not tasks:
         tasks = [Task(0, index, worker.start, worker.end) for index, worker in enumerate(view.run.workers)]
         busy_s = sum(task.end - task.start for task in tasks)
-    if not tasks or busy_s <= 0:
+    if not tasks or busy_s <= 0 or view.wall_s <= 0:
         return None
     complete = 0.8 * view.task_count <= len(tasks) <= MAX_STEPS
     spans, steps = _from_tasks(view, tasks) if complete else _from_sums(view, busy_s)
     if not spans:
         return None
     starts, ends = np.array(spans).T
-    between = _serial(view, np.append(0.0, ends), np.append(starts, view.wall_s), alone=True)
+    gaps = np.append(0.0, ends), np.append(starts, view.wall_s)
+    between = _serial(view, *gaps, alone=True)
+    # A driver that waits for a core is no mystery, though no cause of the job's own is charged for it.
+    unknown = view.between((view.losses.series("unknown") - view.state_of(view.drivers, "cpu_wait")).clip(0), *gaps)
     beside = _serial(view, starts, ends, alone=False)
     total = sum(step.seconds for each in steps for step in each) or 1e-9
-    within = (
-        sum((view.alive(start, end) for start, end in _merged(spans, view.run.bucket_s)), np.zeros(view.n))
-        / view.widths
-    )
+    within = sum((view.alive(*span) for span in merged(spans, view.run.bucket_s)), np.zeros(view.n)) / view.widths
     shares = _shares(view, within, total)
     work = view.losses.driver
     overhead_s = total * (shares["bytes"] + shares["dispatch"] + shares["spill"] + shares["restart"])
     served_s = sum(serial.bytes + serial.dispatch for serial in beside)
     spare_cpu = max(float((view.cpu - work.own_cpu) @ within) - total * shares["compute"] - served_s, 0.0)
-    main = view.groups[0] if view.groups else None
-    durations = sorted(task.end - task.start for task in view.run.tasks if view.run.groups[task.group] is main)
+    messaging_per_task_s = total * (shares["bytes"] + shares["dispatch"]) / max(view.task_count, 1)
     return Plan(
         rounds=[Round(*parts) for parts in zip(between, beside, steps, strict=False)],
         after=between[-1],
         shares=shares,
-        gap_s=_gap(tasks, total * (shares["bytes"] + shares["dispatch"]) / max(view.task_count, 1))
-        if complete
-        else 0.0,
+        gap_s=_gap(tasks, messaging_per_task_s) if complete else 0.0,
         overhead_on_core=min(spare_cpu / overhead_s, 1.0) if overhead_s else 1.0,
         background_cpu=max(spare_cpu - overhead_s, 0.0) / total,
         pinned=complete and view.shape.hoarded.sum() > 0.1 * float((ends - starts).sum()),
         needless_start_s=sum(needless_startup(view).values()) / view.peak_lanes,
-        uncontended=durations[0] * len(durations) / sum(durations) if durations and durations[-1] else 1.0,
+        uncontended=_uncontended(view),
         lanes=view.peak_lanes,
         cores=view.cores,
+        has_single_tasks=complete,
+        unexplained_s=float(np.minimum(unknown, [gap.rest for gap in between]).sum()),
     )
 
 
-def _merged(spans: list[tuple[float, float]], margin: float) -> list[tuple[float, float]]:
-    merged = [spans[0]]
-    for start, end in spans[1:]:
-        merged[-1:] = [(merged[-1][0], end)] if start - merged[-1][1] < margin else [merged[-1], (start, end)]
-    return merged
+def _uncontended(view: View) -> float:
+    main = view.groups[0] if view.groups else None
+    durations = [task.end - task.start for task in view.own_tasks if view.run.groups[task.group] is main]
+    if not any(durations):
+        return 1.0
+    return min(durations) * len(durations) / sum(durations)
 
 
 def _from_tasks(view: View, tasks: list[Task]) -> tuple[list[tuple[float, float]], list[list[Step]]]:
     """A round ends where no task runs, the driver had been waiting, and it then submits more."""
     submitted = sorted(time for entry in view.run.submissions for time in entry.times)
-    work, again = view.losses.driver, {id(task): repeated_s for task, repeated_s in repeats(view)}
+    work, again = view.losses.driver, {id(repeat.task): repeat.seconds for repeat in repeats(view)}
     waited = (work.waiting + work.startup) / view.widths
     spans: list[tuple[float, float]] = []
     rounds: list[list[Step]] = []
@@ -150,11 +152,13 @@ def _from_sums(view: View, busy_s: float) -> tuple[list[tuple[float, float]], li
     """Too many tasks to keep singly: each stretch in which some finished is a round of even steps."""
     finished = view.sum(group.finished for group in view.groups)
     spans = view.spans((finished > 0) * view.widths)
+    repeated_share = min(sum(repeat.total_s for repeat in repeats(view)) / busy_s, 1.0)
     rounds = []
     for start, end in spans:
         share = float(view.between(finished, start, end)) / finished.sum()
         count = max(int(min(EVEN_STEPS * share, view.task_count * share)), 1)
-        rounds.append([Step(busy_s * share / count, view.task_count * share / count)] * count)
+        seconds = busy_s * share / count
+        rounds.append([Step(seconds, view.task_count * share / count, repeated_s=seconds * repeated_share)] * count)
     return spans, rounds
 
 
@@ -182,8 +186,7 @@ def _serial(view: View, starts: Array, ends: Array, alone: bool) -> list[Serial]
 
 
 def _shares(view: View, within: Array, total: float) -> dict[str, float]:
-    losses, workers = view.losses, view.run.workers
-    spill = min(sum(w.counters.get("spill_s", 0.0) * w.threads for w in workers), view.total("io"))
+    losses, spill = view.losses, min(view.spill_s, view.total("io"))
     proxies = min(sum(p.seconds for p in view.run.payloads if p.kind == "proxy" and p.from_worker), total)
     messages = max(float((view.states["serialize"] + view.states["transfer"]) @ within) - proxies, 0.0)
     inside = {
@@ -191,14 +194,14 @@ def _shares(view: View, within: Array, total: float) -> dict[str, float]:
         "io": view.total("io") - spill,
         "lock": view.total("lock_wait"),
         "gil": view.total("gil_wait"),
-        "queued": view.total("cpu_wait") + view.total("other"),
+        "queued": view.total("cpu_wait", "other"),
     }
     scale = min((total - proxies) / max(sum(inside.values()), 1e-9), 1.0)
     seconds = {name: value * scale for name, value in inside.items()}
     seconds.update(
         proxy=proxies,
         waiting=total - proxies - sum(seconds.values()),
-        spill=spill + float(view.sum(w.gauges.get("paused") for w in workers).sum()),
+        spill=spill + float(view.gauge("paused").sum()),
         bytes=messages * losses.byte_share,
         dispatch=messages * (1 - losses.byte_share),
         restart=float(view.states["startup"] @ within) * bool(repeated_startup(view).any()),

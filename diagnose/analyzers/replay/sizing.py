@@ -1,51 +1,63 @@
 """How many workers the job can use, and whether they should be processes or threads."""
 
-import math
-
-from diagnose.analyzers.diagnosis import Finding, Remedy, Sizing, WhatIf
-from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.words import counted, percent, size
+from diagnose.analyzers.diagnosis import Finding, Sizing, WhatIf
+from diagnose.analyzers.engines.profile import Layout
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.replay.model import Replay
+from diagnose.analyzers.replay.simulate import Limit
+from diagnose.analyzers.words import counted, percent
+from diagnose.recording.model import Worker
 
 WORTHWHILE_GAIN = 0.15
 """Doubling the workers must save this share of the time."""
 MAX_WORKERS = 4096
 GIL_SHARE = 0.2
+_LIMIT_WORDS: dict[Limit, str] = {
+    "serial": "the part that is not parallel (start-up, and the main process's own work)",
+    "work": "the work itself",
+    "critical-path": "the longest task, or tasks that wait for each other",
+    "driver": "the main process, which hands out the tasks",
+    "lock": "a lock",
+    "gil": "the GIL",
+}
 
 
 def what_if(view: View, replay: Replay, findings: list[Finding]) -> tuple[list[WhatIf], Sizing | None]:
-    alarms = {finding.id for finding in findings if finding.severity != "note"}
+    alarms = {finding.id for finding in findings if finding.is_alarm}
     if not replay.trusted or "hang" in alarms:
         return [], None
-    curve, enough = _curve(view, replay, frozenset())
-    # The layout that is advised is free of the GIL, so it is sized without it.
-    mended: frozenset[Remedy] = frozenset(["processes"] if _gil_share(view) > GIL_SHARE else [])
-    if mended:
-        enough = _curve(view, replay, mended)[1]
-    limits = replay.predict(mended, 2 * enough).limits
-    limit = max(limits, key=lambda name: limits[name] * (name != "the work itself"))
-    threads, layout = _threads_per_worker(view, enough)
+    remedies: list[Remedy] = []
+    curve, enough = _curve(replay, view.peak_lanes, remedies)
+    if _gil_share(view) > GIL_SHARE:
+        # The layout that is advised is free of the GIL, so it is sized without it.
+        remedies.append(Remedy("use-processes", "gil"))
+        _, enough = _curve(replay, view.peak_lanes, remedies)
+    limits = replay.predict(remedies, 2 * enough).limits
+    limit = max(limits, key=lambda name: limits[name] * (name != "work"))
+    threads, reason = _threads_per_worker(view, enough)
     if enough > view.cores and not _mostly_waits(view):
-        layout += f" They need a core each, and this run had {counted(view.cores, 'core')}."
+        reason += f" They need a core each, and this run had {counted(view.cores, 'core')}."
     if alarms - {"gil-contention", "io-bound"}:
-        layout += " This is for the job as it is: measure again once it is fixed."
-    return curve, Sizing(enough, limit, layout, _arguments(view, enough, threads))
+        reason += " This is for the job as it is: measure again once it is fixed."
+    layout = Layout(enough, threads, max(_bytes_per_lane(view, worker) for worker in view.run.workers))
+    return curve, Sizing(enough, _LIMIT_WORDS[limit], reason, view.engine.spell_layout(layout))
 
 
-def _curve(view: View, replay: Replay, mended: frozenset[Remedy]) -> tuple[list[WhatIf], int]:
+def _curve(replay: Replay, lanes: int, remedies: list[Remedy]) -> tuple[list[WhatIf], int]:
     """Wall times at 1, 2, 4, ... workers, and the count past which doubling stops paying."""
-    curve = [WhatIf(1, replay.predict(mended, 1).wall_s)]
+    curve = [WhatIf(1, replay.predict(remedies, 1).wall_s)]
     enough: int | None = None
-    while curve[-1].workers < MAX_WORKERS and (enough is None or curve[-1].workers < max(8, 2 * view.peak_lanes)):
+    while curve[-1].workers < MAX_WORKERS and (enough is None or curve[-1].workers < max(8, 2 * lanes)):
         workers = curve[-1].workers * 2
-        curve.append(WhatIf(workers, replay.predict(mended, workers).wall_s))
+        curve.append(WhatIf(workers, replay.predict(remedies, workers).wall_s))
         if enough is None and curve[-1].wall_s > (1 - WORTHWHILE_GAIN) * curve[-2].wall_s:
             enough = workers // 2
     return curve, enough or MAX_WORKERS
 
 
 def _gil_share(view: View) -> float:
-    return view.total("gil_wait") / max(view.total("gil_wait") + view.total("compute"), 1e-9)
+    return view.total("gil_wait") / max(view.total("gil_wait", "compute"), 1e-9)
 
 
 def _mostly_waits(view: View) -> bool:
@@ -73,26 +85,8 @@ def _threads_per_worker(view: View, lanes: int) -> tuple[int | None, str]:
     return None, "Processes with one thread each suit it: little data moves between them."
 
 
-def _arguments(view: View, lanes: int, threads_each: int | None) -> list[str]:
-    threads = threads_each or 1
-    processes = math.ceil(lanes / threads)
-    if view.engine in ("distributed", "dask"):
-        per_lane = max(
-            (view.run.processes[worker.process].peak_rss_bytes or 0)
-            / (view.peak_lanes if worker.is_thread else worker.threads)
-            + float((view.sum([worker.gauges.get("spilled_bytes")]) / view.widths).max()) / worker.threads
-            for worker in view.run.workers
-        )
-        # Dask begins to spill at 60% of the limit.
-        memory = max(per_lane * threads / 0.6, 5e8)
-        each_job = min(processes, 8)
-        return [
-            f'LocalCluster(n_workers={processes}, threads_per_worker={threads}, memory_limit="{size(memory)}")',
-            f'SLURMCluster(cores={each_job * threads}, processes={each_job}, memory="{size(memory * each_job)}")'
-            f".scale(jobs={math.ceil(processes / each_job)})",
-        ]
-    if view.engine == "joblib":
-        return [f'Parallel(n_jobs={lanes}, prefer="{"threads" if threads_each else "processes"}")']
-    if view.engine == "multiprocessing":
-        return [f"ThreadPool({lanes})" if threads_each else f"Pool({lanes})"]
-    return [f"ThreadPoolExecutor({lanes})" if threads_each else f"ProcessPoolExecutor({lanes})"]
+def _bytes_per_lane(view: View, worker: Worker) -> float:
+    sharing = view.peak_lanes if worker.is_thread else worker.threads
+    held = view.run.processes[worker.process].peak_rss_bytes or 0
+    spilled = float((view.sum([worker.gauges.get("spilled_bytes")]) / view.widths).max())
+    return held / sharing + spilled / worker.threads

@@ -10,6 +10,10 @@ from diagnose.recording.model import Series
 Array = npt.NDArray[np.float64]
 
 
+def ratio(part: Array, whole: Array) -> Array:
+    return np.clip(part / np.maximum(whole, 1e-9), 0.0, 1.0)
+
+
 def dense(series: Series | None, n_buckets: int) -> Array:
     return summed([series], n_buckets)
 
@@ -21,3 +25,14 @@ def summed(many: Iterable[Series | None], n_buckets: int) -> Array:
             values = np.frombuffer(series.data, "<f4")[: n_buckets - series.first]
             total[series.first : series.first + len(values)] += values
     return np.clip(np.nan_to_num(total, posinf=0.0), 0.0, None)
+
+
+def merged(spans: Iterable[tuple[float, float]], margin: float) -> list[tuple[float, float]]:
+    """Spans that are less than `margin` apart become one."""
+    joined: list[tuple[float, float]] = []
+    for start, end in sorted(spans):
+        if joined and start - joined[-1][1] < margin:
+            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        else:
+            joined.append((start, end))
+    return joined

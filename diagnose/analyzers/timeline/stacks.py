@@ -3,28 +3,10 @@
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
-from diagnose.analyzers.attribution.view import View
 from diagnose.recording.model import State, Thread, Worker
 from diagnose.recording.place import Place
-
-ENGINE_PACKAGES = ("dask", "distributed", "joblib", "tornado", "cloudpickle", "toolz", "zict")
-
-
-def package_of(place: Place) -> str | None:
-    """The installed package that a line is in; None for the user's code and the standard library."""
-    for folder in ("site-packages", "dist-packages"):
-        _, found, rest = place.file.replace("\\", "/").rpartition(f"/{folder}/")
-        if found:
-            return rest.partition("/")[0].removesuffix(".py")
-    return None
-
-
-def is_engine(place: Place) -> bool:
-    file = place.file.replace("\\", "/")
-    return not place.user and (
-        package_of(place) in ENGINE_PACKAGES or "/multiprocessing/" in file or "/concurrent/futures/" in file
-    )
 
 
 def own_line(stack: list[Place]) -> Place | None:
@@ -36,7 +18,7 @@ def own_line(stack: list[Place]) -> Place | None:
     return Place(own[-1].file, own[-1].line, (named or own)[-1].function, True)
 
 
-def seconds_by_line(view: View, owners: Iterable[Worker | Thread], *states: State) -> Totals[Place]:
+def seconds_by_line(view: Timeline, owners: Iterable[Worker | Thread], *states: State) -> Totals[Place]:
     by_stack: Totals[int] = Totals()
     for owner in owners:
         for sample in owner.samples:
@@ -49,12 +31,12 @@ def seconds_by_line(view: View, owners: Iterable[Worker | Thread], *states: Stat
     return by_line
 
 
-def hottest_line(view: View, *states: State) -> Place | None:
+def hottest_line(view: Timeline, *states: State) -> Place | None:
     """Where the lanes spend these states; if no line of the user's is there, the line that submitted the tasks."""
     lines = seconds_by_line(view, view.lane_owners, *states).most_common(1)
-    if lines and lines[0][1] >= 0.05 * sum(view.total(state) for state in states):
+    if lines and lines[0][1] >= 0.05 * view.total(*states):
         return lines[0][0]
-    return view.groups[0].place if view.groups else None
+    return view.main_place
 
 
 def short(place: Place) -> str:

@@ -3,8 +3,8 @@
 import os
 from pathlib import PurePath
 
-from diagnose.gate.result import Check, Gate
 from diagnose.analyzers.diagnosis import Diagnosis
+from diagnose.gate.result import Check, Gate
 from diagnose.recording.model import Run
 from diagnose.reports.text import file_name, plain
 

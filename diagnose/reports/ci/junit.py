@@ -3,8 +3,8 @@
 from collections import Counter
 from xml.etree import ElementTree
 
-from diagnose.gate.result import Check, Gate
 from diagnose.analyzers.diagnosis import Diagnosis
+from diagnose.gate.result import Check, Gate
 from diagnose.recording.model import Run
 from diagnose.reports.text import file_name, job_name, plain
 

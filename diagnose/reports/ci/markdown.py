@@ -1,7 +1,5 @@
 """A report that fits a pull request's comment: the answer first, the rest folded."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 
@@ -10,7 +8,6 @@ from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES
 from diagnose.reports import text
-from diagnose.reports.terminal.comparison import HEADINGS, change_row
 
 MAX_CHARACTERS = 60_000
 """GitHub refuses a comment of more than 65,536."""
@@ -33,7 +30,7 @@ def render_markdown(diagnosis: Diagnosis, gate: Gate | None = None) -> str:
 
 
 def _blocks(diagnosis: Diagnosis, gate: Gate | None) -> Iterator[str]:
-    alarms = [finding for finding in diagnosis.findings if finding.severity != "note"]
+    alarms = diagnosis.alarms
     if gate:
         heading = f"{_MARKS[gate.result]} {text.GATE_WORDS[gate.result]}"
     elif alarms:
@@ -47,7 +44,7 @@ def _blocks(diagnosis: Diagnosis, gate: Gate | None) -> Iterator[str]:
     if gate:
         yield _list(gate.reasons)
     if gate and gate.changes:
-        yield _table([HEADINGS, *map(change_row, gate.changes)])
+        yield _table(text.change_table(gate.changes))
     if diagnosis.summary and not gate:
         yield _prose(diagnosis.summary)
     yield from (_finding(diagnosis, finding) for finding in alarms)
@@ -69,17 +66,14 @@ def _finding(diagnosis: Diagnosis, finding: Finding) -> str:
 
 
 def _details(diagnosis: Diagnosis) -> Iterator[str]:
-    lanes = diagnosis.workers or diagnosis.others[:1]
-    whole = sum(lane.lifetime_s * lane.threads for lane in lanes)
-    spent = {state: sum(lane.time_s.get(state) or 0.0 for lane in lanes) for state in STATES}
-    if whole > 0:
-        rows = [
-            (f"{text.STATE_WORDS[state]} (`{state}`)", words.seconds(seconds), words.percent(seconds / whole))
-            for state, seconds in spent.items()
-            if seconds >= 0.005 * whole
-        ]
+    rows = []
+    for state in STATES:
+        seconds, share = diagnosis.lane_time(state) or (0.0, 0.0)
+        if words.percent(share) != "0%":
+            rows.append((f"{text.STATE_WORDS[state]} (`{state}`)", words.seconds(seconds), words.percent(share)))
+    if rows:
         yield _table([("all workers" if diagnosis.workers else "the script", "time", "share"), *rows])
-    notes = [" ".join([f"Note: {f.title}.", *f.evidence[:1]]) for f in diagnosis.findings if f.severity == "note"]
+    notes = [" ".join([f"Note: {f.title}.", *f.evidence[:1]]) for f in diagnosis.notes]
     if remarks := [*notes, *(f"Not seen: {spot}" for spot in diagnosis.blind_spots)]:
         yield _list(remarks)
 

@@ -1,10 +1,8 @@
 """The report for scripts, and its JSON Schema."""
 
-from __future__ import annotations
-
 import json
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -15,9 +13,17 @@ from diagnose.recording.place import Place
 from diagnose.reports.exports import json_model as model
 from diagnose.reports.text import file_name, sizing_advice
 
+Shape = TypeVar("Shape", model.Worker, model.Other)
+
 
 def render_json(diagnosis: Diagnosis, gate: Gate | None = None) -> str:
     return dump(json_report(diagnosis, gate))
+
+
+def render_comparison_json(baseline: Diagnosis, candidate: Diagnosis, gate: Gate) -> str:
+    """The candidate's report, with the baseline's inside it."""
+    report = msgspec.structs.asdict(json_report(candidate, gate))
+    return dump({**report, "changes": gate.changes, "baseline": json_report(baseline)})
 
 
 def dump(document: object) -> str:
@@ -49,8 +55,8 @@ def json_report(diagnosis: Diagnosis, gate: Gate | None = None) -> model.Report:
         efficiency=_measured(diagnosis.efficiency),
         core_utilization=_measured(diagnosis.core_utilization),
         gate=model.Gate(gate.result, gate.reasons) if gate else None,
-        workers=[_worker(account) for account in diagnosis.workers],
-        others=[_other(account) for account in diagnosis.others],
+        workers=[_account(account, model.Worker) for account in diagnosis.workers],
+        others=[_account(account, model.Other) for account in diagnosis.others],
         findings=[json_finding(run, finding) for finding in diagnosis.findings],
         payloads=[
             model.Payload(p.kind, p.type_name, p.count, p.total_bytes, _location(run, p.place))
@@ -84,39 +90,14 @@ def _measured(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def _times(account: Account) -> model.Times:
-    return model.Times(**{state: _measured(account.time_s.get(state)) for state in STATES})
-
-
-def _worker(account: Account) -> model.Worker:
-    background = account.background_s
-    return model.Worker(
-        name=account.name,
-        host=account.host,
-        pid=account.pid,
-        threads=account.threads,
-        tasks=account.tasks,
-        cpu_s=_measured(account.cpu_s),
-        peak_rss_bytes=account.peak_rss_bytes,
-        lifetime_s=float(account.lifetime_s),
-        time_s=_times(account),
-        background_s=model.BackgroundTimes(
-            _measured(background.get("serialize")), _measured(background.get("transfer"))
-        ),
-    )
-
-
-def _other(account: Account) -> model.Other:
-    return model.Other(
-        name=account.name,
-        role=account.role,
-        host=account.host,
-        pid=account.pid,
-        cpu_s=_measured(account.cpu_s),
-        peak_rss_bytes=account.peak_rss_bytes,
-        lifetime_s=float(account.lifetime_s),
-        time_s=_times(account),
-    )
+def _account(account: Account, shape: type[Shape]) -> Shape:
+    """Takes those of its fields that `shape` has."""
+    times = {
+        name: {state: _measured(getattr(account, name).get(state)) for state in STATES}
+        for name in ("time_s", "background_s")
+    }
+    figures = {"cpu_s": _measured(account.cpu_s), "lifetime_s": float(account.lifetime_s)}
+    return msgspec.convert(vars(account) | times | figures, shape)
 
 
 def _location(run: Run, place: Place | None) -> model.Location | None:

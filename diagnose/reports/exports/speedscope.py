@@ -1,15 +1,13 @@
 """The sampled stacks of a run in speedscope's file format."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from typing import Any
 
 from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.recording.model import STATES, Run, Sample, State
-from diagnose.reports.tracks import tracks
 from diagnose.reports.text import STATE_WORDS, file_name, job_name, plain
+from diagnose.reports.tracks import tracks
 
 
 def render_speedscope(diagnosis: Diagnosis) -> str:

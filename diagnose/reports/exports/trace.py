@@ -1,7 +1,5 @@
 """A run as Chrome trace events, which Perfetto and chrome://tracing open."""
 
-from __future__ import annotations
-
 import itertools
 import json
 from collections import defaultdict
@@ -13,9 +11,9 @@ import numpy as np
 from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.analyzers.timeline.series import dense
 from diagnose.recording.model import STATES, Run, Task
-from diagnose.reports.tracks import Track, bucket_count, tracks
 from diagnose.reports.marks import marks
 from diagnose.reports.text import plain
+from diagnose.reports.tracks import Track, bucket_count, tracks
 
 TraceEvent = dict[str, Any]
 

@@ -1,15 +1,13 @@
 """Sampled stacks as one tree that all tracks share."""
 
-from __future__ import annotations
-
 import heapq
 from collections import Counter
 from typing import Any
 
 from diagnose.recording.model import STATES, Run
 from diagnose.recording.place import Place
-from diagnose.reports.tracks import Track
 from diagnose.reports.text import cited_line, plain, short_file_name
+from diagnose.reports.tracks import Track
 
 _MOST_SAMPLES = 100_000
 _MOST_NODES = 60_000

@@ -1,7 +1,5 @@
 """Curves of the loops that were watched, whether or not a finding came of them."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Fills the templates. They escape all text, and the page's policy lets only its own script run."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import io
@@ -18,9 +16,9 @@ from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES
 from diagnose.reports import rows, text
-from diagnose.reports.terminal import report as terminal
 from diagnose.reports.html import tables
 from diagnose.reports.html.plot_data import plot_data
+from diagnose.reports.terminal import report as terminal
 
 _PACKAGE = "diagnose.reports.html"
 _SCRIPTS = ("format.js", "plots.js", "timeline.js", "flame.js", "main.js")

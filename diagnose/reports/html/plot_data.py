@@ -1,7 +1,5 @@
 """What the page's scripts draw, packed so that the page stays small however large the job was."""
 
-from __future__ import annotations
-
 import base64
 import heapq
 import math
@@ -17,9 +15,9 @@ from diagnose.analyzers.timeline.series import dense
 from diagnose.recording.model import STATES, Run, Series
 from diagnose.reports.html.flame_data import flame_data
 from diagnose.reports.html.loop_data import loop_plots
-from diagnose.reports.tracks import Track, bucket_count, tracks
 from diagnose.reports.marks import marks
 from diagnose.reports.text import STATE_WORDS, place_name, plain
+from diagnose.reports.tracks import Track, bucket_count, tracks
 
 _MOST_CELLS = 3_000_000
 _MOST_TASKS = 40_000

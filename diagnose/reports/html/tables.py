@@ -1,7 +1,5 @@
 """The rows of the page's tables."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, field
 
@@ -56,8 +54,10 @@ def largest_payloads(run: Run) -> list[Payload]:
 
 
 def payload_route(payload: Payload) -> str:
-    sender = "" if payload.kind == "peer" else f", from {'workers' if payload.from_worker else 'the driver'}"
-    return f"{_PAYLOAD_WORDS[payload.kind]}{sender}"
+    if payload.kind == "peer":
+        return _PAYLOAD_WORDS["peer"]
+    sender = "workers" if payload.from_worker else "the driver"
+    return f"{_PAYLOAD_WORDS[payload.kind]}, from {sender}"
 
 
 def duration_bins(groups: list[TaskGroup]) -> range:

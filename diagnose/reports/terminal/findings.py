@@ -1,7 +1,5 @@
 """Findings on a terminal: what is wrong, the evidence, the line, the fix."""
 
-from __future__ import annotations
-
 import math
 
 from diagnose.analyzers.diagnosis import Curve, Diagnosis, Finding, Severity
@@ -82,8 +80,14 @@ def sparkline(curve: Curve, width: int) -> str:
     known = [h for h in (*heights, floor, _height(curve.threshold, curve.log_scale)) if h is not None]
     low, high = min(known, default=0.0), max(known, default=0.0)
     span = high / 2 - low / 2  # Halved, since a diverging loop reaches the largest floats.
-    shares = [None if h is None else (h / 2 - low / 2) / span if span else 0.5 for h in heights]
-    return "".join(" " if share is None else _SPARKS[round(share * (len(_SPARKS) - 1))] for share in shares)
+
+    def spark(height: float | None) -> str:
+        if height is None:
+            return " "
+        share = (height / 2 - low / 2) / span if span else 0.5
+        return _SPARKS[round(share * (len(_SPARKS) - 1))]
+
+    return "".join(map(spark, heights))
 
 
 def _height(value: float | None, log_scale: bool) -> float | None:

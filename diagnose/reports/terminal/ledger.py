@@ -1,7 +1,5 @@
 """The ledger on a terminal: a bar a row, with a character and a colour a state."""
 
-from __future__ import annotations
-
 from rich.cells import cell_len
 from rich.text import Text
 

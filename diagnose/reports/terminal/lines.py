@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
@@ -20,6 +21,10 @@ _ASCII = str.maketrans(
 )
 
 
+def console_for(stream: TextIO) -> Console:
+    return Console(file=stream, force_jupyter=False, markup=False, emoji=False, highlight=False)
+
+
 class Lines:
     """Collects a report. All text enters through `text`, so none is read as markup or reaches the terminal raw."""
 
@@ -28,6 +33,14 @@ class Lines:
         self.lines: list[Text] = []
         self._console = console
         self._encoding = encoding
+
+    @classmethod
+    def on(cls, stream: TextIO) -> Lines:
+        console = console_for(stream)
+        return cls(console, console.width, console.encoding)
+
+    def print(self) -> None:
+        self._console.print(*self.lines, sep="\n")
 
     def text(self, content: str, style: str = "") -> Text:
         content = plain(content)

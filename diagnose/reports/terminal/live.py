@@ -3,7 +3,6 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Protocol, TextIO
 
 from rich.console import Group
@@ -13,12 +12,11 @@ from rich.text import Text
 
 from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis
-from diagnose.analyzers.attribution.view import View
-from diagnose.recording.model import State, Worker
+from diagnose.analyzers.timeline.recent import Status, statuses
+from diagnose.recording.model import State
 from diagnose.reports.terminal.lines import console_for
 from diagnose.reports.text import STATE_WORDS, plain
 
-RECENT_S = 2.0
 _MOST_ROWS = 20
 _OTHER_LINES = 9
 _STYLES: dict[State | None, str] = {"compute": "green", "queue_wait": "dim", None: "red"}
@@ -32,40 +30,11 @@ class Display(Protocol):
     def show(self, diagnosis: Diagnosis, left_s: float) -> None: ...
 
 
-@dataclass(frozen=True)
-class Row:
-    """One worker, in its last seconds."""
-
-    name: str
-    state: State | None
-    """None if it has not been heard for a while."""
-    cores: float | None
-    rss_bytes: float | None
-    tasks: int | None
-
-
-def rows_of(diagnosis: Diagnosis) -> list[Row]:
-    view = View(diagnosis.run)
-    return [_row(view, worker) for worker in diagnosis.run.workers]
-
-
-def _row(view: View, worker: Worker) -> Row:
-    if worker.end < view.wall_s - 5 * RECENT_S:
-        return Row(worker.name, None, None, None, worker.tasks)
-    process = view.run.processes[worker.process]
-    recent = view.alive(max(worker.end - max(RECENT_S, view.run.bucket_s), worker.start), worker.end) / view.widths
-    seconds = max(float(recent @ view.widths), 1e-9)
-    states = {state: float(view.sum([series]) @ recent) for state, series in worker.ledger.buckets.items()}
-    cpu_s = states.get("compute", 0.0) if worker.is_thread else float(view.sum([process.cpu]) @ recent)
-    rss = float(view.sum([process.rss]) @ recent) / seconds
-    return Row(worker.name, max(states, key=states.__getitem__, default="other"), cpu_s / seconds, rss, worker.tasks)
-
-
 def _state_words(state: State | None) -> str:
     return "gone or silent" if state is None else STATE_WORDS[state].removesuffix(" or results")
 
 
-def _census(rows: list[Row]) -> str:
+def _census(rows: list[Status]) -> str:
     counts = Counter(row.state for row in rows).most_common(4)
     states = ", ".join(f"{count:,} {_state_words(state)}" for state, count in counts)
     return f"{words.counted(len(rows), 'worker')}: {states}" if rows else "no workers"
@@ -73,10 +42,12 @@ def _census(rows: list[Row]) -> str:
 
 def _verdict(diagnosis: Diagnosis) -> str:
     found = next((finding for finding in diagnosis.findings if finding.id == diagnosis.verdict), None)
-    return f"So far: {found.title if found else 'healthy' if diagnosis.verdict == 'healthy' else 'no verdict yet'}"
+    if found:
+        return f"So far: {found.title}"
+    return "So far: healthy" if diagnosis.verdict == "healthy" else "So far: no verdict yet"
 
 
-def _most_telling(rows: list[Row], count: int) -> list[Row]:
+def _most_telling(rows: list[Status], count: int) -> list[Status]:
     """Where not all fit: those in a rare state first, and the busiest among their like."""
     if len(rows) <= count:
         return rows
@@ -85,7 +56,7 @@ def _most_telling(rows: list[Row], count: int) -> list[Row]:
 
 
 def render(diagnosis: Diagnosis, heading: str, height: int) -> Group:
-    rows = rows_of(diagnosis)
+    rows = statuses(diagnosis.run)
     shown = _most_telling(rows, max(min(height - _OTHER_LINES, _MOST_ROWS), 1))
     table = Table(box=None, header_style="dim", pad_edge=False)
     table.add_column("worker", no_wrap=True, max_width=28)
@@ -128,7 +99,7 @@ class _Lines:
 
     def show(self, diagnosis: Diagnosis, left_s: float) -> None:
         if left_s > 1:
-            self.say(f"{words.seconds(left_s)} left. {_census(rows_of(diagnosis))}. {_verdict(diagnosis)}.")
+            self.say(f"{words.seconds(left_s)} left. {_census(statuses(diagnosis.run))}. {_verdict(diagnosis)}.")
 
     def say(self, text: str) -> None:
         if self._stream is not None:

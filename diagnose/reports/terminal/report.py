@@ -1,7 +1,5 @@
 """The report on a terminal. Its first screen answers the question."""
 
-from __future__ import annotations
-
 import io
 from dataclasses import dataclass
 from typing import TextIO
@@ -14,11 +12,9 @@ from diagnose.gate.result import Gate
 from diagnose.reports import text
 from diagnose.reports.terminal.findings import add_finding
 from diagnose.reports.terminal.ledger import add_ledger
-from diagnose.reports.terminal.lines import CODE_STYLE, Lines
+from diagnose.reports.terminal.lines import CODE_STYLE, Lines, console_for
 
-_MOST_HOT_LINES = 5
 _SHORTEST_CODE = 30
-_ONE_SAMPLE_S = 0.02
 _VERDICTS = {"healthy": ("✔ Healthy", "bold green"), "inconclusive": ("? Inconclusive", "bold yellow")}
 _GATE_MARKS = {"passed": ("✔", "bold green"), "failed": ("✖", "bold red"), "undecided": ("?", "bold yellow")}
 
@@ -28,10 +24,9 @@ def print_report(diagnosis: Diagnosis, stream: TextIO, *, gate: Gate | None = No
 
 
 def print_finding(diagnosis: Diagnosis, finding: Finding, stream: TextIO) -> None:
-    console = console_for(stream)
-    out = Lines(console, console.width, console.encoding)
+    out = Lines.on(stream)
     add_finding(out, diagnosis, finding)
-    console.print(*out.lines, sep="\n")
+    out.print()
 
 
 def render_text(diagnosis: Diagnosis) -> str:
@@ -45,10 +40,6 @@ def report(diagnosis: Diagnosis, gate: Gate | None = None) -> RenderableType:
     return _Report(diagnosis, gate)
 
 
-def console_for(stream: TextIO) -> Console:
-    return Console(file=stream, force_jupyter=False, markup=False, emoji=False, highlight=False)
-
-
 @dataclass(frozen=True)
 class _Report:
     diagnosis: Diagnosis
@@ -58,14 +49,12 @@ class _Report:
         out, diagnosis = Lines(console, options.max_width, options.encoding), self.diagnosis
         _add_header(out, diagnosis)
         _add_verdict(out, diagnosis)
-        for finding in diagnosis.findings:
-            if finding.severity != "note":
-                add_finding(out, diagnosis, finding)
+        for finding in diagnosis.alarms:
+            add_finding(out, diagnosis, finding)
         add_ledger(out, diagnosis)
         _add_hot_lines(out, diagnosis)
-        for finding in diagnosis.findings:
-            if finding.severity == "note":
-                add_finding(out, diagnosis, finding)
+        for finding in diagnosis.notes:
+            add_finding(out, diagnosis, finding)
         _add_scaling(out, diagnosis)
         _add_limits(out, diagnosis)
         if self.gate:
@@ -91,12 +80,11 @@ def _add_verdict(out: Lines, diagnosis: Diagnosis) -> None:
 
 def _add_hot_lines(out: Lines, diagnosis: Diagnosis) -> None:
     """Only where no finding points at a line: there they are the next thing to look at."""
-    lines = [hot for hot in diagnosis.hot_lines[:_MOST_HOT_LINES] if hot.seconds >= _ONE_SAMPLE_S]
-    if not lines or (diagnosis.workers and diagnosis.verdict not in _VERDICTS):
+    if not diagnosis.hot_lines or (diagnosis.workers and diagnosis.verdict not in _VERDICTS):
         return
     out.gap()
     out.add(out.text("Your lines that took the most time", "bold"))
-    for hot in lines:
+    for hot in diagnosis.hot_lines:
         where = out.text(f"{words.seconds(hot.seconds):>7}  {text.place_name(diagnosis.run, hot.place)}")
         if hot.state != "compute":
             where += out.text(f", {text.STATE_WORDS[hot.state]}", "dim")

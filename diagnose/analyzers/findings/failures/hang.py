@@ -1,19 +1,36 @@
 """Nothing moves: who waits for what."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
-from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
-from diagnose.recording.model import Thread, Worker
+from diagnose.recording.model import State, Thread, Worker
 from diagnose.recording.place import Place
 
-STILL_S = 3.0
-STILL_IN_IO_S = 10.0
-_WAITS = {
+ENTRY = Entry(
+    id="hang",
+    gist="nothing moves",
+    meaning="Everyone waits for someone else: for a lock that is never released, a stop signal that is never sent, or "
+    "a process that cannot end because its results are unread.",
+    recognised="For seconds no task has finished and nothing has computed, and every thread is blocked on a lock, a "
+    "queue or a peer. A sleep is no hang. It is reported while the job still runs.",
+    fix="Take locks in one order. Give waits a timeout.",
+    order=15,
+    kind="failure",
+    precedence=4,
+    effects=("starvation", "straggler", "lock-contention", "io-bound", "communication-overhead"),
+    hides_larger_effects=True,
+)
+
+STILL_S = 3.0  # Longer than a pool takes to start or stop.
+STILL_IN_IO_S = 10.0  # A slow server may yet answer.
+_WAITS: dict[State | None, str] = {
     "lock_wait": "for a lock",
     "queue_wait": "for a queue, a result or another process",
     "io": "on disk, network or sleep",
@@ -33,44 +50,35 @@ def _still_since(view: View) -> float:
     return float(view.edges[np.flatnonzero(moving)[-1] + 1]) if moving.any() else 0.0
 
 
-def find(view: View) -> list[Finding]:
+def find(view: View) -> Iterator[Finding]:
     run = view.run
     since = _still_since(view)
     still_s = view.wall_s - since
     if (run.job.ended_by == "exit" and run.job.exit_code != 130) or still_s < STILL_S:
-        return []
+        return
     late = view.wall_s - max(0.25 * still_s, 2.5)
     in_task = {task.worker for task in run.tasks if not task.finished}
     alive = [(index, worker) for index, worker in enumerate(run.workers) if worker.end >= late and worker.last_state]
     stuck = [worker for index, worker in alive if index in in_task or worker.last_state != "queue_wait"]
     drivers = [thread for thread in view.drivers if thread.end >= late and thread.last_state in _WAITS]
     if not _is_stuck(view, stuck, drivers, still_s):
-        return []
-    waits: defaultdict[tuple[str, Place | None], list[str]] = defaultdict(list)
+        return
+    waits: defaultdict[tuple[State | None, Place | None], list[str]] = defaultdict(list)
     owners: list[Worker | Thread] = [*stuck, *drivers]
     for owner in owners:
         name = owner.name if isinstance(owner, Worker) else "The main process"
-        waits[_WAITS.get(owner.last_state or "", "for something"), own_line(view.stack(owner.last_stack))].append(name)
+        waits[owner.last_state, own_line(view.stack(owner.last_stack))].append(name)
     evidence = [f"Nothing has moved for {seconds(still_s)}."]
-    for (what, place), names in list(waits.items())[:6]:
+    for (state, place), names in list(waits.items())[:6]:
         who = f"{names[0]} waits" if len(names) == 1 else f"{counted(len(names), 'worker')} wait"
-        evidence.append(f"{who} {what}" + (f" at {short(place)} (`{view.source(place)}`)." if place else "."))
+        where = f" at {short(place)} (`{view.source(place)}`)" if place else ""
+        evidence.append(f"{who} {_WAITS[state]}{where}.")
     if len(alive) > len(stuck):
         evidence.append(f"{counted(len(alive) - len(stuck), 'worker')} had no task.")
-    places = [place for (what, place) in sorted(waits, key=lambda wait: wait[0] != _WAITS["lock_wait"]) if place]
-    place = places[0] if places else None
-    return [
-        Finding(
-            "hang",
-            "The job is stuck",
-            evidence,
-            _advice(view, stuck, drivers),
-            "critical",
-            place,
-            lost_s=still_s,
-            spans=[(since, view.wall_s)],
-        )
-    ]
+    locks_first = sorted(waits, key=lambda wait: wait[0] != "lock_wait")
+    place = next((place for _, place in locks_first if place), None)
+    advice, spans = _advice(view, stuck, drivers), [(since, view.wall_s)]
+    yield Finding(ENTRY.id, "The job is stuck", evidence, advice, "critical", place, lost_s=still_s, spans=spans)
 
 
 def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s: float) -> bool:
@@ -95,7 +103,7 @@ def _advice(view: View, workers: list[Worker], drivers: list[Thread]) -> str:
     if "lock_wait" in states or (not workers and any(thread.last_state == "lock_wait" for thread in drivers)):
         return (
             "Take locks in the same order everywhere, and release them with `with`. A lock that is held while the "
-            'process forks stays locked in the child: there, use `get_context("spawn")`.'
+            f"process forks stays locked in the child: there, {view.engine.say('avoid-fork', 'do not fork')}."
         )
     if "io" in states:
         return "Give the call a timeout, so that a peer that never answers becomes an error.\nurlopen(url, timeout=30)"

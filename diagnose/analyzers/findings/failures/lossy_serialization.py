@@ -1,15 +1,23 @@
 """An object arrives in another process as another class, or without its attributes."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.loops.loss_words import arrival, loss_advice, reason
+from diagnose.analyzers.engines import advise, profile_of
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.loops import Loss
 
-if TYPE_CHECKING:
-    from diagnose.analyzers.attribution.view import View
+ENTRY = Entry(
+    id="lossy-serialization",
+    gist="an object arrives as another class, or without its attributes",
+    meaning="A subclass of an array can lose its class or attributes on the way to another process. Code that relies "
+    "on them then computes something else, without an error.",
+    recognised="The class and the attributes of what is sent are compared with what its serializer keeps.",
+    order=17,
+    kind="wrong-result",
+    precedence=1,
+    needs=("probe",),
+)
 
 _MAX_FINDINGS = 3
 
@@ -19,21 +27,65 @@ def find(view: View) -> list[Finding]:
     for loss in sorted(view.run.loops.losses, key=lambda each: each.time):
         by_type.setdefault(loss.sent_type, loss)
     findings = [_finding(view, loss) for loss in by_type.values()]
-    return sorted(findings, key=lambda finding: finding.severity == "note")[:_MAX_FINDINGS]
+    return sorted(findings, key=lambda finding: not finding.is_alarm)[:_MAX_FINDINGS]
 
 
 def _finding(view: View, loss: Loss) -> Finding:
-    evidence = [arrival(loss), reason(loss)]
+    evidence = [arrival(loss), _reason(loss)]
     if loss.task and not loss.place:
         evidence.insert(1, f"It is the result of the task `{loss.task}`.")
     # NumPy's own subclasses hold nothing but the array; and what starts with an underscore is mostly a cache.
     only_private = loss.arrives_as == loss.sent_type and all(name.startswith("_") for name in loss.attributes)
     is_slight = loss.sent_type.startswith("numpy.") or only_private
     return Finding(
-        "lossy-serialization",
+        ENTRY.id,
         "An object changes on its way to another process",
         evidence,
         loss_advice(loss),
         "note" if is_slight else "critical",
-        loss.place or (view.submit_place(loss.task) if loss.task else None),
+        loss.place or view.submit_place(loss.task),
+    )
+
+
+def arrival(loss: Loss) -> str:
+    changes = []
+    if loss.arrives_as != loss.sent_type:
+        changes.append(f"as a plain `{loss.arrives_as}`")
+    if loss.attributes:
+        noun = "attributes" if len(loss.attributes) > 1 else "attribute"
+        changes.append(f"without its {noun} " + ", ".join(f"`{name}`" for name in loss.attributes[:4]))
+    return f"A `{loss.sent_type}` arrives in another process {', '.join(changes)}."
+
+
+def _reason(loss: Loss) -> str:
+    if loss.serializer != "pickle":
+        name = profile_of(loss.serializer).say("name", "The engine")
+        return f"{name} sends every subclass of `{loss.base}` with its serializer for that class, and gives no warning."
+    return f"Its class leaves pickling to `{loss.base}`, which knows nothing of that, and gives no warning."
+
+
+def loss_advice(loss: Loss) -> str:
+    if loss.serializer != "pickle":
+        engine = profile_of(loss.serializer)
+        name = engine.say("name", "the engine")
+        prose = f"Build the object inside the task that uses it, or have {name} use pickle, which keeps the class."
+        if loss.pickle_drops:
+            prose += " Its class must also pickle its attributes (`__reduce__`)."
+        return advise(engine, prose, Remedy("use-pickle", None, loss.place))
+    if loss.base.startswith("pandas."):
+        return (
+            f"Pass those values as arguments of their own, or name them in a subclass:\n_metadata = {loss.attributes}"
+        )
+    if loss.base == "numpy.ndarray":
+        return (
+            "Pass those values as arguments of their own, or have the class pickle them:\n"
+            "def "
+            "__reduce__(self):\n    make, args, state = "
+            "super().__reduce__()\n    return make, args, (state, self.__dict__)\n"
+            "def __setstate__(self, "
+            "state):\n    "
+            "super().__setstate__(state[0])\n    self.__dict__.update(state[1])"
+        )
+    return (
+        "Pass those values as arguments of their own, or give the class a `__reduce__` that includes `self.__dict__`."
     )

@@ -1,10 +1,8 @@
 """A loop that can stop early ran to its limit."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Curve, Finding, Severity
+from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.loops import readings
 from diagnose.analyzers.loops.cap_words import course, loop_advice, solver_advice, solver_limit, warned_advice
 from diagnose.analyzers.loops.caps import CapHits, cap_hits
@@ -13,13 +11,24 @@ from diagnose.analyzers.loops.stillness import parameters, settled_at, stall
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.loops import Loop, Solver
 
-if TYPE_CHECKING:
-    from diagnose.analyzers.attribution.view import View
+ENTRY = Entry(
+    id="iteration-cap-hit",
+    gist="a loop that can stop early ran to its limit",
+    meaning="A solver repeats until its error is small enough, or until a limit such as `max_iter`. If it reaches the "
+    "limit, it has used the most time that it can, and its answer may be poor too.",
+    recognised="A loop that holds much of the time has a test to leave early, and ended by its count instead. "
+    "Compiled solvers say so themselves, in a warning or in their result.",
+    fix="Still converging: raise the limit. On a plateau: loosen the tolerance. Else change the step.",
+    order=4,
+    precedence=5,
+    needs=("probe", "loops"),
+    on_any_machine=True,
+)
 
-ID = "iteration-cap-hit"
 TITLE = "A loop runs to its iteration limit"
+# Shares of the job's time. If most calls converge, the few that do not must cost more to be worth a warning.
 _LARGE_SHARE, _LARGE_SHARE_IF_FEW_CALLS, _CRITICAL_SHARE, _WORTH_A_NOTE = 0.15, 0.35, 0.5, 0.02
-_SHORTEST_S = 0.25
+_SHORTEST_S = 0.25  # A shorter loop leaves too few readings to be sure of.
 _MANY_CALLS = 10
 _MAX_FINDINGS = 3
 _ON_PURPOSE = "None, if the results are good: an inner loop like this one is often cut short on purpose."
@@ -32,15 +41,16 @@ def find(view: View) -> list[Finding]:
     findings = [
         _of_solver(view, solver, next((hits for hits in sampled if _runs_in(hits.loop, solver)), None))
         for solver in facts.solvers
-        if solver.capped or solver.warned
+        if solver.capped
     ]
     for hits in sampled:
         # A solver's own signals are exact, so they overrule what sampling saw inside it.
         if not any(_runs_in(hits.loop, solver) for solver in facts.solvers):
             findings.append(_of_loop(view, hits))
+    findings = [each for each in findings if each.lost_s >= _WORTH_A_NOTE * view.wall_s]
+    findings += [_of_warning(view, solver) for solver in facts.solvers if solver.warned and not solver.capped]
     findings += filter(None, (_of_settled_loop(view, loop) for loop in loops))
-    worthy = [each for each in findings if each.lost_s >= _WORTH_A_NOTE * view.wall_s or each.title != TITLE]
-    return sorted(worthy, key=lambda each: (each.severity == "note", -each.lost_s))[:_MAX_FINDINGS]
+    return sorted(findings, key=lambda each: (not each.is_alarm, -each.lost_s))[:_MAX_FINDINGS]
 
 
 def _runs_in(loop: Loop, solver: Solver) -> bool:
@@ -82,7 +92,7 @@ def _of_loop(view: View, hits: CapHits) -> Finding:
         evidence.append(f"It was called from {line_name(loop.caller)}.")
     on_purpose = _serves_outer_solver(view, loop) or _is_a_librarys_detail(view, hits)
     return Finding(
-        ID,
+        ENTRY.id,
         TITLE,
         evidence,
         _ON_PURPOSE if on_purpose else loop_advice(hits),
@@ -126,15 +136,20 @@ def _curves(hits: CapHits | None) -> list[Curve]:
     return [Curve(f"`{residual.test.residual}`", values, residual.tolerance, log_scale=True)]
 
 
+def _calls(solver: Solver) -> str:
+    return counted(solver.calls, "call" if solver.library == "scipy" else "fit")
+
+
+def _of_warning(view: View, solver: Solver) -> Finding:
+    told = f"`{solver.name}` gave a `ConvergenceWarning` in {solver.warned:,} of {_calls(solver)}"
+    evidence = [f"{told}, though its last solve stayed within `{solver.limit_name}`.", *_quoted(solver)]
+    place = solver.caller or view.submit_place(solver.task)
+    return Finding(ENTRY.id, "A solver did not always converge", evidence, warned_advice(solver), "note", place)
+
+
 def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
     held_s = wall_held(view, solver.capped_s, solver.lanes)
-    place = solver.caller or (view.submit_place(solver.task) if solver.task else None)
-    noun = "call" if solver.library == "scipy" else "fit"
-    if not solver.capped:
-        told = f"`{solver.name}` gave a `ConvergenceWarning` in {solver.warned:,} of {counted(solver.calls, noun)}"
-        evidence = [f"{told}, though its last solve stayed within `{solver.limit_name}`.", *_quoted(solver)]
-        return Finding(ID, "A solver did not always converge", evidence, warned_advice(solver), "note", place)
-    how_often = f" in {solver.capped:,} of {counted(solver.calls, noun)}" if solver.calls > 1 else ""
+    how_often = f" in {solver.capped:,} of {_calls(solver)}" if solver.calls > 1 else ""
     evidence = [f"`{solver.name}` ran to {solver_limit(solver)} without converging{how_often}."]
     if hits:
         evidence.append(course(hits))
@@ -148,15 +163,14 @@ def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
         for loop in outer
         if not _runs_in(loop, solver)
     )
+    on_purpose = is_inner or (solver.by_library and not solver.caller)
     return Finding(
-        ID,
+        ENTRY.id,
         TITLE,
         evidence,
         _ON_PURPOSE if is_inner else solver_advice(solver, hits),
-        _severity(
-            view, held_s, 2 * solver.capped >= solver.calls, is_inner or (solver.by_library and not solver.caller)
-        ),
-        place,
+        _severity(view, held_s, 2 * solver.capped >= solver.calls, on_purpose),
+        solver.caller or view.submit_place(solver.task),
         lost_s=held_s,
         curves=_curves(hits),
     )
@@ -182,4 +196,6 @@ def _of_settled_loop(view: View, loop: Loop) -> Finding | None:
         f"had stopped changing by iteration {at:,}: the rest holds {seconds(held_s)}."
     )
     advice = "Leave the loop with `break` once an iteration changes next to nothing."
-    return Finding(ID, "A loop goes on after it has settled", [evidence], advice, "note", loop.place, lost_s=held_s)
+    return Finding(
+        ENTRY.id, "A loop goes on after it has settled", [evidence], advice, "note", loop.place, lost_s=held_s
+    )

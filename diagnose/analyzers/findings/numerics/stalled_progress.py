@@ -1,21 +1,29 @@
 """An optimization loop whose parameters and loss never change."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Curve, Finding
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.failures.lossy_serialization import arrival, loss_advice
 from diagnose.analyzers.loops import readings
-from diagnose.analyzers.loops.loss_words import arrival, loss_advice
 from diagnose.analyzers.loops.readings import loop_name, user_line, wall_held
 from diagnose.analyzers.loops.stillness import Stall, level, stall
 from diagnose.analyzers.words import counted, seconds
 
-if TYPE_CHECKING:
-    from diagnose.analyzers.attribution.view import View
+ENTRY = Entry(
+    id="stalled-progress",
+    gist="a loop's loss and parameters never change",
+    meaning="The optimizer runs, but its updates have no effect, so the result is the starting point. This is a wrong "
+    "result, not a slow one.",
+    recognised="The values that a hot loop carries from one round to the next are the same in every reading.",
+    fix="Check that the parameters are floats, that the gradient is not zero, and that the update is assigned.",
+    order=16,
+    kind="wrong-result",
+    precedence=2,
+    needs=("probe", "loops"),
+)
 
-_SHORTEST_S = 0.1
-_FIRST_ITERATIONS = 2
+_SHORTEST_S = 0.1  # A shorter loop leaves too few readings to be sure of.
+_FIRST_ITERATIONS = 2  # A loop that was first read later than this may have moved before.
 
 
 def find(view: View) -> list[Finding]:
@@ -54,7 +62,7 @@ def _finding(view: View, found: Stall) -> Finding:
         values = [float(value) for value in longest.traces[found.loss.name].levels if value is not None]
         curves.append(Curve(f"`{found.loss.name}`", values))
     return Finding(
-        "stalled-progress",
+        ENTRY.id,
         "A loop makes no progress",
         evidence,
         _advice(found),

@@ -1,25 +1,32 @@
 """The same work turns slower because floats have become subnormal."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from statistics import median
-from typing import TYPE_CHECKING
 
+from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Curve, Finding
+from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.loops import readings
 from diagnose.analyzers.loops.pace import Stretch, mean_cost, mean_cpu_cost, slowdown_at, stretches
 from diagnose.analyzers.loops.readings import loop_name, user_line, wall_held
-from diagnose.analyzers.timeline.series import dense
+from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import percent, seconds, size
 from diagnose.recording.loops import Call, Loop, Variable
-from diagnose.recording.model import MAX_BUCKETS
 
-if TYPE_CHECKING:
-    from diagnose.analyzers.attribution.view import View
+ENTRY = Entry(
+    id="subnormal-slowdown",
+    gist="the same work turns slower because floats have become tiny",
+    meaning="Floats very close to zero (below about 1e-308, or 1e-38 in float32) are called subnormal. Many Intel "
+    "CPUs compute with them many times slower. Weights that decay drift there.",
+    recognised="Rounds of a loop become slower, and an array in that loop now holds subnormal values. On a CPU that "
+    "does not slow down, it is a note.",
+    fix="Set tiny values to zero, `x[abs(x) < 1e-150] = 0` (1e-20 in float32), and stop once the loop has converged.",
+    order=18,
+    needs=("probe", "loops"),
+)
 
-ID = "subnormal-slowdown"
-_CPU_PAYS = 1.5
+_CPU_PAYS = 1.5  # A measured penalty below this is noise.
+# With subnormals in sight a small step is telling; without, a busy machine makes such steps too.
 _SLOWER, _SLOWER_FOR_ANOTHER_REASON = 1.3, 2.0
 _WORTH_A_WARNING, _CRITICAL = 0.1, 0.4
 _FEWEST_READINGS = 3
@@ -50,7 +57,7 @@ def find(view: View) -> list[Finding]:
     findings = [found for loop in loops if (found := _of_subnormals(view, loop))]
     findings = findings or [found for loop in loops if (found := _of_other_slowdown(view, loop))]
     # Nested loops tell the same story.
-    return sorted(findings, key=lambda each: (each.severity == "note", -each.lost_s))[:1]
+    return sorted(findings, key=lambda each: (not each.is_alarm, -each.lost_s))[:1]
 
 
 def _of_subnormals(view: View, loop: Loop) -> Finding | None:
@@ -71,14 +78,16 @@ def _of_subnormals(view: View, loop: Loop) -> Finding | None:
     slowdowns = [found for each in loop.calls if (found := _with_subnormals(each))] if cpu_pays else []
     slowdowns = [each for each in slowdowns if min(each.factor, each.cpu_factor) >= _SLOWER]
     lost_s = _held(view, loop, slowdowns)
-    place, advice = user_line(view, loop, array.line), _advice(array)
+    place = user_line(view, loop, array.line)
+    # About the square root of the smallest normal float, so that products of two values stay normal too.
+    remedy = Remedy("flush-to-zero", None, place, 1e-20 if array.dtype == "float32" else 1e-150)
+    advice = _advice(array, remedy)
     if not slowdowns or lost_s < _WORTH_A_WARNING * view.wall_s:
-        verdict = (
-            "no marked slowdown was measured here"
-            if cpu_pays
-            else "harmless on this CPU, but many times slower on many of Intel's"
-        )
-        return Finding(ID, "An array holds subnormal floats", [f"{held}; {verdict}."], advice, "note", place)
+        effect = "no marked slowdown was measured here"
+        if not cpu_pays:
+            effect = "harmless on this CPU, but many times slower on many of Intel's"
+        evidence = [f"{held}; {effect}."]
+        return Finding(ENTRY.id, "An array holds subnormal floats", evidence, advice, "note", place, remedy=remedy)
     worst = max(slowdowns, key=lambda each: each.lost_s)
     slower = (
         f"An iteration took {seconds(mean_cost(worst.before))} without them and {seconds(mean_cost(worst.after))} "
@@ -86,7 +95,7 @@ def _of_subnormals(view: View, loop: Loop) -> Finding | None:
     )
     measured = [f"This CPU multiplies such numbers {penalty:.0f} times more slowly."] if penalty else []
     return Finding(
-        ID,
+        ENTRY.id,
         "Subnormal floats slow a loop down",
         [f"{held}.", slower, *measured],
         advice,
@@ -99,6 +108,7 @@ def _of_subnormals(view: View, loop: Loop) -> Finding | None:
             Curve(f"subnormal share of `{array.name}`", shares),
         ],
         spans=readings.spans(each.call for each in slowdowns),
+        remedy=remedy,
     )
 
 
@@ -127,10 +137,12 @@ def _held(view: View, loop: Loop, slowdowns: list[_Slowdown]) -> float:
     return wall_held(view, share * loop.seconds, loop.lanes)
 
 
-def _advice(array: Variable) -> str:
-    floor = "1e-20" if array.dtype == "float32" else "1e-150"
+def _advice(array: Variable, remedy: Remedy) -> str:
+    """By magnitude: a floor, as `np.maximum` sets it, would also wipe out all negative values."""
     prose = f"Set the tiny values of `{array.name}` to zero in each iteration, or stop the loop once it has converged"
-    return f"{prose}:\n{array.name}[abs({array.name}) < {floor}] = 0" if array.shape.startswith("(") else f"{prose}."
+    if not array.shape.startswith("("):
+        return f"{prose}."
+    return f"{prose}:\n{array.name}[abs({array.name}) < {remedy.value}] = 0"
 
 
 def _of_other_slowdown(view: View, loop: Loop) -> Finding | None:
@@ -149,7 +161,7 @@ def _of_other_slowdown(view: View, loop: Loop) -> Finding | None:
         f"as long an iteration, with no subnormal floats in sight; {_what_else_changed(view, worst)}."
     )
     advice = "Look at what the loop does differently from that iteration on."
-    return Finding(ID, "A loop becomes slower part-way", [evidence], advice, "note", loop.place, lost_s=lost_s)
+    return Finding(ENTRY.id, "A loop becomes slower part-way", [evidence], advice, "note", loop.place, lost_s=lost_s)
 
 
 def _what_else_changed(view: View, slowdown: _Slowdown) -> str:
@@ -169,5 +181,5 @@ def _memory(view: View, call: Call, half: list[Stretch]) -> float:
     if call.process >= len(run.processes):
         return 0.0
     first, last = (int(call.times[index] / run.bucket_s) for index in (half[0].first, half[-1].last))
-    levels = dense(run.processes[call.process].rss, MAX_BUCKETS)[first : last + 1]
+    levels = view.sum([run.processes[call.process].rss])[first : last + 1]
     return float(median(levels)) / run.bucket_s if len(levels) else 0.0

@@ -1,17 +1,47 @@
 """Tasks mostly wait on disk, network or sleep."""
 
-from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.timeline.stacks import hottest_line
+from collections.abc import Iterator
+
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.engines import advise
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.words import counted, percent, seconds
 
-MORE_LANES = 4
-_THREADS = {
-    "distributed": "LocalCluster(n_workers={workers}, threads_per_worker={each})",
-    "dask": 'dask.config.set(scheduler="threads", num_workers={n})',
-    "joblib": 'Parallel(n_jobs={n}, prefer="threads")',
-    "multiprocessing": "multiprocessing.pool.ThreadPool({n})",
-}
+ENTRY = Entry(
+    id="io-bound",
+    gist="tasks mostly wait on disk, network or sleep",
+    meaning="A waiting task needs no core, so one worker for each core is too few: many more could wait at once.",
+    recognised="Tasks are blocked in reads, writes or sleeps for most of their time. With more than two threads for "
+    "each core already, it is a note.",
+    order=14,
+    needs=("io",),
+)
+
+_MORE_LANES = 4  # A step that shows a clear gain, and that most disks and servers can take.
+_LANES_PER_CORE = 2  # With more than this, the job overlaps its waits on purpose.
+
+
+def find(view: View) -> Iterator[Finding]:
+    waited, lost = view.total("io"), view.losses.series("io")
+    if not lost.any():
+        return
+    lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
+    share = waited / max(waited + view.total("compute"), 1e-9)
+    lanes = view.peak_lanes
+    who = "Tasks" if view.run.workers else "The job"
+    evidence = [
+        f"{who} spent {seconds(waited)}, {percent(share)} of the time, waiting on disk, network or sleep, "
+        f"with at most {counted(lanes, 'wait')} under way at once."
+    ]
+    wanted, workers = lanes * _MORE_LANES, max(min(len(view.run.workers), lanes), 1)
+    remedy = Remedy("more-threads", "io", hottest_line(view, "io"), wanted)
+    prose = "Waiting needs no core, so let more threads wait at once, if the disk or server can take it."
+    advice = advise(view.engine, prose, remedy, workers=workers, threads=wanted // workers)
+    title = "Most of the time goes to waiting on disk, network or sleep"
+    yield ENTRY.loss(view, lost, remedy, title, evidence, advice, lanes > _LANES_PER_CORE * view.cores or share < 0.5)
 
 
 def _programs_cpu_s(view: View) -> float:
@@ -26,37 +56,3 @@ def _programs_cpu_s(view: View) -> float:
     # Brief programs come and go between two looks, but the machine's own counter has their time.
     unowned = sum(host.busy_s or 0.0 for host in view.run.hosts) - float(view.cpu.sum()) + seen
     return max(seen, min(waiting, unowned))
-
-
-def find(view: View) -> list[Finding]:
-    waited, lost = view.total("io"), view.losses.series("io")
-    if not lost.any():
-        return []
-    lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
-    share = waited / max(waited + view.total("compute"), 1e-9)
-    lanes, workers = view.peak_lanes, max(min(len(view.run.workers), view.peak_lanes), 1)
-    overlaps_already = lanes > 2 * view.cores
-    who = "Tasks" if view.run.workers else "The job"
-    evidence = [
-        f"{who} spent {seconds(waited)}, {percent(share)} of the time, waiting on disk, network or sleep, "
-        f"with at most {counted(lanes, 'wait')} under way at once."
-    ]
-    wanted = lanes * MORE_LANES
-    code = _THREADS.get(view.engine, "concurrent.futures.ThreadPoolExecutor({n})")
-    advice = (
-        "Waiting needs no core, so let more threads wait at once, if the disk or server can take it.\n"
-        + code.format(n=wanted, workers=workers, each=wanted // workers)
-    )
-    return [
-        Finding(
-            "io-bound",
-            "Most of the time goes to waiting on disk, network or sleep",
-            evidence,
-            advice,
-            severity="note" if overlaps_already or share < 0.5 else "warning",
-            place=hottest_line(view, "io"),
-            lost_s=float(lost.sum()),
-            spans=view.spans(lost),
-            remedy="more-lanes",
-        )
-    ]

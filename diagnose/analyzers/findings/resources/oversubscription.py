@@ -1,12 +1,28 @@
 """More runnable threads than usable cores."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from diagnose.analyzers.diagnosis import Finding, Severity
-from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding, Severity
+from diagnose.analyzers.engines import advise
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.words import counted, percent, seconds
-from diagnose.recording.model import Process
+
+ENTRY = Entry(
+    id="oversubscription",
+    gist="more threads want to run than there are cores",
+    meaning="NumPy's math libraries start a thread for each core, in every worker. With a worker on each core too, "
+    "they fight for the cores, and spin while they wait for each other. A container may allow few cores.",
+    recognised="Workers wait for a core while threads that Python does not know use much CPU time, or there are more "
+    "workers than usable cores. Load from other programs is only a note.",
+    fix="Set `OMP_NUM_THREADS=1` and `OPENBLAS_NUM_THREADS=1` before NumPy is imported. Do not nest pools.",
+    order=9,
+    effects=("gil-contention", "scheduler-overhead"),
+)
 
 _LIMITS = {
     "affinity": "its CPU affinity",
@@ -14,39 +30,31 @@ _LIMITS = {
     "allocation": "the batch system's allocation",
 }
 _TITLE = "More threads than cores"
+# Waits for a core, per second of computing. A job that fits its cores also waits a little, behind its own driver.
+_QUEUED_WITH_NATIVE_POOLS, _QUEUED_WITH_MANY_WORKERS = 0.25, 0.4
+_CROWDED_SHARE = 0.15  # Less does not change how the job's own figures read.
 
 
-def worker_processes(view: View) -> list[Process]:
-    return [view.run.processes[index] for index in {worker.process for worker in view.run.workers}]
-
-
-def native_cpu_s(view: View) -> float:
-    """CPU time of BLAS and OpenMP threads."""
-    return sum(process.native_cpu_s or 0.0 for process in worker_processes(view))
-
-
-def find(view: View) -> list[Finding]:
+def find(view: View) -> Iterator[Finding]:
     if not view.run.workers:
-        return []
-    computed, queued = view.total("compute"), view.total("cpu_wait") + view.total("other")
-    if _has_native_pools(view, computed) and view.peak_lanes > 1 and queued > 0.25 * computed:
-        return [_native_pools(view, queued)]
-    if view.peak_lanes > view.cores and queued > 0.4 * computed > 0.4 * view.total("io"):
-        return [_too_many_workers(view, queued)]
+        return
+    computed, queued = view.total("compute"), view.total("cpu_wait", "other")
     crowded = view.losses.seconds("crowded")
-    if crowded > 0.15 * view.wall_s:
-        evidence = [
-            f"Workers waited {seconds(view.total('cpu_wait'))} for a core, while other programs used the machine."
-        ]
+    if _has_native_pools(view, computed) and view.peak_lanes > 1 and queued > _QUEUED_WITH_NATIVE_POOLS * computed:
+        yield _native_pools(view, queued)
+    elif view.peak_lanes > view.cores and queued > _QUEUED_WITH_MANY_WORKERS * computed and computed > view.total("io"):
+        yield _too_many_workers(view, queued)
+    elif crowded > _CROWDED_SHARE * view.wall_s:
+        waited = seconds(view.total("cpu_wait"))
+        evidence = f"Workers waited {waited} for a core, while other programs used the machine."
         advice = "Run the job when the machine is quiet, or give it cores of its own."
-        return [Finding("oversubscription", "Other programs took the cores", evidence, advice, "note", lost_s=crowded)]
-    return []
+        yield Finding(ENTRY.id, "Other programs took the cores", [evidence], advice, "note", lost_s=crowded)
 
 
 def _has_native_pools(view: View, computed: float) -> bool:
-    processes = worker_processes(view)
+    processes = [view.run.processes[index] for index in {worker.process for worker in view.run.workers}]
     if any(process.native_cpu_s is not None for process in processes):
-        return native_cpu_s(view) > 0.3 * computed
+        return sum(process.native_cpu_s or 0.0 for process in processes) > 0.3 * computed
     # Without threads' clocks: NumPy with no limit set, and the cores full.
     unlimited = any("numpy" in p.libraries and "1" not in p.thread_settings.values() for p in processes)
     return unlimited and sum(p.cpu_s or 0.0 for p in processes) > 1.4 * computed + view.total("startup")
@@ -65,41 +73,29 @@ def _native_pools(view: View, queued: float) -> Finding:
         f"The workers waited {seconds(queued)} for a core, {percent(queued / (queued + view.total('compute')))} of "
         "their working time, and such threads also burn CPU time while they wait for each other.",
     ]
-    advice = (
-        f"Allow each worker {counted(each, 'thread')}. Set this before NumPy is imported:\n"
-        f"export OMP_NUM_THREADS={each} OPENBLAS_NUM_THREADS={each} MKL_NUM_THREADS={each}"
-    )
+    remedy = Remedy("limit-threads", "native-threads", hottest_line(view, "compute", "cpu_wait"), each)
+    prose = f"Allow each worker {counted(each, 'thread')}. Set this before NumPy is imported:"
+    code = "export OMP_NUM_THREADS={value} OPENBLAS_NUM_THREADS={value} MKL_NUM_THREADS={value}"
     lost = (view.states["cpu_wait"] + view.states["other"]) / view.peak_lanes
-    place = hottest_line(view, "compute", "cpu_wait")
-    return Finding(
-        "oversubscription",
-        _TITLE,
-        evidence,
-        advice,
-        place=place,
-        lost_s=float(lost.sum()),
-        spans=view.spans(lost),
-        remedy="limit-threads",
-    )
+    return ENTRY.loss(view, lost, remedy, _TITLE, evidence, advise(view.engine, prose, remedy, code))
 
 
 def _too_many_workers(view: View, queued: float) -> Finding:
-    starts = [entry for entry in view.run.submissions if entry.starts_workers and entry.place]
-    nested = [entry for entry in starts if view.run.processes[entry.process].role == "worker"]
-    evidence = [
-        f"{counted(view.peak_lanes, 'worker')} share {_usable(view)}"
-        + (", since workers start pools of their own" if nested else "")
-        + f". They waited {seconds(queued)} for a core, and each takes memory and time to start."
-    ]
-    advice = (
-        "Keep only the outer pool."
-        if nested
-        else f"Use {counted(max(int(view.cores), 1), 'worker')}, one for each core."
-    )
+    nested = [entry for entry in view.pool_starts if view.run.processes[entry.process].role == "worker"]
+    place = next((entry.place for entry in nested or view.pool_starts), None)
+    sharing = f"{counted(view.peak_lanes, 'worker')} share {_usable(view)}"
+    if nested:
+        sharing += ", since workers start pools of their own"
+        remedy, prose = Remedy("unnest-pools", None, place), "Keep only the outer pool."
+    else:
+        workers = max(int(view.cores), 1)
+        remedy = Remedy("fewer-workers", None, place, workers)
+        prose = f"Use {counted(workers, 'worker')}, one for each core."
+    evidence = [f"{sharing}. They waited {seconds(queued)} for a core, and each takes memory and time to start."]
     # The cores stay busy, so only the extra workers' start is lost.
     extra = 1 - view.cores / view.peak_lanes
     starting = np.minimum(view.states["startup"] / view.widths, 1)
-    place = (nested or starts)[0].place if starts else None
     lost = float(view.losses.series("startup") @ starting) * extra * (bool(nested) or view.peak_lanes >= 3 * view.cores)
     severity: Severity = "warning" if lost > max(0.25 * view.wall_s, 0.5) else "note"
-    return Finding("oversubscription", _TITLE, evidence, advice, severity, place, lost_s=lost)
+    advice = advise(view.engine, prose, remedy)
+    return Finding(ENTRY.id, _TITLE, evidence, advice, severity, place, lost_s=lost, remedy=remedy)

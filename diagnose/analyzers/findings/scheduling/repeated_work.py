@@ -1,61 +1,52 @@
 """The same results computed again."""
 
-import numpy as np
+from collections.abc import Iterator
 
-from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.attribution.repeats import repeats
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.engines import advise, profile_of
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
-from diagnose.recording.model import Task
+
+ENTRY = Entry(
+    id="repeated-work",
+    gist="the same results are computed again",
+    meaning="A Dask collection is a recipe, not data. Each `compute()`, `len()` or conversion to NumPy runs the "
+    "recipe from the start.",
+    recognised="A task with the same Dask key runs more than once. Tasks with random keys, and those of pools, hide "
+    "repeats. So does Dask before 2024.12 where it fuses the repeated steps with new ones.",
+    order=12,
+    on_any_machine=True,
+)
 
 
-def repeats(view: View) -> list[tuple[Task, float]]:
-    """Tasks with the seconds that they spent on results computed before: all of them, or some fused steps."""
-    seen_tasks: set[tuple[int, int]] = set()
-    seen_steps: set[int] = set()
-    again = []
-    for task in view.run.tasks:
-        if task.key is not None and task.finished and not view.run.groups[task.group].foreign:
-            repeated = sum(step_s for key, step_s in task.steps if key in seen_steps)
-            if (task.group, task.key) in seen_tasks or repeated:
-                whole = (task.group, task.key) in seen_tasks
-                again.append((task, task.end - task.start if whole else min(repeated, task.end - task.start)))
-            seen_tasks.add((task.group, task.key))
-            seen_steps.update([task.key, *(key for key, _ in task.steps)])
-    return again
-
-
-def find(view: View) -> list[Finding]:
+def find(view: View) -> Iterator[Finding]:
     again = repeats(view)
     if not again:
-        return []
+        return
     by_group: Totals[int] = Totals()
-    for task, repeated_s in again:
-        by_group[task.group] += repeated_s
+    for repeat in again:
+        by_group[repeat.task.group] += repeat.total_s
     index, wasted = by_group.most_common(1)[0][0], sum(by_group.values())
-    group, own = view.run.groups[index], [task for task, _ in again if task.group == index]
-    entry = view.submitted_before(own[len(own) // 2].start)
-    busy = sum(each.total_s for each in view.groups)
+    group, own = view.run.groups[index], [repeat for repeat in again if repeat.task.group == index]
+    typical = own[len(own) // 2].task
+    engine = profile_of(view.run.workers[typical.worker].engine)
+    share = min(wasted / max(view.task_s, 1e-9), 1)
+    count = round(sum(repeat.tasks for repeat in own))
+    about = "About " if len(view.tasks_by_group[index]) < group.count else ""
     evidence = [
-        f"{len(own):,} of {counted(group.count, f'`{group.name}` task')} computed what an earlier task had computed "
-        f"already. The repeats took {seconds(wasted)}, {percent(min(wasted / max(busy, 1e-9), 1))} of all task time.",
-        "Dask forgets results after each `compute()` (or conversion to NumPy) and starts from the beginning.",
+        f"{about}{count:,} of {counted(group.count, f'`{group.name}` task')} computed what an earlier task had "
+        f"computed already. The repeats took {seconds(wasted)}, {percent(share)} of all task time.",
+        engine.say("results-forgotten", "Results are not kept from one call to the next."),
     ]
-    advice = (
-        "Keep the shared part in memory, or compute everything in one call.\n"
-        "data = data.persist()   # or: a, b = dask.compute(a, b)"
-    )
+    entry = view.submitted_before(typical.start)
+    remedy = Remedy("keep-results", "repeats", entry.place if entry else group.place)
+    advice = advise(engine, "Keep the shared part in memory, or compute everything in one call.", remedy)
     # Each lane that ran a repeat was held for that long, however many ran beside it.
-    active_s = float((view.lanes - view.states["queue_wait"] - view.states["startup"]).clip(0, view.widths).sum())
-    return [
-        Finding(
-            "repeated-work",
-            "The same results are computed again",
-            evidence,
-            advice,
-            place=entry.place if entry else group.place,
-            lost_s=active_s * min(wasted / max(busy, 1e-9), 1),
-            spans=view.spans(sum((view.alive(task.start, task.end) for task in own[:2000]), np.zeros(view.n))),
-            remedy="keep-results",
-        )
-    ]
+    lost = view.busy_lanes.clip(0, view.widths) * share
+    finding = ENTRY.loss(view, lost, remedy, "The same results are computed again", evidence, advice)
+    finding.spans = view.spans(view.during(repeat.task for repeat in own[:2000]))
+    yield finding

@@ -1,38 +1,48 @@
 """Workers idle because the driver, a feeder or the shape of the work gives them too little to run."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.attribution.driver_work import own_samples
-from diagnose.analyzers.timeline.stacks import own_line, short
-from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.attribution.unseen_client import is_client_unseen
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.engines import advise
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.stacks import own_line, short
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
+from diagnose.recording.model import Submission
 from diagnose.recording.place import Place
 
-_AT_ONCE = {
-    "distributed": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
-    "dask": "results = dask.compute(*items)",
-    "futures": "results = list(executor.map(f, items))",
-    "joblib": "results = Parallel(n_jobs=-1)(delayed(f)(item) for item in items)",
-    "multiprocessing": "results = pool.map(f, items)",
-}
-_SEND_FIRST = "for worker in workers: worker.send(item)\nresults = [worker.recv() for worker in workers]"
+ENTRY = Entry(
+    id="starvation",
+    gist="workers idle because they are given too little to run",
+    meaning="The workers are ready, but nothing reaches them. Either the main process does a slow step itself before "
+    "it hands out each task, or the job waits for one result before it sends the next task.",
+    recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
+    "there are workers.",
+    order=1,
+)
+
 _DOING = {"compute": "computing", "io": "waiting on disk, network or sleep", "lock_wait": "waiting for a lock"}
+_CALLS_OF_A_LOOP = 4  # Fewer calls from one line are steps of the job, which may well depend on each other.
+_PIECES_PER_LANE = 4  # Enough that uneven pieces even out.
 
 
-def find(view: View) -> list[Finding]:
+def find(view: View) -> Iterator[Finding]:
     if not view.run.workers:
-        return []
-    by_driver, by_shape = view.losses.seconds("driver"), float(view.shape.narrow.sum())
+        return
+    by_driver, by_shape = view.losses.series("driver"), view.shape.narrow
     if is_client_unseen(view):
-        finding = _unfed_cluster(view)
+        yield _unfed_cluster(view, by_driver + by_shape)
+    elif by_driver.sum() > by_shape.sum():
+        yield _busy_driver(view, by_driver + by_shape)
     else:
-        finding = _busy_driver(view) if by_driver > by_shape else _narrow_work(view)
-    finding.lost_s = by_driver + by_shape
-    finding.spans = view.spans(view.losses.series("driver") + view.shape.narrow)
-    return [finding]
+        yield _narrow_work(view, by_driver + by_shape)
 
 
 def _idle_sentence(view: View) -> str:
@@ -42,24 +52,22 @@ def _idle_sentence(view: View) -> str:
     return f"Workers had nothing to do for {percent(min(idle, 1))} of their time."
 
 
-def _unfed_cluster(view: View) -> Finding:
-    waiting = float(
-        view.sum([view.run.gauges.get("waiting")]) @ view.losses.series("driver", "shape") / view.run.bucket_s
-    )
-    if view.groups and waiting > view.losses.seconds("driver", "shape"):
-        return _narrow_work(view)
-    known = "waiting" in view.run.gauges
-    cause = "The scheduler had no tasks to give them" if known else "No task was waiting on any worker"
-    evidence = [
-        _idle_sentence(view),
-        f"{cause}: the script that submits them is slow to, or hands over too few at a time"
-        + ("." if known else ", or each needs the one before."),
-    ]
-    advice = (
+def _unfed_cluster(view: View, lost: Array) -> Finding:
+    idle = view.losses.series("driver", "shape")
+    if view.groups and view.sum([view.run.gauges.get("waiting")]) @ idle / view.run.bucket_s > idle.sum():
+        return _narrow_work(view, lost)
+    why = "the script that submits them is slow to, or hands over too few at a time"
+    if "waiting" in view.run.gauges:
+        cause = f"The scheduler had no tasks to give them: {why}."
+    else:
+        cause = f"No task was waiting on any worker: {why}, or each needs the one before."
+    remedy = Remedy("submit-together", "rounds")
+    prose = (
         "Hand over all the work first, with its preparation inside the tasks, and collect the results afterwards. "
-        f"`diagnose run` on that script names the line.\n{_AT_ONCE['distributed']}"
+        "`diagnose run` on that script names the line."
     )
-    return Finding("starvation", "Workers get too little to do", evidence, advice, remedy="submit-together")
+    advice = advise(view.engine, prose, remedy)
+    return ENTRY.loss(view, lost, remedy, "Workers get too little to do", [_idle_sentence(view), cause], advice)
 
 
 def _line_to_blame(view: View, stack: list[Place]) -> Place | None:
@@ -69,7 +77,7 @@ def _line_to_blame(view: View, stack: list[Place]) -> Place | None:
     return beside[-1] if beside else own_line(stack)
 
 
-def _busy_driver(view: View) -> Finding:
+def _busy_driver(view: View, lost: Array) -> Finding:
     rate = view.losses.series("driver") / view.widths
     blamed: Totals[tuple[Place | None, str, str]] = Totals()
     inner: dict[Place | None, Totals[Place]] = {}
@@ -84,61 +92,55 @@ def _busy_driver(view: View) -> Finding:
     who = "The main process" if role == "main" else "One helper thread of the main process"
     within = f", mostly in `{deepest.function}` ({short(deepest)})" if deepest and deepest != place else ""
     alone = float(view.losses.driver.own @ (rate > 0.05))
-    without_workers = float(rate @ (view.widths * (view.lanes <= 0))) > 0.5 * view.losses.seconds("driver")
-    evidence = [
-        f"{who} spent {seconds(alone)} {_DOING[state]} on its own{within}, while "
-        + ("no worker was running." if without_workers else "the workers waited for it."),
-        f"Only one of {counted(view.cores, 'core')} works during that time."
-        if without_workers
-        else _idle_sentence(view),
-    ]
-    advice = (
+    spent = f"{who} spent {seconds(alone)} {_DOING[state]} on its own{within}"
+    if float(rate @ (view.widths * (view.lanes <= 0))) > 0.5 * view.losses.seconds("driver"):
+        unused = f"Only one of {counted(view.cores, 'core')} works during that time."
+        evidence = [f"{spent}, while no worker was running.", unused]
+    else:
+        evidence = [f"{spent}, while the workers waited for it.", _idle_sentence(view)]
+    remedy = Remedy("move-into-tasks", "driver-work", place)
+    prose = (
         "Move this step into the tasks, so that it runs in parallel: hand each worker the raw input "
-        "(a file name, an index, raw bytes) and let it do the step itself.\n"
-        "def task(raw): return work(prepare(raw))"
+        "(a file name, an index, raw bytes) and let it do the step itself."
     )
-    return Finding(
-        "starvation",
-        "Workers are starved by the main process",
-        evidence,
-        advice,
-        place=place,
-        remedy="move-driver-work",
-    )
+    advice = advise(view.engine, prose, remedy, "def task(raw): return work(prepare(raw))")
+    return ENTRY.loss(view, lost, remedy, "Workers are starved by the main process", evidence, advice)
 
 
-def _narrow_work(view: View) -> Finding:
-    lost = view.shape.narrow
-    middle = int(np.searchsorted(np.cumsum(lost), lost.sum() / 2))
+def _narrow_work(view: View, lost: Array) -> Finding:
+    narrow = view.shape.narrow
+    middle = int(np.searchsorted(np.cumsum(narrow), narrow.sum() / 2))
     entry = view.submitted_before(float(view.edges[min(middle + 1, view.n)]))
-    place = entry.place if entry else view.groups[0].place if view.groups else None
+    place = entry.place if entry else view.main_place
     lanes = counted(view.peak_lanes, "task")
-    chained = [group for group in view.groups[:3] if group.name in group.depends_on]
-    if entry and entry.calls >= 4 and (entry.tasks or entry.calls) < entry.calls * 2 * view.peak_lanes and not chained:
+    main = view.groups[0] if view.groups else None
+    tasks = counted(main.count, f"`{main.name}` task") if main else "too few tasks"
+    is_chain = any(group.name in group.depends_on for group in view.groups[:3])
+    if entry and _sends_little_per_call(view, entry) and not is_chain:
         evidence = (
             f"This line ran {counted(entry.calls, 'time')}, and the job waited for each result before it sent more. "
             f"The workers could run {lanes} at once."
         )
-        code = {"send": _SEND_FIRST, "Queue.put": ""}.get(entry.api, _AT_ONCE.get(view.engine, ""))
-        advice = f"Hand over all the work first, and collect the results afterwards.\n{code}"
-    elif chained or (view.groups and view.groups[0].depends_on and view.groups[0].count >= 2 * view.peak_lanes):
+        remedy = Remedy("submit-together", "rounds", place, api=entry.api)
+        prose = "Hand over all the work first, and collect the results afterwards."
+    elif is_chain or (main and main.depends_on and main.count >= 2 * view.peak_lanes):
         evidence = (
-            f"The {counted(view.groups[0].count, f'`{view.groups[0].name}` task')} form a chain: each needs the result "
-            f"of an earlier one, so they run one by one although the workers could run {lanes} at once."
+            f"The {tasks} form a chain: each needs the result of an earlier one, so they run one by one although "
+            f"the workers could run {lanes} at once."
         )
-        advice = "Make the steps independent of each other, and combine their results at the end (in pairs, as a tree)."
+        remedy = Remedy("break-chain", "rounds", place)
+        prose = "Make the steps independent of each other, and combine their results at the end (in pairs, as a tree)."
     else:
-        main = f"{counted(view.groups[0].count, f'`{view.groups[0].name}` task')}" if view.groups else "too few tasks"
         evidence = (
-            f"Most of the work came as {main}, too few at a time to keep busy workers that can run {lanes} at once."
+            f"Most of the work came as {tasks}, too few at a time to keep busy workers that can run {lanes} at once."
         )
-        how = " (smaller chunks, or more partitions)" if view.engine in ("dask", "distributed") else ""
-        advice = f"Cut the work into at least {counted(4 * view.peak_lanes, 'piece')}{how}, and submit them together."
-    return Finding(
-        "starvation",
-        "Workers get too little to do at a time",
-        [evidence, _idle_sentence(view)],
-        advice.strip(),
-        place=place,
-        remedy="submit-together",
-    )
+        pieces = _PIECES_PER_LANE * view.peak_lanes
+        remedy = Remedy("more-pieces", "rounds", place, pieces)
+        how = " (smaller chunks, or more partitions)" if view.engine.has_graph else ""
+        prose = f"Cut the work into at least {counted(pieces, 'piece')}{how}, and submit them together."
+    title, advice = "Workers get too little to do at a time", advise(view.engine, prose, remedy)
+    return ENTRY.loss(view, lost, remedy, title, [evidence, _idle_sentence(view)], advice)
+
+
+def _sends_little_per_call(view: View, entry: Submission) -> bool:
+    return entry.calls >= _CALLS_OF_A_LOOP and (entry.tasks or entry.calls) < entry.calls * 2 * view.peak_lanes

@@ -1,15 +1,31 @@
 """One task far longer than its peers holds up the rest."""
 
-from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.timeline.stacks import own_line, short
+from collections.abc import Iterator
+
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.engines import advise
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
 
+ENTRY = Entry(
+    id="straggler",
+    gist="one task far longer than its peers holds up the rest",
+    meaning="A batch is done only when its last task is. If one input is much larger than the others, one core works "
+    "on it while the rest wait.",
+    recognised="Cores idle while a task runs that is at least three times as long as the typical one of its kind.",
+    order=5,
+)
 
-def find(view: View) -> list[Finding]:
+_LATE_START = 0.3  # Of its own duration: starting it first would save at least that much.
+
+
+def find(view: View) -> Iterator[Finding]:
     shape = view.shape
     if not shape.stragglers or view.peak_lanes < 2:
-        return []
+        return
     task = max(shape.stragglers[:20], key=lambda each: float(view.between(shape.straggling, each.start, each.end)))
     group = view.run.groups[task.group]
     took = f"{'took' if task.finished else 'has been running for'} {seconds(task.end - task.start)}"
@@ -21,30 +37,22 @@ def find(view: View) -> list[Finding]:
         evidence.append(f"It was last seen at {short(line)}.")
     if len(shape.stragglers) > 1:
         evidence.append(f"{counted(len(shape.stragglers), 'task')} in all were several times longer than their peers.")
+    waited_s = task.start - min(each.start for each in view.tasks_by_group[task.group])
+    code = ""
     if group.items > group.count > 0:
-        advice = (
+        remedy = Remedy("smaller-chunks", "long-tasks", group.place, 1)
+        prose = (
             f"Each task is a chunk of about {group.items // group.count:,} items, and the slow items share a chunk. "
-            "Send smaller chunks, the slowest items first.\npool.map(f, items, chunksize=1)"
+            "Send smaller chunks, the slowest items first."
         )
-    elif task.start - min(each.start for each in view.run.tasks if each.group == task.group) > 0.3 * (
-        task.end - task.start
-    ):
-        advice = (
-            "It started late. Submit the largest inputs first, or cut them into pieces of the usual size.\n"
-            "items = sorted(items, key=len, reverse=True)"
-        )
+    elif waited_s > _LATE_START * (task.end - task.start):
+        remedy = Remedy("longest-first", "long-tasks", group.place)
+        prose = "It started late. Submit the largest inputs first, or cut them into pieces of the usual size."
+        code = "items = sorted(items, key=len, reverse=True)"
     else:
-        advice = "Cut the largest inputs into pieces of the usual size, so that several workers can share them."
-    return [
-        Finding(
-            "straggler",
-            "One long task holds up the rest",
-            evidence,
-            advice,
-            place=group.place,
-            lost_s=float(shape.straggling.sum()),
-            spans=view.spans(shape.straggling),
-            workers=[task.worker],
-            remedy="split",
-        )
-    ]
+        remedy = Remedy("split", "long-tasks", group.place)
+        prose = "Cut the largest inputs into pieces of the usual size, so that several workers can share them."
+    advice = advise(view.engine, prose, remedy, code)
+    finding = ENTRY.loss(view, shape.straggling, remedy, "One long task holds up the rest", evidence, advice)
+    finding.workers = [task.worker]
+    yield finding

@@ -1,0 +1,1 @@
+"""From lost seconds to their causes."""

@@ -1,0 +1,90 @@
+"""Which workers died. Findings, gates and timelines all go by this one rule."""
+
+import signal
+from dataclasses import dataclass
+
+from diagnose.analyzers.timeline.timeline import Timeline
+from diagnose.recording.model import Event
+
+
+@dataclass
+class Death:
+    """All that was recorded of one worker's end."""
+
+    worker: int | None
+    time: float
+    exit_code: int | None = None
+    """Set if its parent saw it end badly, and had not asked it to end."""
+    memory_kill: Event | None = None
+    removal: Event | None = None
+    """The scheduler's account."""
+
+    @property
+    def lost_results(self) -> int:
+        count = self.removal.facts.get("lost_results") if self.removal else None
+        return count if isinstance(count, int) else 0
+
+    @property
+    def history(self) -> bool:
+        """Whether it is known only from what a cluster remembers."""
+        if self.memory_kill:
+            return self.memory_kill.history
+        return self.exit_code is None and self.removal is not None and self.removal.history
+
+
+def deaths(view: Timeline) -> list[Death]:
+    """The earliest first."""
+    run = view.run
+    ends: dict[object, Death] = {}
+    for index, worker in enumerate(run.workers):
+        process = run.processes[worker.process]
+        ended_badly = process.exit_code not in (None, 0, -signal.SIGINT) or process.exited_abruptly
+        if ended_badly and not worker.is_thread:
+            ends[worker.address or index] = Death(index, worker.end, process.exit_code)
+    for event in run.events:
+        if event.kind in ("memory-kill", "worker-lost"):
+            end = ends.setdefault(event.facts.get("address") or event.worker, Death(event.worker, event.time))
+            if event.kind == "memory-kill":
+                end.memory_kill, end.time = event, event.time
+            else:
+                end.removal = event
+    return sorted((end for end in ends.values() if _is_death(view, end)), key=lambda death: death.time)
+
+
+def _is_death(view: Timeline, end: Death) -> bool:
+    """A worker died if it ended badly, and neither the job nor its user had asked it to end."""
+    removal = end.removal
+    if end.memory_kill:
+        return True
+    if _ended_with_job(view, end.time) or (removal and removal.facts.get("expected")):
+        return False
+    if end.exit_code is not None:
+        return True
+    return removal is not None and _took_work_along(view, removal) and not _cluster_was_closing(view, removal)
+
+
+def _ended_with_job(view: Timeline, time: float) -> bool:
+    """Ctrl-C and a timeout reach the workers a moment before the driver ends."""
+    job = view.run.job
+    was_stopped = job.ended_by in ("timeout", "signal") or job.exit_code == 130
+    return time >= view.wall_s - (1.0 if was_stopped else 0.0)
+
+
+def _took_work_along(view: Timeline, removal: Event) -> bool:
+    if removal.facts.get("assigned_tasks"):
+        return True
+    # An idle worker that closes in good order always holds some results.
+    if removal.facts.get("closed_cleanly"):
+        return False
+    # So does one whose parent would have seen a bad exit.
+    if removal.worker is not None and view.run.processes[view.run.workers[removal.worker].process].start_method:
+        return False
+    return bool(removal.facts.get("lost_results"))
+
+
+def _cluster_was_closing(view: Timeline, removal: Event) -> bool:
+    """For clusters that do not say which workers they dismiss: the driver was busy starting or stopping workers."""
+    if removal.time < 0:
+        return False
+    starting = view.state_of(view.drivers, "startup")
+    return float(view.between(starting, removal.time - 0.1, removal.time + 0.1)) > 0.08

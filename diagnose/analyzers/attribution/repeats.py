@@ -1,0 +1,61 @@
+"""Tasks that computed what an earlier task had computed already."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from diagnose.analyzers.timeline.timeline import Timeline
+from diagnose.recording.model import Task, TaskGroup
+
+
+class Repeat(NamedTuple):
+    task: Task
+    seconds: float
+    """The whole task, or some of the steps that were fused into it."""
+    tasks: float
+    """How many it stands for: more than one where the recording kept only some."""
+    total_s: float
+    """Of all those."""
+
+
+def repeats(view: Timeline) -> list[Repeat]:
+    """In order of start."""
+    repeated = _repeated_seconds(view)
+    found = []
+    for index in {task.group for task in view.run.tasks if id(task) in repeated}:
+        group = view.run.groups[index]
+        kept = sorted((task for task in view.tasks_by_group[index] if task.finished), key=lambda task: task.end)
+        for task, tasks in zip(kept, _stands_for(view, group, kept), strict=True):
+            if id(task) not in repeated:
+                continue
+            seconds = total_s = repeated[id(task)]
+            if len(kept) < group.count:
+                # The longest tasks are the ones kept, so take the group's mean in place of this one's time.
+                total_s = seconds / max(task.end - task.start, 1e-9) * tasks * group.total_s / group.count
+            found.append(Repeat(task, seconds, tasks, total_s))
+    return sorted(found, key=lambda repeat: repeat.task.start)
+
+
+def _repeated_seconds(view: Timeline) -> dict[int, float]:
+    """By the task's `id`."""
+    seen_tasks: set[tuple[int, int]] = set()
+    seen_steps: set[int] = set()
+    repeated = {}
+    for task in view.own_tasks:
+        if task.key is None or not task.finished:
+            continue
+        if (task.group, task.key) in seen_tasks:
+            repeated[id(task)] = task.end - task.start
+        elif steps_s := sum(step_s for key, step_s in task.steps if key in seen_steps):
+            repeated[id(task)] = min(steps_s, task.end - task.start)
+        seen_tasks.add((task.group, task.key))
+        seen_steps.update([task.key, *(key for key, _ in task.steps)])
+    return repeated
+
+
+def _stands_for(view: Timeline, group: TaskGroup, kept: list[Task]) -> list[float]:
+    """A task that was kept stands for those of its group that finished since the one kept before it."""
+    if len(kept) >= group.count:
+        return [1.0] * len(kept)
+    edges = np.array([0.0, *(task.end for task in kept[:-1]), view.wall_s])
+    return list(view.between(view.sum([group.finished]), edges[:-1], edges[1:]))

@@ -1,0 +1,57 @@
+"""Start-up that the job could do without: pools made again and again, and the script's top level run again."""
+
+import numpy as np
+
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import engine_packages, package_of
+from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.stacks import own_line
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.recording.model import Sample
+from diagnose.recording.place import Place
+
+MIN_GENERATIONS = 3
+"""Two pools in a row are two steps of a job; more look like a loop."""
+
+
+def repeated_startup(view: View) -> Array:
+    """Wall time that went to starting and stopping workers, between the first task and the last."""
+    tasks, workers = view.run.tasks, view.run.workers
+    if not tasks or len(workers) * max(worker.threads for worker in workers) < MIN_GENERATIONS * view.peak_lanes:
+        return np.zeros(view.n)
+    return view.losses.series("startup") * view.alive(tasks[0].start, tasks[-1].end) / view.widths
+
+
+def needless_startup(view: View) -> Totals[Place]:
+    """Seconds that lanes lose to the script's top level, other than to importing what their tasks use."""
+    needless = _needless_in(view, [sample for worker in view.run.workers for sample in worker.samples])
+    # A fork server runs the top level once, and all lanes wait for it.
+    for place, spent in needless_in_fork_server(view).items():
+        needless[place] += spent * view.peak_lanes
+    return needless
+
+
+def needless_in_fork_server(view: View) -> Totals[Place]:
+    """Modules that the job asked it to preload are left out: that is the cure for a slow start."""
+    samples = [sample for thread in view.threads_in("helper") for sample in thread.samples]
+    return _needless_in(view, [sample for sample in samples if _runs_script_again(view.stack(sample.stack))])
+
+
+def _runs_script_again(stack: list[Place]) -> bool:
+    return any(place.function == "import_main_path" for place in stack)
+
+
+def _needless_in(view: View, samples: list[Sample]) -> Totals[Place]:
+    at_work = {sample.stack for worker in view.run.workers for sample in worker.samples if sample.state != "startup"}
+    used = {package_of(place) for stack in at_work for place in view.stack(stack)}
+    needless: Totals[Place] = Totals()
+    for sample in samples:
+        stack = view.stack(sample.stack)
+        own = [index for index, place in enumerate(stack) if place.user]
+        if sample.state == "startup" and own and stack[own[0]].function == "<module>":
+            inner = stack[own[-1] + 1 :]
+            imported = next((package_of(place) for place in inner if package_of(place)), None)
+            importing = any("importlib" in place.file for place in inner)
+            if not importing or imported not in {*used, *engine_packages(), "numpy", None}:
+                needless[stack[own[0]] if not importing else own_line(stack) or stack[own[0]]] += sample.seconds
+    return needless

@@ -1,0 +1,58 @@
+"""The only part of the analyzers that names an engine. The rest asks here."""
+
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+
+from diagnose.analyzers.engines import profiles
+from diagnose.analyzers.engines.profile import Api, Profile
+from diagnose.analyzers.remedy import Remedy
+from diagnose.recording.place import Place
+
+
+@cache
+def all_profiles() -> list[Profile]:
+    names = [module.name for module in iter_modules(profiles.__path__) if not module.name.startswith("_")]
+    found: list[Profile] = [import_module(f"{profiles.__name__}.{name}").PROFILE for name in names]
+    return sorted(found, key=lambda profile: profile.order)
+
+
+def profile_of(engine: str) -> Profile:
+    return next((profile for profile in all_profiles() if profile.name == engine), Profile(name=engine))
+
+
+def api_of(name: str) -> Api:
+    return next((profile.apis[name] for profile in all_profiles() if name in profile.apis), Api())
+
+
+def advise(engine: Profile, prose: str, remedy: Remedy, neutral_code: str = "", **details: object) -> str:
+    """`prose`, and below it the remedy as code. `details` fill the code's other fields."""
+    spellings = {**engine.code, **api_of(remedy.api).code}
+    code = spellings.get(remedy.action, neutral_code).format(value=remedy.value, **details)
+    return f"{prose}\n{code}".rstrip()
+
+
+@cache
+def engine_packages() -> frozenset[str]:
+    return frozenset(package for profile in all_profiles() for package in profile.packages)
+
+
+def package_of(place: Place) -> str | None:
+    """The installed package that a line is in; None for the user's code and the standard library."""
+    for folder in ("site-packages", "dist-packages"):
+        _, found, rest = place.file.replace("\\", "/").rpartition(f"/{folder}/")
+        if found:
+            return rest.partition("/")[0].removesuffix(".py")
+    return None
+
+
+def is_engine_code(place: Place) -> bool:
+    if place.user:
+        return False
+    file = place.file.replace("\\", "/")
+    folders = (folder for profile in all_profiles() for folder in profile.stdlib_folders)
+    return package_of(place) in engine_packages() or any(f"/{folder}/" in file for folder in folders)
+
+
+def is_engine_thread(name: str) -> bool:
+    return any(name.startswith(profile.thread_prefixes) for profile in all_profiles())

@@ -1,0 +1,66 @@
+"""What the analyzers know of an engine. Every default is neutral, and is what an unknown engine gets."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from diagnose.recording.model import Scalar
+
+
+@dataclass(frozen=True)
+class Api:
+    """A call that hands out work or starts workers."""
+
+    code: Mapping[str, str] = field(default_factory=dict)
+    """As `Profile.code`, which it overrules."""
+    sends_messages: bool = False
+    """The caller picks the queue or pipe, so one worker can be given everything."""
+    computes_graph: bool = False
+    is_remote: bool = False
+    threads_ignore_batches: bool = False
+
+
+@dataclass(frozen=True)
+class Layout:
+    lanes: int
+    threads: int | None
+    """Per process; None where each lane should be a process."""
+    bytes_per_lane: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    name: str
+    """As in `Worker.engine`."""
+    packages: tuple[str, ...] = ()
+    """Installed packages that are the engine's code, not the job's."""
+    stdlib_folders: tuple[str, ...] = ()
+    thread_prefixes: tuple[str, ...] = ()
+    """How the names of its own helper threads begin."""
+    apis: Mapping[str, Api] = field(default_factory=dict)
+    """By `Submission.api`."""
+
+    has_tasks: bool = True
+    has_graph: bool = False
+    """A scheduler places its tasks, which may depend on each other."""
+    starts_lanes_lazily: bool = False
+    break_even_bytes: int = 8_000
+    """A message of this size costs about as much for its bytes as for being a message."""
+    spills_at: float = 1.0
+    """The share of its memory limit at which a worker begins to spill."""
+
+    code: Mapping[str, str] = field(default_factory=dict)
+    """Code to paste, by `Remedy.action`. `{value}` stands for the remedy's value."""
+    phrases: Mapping[str, str] = field(default_factory=dict)
+    """Its own words for what a finding otherwise says neutrally."""
+    spell_layout: Callable[[Layout], list[str]] = lambda layout: []
+    explain_pile_up: Callable[[Mapping[str, Scalar]], tuple[str, str]] | None = None
+    """From the facts of a `pile-up` event to its reason and the advice."""
+
+    heading: str = ""
+    """What `diagnose explain` calls it."""
+    order: int = 100
+    usual_fixes: Mapping[str, str] = field(default_factory=dict)
+    """For `diagnose explain`, by finding id."""
+
+    def say(self, phrase: str, neutral: str) -> str:
+        return self.phrases.get(phrase, neutral)

@@ -1,0 +1,70 @@
+"""Dask's local schedulers, and what they share with a cluster."""
+
+import math
+
+from diagnose.analyzers.engines.profile import Api, Layout, Profile
+from diagnose.analyzers.engines.profiles import _stdlib
+from diagnose.analyzers.words import size
+
+_SPILLS_AT = 0.6  # Dask's default for `distributed.worker.memory.target`.
+_SMALLEST_LIMIT_BYTES = 5e8  # A worker needs room for its libraries, however small the data.
+_PROCESSES_PER_JOB = 8  # Small batch jobs leave the queue sooner.
+
+
+def _spell_layout(layout: Layout) -> list[str]:
+    threads = layout.threads or 1
+    processes = math.ceil(layout.lanes / threads)
+    memory = max(layout.bytes_per_lane * threads / _SPILLS_AT, _SMALLEST_LIMIT_BYTES)
+    per_job = min(processes, _PROCESSES_PER_JOB)
+    return [
+        f'LocalCluster(n_workers={processes}, threads_per_worker={threads}, memory_limit="{size(memory)}")',
+        f'SLURMCluster(cores={per_job * threads}, processes={per_job}, memory="{size(memory * per_job)}")'
+        f".scale(jobs={math.ceil(processes / per_job)})",
+    ]
+
+
+PROFILE = Profile(
+    name="dask",
+    packages=("dask", "cloudpickle", "toolz"),
+    apis={"compute": Api(computes_graph=True)},
+    has_graph=True,
+    starts_lanes_lazily=True,
+    spills_at=_SPILLS_AT,
+    code={
+        **_stdlib.CODE,
+        "send-once": 'dask.compute(..., scheduler="threads")',
+        "submit-together": "results = dask.compute(*items)",
+        "use-processes": 'dask.config.set(scheduler="processes", num_workers={value})',
+        "more-threads": 'dask.config.set(scheduler="threads", num_workers={value})',
+        "keep-results": "data = data.persist()   # or: a, b = dask.compute(a, b)",
+        "more-memory": 'LocalCluster(memory_limit="{size}")',
+        "use-pickle": 'Client(..., serializers=["pickle"], deserializers=["pickle"])',
+    },
+    phrases={
+        **_stdlib.PHRASES,
+        "name": "Dask",
+        "send-once": "Use threads, which share memory, or load the data in the tasks.",
+        "chunk-settings": " (`chunks=`, `repartition`)",
+        "results-forgotten": "Dask forgets results after each `compute()` (or conversion to NumPy) and starts from "
+        "the beginning.",
+    },
+    spell_layout=_spell_layout,
+    heading="Dask",
+    order=3,
+    usual_fixes={
+        "starvation": "Collect delayed values and call `dask.compute(*values)` once. Use more chunks than workers.",
+        "communication-overhead": "`client.scatter(data, broadcast=True)` once, or load the data inside the tasks.",
+        "single-worker-hotspot": "`client.replicate(data)`; drop `workers=`; give every worker the resource; leave "
+        "work stealing on.",
+        "straggler": 'Even out the pieces: `repartition(partition_size="100MB")`, or `rechunk`.',
+        "scheduler-overhead": "Use larger chunks or partitions, or map over batches of items.",
+        "gil-contention": '`LocalCluster(threads_per_worker=1)`, or `scheduler="processes"`.',
+        "lock-contention": "Write one file for each chunk, so that no lock is needed.",
+        "memory-pressure": "Raise `memory_limit`, persist less, or use smaller chunks.",
+        "repeated-work": "`persist()` the shared part, or ask for all results in one `dask.compute(a, b)`.",
+        "startup-overhead": 'Keep one `Client`. `scheduler="processes"` starts a pool for each `compute()`.',
+        "io-bound": "Raise `threads_per_worker`.",
+        "hang": "Inside a task, wait for other tasks only within `worker_client()`.",
+        "lossy-serialization": '`Client(serializers=["pickle"], deserializers=["pickle"])`.',
+    },
+)

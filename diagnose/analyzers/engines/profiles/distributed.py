@@ -1,0 +1,76 @@
+"""A Dask cluster."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from diagnose.analyzers.engines.profile import Api
+from diagnose.analyzers.engines.profiles import _stdlib, dask
+from diagnose.analyzers.words import size
+from diagnose.recording.model import Scalar
+
+
+def _explain_pile_up(facts: Mapping[str, Scalar]) -> tuple[str, str]:
+    if facts.get("reason_unseen"):
+        return (
+            "--read-only cannot see why they stay there. Most often they are pinned, or their data lies there.",
+            "Drop `workers=` from the call that submits them, or put their data on every worker.\n"
+            "data = client.scatter(value, broadcast=True)",
+        )
+    if facts.get("resources"):
+        resource = str(facts["resources"]).split(",")[0]
+        return (
+            f"The tasks ask for the resource `{facts['resources']}`, which the idle workers do not have.",
+            f'Give every worker that resource, or stop asking for it.\nLocalCluster(resources={{"{resource}": 1}})',
+        )
+    if facts.get("pinned"):
+        return (
+            "The tasks are pinned to it with `workers=`.",
+            "Drop `workers=`, or make it a preference.\nclient.submit(..., workers=..., allow_other_workers=True)",
+        )
+    if facts.get("actor"):
+        return (
+            "The tasks use an actor, which lives on that worker.",
+            "Make one actor for each worker, or pass plain data.",
+        )
+    stealing = " Work stealing, which would move them, is off." if facts.get("stealing") is False else ""
+    if facts.get("input"):
+        amount = facts.get("input_bytes")
+        held = f"{size(amount)} " if isinstance(amount, int | float) else ""
+        return (
+            f"Dask runs a task where its data is, and they all need `{facts['input']}` "
+            f"(a {held}{facts.get('input_type') or 'value'}), which lies on that worker.{stealing}",
+            "Put a copy of the data on every worker before you submit the tasks.\n"
+            "client.replicate(data)   # or: data = client.scatter(value, broadcast=True)",
+        )
+    return (
+        f"The tasks were assigned to it before the others were free.{stealing}",
+        "Wait for all workers before you submit, and leave work stealing on.\n"
+        'client.wait_for_workers(n); dask.config.set({"distributed.scheduler.work-stealing": True})',
+    )
+
+
+PROFILE = replace(
+    dask.PROFILE,
+    name="distributed",
+    packages=("distributed", "tornado", "zict"),
+    thread_prefixes=("Dask",),
+    apis={
+        "Client": Api(computes_graph=True, is_remote=True),
+        "Cluster": Api({"reuse-workers": f"with Client(){_stdlib.REUSE}"}),
+    },
+    starts_lanes_lazily=False,
+    break_even_bytes=100_000,
+    code={
+        **dask.PROFILE.code,
+        "send-once": "shared = client.scatter(value, broadcast=True)",
+        "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
+        "use-processes": "LocalCluster(n_workers={value}, threads_per_worker=1)",
+        "more-threads": "LocalCluster(n_workers={workers}, threads_per_worker={threads})",
+    },
+    phrases={
+        **dask.PROFILE.phrases,
+        "send-once": "Send it to the cluster once, and pass the handle to the tasks in its place.",
+    },
+    explain_pile_up=_explain_pile_up,
+    usual_fixes={},
+)

@@ -1,0 +1,21 @@
+"""The executors of `concurrent.futures`. `diagnose explain` lists their fixes with those of multiprocessing."""
+
+from diagnose.analyzers.engines.profile import Api, Profile
+from diagnose.analyzers.engines.profiles import _stdlib
+
+PROFILE = Profile(
+    name="futures",
+    stdlib_folders=("concurrent/futures",),
+    apis={
+        "Executor": Api({"reuse-workers": f"with ProcessPoolExecutor(){_stdlib.REUSE}"}),
+        "Executor.map": Api({"batch": "executor.map(f, items, chunksize={value})"}, threads_ignore_batches=True),
+    },
+    starts_lanes_lazily=True,
+    code={
+        **_stdlib.CODE,
+        "send-once": _stdlib.KEEP_SHARED + "ProcessPoolExecutor(initializer=keep, initargs=(value,))",
+        "submit-together": "results = list(executor.map(f, items))",
+    },
+    phrases=_stdlib.PHRASES,
+    spell_layout=_stdlib.EXECUTORS,
+)

@@ -1,0 +1,39 @@
+"""joblib, and so scikit-learn's `n_jobs`."""
+
+from diagnose.analyzers.engines.profile import Api, Profile
+from diagnose.analyzers.engines.profiles import _stdlib
+
+_THREADS = 'Parallel(n_jobs={}, prefer="threads")'
+_PROCESSES = 'Parallel(n_jobs={}, prefer="processes")'
+
+PROFILE = Profile(
+    name="joblib",
+    packages=("joblib", "cloudpickle"),
+    apis={"Parallel": Api({"batch": "Parallel(n_jobs=-1, batch_size={value})"})},
+    code={
+        **_stdlib.CODE,
+        "send-once": _THREADS.format(-1),
+        "submit-together": "results = Parallel(n_jobs=-1)(delayed(f)(item) for item in items)",
+        "use-processes": _PROCESSES.format("{value}"),
+        "more-threads": _THREADS.format("{value}"),
+    },
+    phrases={
+        **_stdlib.PHRASES,
+        "send-once": "Load it inside the task and cache it there, keep it in a NumPy array (joblib shares those), "
+        "or use threads.",
+    },
+    spell_layout=_stdlib.pool_layout(_THREADS, _PROCESSES),
+    heading="joblib, scikit-learn",
+    order=2,
+    usual_fixes={
+        "starvation": "Pass file names or indexes to `delayed`, and load inside the function.",
+        "communication-overhead": 'Keep large data in NumPy arrays, which joblib shares, or use `prefer="threads"`.',
+        "iteration-cap-hit": "Scale the features (`StandardScaler`), or choose another solver.",
+        "straggler": "Sort the inputs by falling cost, and set `batch_size=1`.",
+        "scheduler-overhead": "Set `batch_size=`.",
+        "gil-contention": 'Drop `prefer="threads"` or `backend="threading"`.',
+        "oversubscription": "Set `n_jobs` at the outer level only.",
+        "startup-overhead": "Reuse one `with Parallel(...) as parallel:`.",
+        "io-bound": '`Parallel(n_jobs=32, prefer="threads")`.',
+    },
+)

@@ -1,0 +1,44 @@
+"""Pools, processes, queues and pipes of `multiprocessing`."""
+
+from diagnose.analyzers.engines.profile import Api, Profile
+from diagnose.analyzers.engines.profiles import _stdlib
+
+_SEND_FIRST = "for worker in workers: worker.send(item)\nresults = [worker.recv() for worker in workers]"
+
+PROFILE = Profile(
+    name="multiprocessing",
+    stdlib_folders=("multiprocessing",),
+    apis={
+        "Pool.map": Api({"batch": "pool.map(f, items, chunksize={value})"}),
+        "Pool.imap": Api({"batch": "pool.imap(f, items, chunksize={value})"}),
+        "Queue.put": Api({"submit-together": ""}, sends_messages=True),
+        "send": Api({"submit-together": _SEND_FIRST}, sends_messages=True),
+    },
+    code={
+        **_stdlib.CODE,
+        "send-once": _stdlib.KEEP_SHARED + "Pool(initializer=keep, initargs=(value,))",
+        "submit-together": "results = pool.map(f, items)",
+        "use-processes": "multiprocessing.Pool({value})",
+        "more-threads": "multiprocessing.pool.ThreadPool({value})",
+    },
+    phrases=_stdlib.PHRASES,
+    spell_layout=_stdlib.pool_layout("ThreadPool({})", "Pool({})"),
+    heading="multiprocessing, concurrent.futures",
+    order=1,
+    usual_fixes={
+        "starvation": "Move reading and parsing into the task. Use `map` or `imap`, not `apply` or `result()` in a "
+        "loop.",
+        "communication-overhead": "Send shared data once with `initializer=`. Return results; do not write to a "
+        "Manager.",
+        "single-worker-hotspot": "Use a smaller `chunksize`, or one queue that all workers share.",
+        "straggler": "Split large inputs, send the largest first, and use `chunksize=1`.",
+        "scheduler-overhead": "Pass `chunksize=` to `map` or `imap`, or put lists of items on the queue.",
+        "gil-contention": "Use `ProcessPoolExecutor` or `Pool` in place of `ThreadPoolExecutor` or `ThreadPool`.",
+        "memory-pressure": "Use fewer workers, and `imap` so that results do not pile up.",
+        "worker-death": "`ProcessPoolExecutor` raises an error where `Pool` hangs.",
+        "startup-overhead": 'Make one pool, outside the loop. Put set-up code below `if __name__ == "__main__":`.',
+        "io-bound": "Use a `ThreadPoolExecutor` with many threads, or asyncio.",
+        "hang": "Empty result queues before `join`. Send one stop signal for each worker.",
+        "lossy-serialization": "Give the class `__reduce__` and `__setstate__` that carry its attributes.",
+    },
+)

@@ -1,0 +1,48 @@
+"""How a finding declares itself. Its module holds an `ENTRY`, and a function `find` from a view to findings."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.series import Array
+from diagnose.recording.model import State
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    id: str
+    """The module's name, with hyphens."""
+    gist: str
+    meaning: str
+    recognised: str
+    fix: str = ""
+    """The usual fix for any job. Those for one engine are in its profile."""
+    order: int = 100
+    """Its place in the manual."""
+    kind: Literal["speed", "failure", "wrong-result"] = "speed"
+    """A gate fails on a failure or a wrong result whatever it costs, even if only one run shows it."""
+    precedence: int = 100
+    """Wrong results rank first, then what stops the job or makes its work pointless; savings order the rest."""
+    effects: tuple[str, ...] = ()
+    """Findings that it brings about. They are left out unless they cost much more than it does."""
+    hides_larger_effects: bool = False
+    needs: tuple[State | Literal["probe", "loops"], ...] = ()
+    """What a run must have observed for a gate to trust its absence."""
+    on_any_machine: bool = False
+    """It is the code's doing, so runs on different numbers of cores can be compared."""
+
+    @property
+    def example(self) -> str:
+        return f"examples/{self.id.replace('-', '_')}.py"
+
+    def loss(
+        self, view: View, lost: Array, remedy: Remedy, title: str, evidence: list[str], advice: str, minor: bool = False
+    ) -> Finding:
+        """A finding that costs `lost` seconds in each bucket. Ranking sets its severity, unless it is `minor`."""
+        finding = Finding(self.id, title, evidence, advice, place=remedy.place, remedy=remedy)
+        finding.lost_s, finding.spans = float(lost.sum()), view.spans(lost)
+        if minor:
+            finding.severity = "note"
+        return finding

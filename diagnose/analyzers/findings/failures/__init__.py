@@ -1,0 +1,1 @@
+"""Findings about jobs that break."""

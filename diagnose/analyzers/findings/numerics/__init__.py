@@ -1,0 +1,1 @@
+"""Findings about iterative solvers and training loops."""

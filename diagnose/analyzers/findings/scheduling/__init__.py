@@ -1,0 +1,1 @@
+"""Findings about how the work is cut up and handed out."""

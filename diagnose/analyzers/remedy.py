@@ -1,0 +1,36 @@
+"""A fix as data. An engine's profile spells it as code, and the replay predicts what it saves."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from diagnose.recording.place import Place
+
+Cost = Literal[
+    "bytes",  # pickling and moving data
+    "dispatch",  # handing out each task
+    "driver-work",  # the job's own code outside the workers
+    "rounds",  # waiting for one result before sending the next task
+    "pinning",  # tasks that are tied to one worker
+    "long-tasks",
+    "gil",
+    "lock",
+    "native-threads",
+    "spill",
+    "repeats",
+    "restarts",
+    "slow-start",
+    "io",
+]
+
+
+@dataclass(frozen=True)
+class Remedy:
+    action: str
+    """What to change, such as `batch`. Profiles list their code under this name."""
+    removes: Cost | None
+    """What the replay takes out of the run; None if it has no model for the change."""
+    place: Place | None = None
+    value: float | None = None
+    """The new setting: items per task, lanes, threads, bytes."""
+    api: str = ""
+    """The call at `place`, as the recording names it."""

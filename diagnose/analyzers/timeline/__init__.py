@@ -1,0 +1,1 @@
+"""A run as arrays over time, and any window of it."""

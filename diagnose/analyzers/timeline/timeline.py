@@ -1,0 +1,231 @@
+"""One run as arrays over time, and the questions that many analyzers ask of it."""
+
+import math
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from diagnose.analyzers.engines import profile_of
+from diagnose.analyzers.engines.profile import Profile
+from diagnose.analyzers.timeline.series import Array, summed
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.recording.model import (
+    MAX_BUCKETS,
+    STATES,
+    Run,
+    Series,
+    State,
+    Submission,
+    Task,
+    TaskGroup,
+    Thread,
+    Worker,
+)
+from diagnose.recording.place import Place
+
+
+def _held_level(workers: list[Worker], engine: str) -> int:
+    """The most lanes at once, leaving out brief overlaps of one pool with the next."""
+    steps = sorted(step for w in workers for step in ((w.start, w.threads), (w.end, -w.threads)))
+    times, levels = np.array([time for time, _ in steps]), np.cumsum([change for _, change in steps])[:-1]
+    main = [worker for worker in workers if worker.engine == engine]
+    together = max(worker.start for worker in main) <= min(worker.end for worker in main)
+    held = np.diff(times) * (levels > 0)
+    order = np.argsort(-levels, kind="stable")
+    level = int(levels[order][np.searchsorted(np.cumsum(held[order]), 0.1 * held.sum())])
+    return max(level, sum(worker.threads for worker in main) * together, 1)
+
+
+class Timeline:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.wall_s = run.job.wall_s
+        self.n = min(max(math.ceil(self.wall_s / run.bucket_s), 1), MAX_BUCKETS)
+        self.edges: Array = np.minimum(np.arange(self.n + 1) * run.bucket_s, self.wall_s)
+        self.widths: Array = np.maximum(np.diff(self.edges), 1e-9)
+
+    def sum(self, many: Iterable[Series | None]) -> Array:
+        return summed(many, self.n)
+
+    def state_of(self, owners: Iterable[Worker | Thread], *states: State) -> Array:
+        return self.sum(owner.ledger.buckets.get(state) for owner in owners for state in states)
+
+    def alive(self, start: float, end: float) -> Array:
+        """The seconds of each bucket that lie between `start` and `end`."""
+        return np.diff(np.clip(self.edges, start, max(end, start)))
+
+    def between(self, series: Array, start: Array | float, end: Array | float) -> Array:
+        running = np.concatenate([[0.0], np.cumsum(series)])
+        return np.asarray(np.interp(end, self.edges, running) - np.interp(start, self.edges, running))
+
+    def spans(self, lost: Array) -> list[tuple[float, float]]:
+        """The stretches in which `lost` is marked."""
+        rate = lost / self.widths
+        steps = np.diff(np.concatenate([[0], rate > 0.3 * rate.max(), [0]]).astype(int))
+        pairs = zip(self.edges[np.flatnonzero(steps > 0)], self.edges[np.flatnonzero(steps < 0)], strict=True)
+        return [(float(start), float(end)) for start, end in pairs]
+
+    @cached_property
+    def host_cores(self) -> dict[str, float]:
+        """Usable cores on each host where workers run."""
+        used = {self.run.processes[worker.process].host for worker in self.run.workers}
+        hosts = [host for host in self.run.hosts if host.name in used] or self.run.hosts[-1:]
+        return {host.name: host.cores for host in hosts}
+
+    @cached_property
+    def cores(self) -> float:
+        return sum(self.host_cores.values()) or 1.0
+
+    @cached_property
+    def host_lanes(self) -> dict[str, Array]:
+        """Lane-seconds alive in each bucket, by host."""
+        lanes: dict[str, Array] = {}
+        for worker in self.run.workers:
+            host = self.run.processes[worker.process].host
+            lanes[host] = lanes.get(host, 0.0) + self.alive(worker.start, worker.end) * worker.threads
+        return lanes
+
+    @cached_property
+    def lanes(self) -> Array:
+        return sum(self.host_lanes.values(), np.zeros(self.n))
+
+    @cached_property
+    def peak_lanes(self) -> int:
+        """How many lanes the job had at once, or could have had: an executor starts one only when it needs one."""
+        if not self.run.workers:
+            return 1
+        lazy = max(process.executor_size or 0 for process in self.run.processes) * self.engine.starts_lanes_lazily
+        return max(_held_level(self.run.workers, self.engine.name), min(lazy, math.ceil(self.cores)))
+
+    @cached_property
+    def parallelism(self) -> float:
+        """How many tasks could compute at once."""
+        return min(self.peak_lanes, self.cores)
+
+    @cached_property
+    def drivers(self) -> list[Thread]:
+        """Main threads of the processes that hand out work, the busiest first."""
+        mains = [thread for thread in self.threads_in("driver") if thread.role == "main"]
+        submitters = {entry.process for entry in self.run.submissions}
+        mains = [thread for thread in mains if thread.process in submitters] or mains
+        return sorted(mains, key=lambda thread: -(thread.cpu_s or 0.0))
+
+    def threads_in(self, *roles: str) -> list[Thread]:
+        """Threads of the processes that have one of `roles`."""
+        return [thread for thread in self.run.threads if self.run.processes[thread.process].role in roles]
+
+    @cached_property
+    def lane_owners(self) -> list[Worker] | list[Thread]:
+        """The workers; in a job that has none, the driver is the one lane."""
+        return self.run.workers or self.drivers
+
+    @cached_property
+    def states(self) -> dict[State, Array]:
+        return {state: self.state_of(self.lane_owners, state) for state in STATES}
+
+    def total(self, *states: State) -> float:
+        return sum(owner.ledger.totals.get(state, 0.0) for state in states for owner in self.lane_owners)
+
+    @cached_property
+    def cpu(self) -> Array:
+        """CPU time of all the job's processes."""
+        return self.sum(process.cpu for process in self.run.processes)
+
+    @cached_property
+    def busy_lanes(self) -> Array:
+        """Lane-seconds that went neither to starting nor to waiting for work."""
+        return self.lanes - self.states["queue_wait"] - self.states["startup"]
+
+    def gauge(self, name: str) -> Array:
+        return self.sum(worker.gauges.get(name) for worker in self.run.workers)
+
+    def counter(self, name: str) -> float:
+        return sum(worker.counters.get(name, 0.0) for worker in self.run.workers)
+
+    @cached_property
+    def spill_s(self) -> float:
+        """All lanes of a worker wait while it spills."""
+        return sum(worker.counters.get("spill_s", 0.0) * worker.threads for worker in self.run.workers)
+
+    def during(self, tasks: Iterable[Task]) -> Array:
+        return sum((self.alive(task.start, task.end) for task in tasks), np.zeros(self.n))
+
+    @cached_property
+    def own_tasks(self) -> list[Task]:
+        return [task for task in self.run.tasks if not self.run.groups[task.group].foreign]
+
+    @cached_property
+    def tasks_by_group(self) -> dict[int, list[Task]]:
+        by_group: dict[int, list[Task]] = {}
+        for task in self.own_tasks:
+            by_group.setdefault(task.group, []).append(task)
+        return by_group
+
+    @cached_property
+    def groups(self) -> list[TaskGroup]:
+        """The job's own task groups, those that hold the most time first."""
+        return sorted((g for g in self.run.groups if g.count and not g.foreign), key=lambda group: -group.total_s)
+
+    @property
+    def main_place(self) -> Place | None:
+        """The line that submitted the most work."""
+        return self.groups[0].place if self.groups else None
+
+    @cached_property
+    def task_count(self) -> int:
+        return sum(group.count for group in self.groups)
+
+    @cached_property
+    def task_s(self) -> float:
+        return sum(group.total_s for group in self.groups)
+
+    @property
+    def mean_task_s(self) -> float:
+        return self.task_s / max(self.task_count, 1)
+
+    def tasks_outlast(self, seconds: float) -> bool:
+        """Also true where tasks ran but could not be counted, or none has ended since we attached."""
+        if self.task_count:
+            return self.mean_task_s > seconds
+        uncounted = (worker.tasks is None and profile_of(worker.engine).has_tasks for worker in self.run.workers)
+        return self.run.job.mode == "attach" or any(uncounted)
+
+    @cached_property
+    def engine(self) -> Profile:
+        """The engine whose workers lived longest."""
+        lives: Totals[str] = Totals()
+        for worker in self.run.workers:
+            lives[worker.engine] += (worker.end - worker.start) * worker.threads
+        return profile_of(max(lives, key=lambda engine: lives[engine], default=""))
+
+    @cached_property
+    def uses_threads(self) -> bool:
+        """Whether lanes share a process, and so its GIL."""
+        main = [worker for worker in self.run.workers if worker.engine == self.engine.name]
+        return any(worker.is_thread or worker.threads > 1 for worker in main)
+
+    @cached_property
+    def submissions(self) -> list[Submission]:
+        """Lines that hand out work. What workers put on queues is results, unless nobody else sends anything."""
+        entries = [entry for entry in self.run.submissions if not entry.starts_workers and entry.place]
+        return [entry for entry in entries if self.run.processes[entry.process].role != "worker"] or entries
+
+    @cached_property
+    def pool_starts(self) -> list[Submission]:
+        return [entry for entry in self.run.submissions if entry.starts_workers and entry.place]
+
+    def submit_place(self, task_name: str | None) -> Place | None:
+        return next((group.place for group in self.run.groups if group.name == task_name), None)
+
+    def submitted_before(self, time: float) -> Submission | None:
+        earlier = [(max(ts), i) for i, s in enumerate(self.submissions) if (ts := [t for t in s.times if t <= time])]
+        return self.submissions[max(earlier)[1]] if earlier else None
+
+    def stack(self, index: int | None) -> list[Place]:
+        """Outermost first."""
+        return [] if index is None else [self.run.frames[frame] for frame in self.run.stacks[index]]
+
+    def source(self, place: Place | None) -> str:
+        line = self.run.sources.get(place.file, {}).get(place.line) if place else None
+        return line.text if line else ""

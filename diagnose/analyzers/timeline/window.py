@@ -1,0 +1,187 @@
+"""A stretch of a run as a run of its own, so that any analyzer can be asked about it."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import Counter
+from typing import TypeVar
+
+import numpy as np
+from msgspec.structs import replace
+
+from diagnose.analyzers.timeline import untimed
+from diagnose.analyzers.timeline.timeline import Timeline
+from diagnose.recording.loops import Call, Loop
+from diagnose.recording.model import Ledger, Process, Run, Sample, Series, Submission, Task, TaskGroup, Thread, Worker
+
+Owner = TypeVar("Owner", Worker, Thread)
+
+
+def window(run: Run, start: float, end: float) -> Run:
+    """What was seen of `run` between two of its times. The result's clock begins at `start`."""
+    start, end = max(start, 0.0), min(end, run.job.wall_s)
+    if not start < end:
+        raise ValueError("the window is empty, or lies outside the run")
+    if end - start == run.job.wall_s:
+        return run
+    return _Window(Timeline(run), start, end).cut()
+
+
+class _Window:
+    def __init__(self, whole: Timeline, start: float, end: float) -> None:
+        self.whole, self.start, self.end = whole, start, end
+        self.time_share = (end - start) / whole.wall_s
+        buckets = math.ceil((end - start) / whole.run.bucket_s)
+        self.edges = np.minimum(start + np.arange(buckets + 1) * whole.run.bucket_s, end)
+
+    def cut(self) -> Run:
+        run = self.whole.run
+        job = replace(run.job, wall_s=self.end - self.start, started_at=run.job.started_at + self.start)
+        if self.end < run.job.wall_s:
+            job = replace(job, exit_code=None, ended_by=None)
+        alive = [index for index, worker in enumerate(run.workers) if self.overlap(worker.start, worker.end)]
+        renumbered: dict[int | None, int] = {old: new for new, old in enumerate(alive)}
+        tasks = [
+            replace(self.task(task), worker=renumbered[task.worker])
+            for task in run.tasks
+            if task.worker in renumbered and task.start < self.end and task.end > self.start
+        ]
+        events = [
+            replace(event, time=event.time - self.start, worker=renumbered.get(event.worker))
+            for event in run.events
+            if self.holds(event.time)
+        ]
+        losses = [replace(loss, time=self.clock(loss.time)) for loss in run.loops.losses if self.holds(loss.time)]
+        loops = [loop for loop in map(self.loop, run.loops.loops) if loop.calls]
+        part = replace(
+            run,
+            job=job,
+            processes=[self.process(process) for process in run.processes],
+            workers=[self.worker(index) for index in alive],
+            threads=[self.owner(thread) for thread in run.threads if self.overlap(thread.start, thread.end)],
+            groups=[self.group(index) for index in range(len(run.groups))],
+            tasks=tasks,
+            submissions=[self.submission(entry) for entry in run.submissions],
+            gauges={name: self.series(series) for name, series in run.gauges.items()},
+            events=events,
+            loops=replace(run.loops, loops=loops, losses=losses),
+        )
+        return untimed.apportion_run(part, run)
+
+    def holds(self, time: float) -> bool:
+        """What happened before or after the run belongs to its first or last window."""
+        is_late_enough = time >= self.start or self.start == 0
+        return is_late_enough and (time < self.end or self.end == self.whole.wall_s)
+
+    def clock(self, time: float) -> float:
+        return min(max(time, self.start), self.end) - self.start
+
+    def overlap(self, start: float, end: float) -> float:
+        return self.clock(end) - self.clock(start)
+
+    def life_share(self, life: Worker | Thread | Process) -> float:
+        return self.overlap(life.start, life.end) / max(life.end - life.start, 1e-9)
+
+    def share(self, series: Series | None, otherwise: float) -> float:
+        """How much of a series lies in the window. Totals are cut by this, since they are more exact than it."""
+        values = self.whole.sum([series])
+        if not values.any():
+            return otherwise
+        return float(self.whole.between(values, self.start, self.end) / values.sum())
+
+    def series(self, series: Series) -> Series:
+        values = self.whole.between(self.whole.sum([series]), self.edges[:-1], self.edges[1:])
+        return Series(0, values.astype("<f4").tobytes())
+
+    def process(self, process: Process) -> Process:
+        """All are kept, with no lifetime if need be, since much refers to them by index."""
+        cpu_share = self.share(process.cpu, self.life_share(process))
+        part = replace(process, start=self.clock(process.start), end=self.clock(process.end))
+        part.cpu, part.rss = self.series(process.cpu), self.series(process.rss)
+        if process.rss.data:
+            levels = self.whole.sum([process.rss]) / self.whole.widths
+            part.peak_rss_bytes = int(levels[self.whole.alive(self.start, self.end) > 0].max()) or None
+        if not self.holds(process.end):
+            part.exit_code, part.exited_abruptly = None, False
+        return untimed.apportion_process(part, cpu_share)
+
+    def ledger(self, ledger: Ledger, life_share: float) -> Ledger:
+        totals = {state: s * self.share(ledger.buckets.get(state), life_share) for state, s in ledger.totals.items()}
+        # A bucket's seconds are taken as spread evenly, even where a life ends in it. The sum must still be exact.
+        scale = life_share * sum(ledger.totals.values()) / max(sum(totals.values()), 1e-9)
+        buckets = {state: self.series(series) for state, series in ledger.buckets.items()}
+        return Ledger({state: seconds * scale for state, seconds in totals.items()}, buckets)
+
+    def owner(self, owner: Owner) -> Owner:
+        part = replace(owner, start=self.clock(owner.start), end=self.clock(owner.end))
+        part.ledger = self.ledger(owner.ledger, self.life_share(owner))
+        samples = (self.sample(sample, owner.ledger, part.ledger) for sample in owner.samples)
+        part.samples = [sample for sample in samples if sample.seconds]
+        if owner.cpu_s:
+            part.cpu_s = owner.cpu_s * untimed.state_share("compute", part.ledger, owner.ledger)
+        if owner.end > self.end:
+            part.last_stack = part.last_state = None
+        return part
+
+    def sample(self, sample: Sample, whole: Ledger, part: Ledger) -> Sample:
+        if sample.when is None:
+            return replace(sample, seconds=sample.seconds * untimed.state_share(sample.state, part, whole))
+        return replace(sample, seconds=sample.seconds * self.share(sample.when, 0.0), when=self.series(sample.when))
+
+    def worker(self, index: int) -> Worker:
+        worker = self.whole.run.workers[index]
+        part = self.owner(worker)
+        part.gauges = {name: self.series(series) for name, series in worker.gauges.items()}
+        part = untimed.apportion_worker(part, worker)
+        ends = [task.end for task in self.whole.run.tasks if task.worker == index and task.finished]
+        if len(ends) == worker.tasks:
+            part.tasks = sum(self.start < end <= self.end for end in ends)
+        return part
+
+    def task(self, task: Task) -> Task:
+        finished = task.finished and task.end <= self.end
+        return replace(task, start=self.clock(task.start), end=self.clock(task.end), finished=finished)
+
+    def group(self, index: int) -> TaskGroup:
+        """A task is counted where it ends, and its time where it is spent."""
+        group = self.whole.run.groups[index]
+        part = replace(group, finished=self.series(group.finished))
+        kept = [task for task in self.whole.tasks_by_group.get(index, []) if task.finished]
+        if not kept or len(kept) < group.count:
+            return untimed.apportion_group(part, self.share(group.finished, self.time_share))
+        spent = [self.overlap(task.start, task.end) for task in kept]
+        ended = [task.end - task.start for task in kept if self.start < task.end <= self.end]
+        part.count, part.max_s = len(ended), max(spent)
+        part.total_s *= sum(spent) / max(sum(task.end - task.start for task in kept), 1e-9)
+        part.items = round(group.items * len(ended) / len(kept))
+        part.durations = dict(Counter(math.frexp(max(seconds, 1e-9))[1] for seconds in ended))
+        return part
+
+    def submission(self, entry: Submission) -> Submission:
+        """A call from before the window may have handed out its tasks, so each line is kept, if with no calls."""
+        times = [time - self.start for time in entry.times if self.holds(time)]
+        share = self.time_share
+        if entry.calls and len(entry.times) >= entry.calls:
+            share = len(times) / len(entry.times)
+        return untimed.apportion_submission(replace(entry, times=times), share)
+
+    def loop(self, loop: Loop) -> Loop:
+        calls = [call for call in map(self.call, loop.calls) if call.times]
+        share = sum(call.seconds for call in calls) / max(sum(call.seconds for call in loop.calls), 1e-9)
+        calls_read = round(loop.calls_read * len(calls) / max(len(loop.calls), 1))
+        return replace(loop, calls=calls, seconds=loop.seconds * share, calls_read=calls_read)
+
+    def call(self, call: Call) -> Call:
+        inside = slice(bisect_left(call.times, self.start), bisect_right(call.times, self.end))
+        part = replace(call, cpu_s=call.cpu_s[inside], iterations=call.iterations[inside], traces={})
+        part.times = [self.clock(time) for time in call.times[inside]]
+        part.seconds = call.seconds * len(part.times) / max(len(call.times), 1)
+        part.residuals = [residuals[inside] for residuals in call.residuals]
+        for name, trace in call.traces.items():
+            part.traces[name] = replace(
+                trace,
+                levels=trace.levels[inside],
+                subnormal=trace.subnormal[inside],
+                last_change=max(min(trace.last_change, inside.stop - 1) - inside.start, 0),
+                as_at_start=trace.as_at_start and not 0 < trace.last_change <= inside.start,
+            )
+        return part

@@ -1,0 +1,1 @@
+"""Files for scripts and for other tools."""

@@ -1,0 +1,82 @@
+"""An engine and a finding are each added by one new module, in a copy of the package, with no edit to any other."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import diagnose
+from diagnose.recording import file
+from diagnose.recording.model import Recording
+from tests.support.timelines import back_to_back, timeline
+
+PROFILE = """
+from diagnose.analyzers.engines.profile import Profile
+
+PROFILE = Profile(
+    name="toy",
+    code={"more-threads": "toy.Crew(threads={value})", "even-count": "toy.Crew({value})"},
+    spell_layout=lambda layout: [f"toy.Crew({layout.lanes})"],
+    usual_fixes={"io-bound": "Raise `threads`."},
+)
+"""
+FINDING = """
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.engines import advise
+from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.remedy import Remedy
+
+ENTRY = Entry(id="odd-workers", gist="one worker has no partner", meaning="Pairs.", recognised="By counting.")
+
+
+def find(view):
+    if view.peak_lanes % 2:
+        remedy = Remedy("even-count", None, view.main_place, view.peak_lanes + 1)
+        advice = advise(view.engine, "Add one.", remedy)
+        yield Finding(ENTRY.id, "Odd workers", ["One is alone."], advice, place=remedy.place, remedy=remedy)
+"""
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    """Runs Python in a folder whose `diagnose` is the extended copy."""
+    folder = tmp_path_factory.mktemp("extended")
+    package = shutil.copytree(Path(diagnose.__file__).parent, folder / "diagnose")
+    (package / "analyzers/engines/profiles/toy.py").write_text(PROFILE)
+    (package / "analyzers/findings/scheduling/odd_workers.py").write_text(FINDING)
+    run = timeline([back_to_back(40, 1.0)] * 3, shares={"compute": 0.25, "io": 0.75})
+    for worker in run.workers:
+        worker.engine = "toy"
+    file.save(Recording([run]), folder / "toy.diagnose")
+
+    def call(*arguments):
+        return subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, encoding="utf-8")
+
+    return call
+
+
+def test_the_report_has_the_new_finding_in_the_new_engine_s_words_and_a_gate_can_fail_on_it(python):
+    result = python("-m", "diagnose", "check", "toy.diagnose", "--fail-on", "odd-workers", "--json", "-")
+
+    report = json.loads(result.stdout)
+    code = {finding["id"]: finding["advice"].splitlines()[-1] for finding in report["findings"]}
+    assert code == {"io-bound": "toy.Crew(threads=12)", "odd-workers": "toy.Crew(4)"}
+    assert report["sizing"]["advice"].endswith(f"\ntoy.Crew({report['sizing']['workers']})")
+    assert (result.returncode, report["gate"]["reasons"]) == (3, ["Found odd-workers at job.py:20. One is alone."])
+
+
+def test_explain_knows_both(python):
+    assert "one worker has no partner" in python("-m", "diagnose", "explain").stdout
+    assert "- toy: Raise `threads`." in python("-m", "diagnose", "explain", "io-bound").stdout
+
+
+def test_the_manual_and_the_schema_follow(python):
+    manual = "from diagnose.reports.terminal.explanations import manual_page; print(ascii(manual_page()))"
+    schema = "from diagnose.reports.exports.json_report import render_schema; print(render_schema())"
+
+    assert "## odd-workers" in python("-c", manual).stdout
+    finding = json.loads(python("-c", schema).stdout)["$defs"]["Finding"]
+    assert "odd-workers" in finding["properties"]["id"]["examples"]
