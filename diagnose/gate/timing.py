@@ -35,7 +35,8 @@ def timing_checks(pair: Pair) -> Iterator[Check]:
         runs = f"{counted(len(pair.before.runs), 'run')} in the baseline and {len(pair.after.runs)} now"
         text = (
             f"With {runs}, only a slowdown above {percent(_gross(pair))} fails. "
-            f"To catch {percent(pair.rules.max_slowdown)}, record {RUNS_NEEDED} runs a side: --repeat {RUNS_NEEDED}."
+            f"To catch {percent(pair.rules.max_slowdown)}, record {RUNS_NEEDED} runs per side: "
+            f"--repeat {RUNS_NEEDED}."
         )
         yield Check("runs", "passed", text, notable=True)
 

@@ -1,4 +1,4 @@
-"""The rows of a ledger: one an account where there are few, groups and outliers where there are many."""
+"""The rows of a ledger: one per account where there are few, groups and outliers where there are many."""
 
 import re
 from collections import defaultdict
@@ -79,7 +79,7 @@ def _grouped(workers: list[Account], noun: str, room: int) -> list[Row]:
 
 
 def other_rows(diagnosis: Diagnosis) -> list[Row]:
-    """One row a role, the driver first. Its helper threads are left out if they did nothing that a bar could show."""
+    """One row per role, the driver first. Its helper threads are left out if they did nothing that a bar could show."""
     by_role: dict[str, list[Account]] = defaultdict(list)
     for account in diagnosis.others:
         by_role[account.role].append(account)

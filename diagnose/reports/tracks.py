@@ -38,7 +38,7 @@ class Track:
         return [sample for record in self.records for sample in record.samples]
 
     def seconds(self, buckets: int) -> NDArray[np.float64]:
-        """A row a state, a column a time bucket."""
+        """One row per state, one column per time bucket."""
         grid = np.zeros((len(STATES), buckets))
         for record in self.records:
             for state, series in record.ledger.buckets.items():

@@ -150,7 +150,7 @@ def test_watched_loops_and_wild_curves_are_plotted(show):
         Curve("d", []),
     ]
     page = show(render_html(made_up.diagnosis(made_up.finding(curves=curves), of=made_up.run(loops=loops))))
-    assert page.locator(".loops .u-title").all_text_contents() == ["change", "seconds an iteration"]
+    assert page.locator(".loops .u-title").all_text_contents() == ["change", "seconds per iteration"]
     assert page.locator(".verdict canvas").count() == 4
 
 

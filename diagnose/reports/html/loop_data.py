@@ -41,7 +41,7 @@ def _curves(loop: Loop, call: Call) -> list[tuple[Curve, list[int] | None]]:
         curves.append((Curve(test.residual, values, tolerance, log_scale), counted))
     readings = pairwise(zip(call.iterations, call.times, strict=False))
     steps = [(count, (now - then) / (count - before)) for (before, then), (count, now) in readings if count > before]
-    curves.append((Curve("seconds an iteration", [seconds for _, seconds in steps]), [count for count, _ in steps]))
+    curves.append((Curve("seconds per iteration", [seconds for _, seconds in steps]), [count for count, _ in steps]))
     return [each for each in curves if sum(map(math.isfinite, each[0].values)) >= _FEWEST_POINTS]
 
 

@@ -47,7 +47,7 @@ def manual_page() -> str:
         "# Findings",
         "",
         "`diagnose explain FINDING` prints the same text. Each example shows the fault, and with the argument `fixed` "
-        "the mend. [How it works](how-it-works.md) says when a finding is a warning and when a note.",
+        "the fix. [How it works](how-it-works.md) says when a finding is a warning and when a note.",
         "",
         "| finding | what it says |",
         "|---|---|",

@@ -1,4 +1,4 @@
-"""The ledger on a terminal: a bar a row, with a character and a colour a state."""
+"""The ledger on a terminal: one bar per row, with a character and a colour per state."""
 
 from rich.cells import cell_len
 from rich.text import Text

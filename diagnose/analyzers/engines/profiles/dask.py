@@ -61,7 +61,8 @@ PROFILE = Profile(
         "gil-contention": '`LocalCluster(threads_per_worker=1)`, or `scheduler="processes"`.',
         "lock-contention": "Write one file for each chunk, so that no lock is needed.",
         "memory-pressure": "Raise `memory_limit`, persist less, or use smaller chunks.",
-        "repeated-work": "`persist()` the shared part, or ask for all results in one `dask.compute(a, b)`.",
+        "repeated-work": "`persist()` the shared part, or ask for all results in one `dask.compute(a, b)`. "
+        "Dask before 2024.12 hides repeats where it fuses the repeated steps with new ones.",
         "startup-overhead": 'Keep one `Client`. `scheduler="processes"` starts a pool for each `compute()`.',
         "io-bound": "Raise `threads_per_worker`.",
         "hang": "Inside a task, wait for other tasks only within `worker_client()`.",

@@ -16,10 +16,10 @@ from diagnose.recording.model import Event, Worker
 ENTRY = Entry(
     id="worker-death",
     gist="a worker was killed or crashed, and work was lost",
-    meaning="Dask, the system or a batch scheduler kills a worker that uses too much memory, and compiled code can "
-    "crash. Dask then does the lost work again; a `Pool` waits for the missing result forever.",
-    recognised="A worker ended by a signal or an error status that its own pool did not ask for, or Dask logged that "
-    "it killed or lost one.",
+    meaning="A cluster, the system or a batch scheduler kills a worker that uses too much memory, and compiled code "
+    "can crash. A cluster then does the lost work again; a pool may wait for the missing result forever.",
+    recognised="A worker ended by a signal or an error status that its own pool did not ask for, or its cluster "
+    "logged that it killed or lost one.",
     fix="Free what tasks keep, use smaller inputs, or ask for more memory. Crashes: `PYTHONFAULTHANDLER=1`.",
     order=11,
     kind="failure",

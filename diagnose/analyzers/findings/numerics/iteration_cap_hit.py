@@ -70,7 +70,7 @@ def _severity(view: View, held_s: float, most_calls: bool, on_purpose: bool) -> 
 
 
 def _holds(view: View, held_s: float, cost: float | None) -> str:
-    each = f", at {seconds(cost)} an iteration" if cost else ""
+    each = f", at {seconds(cost)} per iteration" if cost else ""
     return f"That holds {seconds(held_s)} of the job's {seconds(view.wall_s)}{each}."
 
 

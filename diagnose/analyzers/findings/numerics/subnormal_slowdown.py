@@ -104,7 +104,7 @@ def _of_subnormals(view: View, loop: Loop) -> Finding | None:
         saving_s=lost_s,
         lost_s=lost_s,
         curves=[
-            Curve("seconds an iteration", [each.cost for each in stretches(worst.call)]),
+            Curve("seconds per iteration", [each.cost for each in stretches(worst.call)]),
             Curve(f"subnormal share of `{array.name}`", shares),
         ],
         spans=readings.spans(each.call for each in slowdowns),
@@ -158,7 +158,7 @@ def _of_other_slowdown(view: View, loop: Loop) -> Finding | None:
     worst = max(slowdowns, key=lambda each: each.lost_s)
     evidence = (
         f"From about iteration {worst.after[0].iteration:,} on, the {loop_name(loop)} takes {worst.factor:.1f} times "
-        f"as long an iteration, with no subnormal floats in sight; {_what_else_changed(view, worst)}."
+        f"as long per iteration, with no subnormal floats in sight; {_what_else_changed(view, worst)}."
     )
     advice = "Look at what the loop does differently from that iteration on."
     return Finding(ENTRY.id, "A loop becomes slower part-way", [evidence], advice, "note", loop.place, lost_s=lost_s)

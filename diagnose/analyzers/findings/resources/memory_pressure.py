@@ -13,10 +13,10 @@ from diagnose.recording.model import Worker
 ENTRY = Entry(
     id="memory-pressure",
     gist="workers spill to disk, pause or swap",
-    meaning="When its memory fills, a Dask worker writes results to disk and later reads them back, and near its "
-    "limit it stops taking tasks. A machine that is full swaps, which is slower still.",
-    recognised="Threads idle while their worker spills or is paused; or the machine swaps while the job holds most of "
-    "it.",
+    meaning="When its memory fills, a cluster's worker writes results to disk and later reads them back, and near "
+    "its limit it stops taking tasks. A machine that is full swaps, which is slower still.",
+    recognised="Threads idle while their worker spills or is paused; or the machine swaps while the job holds "
+    "most of it.",
     order=10,
     effects=("io-bound",),
 )

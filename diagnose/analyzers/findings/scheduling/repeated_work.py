@@ -14,10 +14,9 @@ from diagnose.analyzers.words import counted, percent, seconds
 ENTRY = Entry(
     id="repeated-work",
     gist="the same results are computed again",
-    meaning="A Dask collection is a recipe, not data. Each `compute()`, `len()` or conversion to NumPy runs the "
+    meaning="A lazy collection is a recipe, not data. Each `compute()`, `len()` or conversion to NumPy runs the "
     "recipe from the start.",
-    recognised="A task with the same Dask key runs more than once. Tasks with random keys, and those of pools, hide "
-    "repeats. So does Dask before 2024.12 where it fuses the repeated steps with new ones.",
+    recognised="A task with the same key runs more than once. Random keys, and the tasks of pools, hide repeats.",
     order=12,
     on_any_machine=True,
 )

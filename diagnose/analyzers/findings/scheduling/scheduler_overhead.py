@@ -14,7 +14,7 @@ ENTRY = Entry(
     id="scheduler-overhead",
     gist="tasks are too small for what each costs to hand out",
     meaning="Handing out a task and collecting its result takes some tens of microseconds in a pool, and about a "
-    "millisecond in Dask. A task that is shorter than that is slower in parallel than in a plain loop.",
+    "millisecond on a cluster. A task that is shorter than that is slower in parallel than in a plain loop.",
     recognised="There are many small tasks, and cores idle while the engine's own code is busy with them.",
     order=6,
 )

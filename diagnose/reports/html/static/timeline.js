@@ -1,4 +1,4 @@
-// A row a worker, coloured by state. Only the rows in sight are drawn, so their number hardly matters.
+// One row per worker, coloured by state. Only the rows in sight are drawn, so their number hardly matters.
 
 const AXIS_HEIGHT = 28;
 const MOST_ROWS_HEIGHT = 520;
