@@ -25,7 +25,7 @@ class Spool:
                 raise OSError(0, f"its path holds a '{os.pathsep}'")
             # Times are copied too, so that the bytecode stays valid.
             shutil.copytree(_SOURCES / "boot", self.boot)
-            shutil.copytree(_SOURCES / "probe", self.boot / "_diagnose_probe")
+            shutil.copytree(_SOURCES / "probe", self.boot / "probe")
             with contextlib.suppress(OSError):  # Not every file system has locks.
                 self._lock = _lock(self.folder)
         except OSError:

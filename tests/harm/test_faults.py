@@ -10,15 +10,16 @@ from tests.support.side_by_side import faults, same_as_bare, tasks_seen
 SABOTAGE = """
     import sys, types
 
-    SPARED = ("hook_", "_hook_", "around_", "_around_", "in_phase", "submitting", "__", "_unwrapped", "_keyed_loads")
+    SPARED = ("hook_", "_hook_", "around_", "_around_", "in_phase", "submitting", "__", "_timed_loads", "_keyed_loads")
     SPARED += ("raise_if_from_handler",)
 
     def fail(*args, **kwargs):
         raise ZeroDivisionError
 
     def sabotage(*modules):
-        for name in modules if "_diagnose_probe" in sys.modules else ():
-            module = __import__(f"_diagnose_probe.{name}", fromlist=["*"])
+        for name in modules if hasattr(sys, "_diagnose_probe") else ():
+            importer = sys._diagnose_probe.send.__builtins__["__import__"].__self__
+            module = importer.load(f"_diagnose_probe.{name}")
             classes = [value for value in vars(module).values() if isinstance(value, type)]
             watchers = [each for each in classes if each.__module__ == module.__name__ and each.__name__[0] != "_"]
             for owner in [module, *watchers]:

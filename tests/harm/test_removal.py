@@ -17,22 +17,21 @@ def test_removed_probe_leaves_no_patch_or_thread(tmp_path):
             owners = [sys.modules[name] for name in names]
             owners += [value for module in owners for value in vars(module).values() if isinstance(value, type)]
             functions = {
-                (id(owner), name): value
+                (id(owner), name): (value, getattr(value, "__code__", None))
                 for owner in owners
                 for name, value in vars(owner).items()
                 if callable(value) or isinstance(value, (classmethod, staticmethod))
             }
-            families = dict(sys.modules["distributed.protocol.serialize"].families)
-            return functions, families, list(sys.meta_path), gc.get_threshold(), set(sys._current_frames())
+            return functions, list(sys.meta_path), gc.get_threshold(), set(sys._current_frames())
 
         ENGINES = ("os", "multiprocessing", "concurrent", "dask", "distributed", "joblib")
         state()
         before = state()
         probe.start(sys.argv[1], late=True)
         time.sleep(0.1)
-        assert [old == new for old, new in zip(before, state())][:3] == [False] * 3
+        assert [old == new for old, new in zip(before, state())][:2] == [False] * 2
         probe.stop()
-        assert [old == new for old, new in zip(before, state())] == [True] * 5
+        assert [old == new for old, new in zip(before, state())] == [True] * 4
     """
     job = subprocess.run([sys.executable, write_script(tmp_path, source), tmp_path], capture_output=True, text=True)
     assert job.returncode == 0, job.stderr

@@ -9,17 +9,15 @@ from typing import Any
 
 from diagnose.collectors.injection import Spool
 from diagnose.collectors.probe.core import Probe
+from diagnose.collectors.probe.loader import FOLDER
 
 _START_PROBE = """
-import sys
-sys.path.insert(0, boot)
 try:
-    import _diagnose_probe
-    _diagnose_probe.start(folder)
+    with open(f"{folder}/boot/probe/loader.py", "rb") as file:
+        exec(compile(file.read(), name, "exec"), globals())
+    start_from_spool(folder)
 except Exception:
     pass
-finally:
-    sys.path.remove(boot)
 """
 
 
@@ -50,7 +48,7 @@ def _hook_preparation(probe: Probe, spawn: Any, spool: Spool) -> None:
 
 class _StartsProbe:
     def __init__(self, spool: Spool) -> None:
-        self._names = {"boot": str(spool.boot), "folder": str(spool.folder)}
+        self._names = {"name": f"{FOLDER}/loader.py", "folder": str(spool.folder)}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return exec, (_START_PROBE, self._names)

@@ -17,6 +17,7 @@ from diagnose.collectors.block.children import reach_children
 from diagnose.collectors.block.orders import RESULT, Cell, Orders, RunningCluster
 from diagnose.collectors.injection import Spool
 from diagnose.collectors.probe.engines.dask_notices import credentials
+from diagnose.collectors.probe.loader import start_from_spool
 from diagnose.errors import DiagnoseError
 from diagnose.recording import file
 from diagnose.recording.model import Run
@@ -39,7 +40,7 @@ class BlockSession:
             if not cast(IO[bytes], self._helper.stdout).readline():
                 raise DiagnoseError("the process that was to watch it did not start (DIAGNOSE_DEBUG=1 shows why)")
             hooks.callback(probe.stop)
-            started = probe.start(str(self._spool.folder), late=True)
+            started = start_from_spool(str(self._spool.folder), late=True)
             if started:
                 hooks.enter_context(reach_children(started, self._spool))
             self._hooks, self._cleanup = hooks.pop_all(), cleanup.pop_all()

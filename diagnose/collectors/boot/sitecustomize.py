@@ -13,15 +13,14 @@ sys.path[:] = [entry for entry in sys.path if entry not in _hide]
 
 # With diagnose inside diagnose, the innermost comes first on the path.
 _is_main = getattr(sys.modules.get("_thread"), "_is_main_interpreter", lambda: True)()
-if sys.version_info[:2] >= (3, 10) and "_diagnose_probe" not in sys.modules and _is_main:
-    sys.path.insert(0, _boot)
+if sys.version_info[:2] >= (3, 10) and not hasattr(sys, "_diagnose_probe") and _is_main:
     try:
-        try:
-            __import__("_diagnose_bytecode").load_under(_boot)
-            _probe = __import__("_diagnose_probe")
-        finally:
-            sys.path.remove(_boot)
-        _probe.start(os.path.dirname(_boot))
+        _file = os.path.join(_boot, "probe", "loader.py")
+        _code = sys.modules["_frozen_importlib_external"].SourceFileLoader("loader", _file).get_code("loader")
+        sys.modules["_imp"]._fix_co_filename(_code, "<diagnose, like importlib._bootstrap>/loader.py")
+        _loader = type(sys)("loader")
+        exec(_code, vars(_loader))
+        _loader.start_from_spool(os.path.dirname(_boot))
     except BaseException:
         if os.environ.get("DIAGNOSE_DEBUG"):
             sys.excepthook(*sys.exc_info())

@@ -1,6 +1,6 @@
 """The only code that runs inside the job.
 
-It is loaded under another name, into interpreters that lack `diagnose`, so it uses relative imports and the standard
+`loader` puts a private copy of it into interpreters that lack `diagnose`, so it uses relative imports and the standard
 library alone. At start it imports almost nothing: that costs time, and could shadow a module of the user's.
 """
 
@@ -11,12 +11,13 @@ import sys
 from .core import Probe
 from .sinks import FileSink, Sink
 
-# One slot for the whole interpreter, since copies of this package may be loaded under several names.
+# One slot for the whole interpreter, since copies of this package may be loaded side by side.
 _SLOT = "_diagnose_probe"
+_live_sys = sys.modules["sys"]
 
 
 def current() -> Probe | None:
-    probe: Probe | None = getattr(sys, _SLOT, None)
+    probe: Probe | None = getattr(_live_sys, _SLOT, None)
     return probe if probe is not None and probe.active else None
 
 
@@ -31,7 +32,7 @@ def start_with(sink: Sink, late: bool = True) -> Probe | None:
     if current() is not None:
         return None
     probe = Probe(sink)
-    setattr(sys, _SLOT, probe)
+    setattr(_live_sys, _SLOT, probe)
     probe.install(late)
     return probe
 
@@ -41,4 +42,4 @@ def stop() -> None:
     probe = current()
     if probe is not None:
         probe.uninstall()
-    vars(sys).pop(_SLOT, None)
+    vars(_live_sys).pop(_SLOT, None)

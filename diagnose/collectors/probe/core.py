@@ -7,14 +7,17 @@ import os
 import sys
 import time
 from _thread import RLock, _local, get_ident, get_native_id  # type: ignore[attr-defined, unused-ignore]
+from itertools import starmap
 from os import getpid
 
 from . import engines, machine
 from .accounts import STARTUP, Account
+from .clock import unix_time
+from .imports import ImportWatcher
 from .interrupts import raise_if_from_handler
 from .loops import LoopWatcher
 from .pacer import Pacer
-from .patches import ImportWatcher, Patches
+from .patches import Patches
 from .places import Places
 from .sampler import Sampler
 from .sinks import to_line
@@ -61,9 +64,8 @@ class Probe:
         self._imports.install()
         self.loops = LoopWatcher(self)
         engines.install(self)
-        if hasattr(os, "fork"):
-            self.patches.wrap(os, "fork", self._around_fork)
-            self.patches.wrap(os, "forkpty", self._around_fork)
+        for name in ("fork", "forkpty") if hasattr(os, "fork") else ():
+            self.patches.wrap_builtin([sys.modules["posix"], sys.modules["os"]], name, self._around_fork)
         atexit.register(self.finish)
         self._start_thread()
 
@@ -191,7 +193,7 @@ class Probe:
             "parent": os.getppid(),
             "host": machine.host_name(),
             "python": ".".join(map(str, sys.version_info[:3])),
-            "time": time.time(),
+            "time": unix_time(),
             "clock": time.perf_counter(),
             "age": 0.0 if late or forked else time.process_time(),
             "late": late,
@@ -206,18 +208,21 @@ class Probe:
             self.guard("sampler", self._pacer.start)
 
     def _around_fork(self, fork: Callable[[], Any]) -> Callable[[], Any]:
-        def watched_fork() -> Any:
-            if not self.active or self._pid != getpid():
-                return fork()
-            self.guard("fork", self._pacer.stop)
-            try:
-                return fork()
-            finally:
-                if self._pid != getpid():
-                    self.guard("fork", self._begin_in_child)
-                self._start_thread()
+        """Iterators make the three calls, so that no frame of ours takes the blame for a warning of `fork`."""
+        return map(self._after_fork, starmap(fork, iter(self._before_fork, None))).__next__
 
-        return watched_fork
+    def _before_fork(self) -> tuple[()]:
+        if self.active and self._pid == getpid():
+            self.guard("fork", self._pacer.stop)
+        return ()
+
+    def _after_fork(self, result: Any) -> Any:
+        is_child = (result[0] if type(result) is tuple else result) == 0
+        if self.active and is_child:
+            self.guard("fork", self._begin_in_child)
+        if self._pid == getpid():
+            self._start_thread()
+        return result
 
     def _begin_in_child(self) -> None:
         sink = self._sink.for_child()

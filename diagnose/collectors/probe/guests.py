@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from .clock import unix_time
 from .sinks import to_line
 
 TYPE_CHECKING = False
@@ -36,8 +37,8 @@ class Guest:
         now, totals = probe.sampler.last_flush, probe.traffic.totals()
         self._own_cpu = probe.sampler.own_cpu
         self._before = {_name_of(entry, _TOTALS[kind][0]): entry for kind in _TOTALS for entry in totals[kind]}
-        unix_time = time.time() - (time.perf_counter() - now)
-        hello = {**probe.hello, "parent": os.getppid(), "time": unix_time, "clock": now, "age": 0.0, "late": True}
+        then = unix_time() - (time.perf_counter() - now)
+        hello = {**probe.hello, "parent": os.getppid(), "time": then, "clock": now, "age": 0.0, "late": True}
         for watcher in probe.watchers:
             if hasattr(watcher, "introduce_again"):
                 watcher.introduce_again()

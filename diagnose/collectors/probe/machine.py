@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from os import close, read  # Bound now, before the job can replace them with mocks or gevent's.
-from os import open as open_descriptor
 
 _ALLOCATIONS = ("SLURM_CPUS_ON_NODE", "LSB_DJOB_NUMPROC", "NSLOTS", "PBS_NUM_PPN")
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
@@ -22,11 +20,11 @@ def has_proc() -> bool:
 def read_small(path: str) -> str:
     """A file of the kernel's, or "" if it is not there."""
     try:
-        descriptor = open_descriptor(path, os.O_RDONLY)
+        descriptor = os.open(path, os.O_RDONLY)
         try:
-            return read(descriptor, 8192).decode("ascii", "replace")
+            return os.read(descriptor, 8192).decode("ascii", "replace")
         finally:
-            close(descriptor)
+            os.close(descriptor)
     except OSError:
         return ""
 

@@ -1,8 +1,13 @@
-"""All patching goes through here, so that all of it can be undone."""
+"""All patching goes through here, so that all of it can be undone.
+
+A hooked function stays the same object with other code inside. So it compares, pickles, copies and hashes as before,
+and every name that the job already has for it is hooked too.
+"""
 
 from __future__ import annotations
 
-import sys
+from .cpython import builtin_like
+from .trampolines import must_be_hidden, trampoline
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,91 +16,75 @@ if TYPE_CHECKING:
 
     Function = Callable[..., Any]
 
+_Function: Any = type(lambda: None)
+_SlotWrapper = type(object.__init__)
 _INHERITED = object()
 
 
 class Patches:
     def __init__(self) -> None:
-        self._made: list[tuple[Any, str, Any, Any]] = []
+        self.hooked: list[tuple[Any, Any, Any]] = []
+        """Each function, a copy of it as it was, and the code that it has now."""
+        self.replaced: list[tuple[Any, str, Any, Any]] = []
+        """Owner, name, what was stored there, and what is now."""
 
-    def wrap(self, owner: Any, name: str, make_wrapper: Callable[[Any], Function]) -> None:
-        """Replace `owner.name` by `make_wrapper(original)`. AttributeError if the engine has no such thing."""
-        stored = vars(owner).get(name, _INHERITED)
-        binding: Any = type(stored) if isinstance(stored, (classmethod, staticmethod)) else None
-        original = stored.__func__ if binding else getattr(owner, name)
-        if isinstance(owner, type) and isinstance(original, type(len)):
-            binding = staticmethod
-        wrapper = make_wrapper(original)
-        # With the original's names, pickle sends a reference that also resolves where there is no probe.
-        for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
-            if hasattr(original, attribute):
-                setattr(wrapper, attribute, getattr(original, attribute))
-        if isinstance(owner, type(sys)):
-            wrapper.__module__ = owner.__name__  # The module that defines the original still holds that one.
-        vars(wrapper).update(getattr(original, "__dict__", {}), __wrapped__=original)
-        replacement = binding(wrapper) if binding else wrapper
-        setattr(owner, name, replacement)
-        self._made.append((owner, name, stored, replacement))
+    def wrap(self, owner: Any, name: str, make_hook: Callable[[Any], Function]) -> None:
+        """Send the calls of `owner.name` to `make_hook(original)`. AttributeError if the engine has no such thing.
+
+        The hook gets by position all that can be passed by position, with the defaults filled in.
+        """
+        function = getattr(owner, name)
+        function = getattr(function, "__func__", function)
+        if type(function) is _SlotWrapper:  # A method that the class inherits from C has no code to swap.
+            self.replace(owner, name, make_hook(function))
+            return
+        if type(function) is not _Function:
+            raise TypeError(f"{name} is not a Python function")
+        original, is_hidden = _copy_of(function), must_be_hidden(function)
+        function.__code__ = trampoline(function.__code__, make_hook(original), is_hidden)
+        if is_hidden:
+            vars(function).setdefault("__wrapped__", original)  # It leads `inspect.getsource` to the source.
+        self.hooked.append((function, original, function.__code__))
+
+    def wrap_builtin(self, modules: list[Any], name: str, make_hook: Callable[[Any], Function]) -> None:
+        """As `wrap`, in each of `modules` that holds the builtin. Arguments arrive as they were given."""
+        original = getattr(modules[0], name)
+        if type(original) is type(len):
+            builtin = builtin_like(original, make_hook(original))
+            for module in modules:
+                if getattr(module, name) is original:
+                    self.replace(module, name, builtin)
+
+    def replace(self, owner: Any, name: str, value: Any) -> None:
+        self.replaced.append((owner, name, vars(owner).get(name, _INHERITED), value))
+        setattr(owner, name, value)
+
+    def unhooked(self, method: Any) -> Any:
+        """A bound method as it was before its hooks."""
+        originals = (original for function, original, _ in self.hooked if function is method.__func__)
+        return next(originals, method.__func__).__get__(method.__self__)
 
     def undo(self) -> None:
-        while self._made:
-            owner, name, stored, replacement = self._made.pop()
-            if vars(owner).get(name) is not replacement:
-                continue  # The job wrapped ours in turn. It stays, and only passes calls on.
+        """What the job has changed again in the meantime is left as it is."""
+        while self.hooked:
+            function, original, code = self.hooked.pop()
+            if function.__code__ is code:
+                function.__code__ = original.__code__
+            if vars(function).get("__wrapped__") is original:
+                del function.__wrapped__
+        while self.replaced:
+            owner, name, stored, value = self.replaced.pop()
+            if vars(owner).get(name) is not value:
+                continue
             if stored is _INHERITED:
                 delattr(owner, name)
             else:
                 setattr(owner, name, stored)
 
 
-class ImportWatcher:
-    """Calls back once a module has been imported, and never imports one itself."""
-
-    def __init__(self, on_error: Callable[[str, BaseException], None]) -> None:
-        self._waiting: dict[str, list[Callable[[Any], None]]] = {}
-        self._on_error = on_error
-
-    def install(self) -> None:
-        sys.meta_path.insert(0, self)
-
-    def remove(self) -> None:
-        self._waiting.clear()
-        # A new list: an import that is going through the old one in another thread would skip a finder.
-        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
-
-    def when_imported(self, name: str, callback: Callable[[Any], None]) -> None:
-        self._waiting.setdefault(name, []).append(callback)
-        if sys.modules.get(name) is not None:
-            self.notify(name)
-
-    def notify(self, name: str) -> None:
-        for callback in self._waiting.pop(name, ()):
-            try:
-                callback(sys.modules[name])
-            except Exception as error:
-                self._on_error(f"hooks for {name}", error)
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        finders = sys.meta_path
-        if name not in self._waiting or self not in finders:
-            return None
-        for finder in finders[finders.index(self) + 1 :]:
-            spec: Any = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
-            if spec is not None:
-                if hasattr(spec.loader, "exec_module"):
-                    spec.loader = _NotifyingLoader(spec.loader, self, name)
-                return spec
-        return None
-
-
-class _NotifyingLoader:
-    def __init__(self, loader: Any, watcher: ImportWatcher, name: str) -> None:
-        self._loader, self._watcher, self._name = loader, watcher, name
-
-    def __getattr__(self, attribute: str) -> Any:
-        return getattr(self._loader, attribute)
-
-    def exec_module(self, module: Any) -> None:
-        module.__loader__ = module.__spec__.loader = self._loader
-        self._loader.exec_module(module)
-        self._watcher.notify(self._name)
+def _copy_of(function: Any) -> Any:
+    copy = _Function(function.__code__, function.__globals__, None, function.__defaults__, function.__closure__)
+    for name in ("__kwdefaults__", "__name__", "__qualname__", "__module__", "__doc__"):
+        setattr(copy, name, getattr(function, name))
+    vars(copy).update(vars(function))
+    return copy

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from .trampolines import is_ours
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
@@ -16,7 +18,7 @@ MAX_CODES = 20_000
 MAX_STACKS = 10_000
 MAX_DEPTH = 96
 
-_STDLIB = os.path.dirname(os.__file__).replace("\\", "/") + "/"
+_STDLIB = os.__file__.replace("\\", "/").rpartition("/")[0] + "/"
 _ENGINES = ("click/", "dask/", "distributed/", "joblib/", "loky/", "tornado/", "cloudpickle/", "toolz/", "zict/")
 
 
@@ -29,13 +31,10 @@ def short_name(file: str) -> str:
     return file.removeprefix(_STDLIB)
 
 
-_OURS = short_name.__code__.co_filename.replace("\\", "/").rpartition("/")[0] + "/"
-
-
 def _owner_of(code: CodeType) -> int:
     file = code.co_filename.replace("\\", "/")
     short = short_name(file)
-    if file.startswith(_OURS):
+    if is_ours(code):
         return PROBE
     if short == "multiprocessing/process.py" and code.co_name == "_bootstrap":
         return ROOT

@@ -5,8 +5,6 @@ from __future__ import annotations
 import _json
 import os
 import time
-from os import close, write  # Bound now, before the job can replace them with mocks or gevent's.
-from os import open as open_descriptor
 
 from .interrupts import raise_if_from_handler
 
@@ -52,19 +50,19 @@ class FileSink(Sink):
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.stem = os.path.join(folder, f"{os.getpid()}-{time.time_ns():x}")
+        self.stem = f"{folder}/{os.getpid()}-{time.perf_counter_ns():x}"
         self.segment = 0
         self.written = 0
 
     def exists(self) -> bool:
-        return os.path.isdir(self.folder)
+        return os.access(self.folder, os.F_OK)
 
     def for_child(self) -> Sink:
         return FileSink(self.folder)
 
     def write(self, line: bytes) -> bool:
         if self.written > SEGMENT_BYTES:
-            if os.path.exists(f"{self.stem}.{self.segment - 16}.jsonl"):
+            if os.access(f"{self.stem}.{self.segment - 16}.jsonl", os.F_OK):
                 return False
             self.segment += 1
             self.written = 0
@@ -72,11 +70,11 @@ class FileSink(Sink):
         try:
             # Opened anew each time: a job that closes all descriptors could get a kept one for a file of its own.
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
-            descriptor = open_descriptor(f"{self.stem}.{self.segment}.jsonl", flags, 0o600)
+            descriptor = os.open(f"{self.stem}.{self.segment}.jsonl", flags, 0o600)
             try:
-                return write(descriptor, line) == len(line)
+                return os.write(descriptor, line) == len(line)
             finally:
-                close(descriptor)
+                os.close(descriptor)
         except OSError as error:
             raise_if_from_handler(error)
             return error.errno in (23, 24)  # Out of descriptors, which passes.

@@ -41,6 +41,6 @@ def install(probe: Probe) -> None:
 def _caller_of(hook: str, probe: Probe) -> Callable[[Any], None]:
     def call(module: Any) -> None:
         ours, function = hook.split(".")
-        getattr(__import__(ours, globals(), fromlist=[function], level=1), function)(probe, module)
+        getattr(__import__(ours, globals(), fromlist=(function,), level=1), function)(probe, module)
 
     return call

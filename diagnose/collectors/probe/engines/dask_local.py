@@ -71,9 +71,12 @@ def _keyed_loads(probe: Probe, account: Account, key: Any, loads: Function) -> F
 
 def hook_multiprocessing(probe: Probe, module: Any) -> None:
     def around_get(get_async: Function) -> Function:
+        at = get_async.__code__.co_varnames.index("dumps")
+        no_pickling = get_async.__globals__["identity"]
+
         def measured_get(*args: Any, **kwargs: Any) -> Any:
-            if "dumps" in kwargs:
-                kwargs["dumps"] = _MeasuredDumps(probe, kwargs["dumps"], "task")
+            if args[at] is not no_pickling:
+                args = (*args[:at], _MeasuredDumps(probe, args[at], "task"), *args[at + 1 :])
             return get_async(*args, **kwargs)
 
         return measured_get

@@ -61,7 +61,7 @@ def hook_cluster(probe: Probe, cluster_class: Any) -> None:
     def take_leave(cluster: Any) -> None:
         """Workers on other hosts take their last records with them when the cluster closes."""
         scheduler = str(getattr(cluster.scheduler, "id", ""))
-        if probe.folder and os.path.exists(f"{probe.folder}/{attached_mark(scheduler)}"):
+        if probe.folder and _exists(f"{probe.folder}/{attached_mark(scheduler)}"):
             if cluster.status.name == "running" and not cluster.asynchronous:
                 post_and_wait(probe, LAST_FETCH_S, kind="closing", scheduler=scheduler)
 
@@ -89,7 +89,7 @@ def post(probe: Probe, **notice: Any) -> bool:
     if probe.folder is None or not probe.active:
         return False
     try:
-        descriptor = os.open(os.path.join(probe.folder, NOTICES), os.O_WRONLY | os.O_APPEND)
+        descriptor = os.open(f"{probe.folder}/{NOTICES}", os.O_WRONLY | os.O_APPEND)
         try:
             os.write(descriptor, to_line(notice))
         finally:
@@ -101,16 +101,25 @@ def post(probe: Probe, **notice: Any) -> bool:
 
 def post_and_wait(probe: Probe, seconds: float, **notice: Any) -> None:
     """Until `diagnose` has acted on it, which it shows by making the file that the notice names."""
-    name = f"done-{os.getpid()}-{time.time_ns():x}"
+    name = f"done-{os.getpid()}-{time.perf_counter_ns():x}"
     if not post(probe, acknowledge=name, **notice):
         return
-    folder, deadline = str(probe.folder), time.monotonic() + seconds
+    folder, deadline = str(probe.folder), time.perf_counter() + seconds
     previous = probe.local.account.switch(STARTUP)
     try:
-        while time.monotonic() < deadline and os.path.isdir(folder) and not os.path.exists(f"{folder}/{name}"):
+        while time.perf_counter() < deadline and _exists(folder) and not _exists(f"{folder}/{name}"):
             time.sleep(0.01)
     finally:
         probe.local.account.switch(previous)
+
+
+def _exists(path: str) -> bool:
+    return os.access(path, os.F_OK)
+
+
+def _absolute(path: str) -> str:
+    is_absolute = path.startswith(("/", "\\")) or path[1:2] == ":"
+    return path if is_absolute else f"{os.getcwd()}/{path}"
 
 
 def credentials(address: str, security: Any) -> dict[str, str]:
@@ -118,4 +127,4 @@ def credentials(address: str, security: Any) -> dict[str, str]:
     if not address.startswith(("tls://", "wss://")):
         return {}
     values = {name: str(getattr(security, name)) for name in _TLS_FIELDS if getattr(security, name, None)}
-    return {name: value if "\n" in value else os.path.abspath(value) for name, value in values.items()}
+    return {name: value if "\n" in value else _absolute(value) for name, value in values.items()}

@@ -19,15 +19,15 @@ MAX_STEPS = 16
 
 def hook_fused_tasks(probe: Probe, module: Any) -> None:
     def around_graph(execute: Function) -> Function:
-        def execute_graph(*args: Any, **kwargs: Any) -> Any:
+        def execute_graph(graph: Any, cache: Any, *args: Any, **kwargs: Any) -> Any:
             account = probe.local.account
-            if account.task is None or account.key is None or len(args) != 1 or list(kwargs) != ["keys"]:
-                return execute(*args, **kwargs)
-            return execute(*args, cache=_TimingCache(account.key[2], account.chunk), **kwargs)
+            if cache is None and account.task is not None and account.key is not None:
+                cache = _TimingCache(account.key[2], account.chunk)
+            return execute(graph, cache, *args, **kwargs)
 
         return execute_graph
 
-    if "cache" in module.execute_graph.__code__.co_varnames:
+    if module.execute_graph.__code__.co_varnames[1:2] == ("cache",):
         probe.patches.wrap(module, "execute_graph", around_graph)
 
 

@@ -46,9 +46,9 @@ def hook_worker(probe: Probe, module: Any) -> None:
         return run_task
 
     def around_joining(register: Function) -> Function:
-        def announced(worker: Any, *args: Any, **kwargs: Any) -> Any:
+        async def announced(worker: Any, *args: Any, **kwargs: Any) -> Any:
             probe.guard("Dask notices", _announce, probe, worker)
-            return register(worker, *args, **kwargs)
+            return await register(worker, *args, **kwargs)
 
         return announced
 

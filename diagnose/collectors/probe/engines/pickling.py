@@ -36,8 +36,18 @@ def hook_reduction(probe: Probe, module: Any) -> None:
         return streaks.quick_dumps(probe, dumps, _around_dumps(probe, 1)(dumps), _note_result)
 
     probe.patches.wrap(module.ForkingPickler, "dumps", around_dumps)
-    probe.patches.wrap(module.ForkingPickler, "loads", _around_loads(probe))
     probe.patches.wrap(module, "dump", around_dump)
+    for name in ("multiprocessing.connection", "multiprocessing.queues"):
+        probe.when_imported(name, lambda user: _hook_loads(probe, user))
+
+
+def _hook_loads(probe: Probe, module: Any) -> None:
+    """`ForkingPickler.loads` is pickle's own builtin, so the module's private name for the class gets a subclass."""
+    pickler = module._ForkingPickler
+    if isinstance(pickler, type):
+        loads = _timed_loads(probe, pickler)
+        timed = type(pickler.__name__, (pickler,), {"loads": staticmethod(loads), "__module__": pickler.__module__})
+        probe.patches.replace(module, "_ForkingPickler", timed)
 
 
 def hook_loky(probe: Probe, module: Any) -> None:
@@ -50,24 +60,21 @@ def _note_start(probe: Probe, process: Any, file: Any, seconds: float) -> None:
         probe.traffic.sent(probe.traffic.caller(), "startup", None, process, size, seconds)
 
 
-def _around_loads(probe: Probe) -> Maker:
-    def make(loads: Function) -> Function:
-        def timed_loads(data: Any, /, *args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            if account.untimed and type(data) in _BUFFERS and len(data) < TINY_BYTES and not args and not kwargs:
-                account.untimed -= 1
-                return loads(data)
-            previous = account.switch(SERIALIZE)
-            began = account.since
-            try:
-                return loads(data, *args, **kwargs)
-            finally:
-                account.switch(previous)
-                account.untimed = streaks.LENGTH if account.since - began < TINY_S else 0
+def _timed_loads(probe: Probe, pickler: Any) -> Function:
+    def loads(data: Any) -> Any:
+        account = probe.local.account
+        if account.untimed and type(data) in _BUFFERS and len(data) < TINY_BYTES:
+            account.untimed -= 1
+            return pickler.loads(data)
+        previous = account.switch(SERIALIZE)
+        began = account.since
+        try:
+            return pickler.loads(data)
+        finally:
+            account.switch(previous)
+            account.untimed = streaks.LENGTH if account.since - began < TINY_S else 0
 
-        return timed_loads
-
-    return make
+    return loads
 
 
 def _around_dumps(probe: Probe, position: int) -> Maker:

@@ -20,16 +20,12 @@ _SERVICE_THREADS = ("asyncio", "Dask-Offload", "Dask-Callback", "Dask-Actor", "D
 
 
 def _one_call(args: Any, kwargs: Any) -> tuple[tuple[str, ...], int]:
-    return (name_of(args[1] if len(args) > 1 else kwargs.get("func"), args[2:])[0],), 1
+    return (name_of(args[1], args[2:])[0],), 1
 
 
 def _many_calls(args: Any, kwargs: Any) -> tuple[tuple[str, ...], int]:
     items = args[2] if len(args) > 2 else None
     return _one_call(args[:2], kwargs)[0], len(items) if type(items) in (list, tuple, range) else 0  # type: ignore[arg-type]
-
-
-def _unwrapped(method: Any) -> Any:
-    return method.__func__.__wrapped__.__get__(method.__self__)
 
 
 def hook_pool(probe: Probe, module: Any) -> None:
@@ -48,7 +44,7 @@ def hook_pool(probe: Probe, module: Any) -> None:
             setup(pool, *args, **kwargs)
             # The pool's two threads do nothing else, so timing each message would only cost.
             try:
-                pool._quick_put, pool._quick_get = _unwrapped(pool._quick_put), _unwrapped(pool._quick_get)
+                pool._quick_put, pool._quick_get = map(probe.patches.unhooked, (pool._quick_put, pool._quick_get))
             except AttributeError:
                 pass
 

@@ -6,6 +6,7 @@ import sys
 
 from ..accounts import SEND, STARTUP, WAIT, WORK
 from ..sizes import type_name
+from ..trampolines import is_ours
 from .streaks import quick_get
 from .wrappers import in_phase, name_of
 
@@ -174,6 +175,6 @@ def _take(account: Account, item: Any) -> None:
         account.begin_task(*name_of(item.fn, item.args))
     else:
         frame: Any = sys._getframe(2)
-        while frame.f_back and frame.f_code.co_name in ("get", "get_nowait", "round_trip"):
+        while frame.f_back and (is_ours(frame.f_code) or frame.f_code.co_name in ("get", "get_nowait")):
             frame = frame.f_back
         account.begin_task(frame.f_code.co_name)

@@ -23,7 +23,6 @@ BRIEF_TASK_S = 0.0005
 FIRST_TASKS = 500
 """Of each worker: these are always measured in full."""
 LENGTH = 63
-_NOTHING: Any = object()
 
 
 def offer_result(account: Account, message: Any, size: int) -> None:
@@ -40,11 +39,11 @@ def offer_task(account: Account, message: Any, size: int, seconds: float) -> Non
 
 
 def quick_get(probe: Probe, plain: Function, full: Function, take: Function) -> Function:
-    def get(queue: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def get(queue: Any) -> Any:
         account = probe.local.account
-        if not account.streak or account.task is not None or args or kwargs or not account.in_pool:
+        if not account.streak or account.task is not None or not account.in_pool:
             account.streak = 0
-            return full(queue, *args, **kwargs)
+            return full(queue)
         if account.phase != WAIT:
             account.switch(WAIT)
         item = plain(queue)
@@ -60,16 +59,16 @@ def quick_get(probe: Probe, plain: Function, full: Function, take: Function) -> 
 
 
 def quick_dumps(probe: Probe, plain: Function, full: Function, note_result: Function) -> Function:
-    def dumps(pickler: Any, message: Any = _NOTHING, /, *args: Any, **kwargs: Any) -> Any:
+    def dumps(pickler: Any, message: Any, protocol: Any) -> Any:
         account = probe.local.account
-        if account.streak and type(message) is tuple and not args and not kwargs:
+        if account.streak and type(message) is tuple:
             is_result = len(message) == 3 and message[0] is account.ticket and account.task is not None
             if is_result:
                 account.ticket = None
                 account.end_task(SERIALIZE)
             if is_result or (len(message) == 5 and message[0] is account.job and not account.in_pool):
                 flow, left, account.streak = account.flow, account.streak - 1, 0
-                data = plain(pickler, message)
+                data = plain(pickler, message, protocol)
                 size = len(data)
                 if not is_result:
                     account.streak = left if size < TINY_BYTES else 0
@@ -87,6 +86,6 @@ def quick_dumps(probe: Probe, plain: Function, full: Function, note_result: Func
                 flow.bytes += size
                 return data
         account.streak = 0
-        return full(pickler, *args, **kwargs) if message is _NOTHING else full(pickler, message, *args, **kwargs)
+        return full(pickler, message, protocol)
 
     return dumps

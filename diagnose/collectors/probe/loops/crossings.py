@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import sys
-import time
 
+from ..clock import unix_time
 from ..interrupts import raise_if_from_handler
 from .losses import array_shape, own_attributes, pickle_losses, type_name
 from .values import loaded_numpy
@@ -24,10 +24,8 @@ _PLAIN_ENOUGH = ("numpy.memmap", "numpy.core.memmap.memmap", "joblib.")
 class CrossingWatcher:
     def __init__(self, probe: Any) -> None:
         self._probe = probe
-        self._undo: list[Callable[[], object]] = []
         self.reset()
         probe.pickle_observers.append(self._look_into)
-        self._undo.append(lambda: probe.pickle_observers.remove(self._look_into))
         probe.when_imported("distributed.protocol.serialize", self._hook_dask_family)
         probe.when_imported("distributed.protocol.pickle", self._hook_dask_pickle)
 
@@ -36,8 +34,7 @@ class CrossingWatcher:
         self._pickled: dict[int, int] = {}
 
     def close(self) -> None:
-        while self._undo:
-            self._undo.pop()()
+        self._probe.pickle_observers.clear()
 
     def _look_into(self, message: object, task: str | None = None, place: Any = None) -> None:
         try:
@@ -59,19 +56,18 @@ class CrossingWatcher:
         self._probe.patches.wrap(module, "dumps", make)
 
     def _hook_dask_family(self, module: Any) -> None:
-        families, registry = module.families, module.dask_serialize
-        before = families["dask"]
+        def make(original: Callable[..., Any]) -> Callable[..., Any]:
+            def dask_dumps(x: object, *args: Any, **kwargs: Any) -> Any:
+                header, frames = original(x, *args, **kwargs)
+                try:
+                    self._check_array(x, header, module.dask_serialize)
+                except Exception as error:  # Another release of Dask may lay out its headers differently.
+                    raise_if_from_handler(error)
+                return header, frames
 
-        def dumps(x: object, **kwargs: Any) -> Any:
-            header, frames = before[0](x, **kwargs)
-            try:
-                self._check_array(x, header, registry)
-            except Exception:  # Another release of Dask may lay out its headers differently.
-                pass
-            return header, frames
+            return dask_dumps
 
-        families["dask"] = ours = (dumps, *before[1:])
-        self._undo.append(lambda: families["dask"] is ours and families.update(dask=before))
+        self._probe.patches.wrap(module, "dask_dumps", make)
 
     def _check_array(self, x: object, header: dict[str, Any], registry: Any) -> None:
         """Dask picks a serializer by the nearest base class that has one, and builds that class on arrival."""
@@ -104,7 +100,7 @@ class CrossingWatcher:
             # An engine's own thread serializes, while the main thread waits at the line that asked for it.
             main = sys._current_frames().get(sys.modules["threading"].main_thread().ident)
             place = main and self._probe.places.user_place(main)
-        self._probe.send("loops", {"kind": "loss", **loss, "time": time.time(), "place": place, "task": task})
+        self._probe.send("loops", {"kind": "loss", **loss, "time": unix_time(), "place": place, "task": task})
 
 
 def _dask_task_of(sent: object, frame: FrameType | None) -> str | None:

@@ -243,9 +243,9 @@ def _file_of(frame: FrameType) -> str:
 
 def _source(file: str) -> str | None:
     try:
-        if os.path.isfile(file):
+        if os.access(file, os.F_OK):
             with open(file, "rb") as source:
-                return source.read(_MAX_SOURCE_BYTES).decode("utf-8-sig", "replace")
+                return source.read(_MAX_SOURCE_BYTES).decode("utf-8", "replace").removeprefix("\ufeff")
         return "".join(sys.modules["linecache"].cache[file][2])  # A notebook's cell.
     except (OSError, LookupError, TypeError, ValueError):
         return None

@@ -122,9 +122,6 @@ class Stay:
             probe.dismiss(self.guest)
         if current() is None:
             stop()
-        package = __name__.partition(".")[0]
-        in_use = type(current()).__module__.partition(".")[0]
-        prefix = package.rstrip("0123456789abcdef")
-        for name in list(sys.modules) if prefix.endswith("_shipped_") else ():
-            if name.startswith(prefix) and name.partition(".")[0] != in_use:
+        for name in list(sys.modules):
+            if name.startswith("_diagnose_shipped_"):  # A probe that stays holds its own modules.
                 del sys.modules[name]

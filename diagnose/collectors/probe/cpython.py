@@ -1,0 +1,71 @@
+"""The few calls into C that the probe makes. `_ctypes` is used bare, since `ctypes` would import much more."""
+
+from __future__ import annotations
+
+import sys
+from _struct import pack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_METH_VARARGS_KEYWORDS = 0x3
+
+try:
+    _ctypes: Any = __import__("_ctypes")
+    _handle = getattr(sys, "dllhandle", None) or _ctypes.dlopen(None)
+except (ImportError, OSError, AttributeError):  # Python can be built without it.
+    _ctypes = None
+else:
+    _Library = type("Library", (), {"_handle": _handle})
+    Pointer: Any = type(_ctypes._SimpleCData)("Pointer", (_ctypes._SimpleCData,), {"_type_": "P"})
+    _Object: Any = type(_ctypes._SimpleCData)("Object", (_ctypes._SimpleCData,), {"_type_": "O"})
+    object_at = _ctypes.PyObj_FromPtr
+
+HAS_CTYPES = _ctypes is not None
+
+
+def c_function(name: str, result: Any = None) -> Any:
+    """A function of Python or of the C library, called with the GIL held. None if there is no such thing."""
+    if not HAS_CTYPES:
+        return None
+    flags = _ctypes.FUNCFLAG_CDECL | _ctypes.FUNCFLAG_PYTHONAPI
+    prototype = type(_ctypes.CFuncPtr)("Function", (_ctypes.CFuncPtr,), {"_flags_": flags, "_restype_": result})
+    try:
+        return prototype((name, _Library))
+    except AttributeError:
+        return None
+
+
+def untraced_start(run: Callable[[], None]) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+    """The function and arguments that start a thread which no profiler or tracer hears.
+
+    From Python 3.12 on, cProfile hears every thread but one that is inside a trace callback. So the thread declares
+    itself to be inside one for good, and does so from C: its first Python frame would be heard already.
+    """
+    enter_tracing = c_function("PyThreadState_EnterTracing")
+    if enter_tracing is None:
+        return run, ()
+    enter_tracing.argtypes = (Pointer,)
+    own_state = iter(c_function("PyThreadState_Get", Pointer), None)
+    return next, (zip(map(enter_tracing, own_state), iter(run, False), strict=False),)
+
+
+def builtin_like(original: Any, replacement: Callable[..., Any]) -> Callable[..., Any]:
+    """A true builtin, with the name, signature and docstring of `original`, that calls `replacement`."""
+    make = c_function("PyCFunction_NewEx", _Object) if HAS_CTYPES else None
+    if make is None:
+        return replacement
+    name = original.__name__.encode()
+    signature = original.__text_signature__
+    header = f"{original.__name__}{signature}\n--\n\n" if signature else ""
+    doc = f"{header}{original.__doc__ or ''}".encode()
+    address_of = c_function("PyBytes_AsString", Pointer)
+    # PyObject_Call has the signature of a builtin's C function, and so calls the builtin's `__self__`.
+    call = Pointer.from_buffer(c_function("PyObject_Call")).value
+    definition = pack("PPiP", address_of(_Object(name)), call, _METH_VARARGS_KEYWORDS, address_of(_Object(doc)))
+    # A builtin is shown and pickled as a plain function only if its `__self__` is a module.
+    body = {"__call__": staticmethod(replacement), "_kept_alive": (name, doc, definition)}
+    owner = type("module", (type(sys),), body)(original.__module__)
+    return make(definition, _Object(owner), _Object(original.__module__))  # type: ignore[no-any-return]

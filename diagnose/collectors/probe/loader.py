@@ -1,0 +1,146 @@
+"""Loads a private copy of the probe, which nothing that the job replaces can reach.
+
+Its modules are not in `sys.modules`, where freezegun and pyfakefs look for functions to swap. They get builtins of
+their own, and each import from the standard library gives them a copy of that module as it was at the start.
+
+This file runs by itself, from the spool or as text sent to a cluster, so it imports nothing of ours.
+"""
+
+import _imp
+import builtins
+import os
+import sys
+from _frozen_importlib_external import SourceFileLoader  # importlib.machinery would import more.
+
+_BUILTINS = globals()["__builtins__"] = dict(vars(builtins))
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType
+    from typing import Any
+
+PACKAGE = "_diagnose_probe"
+SHIPPED = "_diagnose_shipped_"
+FOLDER = "<diagnose, like importlib._bootstrap>"
+"""What the probe's frames give as their folder. `warnings` and `logging` step over frames that are named like
+importlib's, and coverage.py leaves out names in angle brackets."""
+
+_Module = type(sys)
+
+
+class PrivateImporter:
+    def __init__(self, files: "set[str]", code_of: "Callable[[str], CodeType]") -> None:
+        """`files` are paths within the package, such as "loops/__init__.py"."""
+        self._files = files
+        self._code_of = code_of
+        self._builtins = {**_BUILTINS, "__import__": self._import}
+        self._ours: dict[str, Any] = {}
+        self._copies = _first_copies()
+
+    def load(self, name: str = PACKAGE) -> "Any":
+        if name in self._ours:
+            return self._ours[name]
+        parent, _, own_name = name.rpartition(".")
+        package = self.load(parent) if parent else None
+        file = self._file_of(name)
+        module = _Module(name)
+        vars(module).update(__builtins__=self._builtins, __package__=parent)
+        if file.endswith("__init__.py"):
+            module.__package__ = name
+            self._ours[name] = module  # Its own modules will ask for it.
+        exec(self._code_of(file), vars(module))
+        # Two threads may load a module at once. That is harmless, unlike a lock that a fork leaves held.
+        module = self._ours.setdefault(name, module)
+        if package is not None:
+            setattr(package, own_name, module)
+        return module
+
+    def _file_of(self, name: str) -> str:
+        parts = name.split(".")[1:]
+        file = "/".join(parts) + ".py"
+        return file if file in self._files else "/".join([*parts, "__init__.py"])
+
+    def _import(self, name: str, scope: "Any" = None, _: object = None, fromlist: "Any" = (), level: int = 0) -> "Any":
+        if type(fromlist) is list:  # No statement of ours: C code that we called imports for the job, as pickle does.
+            return builtins.__import__(name, scope, scope, fromlist, level)
+        if not level:
+            if name not in self._copies:
+                self._copies[name] = _copy_of(__import__(name))
+            return self._copies[name]
+        package = scope["__package__"].rsplit(".", level - 1)[0]
+        module = self.load(f"{package}.{name}" if name else package)
+        for wanted in fromlist:
+            if not hasattr(module, wanted):
+                self.load(f"{module.__name__}.{wanted}")
+        return module
+
+
+def _copy_of(module: "Any") -> "Any":
+    copy = _Module(module.__name__)
+    vars(copy).update(vars(module))
+    return copy
+
+
+def _first_copies() -> "dict[str, Any]":
+    """Of the modules that jobs mock most. A probe that comes late may find mocks in place, so it looks beneath."""
+    copies = {name: _copy_of(__import__(name)) for name in ("sys", "os", "gc", "_thread", "time")}
+    vars(copies["os"]).update(vars(sys.modules[os.name]), environ=os.environ, __name__="os")
+    del copies["os"].path  # It calls whatever the job's `os` holds.
+    copies["time"] = _imp.create_builtin(copies["time"].__spec__)
+    _imp.exec_builtin(copies["time"])
+    return copies
+
+
+def start_from_spool(spool: str, late: bool = False) -> "Any":
+    """Watch this process; returns the probe, or None if there is one already."""
+    folder = os.path.join(spool, "boot", "probe")
+
+    def code_of(file: str) -> "CodeType":
+        code = _cached_code(f"{folder}/{file}")
+        _imp._fix_co_filename(code, f"{FOLDER}/{file}")  # type: ignore[attr-defined, unused-ignore]
+        return code
+
+    return PrivateImporter(_files_under(folder), code_of).load().start(spool, late)
+
+
+def _files_under(folder: str) -> "set[str]":
+    files = set()
+    for name in os.listdir(folder):
+        if name.endswith(".py"):
+            files.add(name)
+        elif name.isidentifier() and name != "__pycache__":
+            files.update(f"{name}/{inner}" for inner in _files_under(f"{folder}/{name}"))
+    return files
+
+
+def _cached_code(path: str) -> "CodeType":
+    """Cached also for a job that writes no bytecode: else each of its processes would compile the probe."""
+    choice = sys.dont_write_bytecode
+    sys.dont_write_bytecode = choice and bool(sys.pycache_prefix)
+    try:
+        return SourceFileLoader(PACKAGE, path).get_code(PACKAGE)  # type: ignore[return-value]
+    finally:
+        sys.dont_write_bytecode = choice
+
+
+def start_from_parcel(parcel: bytes, entry: str, orders: "dict[str, Any]") -> None:
+    """`parcel` holds the probe's source. Workers that share a process share one copy, until the last watcher leaves."""
+    import json
+    import zlib
+
+    key = f"{SHIPPED}{zlib.crc32(parcel):x}"
+    try:
+        if key not in sys.modules:
+            sources = json.loads(zlib.decompress(parcel))
+
+            def code_of(file: str) -> "CodeType":
+                return compile(sources[file], f"{FOLDER}/{file}", "exec", dont_inherit=True)
+
+            holder = sys.modules[key] = _Module(key)
+            vars(holder)["load"] = PrivateImporter(set(sources), code_of).load
+        sys.modules[key].load(f"{PACKAGE}.remote.{entry}").arrive(orders)
+    except BaseException:
+        if not hasattr(sys, PACKAGE):
+            sys.modules.pop(key, None)
+        raise
