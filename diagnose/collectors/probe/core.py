@@ -11,7 +11,7 @@ from itertools import starmap
 from os import getpid
 
 from . import engines, machine
-from .accounts import STARTUP, Account
+from .accounts import STARTUP, WAIT, Account
 from .clock import unix_time
 from .imports import ImportWatcher
 from .interrupts import raise_if_from_handler
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 _NOTED_LIBRARIES = ("numpy", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
 _HELPER_PROGRAMS = ("resource_tracker import main", "forkserver import main")
+_STARTING_PROGRAMS = ("--multiprocessing-fork", "popen_loky", "forkserver import main")
 
 
 class _ThreadAccount(_local):
@@ -186,7 +187,7 @@ class Probe:
         self._is_helper = not forked and any(program in command for program in _HELPER_PROGRAMS)
         if not late:
             self.local.account.role = "main"
-        if not forked and not late and ("--multiprocessing-fork" in command or "popen_loky" in command):
+        if not forked and not late and any(program in command for program in _STARTING_PROGRAMS):
             self.local.account.phase = STARTUP
         self.hello = {
             "pid": self._pid,
@@ -203,9 +204,13 @@ class Probe:
         self.send("hello", self.hello)
 
     def _start_thread(self) -> None:
-        # A fork server or resource tracker only waits.
-        if self.active and not self._is_helper:
+        # A resource tracker only waits, and so does a fork server once it has forked.
+        if self.active and (not self._is_helper or self._is_preloading()):
             self.guard("sampler", self._pacer.start)
+
+    def _is_preloading(self) -> bool:
+        """A fork server runs the top of the script, and imports what it was told to."""
+        return self._is_helper and self.local.account.phase == STARTUP
 
     def _around_fork(self, fork: Callable[[], Any]) -> Callable[[], Any]:
         """Iterators make the three calls, so that no frame of ours takes the blame for a warning of `fork`."""
@@ -214,6 +219,9 @@ class Probe:
     def _before_fork(self) -> tuple[()]:
         if self.active and self._pid == getpid():
             self.guard("fork", self._pacer.stop)
+            if self._is_preloading():
+                self.local.account.switch(WAIT)
+                self.guard("fork", self.look, True)
         return ()
 
     def _after_fork(self, result: Any) -> Any:
@@ -243,6 +251,7 @@ class Probe:
             "libraries": [name for name in _NOTED_LIBRARIES if name in sys.modules],
             "thread_settings": machine.thread_settings(),
             "executor_size": self.traffic.executor_size,
+            "has_gil": sys._is_gil_enabled() if hasattr(sys, "_is_gil_enabled") else True,
         }
         if facts != self.facts:
             record["process"] = self.facts = facts
