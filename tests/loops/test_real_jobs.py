@@ -97,6 +97,7 @@ def test_hooked_solvers_warn_and_pickle_as_without_the_probe(tmp_path):
         import cloudpickle, sklearn.base
         import numpy as np
         from scipy.optimize import minimize, rosen
+        from scipy.sparse.linalg import cg
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import Lasso
 
@@ -109,6 +110,8 @@ def test_hooked_solvers_warn_and_pickle_as_without_the_probe(tmp_path):
         print(pickle.loads(pickle.dumps(minimize))(rosen, [0, 0]).nit, inspect.signature(minimize), minimize.__name__)
         print(b"diagnose" in cloudpickle.dumps([minimize, sklearn.base.config_context]))
         print(repr(pickle.loads(pickle.dumps(ConvergenceWarning("slow")))))
+        print(pickle.loads(cloudpickle.dumps(cg)) is cg, inspect.isfunction(cg), inspect.getfullargspec(cg))
+        print(type(sklearn.config_context(assume_finite=True)))
     """
     write_script(tmp_path, source)
     bare = subprocess.run([sys.executable, "job.py"], cwd=tmp_path, capture_output=True, text=True, check=True)

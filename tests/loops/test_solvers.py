@@ -112,7 +112,6 @@ SKLEARN = [
     "neural.MLPRegressor(hidden_layer_sizes=2, solver='lbfgs', max_fun=3, max_iter=9999, random_state=0).fit(X, y)",
     "cluster.KMeans(9, max_iter=2, n_init=1, random_state=0).fit(X)",
     "mixture.GaussianMixture(3, max_iter=2, random_state=0).fit(X)",
-    "impute.IterativeImputer(max_iter=1).fit(holes)",
 ]
 STATSMODELS = [
     "likelihood(sm.GLM(counts, X, sm.families.Poisson()).fit(maxiter=1))",

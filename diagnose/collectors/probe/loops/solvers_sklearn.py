@@ -150,12 +150,10 @@ def _take_inner_limit(outcome: Outcome, inner: Outcome, estimator: Any) -> None:
     """The estimator left the work to one of SciPy's solvers, whose status says which limit it reached."""
     if inner.limit_name != "maxfun":
         outcome.capped = True
-    elif attribute(estimator, "max_fun") is not None:
+        outcome.limit = outcome.limit or inner.limit
+    elif attribute(estimator, "max_fun") is not None:  # Most estimators have no option for that limit.
         outcome.capped = True
-        outcome.limit_name = "max_fun"
-    else:
-        return  # The estimator has no option for that limit.
-    outcome.limit = inner.limit
+        outcome.limit_name, outcome.limit = "max_fun", inner.limit
 
 
 def _is_at_limit(outcome: Outcome) -> bool:
