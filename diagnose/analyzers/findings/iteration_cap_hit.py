@@ -136,7 +136,7 @@ def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
         return Finding(ID, "A solver did not always converge", evidence, warned_advice(solver), "note", place)
     how_often = f" in {solver.capped:,} of {counted(solver.calls, noun)}" if solver.calls > 1 else ""
     evidence = [f"`{solver.name}` ran to {solver_limit(solver)} without converging{how_often}."]
-    if hits:
+    if hits and hits.residual.series:
         evidence.append(course(hits))
     else:
         evidence += _quoted(solver)
