@@ -5,10 +5,10 @@ import contextlib
 import re
 import sys
 from collections.abc import Callable, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from diagnose.cli import config_table
 from diagnose.cli import config_values as values
 from diagnose.errors import DiagnoseError
 
@@ -27,7 +27,6 @@ _READERS: dict[str, Callable[[str, object], object]] = {
     "baseline": values.text,
 }
 _PYPROJECT = "pyproject.toml"
-_OUR_TABLE = re.compile(r"^\s*\[*\s*tool\s*\.\s*[\"']?diagnose\b", re.MULTILINE)
 _MAX_BYTES = 4_000_000
 
 
@@ -72,7 +71,7 @@ def from_project(folder: Path) -> Settings:
         content = _read(path)
         document = _parse(path, content)
     except DiagnoseError:
-        if _OUR_TABLE.search(content):
+        if config_table.is_mentioned(content):
             raise
         return {}
     return from_table(_our_table(path, document) or {}, str(path), path.parent)
@@ -94,12 +93,12 @@ def _nearest_pyproject(start: Path) -> Path | None:
 
 
 def _our_table(path: Path, document: dict[str, Any]) -> dict[str, Any] | None:
+    if near := config_table.near_miss(document, _READERS):
+        raise DiagnoseError(f"{path} has a table [{near}], which diagnose does not read. Did you mean [tool.diagnose]?")
     tools = document.get("tool")
     if not isinstance(tools, dict):
         return None
     table = tools.get("diagnose")
-    if table is None and (near := get_close_matches("diagnose", tools, n=1, cutoff=0.87)):
-        raise DiagnoseError(f"{path} has a table [tool.{near[0]}]. Did you mean [tool.diagnose]?")
     if table is not None and not isinstance(table, dict):
         raise DiagnoseError(f"{path}: tool.diagnose must be a table. Open it with the line [tool.diagnose].")
     return table

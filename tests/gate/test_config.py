@@ -85,3 +85,53 @@ def test_a_broken_pyproject_matters_only_if_it_has_our_table(tmp_path):
     (tmp_path / "pyproject.toml").write_text("[project\n[tool.diagnose]\n")
     with pytest.raises(DiagnoseError, match="not valid TOML"):
         config.from_project(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "[tool.diagnose-parallel]",
+        "[tool.diagnose_parallel]",
+        "[tool.DIAGNOSE]",
+        "[Tool.diagnose]",
+        "[tools.diagnose]",
+        "[toll.diagnose]",
+        "[diagnose]",
+        '["tool.diagnose"]',
+        "[tool-diagnose]",
+        "[tool.daignose]",
+        "[tool.diagnose-gate]",
+        "[tool.diagnostics]",
+        "[tool.poetry.diagnose]",
+        "[tool.diagnose]\r\nmax-wall = 9\r\n[tools.diagnose]",
+    ],
+)
+def test_a_table_that_was_meant_for_us_is_not_passed_over(tmp_path, header, encoding):
+    (tmp_path / "pyproject.toml").write_bytes(f'{header}\r\nfail-on = "any"\r\n'.encode(encoding))
+    with pytest.raises(DiagnoseError, match=r"Did you mean \[tool.diagnose\]"):
+        config.from_project(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[tool.diagnostics]\nbaseline = "known.json"',
+        '[tool.diagnoser]\ncolour = "red"',
+        '[tool.uv.sources]\ndiagnose-parallel = { path = "tools/diagnose" }',
+        '[tool.poetry.group.diagnose.dependencies]\ndiagnose-parallel = "*"',
+        '[project.scripts]\ndiagnose = "app:main"',
+        '[tool.other]\nfail-on = "error"',
+        '[project\ndependencies = [\n"diagnose-parallel",\n]',
+    ],
+)
+def test_other_tables_are_left_alone(tmp_path, content):
+    (tmp_path / "pyproject.toml").write_text(content)
+    assert config.from_project(tmp_path) == {}
+
+
+@pytest.mark.parametrize("header", ["[diagnose]", "[tools.DIAGNOSE]"])
+def test_a_near_miss_makes_a_broken_pyproject_matter(tmp_path, header):
+    (tmp_path / "pyproject.toml").write_text(f"{header}\nfail-on = any\n")
+    with pytest.raises(DiagnoseError, match="not valid TOML"):
+        config.from_project(tmp_path)
