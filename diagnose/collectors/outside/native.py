@@ -8,6 +8,9 @@ from diagnose.recording.model import Gap, Run, Sample, Thread, Worker
 from diagnose.recording.place import Place
 
 _SECONDS, _RATE = 10, 25
+_AGAIN = "run --native ..."
+_MOST_FAILURES = 5
+_POLLS_BEFORE_CHECK = 3
 _MOST_TAILS, _DEEPEST = 12, 32
 _Tail = tuple[py_spy.Frame, ...]
 
@@ -23,17 +26,23 @@ class NativeSampler:
         """By the innermost Python line."""
         self._recorder: py_spy.Recorder | None = None
         self._failures = 0
+        self._polls = 0
+        self._was_denied = False
         self._error = "py-spy took no samples: the job was too short, or it needs ptrace rights (`diagnose doctor`)."
         assembler.amendments.append(self._amend)
 
     def poll(self) -> None:
         if self._recorder and self._recorder.has_ended():
             self.close()
-        if self._recorder is None and self._failures < 5:
-            try:
-                self._recorder = py_spy.Recorder(self._pid, _SECONDS, _RATE, "run --native ...", native=True)
-            except (py_spy.SpyError, OSError) as error:
-                self._failures, self._error = self._failures + 1, str(error)
+        self._polls += 1
+        try:
+            # A recorder that loses its rights goes on in silence, and once the job has ended nobody can tell why.
+            if self._recorder and self._polls == _POLLS_BEFORE_CHECK:
+                py_spy.check_rights(self._pid, _AGAIN)
+            if self._recorder is None and self._failures < _MOST_FAILURES:
+                self._recorder = py_spy.Recorder(self._pid, _SECONDS, _RATE, _AGAIN, native=True)
+        except (py_spy.SpyError, OSError) as error:
+            self._note_failure(error)
 
     def close(self) -> None:
         recorder, self._recorder = self._recorder, None
@@ -42,7 +51,14 @@ class NativeSampler:
                 for stack, count in Counter(thread.stacks).items():
                     self._count(stack, count)
         except py_spy.SpyError as error:
-            self._failures, self._error = self._failures + 1, str(error)
+            self._note_failure(error)
+
+    def _note_failure(self, error: Exception) -> None:
+        self._failures += 1
+        # What follows a denial is only its symptom.
+        if not self._was_denied:
+            self._error = str(error)
+        self._was_denied |= isinstance(error, py_spy.DeniedError)
 
     def _count(self, stack: py_spy.Stack, count: int) -> None:
         depth = max((at for at, frame in enumerate(stack) if _is_python(frame)), default=None)

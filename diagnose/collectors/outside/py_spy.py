@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from diagnose.collectors.switches import is_disabled
 
 Frame = tuple[str, int, str]
@@ -24,10 +26,17 @@ Stack = tuple[Frame, ...]
 _DUMP_S = 5.0
 _PROFILE_NAME = re.compile(r'(?:Process (\d+) )?Thread (\w+)(?: "(.*)")?', re.DOTALL)
 _DENIED = re.compile("permission denied|not permitted|requires root|access is denied", re.IGNORECASE)
+_NONE_FOUND = re.compile("no python processes found", re.IGNORECASE)
+_UNKNOWN_PYTHON = re.compile("version|find a python interpreter", re.IGNORECASE)
+_MOST_TRIED = 4
 
 
 class SpyError(Exception):
     """The message says why py-spy cannot look, and how to change that."""
+
+
+class DeniedError(SpyError):
+    """The system does not let py-spy read the process."""
 
 
 class ThreadStacks(NamedTuple):
@@ -92,12 +101,43 @@ def dump(pid: int, again: str) -> list[ThreadStacks]:
     raise _failure(done.stderr, again)
 
 
+def check_rights(pid: int, again: str) -> None:
+    """Raises DeniedError if the process, or one of its first children, may not be read."""
+    processes = []
+    with contextlib.suppress(psutil.Error):
+        root = psutil.Process(pid)
+        processes = [root, *root.children(recursive=True)]
+    for process in processes[:_MOST_TRIED]:
+        try:
+            dump(process.pid, again)
+        except DeniedError:
+            if _is_alive(process):  # No right lets anyone read one that has ended.
+                raise
+        except SpyError:
+            continue
+        else:
+            return
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
 def _failure(stderr: bytes, again: str) -> SpyError:
     text = stderr.decode(errors="replace").strip()
     if _DENIED.search(text):
-        return SpyError(f"Reading another process needs ptrace rights. {how_to_get_rights(again)}")
+        return DeniedError(f"Reading another process needs ptrace rights. {how_to_get_rights(again)}")
     reason = text.partition("\n")[0].removeprefix("Error: ")[:200]
-    return SpyError(f"py-spy failed ({reason or 'no message'}). A newer one may help: pip install -U py-spy")
+    if _NONE_FOUND.search(reason):
+        return SpyError(
+            "py-spy found no Python process that it could read. `diagnose doctor` tests it on this machine."
+        )
+    if _UNKNOWN_PYTHON.search(reason):
+        return SpyError(f"py-spy failed ({reason}). A newer one may know this Python: pip install -U py-spy")
+    return SpyError(f"py-spy failed ({reason or 'no message'}). `diagnose doctor` tests it on this machine.")
 
 
 class Recorder:
@@ -138,6 +178,8 @@ class Recorder:
             except (ValueError, KeyError):
                 if was_running or self._process.returncode == 0:
                     return []
+                # With --subprocesses, py-spy takes a process that it may not read for one that is not Python.
+                check_rights(self._pid, self._again)
                 raise _failure(self._errors.read(), self._again) from None
 
     def _threads(self, text: bytes) -> list[ThreadStacks]:

@@ -133,6 +133,9 @@ class ProcessWatch:
                 and not self._ended_at
             ):
                 py_spy.dump(self._root.pid, self._again)  # A recorder that may not look does not always say so.
+        except py_spy.DeniedError as error:
+            self._go_without_stacks(error)
+            return False
         except py_spy.SpyError as error:
             self._failures += 1
             if self._failures >= 2 and not self._ended_at:
