@@ -11,8 +11,8 @@ from pathlib import Path
 
 import msgspec
 
-from diagnose.errors import DiagnoseError
-from diagnose.recording import atomic
+from diagnose.errors import DiagnoseError, NotDeliveredError
+from diagnose.recording import atomic, shrinking
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.validation import validate
 
@@ -35,7 +35,9 @@ class _TooLargeError(Exception):
 
 
 def save(recording: Recording, path: Path | str) -> None:
-    rows = [(position, _pack(run)) for position, run in enumerate(recording.runs)]
+    """A recording that `load` would refuse as too large is thinned. `recording` itself is left as it is."""
+    texts = _within_limit([_encode(run) for run in recording.runs], path)
+    rows = [(position, zlib.compress(text, 3)) for position, text in enumerate(texts)]
     try:
         with atomic.replacing(Path(path)) as draft, contextlib.closing(sqlite3.connect(draft)) as database:
             # The draft is renamed only when complete, so it needs no journal.
@@ -63,10 +65,33 @@ def load(path: Path | str) -> Recording:
         raise _damaged(path, str(error)) from None
 
 
-def _pack(run: Run) -> bytes:
+def _within_limit(texts: list[bytes], path: Path | str) -> list[bytes]:
+    """The file is far smaller than its texts, so only they need to be measured."""
+
+    def fits() -> bool:
+        return sum(map(len, texts)) <= MAX_BYTES
+
+    for detail in shrinking.LEVELS:
+        if fits():
+            return texts
+        texts = [_encode(shrinking.shrink(_decode(text), detail)) for text in texts]
+    # Reports are about the last run, so it is the last to go.
+    made = len(texts)
+    while not fits() and len(texts) > 1:
+        del texts[0]
+        texts[-1] = _encode(shrinking.note_dropped_runs(_decode(texts[-1]), made - len(texts), made))
+    if not fits():
+        raise NotDeliveredError(
+            f"Could not write {path}: even thinned, the run takes more than the {MAX_BYTES // 10**6} MB "
+            "that a recording may hold. Watch a part of the job with --duration."
+        )
+    return texts
+
+
+def _encode(run: Run) -> bytes:
     # msgspec's own encoder would turn a loss of NaN into null, and refuses file names that are not UTF-8.
     text = json.dumps(msgspec.to_builtins(run, str_keys=True), separators=(",", ":"), check_circular=False)
-    return zlib.compress(text.encode("ascii"), 3)
+    return text.encode("ascii")
 
 
 def _decode(text: bytes) -> Run:
@@ -88,7 +113,7 @@ def _check_header(path: Path) -> None:
     except OSError as error:
         raise DiagnoseError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
     if len(header) < _HEADER.size and _MAGIC.startswith(header[: len(_MAGIC)]):
-        raise _damaged(path, f"it has only {len(header)} bytes")
+        raise _damaged(path, f"it ends after {len(header)} of its header's {_HEADER.size} bytes")
     magic, version, application = _HEADER.unpack(header.ljust(_HEADER.size))
     if magic != _MAGIC or application != APPLICATION_ID:
         hint = f"To diagnose a script: diagnose run {path}" if path.suffix == ".py" else "`diagnose run` makes one."
@@ -96,7 +121,7 @@ def _check_header(path: Path) -> None:
     if version > FORMAT:
         raise DiagnoseError(
             f"{path} is in the newer format {version}, and this release reads format {FORMAT}. "
-            "Upgrade with: pip install -U diagnose-parallel"
+            "Upgrade diagnose: run `pip install .` in a newer checkout."
         )
     if status.st_size > MAX_BYTES:
         raise _too_large(path)
