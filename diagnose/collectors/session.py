@@ -17,6 +17,7 @@ from diagnose.collectors.processes import ProcessSampler
 from diagnose.collectors.schedule import Chore, Schedule
 from diagnose.collectors.spool import SpoolReader
 from diagnose.collectors.suspension import Suspension
+from diagnose.collectors.unprobed import UnprobedWatcher
 from diagnose.recording.model import Gap, Job, Run
 from diagnose.recording.secrets import mask_command
 
@@ -54,7 +55,8 @@ class Session:
             raise
         self.assembler = Assembler(self.job.started_at)
         self.schedule = Schedule(self.assembler.note_gap)
-        self.sampler = ProcessSampler(self.job.pid, self.assembler, self.job.started_at, older)
+        observer = UnprobedWatcher(self.assembler, command, self.job.pid, self.spool.boot if self.spool else None)
+        self.sampler = ProcessSampler(self.job.pid, observer, self.job.started_at, older)
         self.job.known_processes = self.sampler.processes
         self.schedule.chores.append(Chore(_SAMPLING, self.sampler.poll, every_s=0.1, budget=0.0025))
         self.schedule.chores.append(Chore("timing the machine", self._host.yardstick.read, every_s=0.1, budget=0.0002))

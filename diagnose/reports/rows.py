@@ -15,6 +15,7 @@ MOST_ROWS = 12
 _MOST_SINGLED_OUT = 6
 _HELPER_ROLES = ("feeder", "collector", "event-loop", "other")
 _ALL_BUT_A_CELL = 0.95
+_ODD_PLURALS = {"process": "processes", "nanny": "nannies"}
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def other_rows(diagnosis: Diagnosis) -> list[Row]:
         by_role[account.role].append(account)
     rows = []
     for role, accounts in by_role.items():
-        name = role if len(accounts) == 1 else words.counted(len(accounts), role)
+        name = role if len(accounts) == 1 else words.counted(len(accounts), role, _ODD_PLURALS.get(role))
         row = Row(f"{name} ({ROLE_WORDS[role]})" if role in ROLE_WORDS else name, accounts)
         if role not in _HELPER_ROLES or row.shares.get("queue_wait", 0.0) < _ALL_BUT_A_CELL:
             rows.append(row)

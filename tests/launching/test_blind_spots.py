@@ -1,10 +1,11 @@
 """What was not seen is told with its true cause."""
 
+import shlex
 import sys
 
 import pytest
 
-from tests.support.command import run_script
+from tests.support.command import REPORT, diagnose, run_script, write_script
 
 BRIEF_THREADS = """
     from concurrent.futures import ThreadPoolExecutor
@@ -18,3 +19,36 @@ BRIEF_THREADS = """
 def test_proc_is_blamed_only_if_it_could_not_be_read(tmp_path, disabled):
     spots = run_script(tmp_path, BRIEF_THREADS, env={"DIAGNOSE_DISABLE": disabled}).json["blind_spots"]
     assert any("/proc" in spot for spot in spots) == bool(disabled)
+
+
+@pytest.mark.parametrize(
+    ("before", "flags", "cause"),
+    [
+        ([], ["-I"], "-I makes"),
+        ([], ["-W", "ignore::ImportWarning", "-uSXutf8"], "-S keeps"),
+        (["env", "-i"], [], "was removed"),
+        (["env", "PYTHONPATH=src"], [], "was replaced"),
+    ],
+)
+def test_a_brief_python_without_the_probe_is_told_why(tmp_path, before, flags, cause):
+    command = [*before, sys.executable, *flags, "-c", "pass", "-E"]
+    (spot,) = diagnose(tmp_path, "run", "--json", REPORT, "--", *command).json["blind_spots"]
+    assert cause in spot and "-E" not in spot
+
+
+def test_each_python_under_a_shell_is_told_its_own_cause(tmp_path):
+    write_script(tmp_path, "import time\nwhile time.process_time() < 0.8: pass")
+    write_script(tmp_path, "", "own/sitecustomize.py")
+    starts = [
+        "{} -BE",
+        "env -i {}",
+        "PYTHONPATH=src {}",
+        "PYTHONPATH=own:$PYTHONPATH {}",
+        "PYTHONPATH=src:$PYTHONPATH {}",
+    ]
+    script = "".join(f"{start.format(shlex.quote(sys.executable))} job.py & " for start in starts) + "wait"
+    result = diagnose(tmp_path, "run", "--json", REPORT, "--", "sh", "-c", script)
+    spots = [spot for spot in result.json["blind_spots"] if "1 Python process" in spot]
+    assert len(spots) == 4
+    for cause in ("-E makes", "was removed", "was replaced", "Another `sitecustomize`"):
+        assert any(cause in spot for spot in spots), cause

@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from diagnose.analyzers.diagnosis import Curve, Gate, HotLine
 from diagnose.recording.model import Job
+from diagnose.reports.rows import other_rows
 from diagnose.reports.terminal import print_finding, print_report
 from diagnose.reports.terminal_findings import sparkline
 from diagnose.reports.text import file_name, job_name, plain, short_file_name
@@ -165,3 +166,10 @@ def test_names():
     assert (file_name(elsewhere, "/far/b.py"), short_file_name(elsewhere, "/far/b.py")) == ("/far/b.py", "b.py")
     assert job_name(made_up.run(job=Job(["/bin/python3", "-m", "a.b", "c d"], 1))) == "-m a.b 'c d'"
     assert plain("é\x1b[0m\u202e\udc80\n") == r"é\x1b[0m\u202e\udc80\n"
+
+
+@pytest.mark.parametrize(("role", "name"), [("process", "2 processes"), ("nanny", "2 nannies")])
+def test_rows_have_the_right_plural(role, name):
+    run = made_up.run()
+    account = replace(made_up.account(run, run.threads[0]), role=role)
+    assert [row.name for row in other_rows(made_up.diagnosis(of=run, others=[account] * 2))] == [name]
