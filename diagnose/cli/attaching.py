@@ -46,7 +46,7 @@ def watch_and_report(
             recording = Recording([watch.finish()], VERSION)
     status = keeper.save(recording)
     delivered = outputs.deliver(recording, gating)
-    keeper.say_where()
+    keeper.say_where(outputs.unwritten)
     return status or delivered
 
 

@@ -40,12 +40,14 @@ def compare_commands(
         for side in (0, 1) if number % 2 == 0 else (1, 0):
             name = ("baseline", "candidate")[side]
             say(f"diagnose: {name}, run {number + 1} of {rounds}")
-            run, status = record(commands[side], timeout_s)
+            run, status, was_interrupted = record(commands[side], timeout_s)
             runs[side].append(run)
             if status:
                 say(f"diagnose: the {name} ended with status {status}.")
                 if all(runs):
                     _report(*runs, settings, outputs)
+                if was_interrupted:
+                    raise KeyboardInterrupt
                 return status
     return _report(*runs, settings, outputs)
 

@@ -1,17 +1,41 @@
 """The `diagnose` command. A command imports what is heavy only when it runs, so that `--help` is quick."""
 
 import gc
+import os
+import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperGroup
 
 from diagnose.cli import attach, check, compare, doctor, explain, report, run
 from diagnose.cli.messages import complain, drop_broken_streams
 from diagnose.recording.release import VERSION
 
+
+class _Commands(TyperGroup):
+    """Gets Ctrl-C before typer, which would turn it into an ordinary exit."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            _end_by_sigint()
+
+
+def _end_by_sigint() -> NoReturn:
+    """A shell takes any exit, even with 130, to mean that Ctrl-C was handled, and goes on with its loop or script."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    drop_broken_streams()
+    if os.name == "posix":
+        signal.raise_signal(signal.SIGINT)
+    sys.exit(128 + signal.SIGINT)  # A container's first process is not ended by its own signal.
+
+
 app = typer.Typer(
     name="diagnose",
+    cls=_Commands,
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from diagnose.cli.messages import complain
-from diagnose.errors import GATE_FAILED, GATE_UNDECIDED, DiagnoseError
+from diagnose.errors import GATE_FAILED, GATE_UNDECIDED, DiagnoseError, NotDeliveredError
 from diagnose.recording import atomic
 
 if TYPE_CHECKING:
@@ -78,6 +78,8 @@ class Outputs:
     def __init__(self, *, job_owns_stdout: bool = False, keep: Iterable[Path | None] = (), **files: str | None) -> None:
         """`keep` names files that no output may replace: the script, the recording."""
         self.files = {kind: target for kind, target in files.items() if target is not None}
+        self.unwritten: list[str] = []
+        """The formats whose file could not be written."""
         self._job_owns_stdout = job_owns_stdout
         taken = {os.path.realpath(path) for path in keep if path is not None}
         for kind, target in self.files.items():
@@ -104,6 +106,9 @@ class Outputs:
         for kind, target in self.files.items():
             try:
                 _write(target, render(kind))
+            except NotDeliveredError as error:
+                self.unwritten.append(kind)
+                status = complain(error)
             except Exception as error:
                 status = complain(error)
         return status
@@ -160,4 +165,4 @@ def _write(target: str, text: str) -> None:
     except BrokenPipeError:
         pass
     except OSError as error:
-        raise atomic.not_written("to standard output", str(error.strerror)) from None
+        raise atomic.refused("to standard output", error) from None

@@ -3,6 +3,7 @@
 import contextlib
 import shlex
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from diagnose.analyzers import words
@@ -34,10 +35,13 @@ class Keeper:
             if str(asked) == "-":
                 raise DiagnoseError("A recording cannot go to standard output. Give -o the name of a file.")
             atomic.check_writable(asked)
-        self.path = asked or store.new_path(label)
-        self._was_asked = asked is not None
-        self._is_kept = False
-        self._snapshot = store.snapshot_path(self.path) if self.path and not atomic.is_stream(self.path) else None
+        self._asked = asked
+        self._name = store.new_name(label)
+        self._kept_at: Path | None = None
+        self._snapshot: Path | None = None
+        path = asked or store.new_path(self._name)
+        if path and not atomic.is_stream(path):
+            self._snapshot = store.snapshot_path(path)
 
     def save_snapshot(self, run: Run) -> None:
         if self._snapshot:
@@ -48,22 +52,43 @@ class Keeper:
     def save(self, recording: Recording) -> int:
         """Returns an exit status: a failure counts only if the file was asked for."""
         try:
-            if self.path is None:
-                raise DiagnoseError("No folder could be written, so the recording is not kept. Name a file with -o.")
-            if not self._was_asked:
-                store.prepare(self.path.parent)  # The job may have cleaned its folder.
-            file.save(recording, self.path)
+            self._save_at(self._asked or self._default_place(), recording)
         except Exception as error:
             status = complain(error)
-            return status if self._was_asked else 0
-        if self._snapshot:
-            self._is_kept = True
-            with contextlib.suppress(OSError):
-                self._snapshot.unlink()
-        if not self._was_asked:
-            store.prune(self.path.parent)
+            if self._asked is None:
+                return 0
+            # If this fails too, the first message has said all that the user can act on.
+            with contextlib.suppress(Exception):
+                self._save_at(self._default_place(), recording)
+            return status
         return 0
 
-    def say_where(self) -> None:
-        if self._is_kept:
-            say(f"Recording: {shlex.quote(str(self.path))}")
+    def say_where(self, unwritten: Sequence[str] = ()) -> None:
+        """`unwritten` are the formats whose files were lost, and can be made again from the recording."""
+        if self._kept_at is None:
+            return
+        path = shlex.quote(str(self._kept_at))
+        if self._asked in (None, self._kept_at):
+            say(f"Recording: {path}")
+        else:
+            say(f"Recording, kept here instead: {path}")
+        for kind in unwritten:
+            command = "check" if kind == "junit" else "report"
+            say(f"To write the missing file: diagnose {command} {path} --{kind} FILE")
+
+    def _default_place(self) -> Path:
+        # Looked for anew, since the job may have removed the folder that was chosen at the start.
+        path = store.new_path(self._name)
+        if path is None:
+            raise DiagnoseError("No folder could be written, so the recording is not kept. Name a file with -o.")
+        return path
+
+    def _save_at(self, path: Path, recording: Recording) -> None:
+        file.save(recording, path)
+        if not atomic.is_stream(path):
+            self._kept_at = path
+        if self._snapshot:
+            with contextlib.suppress(OSError):
+                self._snapshot.unlink()
+        if path != self._asked:
+            store.prune(path.parent)

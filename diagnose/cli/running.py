@@ -3,6 +3,7 @@
 import contextlib
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 from diagnose.analyzers import words
 from diagnose.cli.gating import Gating
@@ -32,7 +33,7 @@ def run_and_report(
     repeat: int = 1,
     gating: Gating | None = None,
 ) -> int:
-    """Returns the exit status."""
+    """Returns the exit status. If Ctrl-C ended the job, raises KeyboardInterrupt after the report."""
     if output and command.script and os.path.realpath(output) == os.path.realpath(command.script):
         raise DiagnoseError(f"-o {output} would overwrite the script. Choose another name.")
     if repeat > 1 and duration_s:
@@ -53,16 +54,25 @@ def run_and_report(
                 failure = complain(error)
                 own_status = failure if outputs.files or output or gating else 0
             finally:
-                keeper.say_where()
-            return _await_job(session, command) or own_status
+                keeper.say_where(outputs.unwritten)
+            status = _await_job(session, command)
+            if session.job.was_interrupted:
+                raise KeyboardInterrupt
+            return status or own_status
 
 
-def record(command: JobCommand, timeout_s: float | None) -> tuple[Run, int]:
-    """One run with no report, and the job's status."""
+class Outcome(NamedTuple):
+    run: Run
+    status: int
+    was_interrupted: bool
+
+
+def record(command: JobCommand, timeout_s: float | None) -> Outcome:
+    """One run with no report."""
     with contextlib.closing(Session(command.argv, timeout_s)) as session:
         with live_view(session):
             session.schedule.attempt("watching the job", session.watch)
-        return session.finish(), _await_job(session, command)
+        return Outcome(session.finish(), _await_job(session, command), session.job.was_interrupted)
 
 
 def _await_job(session: Session, command: JobCommand) -> int:
@@ -83,8 +93,18 @@ def _watch(session: Session, keeper: Keeper, duration_s: float | None) -> None:
 
 
 def _report(session: Session, recording: Recording, keeper: Keeper, outputs: Outputs, gating: Gating | None) -> int:
+    _return_to(recording.runs[0].job.directory)
     status = keeper.save(recording)
     if session.job.ended.is_set():
         session.close()
     delivered = outputs.deliver(recording, gating)
     return status or delivered
+
+
+def _return_to(folder: str) -> None:
+    """A job may remove the working folder and make it anew. Relative paths then mean the new one."""
+    try:
+        Path.cwd()
+    except OSError:
+        with contextlib.suppress(OSError):
+            os.chdir(folder)

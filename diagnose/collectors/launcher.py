@@ -33,6 +33,8 @@ class JobProcess:
         self.known_processes: Callable[[], list[psutil.Process]] = list
         """Those of the job that may no longer descend from it."""
         self._wall_s: float | None = None
+        self._sigint_at: float | None = None
+        self._group_got_sigint = False
         self._signals: queue.SimpleQueue[tuple[int, float] | None] = queue.SimpleQueue()
         self._handlers: dict[int, Any] = {}
         self._catch_signals()
@@ -72,6 +74,14 @@ class JobProcess:
     def ended_by(self) -> Literal["exit", "signal", "timeout"]:
         return "timeout" if self.timed_out else "signal" if self._process.wait() < 0 else "exit"
 
+    @property
+    def was_interrupted(self) -> bool:
+        """Whether Ctrl-C, a SIGINT to the whole group, is what the job died of. Waits for the job."""
+        self.ended.wait()
+        self._supervisor.join()
+        self._ask_about_sigint()
+        return self._group_got_sigint and self._process.wait() == -signal.SIGINT and not self.timed_out
+
     def forward(self, number: int) -> None:
         """Pass on a signal that reached us, unless the job got it too. Safe in a signal handler."""
         self._signals.put((number, time.monotonic()))
@@ -82,8 +92,16 @@ class JobProcess:
             signal.signal(*self._handlers.popitem())
 
     def close(self) -> None:
+        if not self._supervisor.is_alive():
+            self._ask_about_sigint()
         self._witness.close()
         self.release_signals()
+
+    def _ask_about_sigint(self) -> None:
+        """The job may die before the supervisor hears of the signal. Only one thread may ask the witness at a time."""
+        when, self._sigint_at = self._sigint_at, None
+        if when is not None:
+            self._group_got_sigint = self._witness.group_got(signal.SIGINT, when)
 
     def _catch_signals(self) -> None:
         for number in _numbers(_FORWARDED):
@@ -92,6 +110,8 @@ class JobProcess:
                 self._handlers[number] = signal.signal(number, self._on_signal)
 
     def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        if number == signal.SIGINT:
+            self._sigint_at = time.monotonic()
         self.forward(number)
 
     def _await_exit(self) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from diagnose.errors import DiagnoseError, NotDeliveredError
 
 _DESCRIPTOR_FOLDERS = ("/dev/fd", "/proc/self/fd")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def is_stream(path: Path) -> bool:
@@ -53,7 +54,7 @@ def replacing(path: Path) -> Iterator[Path]:
         else:
             draft.replace(os.path.realpath(path))
     except OSError as error:
-        raise not_written(path, error.strerror or str(error)) from None
+        raise refused(path, error) from None
     finally:
         if draft is not None:
             with contextlib.suppress(OSError):
@@ -67,6 +68,18 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 def not_written(path: Path | str, reason: str) -> NotDeliveredError:
     return NotDeliveredError(f"Could not write {path}: {reason}. Free some space, or choose another place.")
+
+
+def refused(path: Path | str, error: OSError) -> NotDeliveredError:
+    """For a place that could be written when the command began."""
+    reason = error.strerror or str(error)
+    if error.errno in _NO_ROOM:
+        return not_written(path, reason)
+    if error.errno in (errno.ENOENT, errno.ENOTDIR):
+        return NotDeliveredError(
+            f"Could not write {path}: its folder is gone. Choose one that the job does not remove."
+        )
+    return NotDeliveredError(f"Could not write {path}: {reason}. Choose another place.")
 
 
 def _new_file_beside(path: Path) -> Path:

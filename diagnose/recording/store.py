@@ -20,10 +20,14 @@ _ABANDONED_AFTER_S = 7 * 86400
 _OUR_NAME = re.compile(r"\d{8}-\d{6}-.*-\d+\.diagnose(\.partial)?")
 
 
-def new_path(label: str) -> Path | None:
-    """A name that no other run has, in the first default folder that can be written."""
+def new_name(label: str) -> str:
+    """One that no other run has."""
     label = re.sub(r"[^A-Za-z0-9_.]+", "_", label)[:40]
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}-{os.getpid()}.diagnose"
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{label}-{os.getpid()}.diagnose"
+
+
+def new_path(name: str) -> Path | None:
+    """In the first default folder that can be written."""
     for folder in _folders():
         with contextlib.suppress(OSError, DiagnoseError):
             prepare(folder)
@@ -67,12 +71,19 @@ def newest_version(path: Path) -> Path:
 
 def _folders() -> Iterator[Path]:
     yield FOLDER
-    with contextlib.suppress(OSError):
-        here = Path.cwd()
-        name = f"{here.name[:40]}-{zlib.crc32(os.fsencode(here)):08x}"
-        with contextlib.suppress(RuntimeError):  # No home folder.
-            yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "diagnose", name)
+    name = _name_of_working_folder()
+    with contextlib.suppress(RuntimeError):  # No home folder.
+        yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "diagnose", name)
+    with contextlib.suppress(OSError):  # No temporary folder.
         yield Path(tempfile.gettempdir(), f"diagnose-runs-{_user()}-{name}")
+
+
+def _name_of_working_folder() -> str:
+    try:
+        here = Path.cwd()
+    except OSError:
+        return "removed-folder"
+    return f"{here.name[:40]}-{zlib.crc32(os.fsencode(here)):08x}"
 
 
 def _user() -> int:

@@ -63,14 +63,17 @@ def test_signal_reaches_the_job_exactly_once(tmp_path, send, number):
 
 
 @pytest.mark.parametrize(
-    ("send", "number"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGHUP)]
+    ("send", "number"),
+    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGHUP)],
 )
 def test_fatal_signal_gives_a_report_and_leaves_nothing(tmp_path, temporary, send, number):
     with running(tmp_path, POOL_UNTIL_TOLD) as (process, job):
         send(process.pid, number)
         result = finish(process, tmp_path)
         assert not any(map(lives, job))
-    assert result.status == result.json["job"]["exit_code"] == 128 + number
+    assert result.json["job"]["exit_code"] == 128 + number
+    # After Ctrl-C, diagnose dies as the job did, which a shell shows as 130.
+    assert result.status == (-number if send is os.killpg else 128 + number)
     assert result.json["job"]["ended_by"] == "signal"
     assert not list(temporary.iterdir())
 

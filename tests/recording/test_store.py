@@ -13,7 +13,7 @@ def elsewhere(tmp_path, monkeypatch):
 
 
 def test_pruning_keeps_the_latest_runs_live_snapshots_and_files_of_the_user():
-    folder = store.new_path("job").parent
+    folder = store.new_path(store.new_name("job")).parent
     runs = [folder / f"20250101-000000-job-{pid}.diagnose" for pid in range(store.KEPT_RUNS + 3)]
     spared = [folder / "baseline.diagnose", store.snapshot_path(runs[0])]
     for age, path in enumerate([*runs, *spared]):
@@ -25,7 +25,7 @@ def test_pruning_keeps_the_latest_runs_live_snapshots_and_files_of_the_user():
 
 def test_runs_go_elsewhere_and_are_found_if_the_folder_cannot_be_made(tmp_path):
     store.FOLDER.touch()
-    path = store.new_path("a/b c")
+    path = store.new_path(store.new_name("a/b c"))
     path.touch()
     assert path.is_relative_to(tmp_path / "cache")
     assert store.latest() == path
