@@ -57,9 +57,7 @@ class Keeper:
             status = complain(error)
             if self._asked is None:
                 return 0
-            # If this fails too, the first message has said all that the user can act on.
-            with contextlib.suppress(Exception):
-                self._save_at(self._default_place(), recording)
+            self._rescue(recording)
             return status
         return 0
 
@@ -75,6 +73,13 @@ class Keeper:
         for kind in unwritten:
             command = "check" if kind == "junit" else "report"
             say(f"To write the missing file: diagnose {command} {path} --{kind} FILE")
+
+    def _rescue(self, recording: Recording) -> None:
+        """If this fails too, the first message has said all that the user can act on."""
+        if path := store.new_path(self._name):
+            with contextlib.suppress(Exception):
+                self._save_at(path, recording)
+            store.remove_if_unused(path.parent)
 
     def _default_place(self) -> Path:
         # Looked for anew, since the job may have removed the folder that was chosen at the start.

@@ -37,6 +37,7 @@ _REPLACED = (
 _SHADOWED = (
     "Another `sitecustomize` comes before the probe's on PYTHONPATH. Put its folder last: PYTHONPATH=$PYTHONPATH:FOLDER"
 )
+_NESTED = "Another diagnose inside the job has its probe there. See that one's report."
 _OLD = "The probe needs Python 3.10 or later. Run the job with a newer one."
 _OTHER_USER = "Another user cannot read the probe's private folder. Run diagnose as the job's user."
 _UNKNOWN = (
@@ -145,11 +146,11 @@ def _reason_in_path(python_path: str | None, boot: Path) -> str | None:
     if not python_path:
         return _CLEARED
     entries = python_path.split(os.pathsep)
+    if any(Path(entry).match("diagnose-spool-*/boot") and Path(entry) != boot for entry in entries):
+        return _NESTED
     if str(boot) not in entries:
         return _REPLACED
     for entry in entries[: entries.index(str(boot))]:
-        if Path(entry, "_diagnose_probe").exists():
-            return "Another diagnose inside the job watches it. See that one's report."
         if Path(entry, "sitecustomize.py").exists() or Path(entry, "sitecustomize").is_dir():
             return _SHADOWED
     return None

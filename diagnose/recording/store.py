@@ -52,6 +52,13 @@ def prune(folder: Path) -> None:
                 path.unlink()
 
 
+def remove_if_unused(folder: Path) -> None:
+    with contextlib.suppress(OSError):
+        if [path.name for path in folder.iterdir()] == [".gitignore"]:
+            (folder / ".gitignore").unlink()
+            folder.rmdir()
+
+
 def latest() -> Path:
     found = [entry for folder in _folders() for entry in _recordings(folder)]
     if not found:

@@ -41,6 +41,7 @@ def print_comparison(baseline: Sequence[Diagnosis], candidate: Sequence[Diagnosi
     out.gap()
     _add_table(out, gate.changes)
     add_gate(out, gate)
+    _add_missing_probes(out, baseline[-1], candidate[-1])
     blamed = {check.name for check in gate.checks if check.result == "failed"}
     for finding in candidate[-1].findings:
         if finding.severity != "note" and f"finding {finding.id}" in blamed:
@@ -59,3 +60,11 @@ def _add_table(out: Lines, changes: list[Change]) -> None:
     for name, *figures in rows:
         columns = "".join(figure.rjust(_FIGURE_WIDTH) for figure in figures)
         out.add(out.cell(name, width), out.text(columns, "" if name else "dim"))
+
+
+def _add_missing_probes(out: Lines, baseline: Diagnosis, candidate: Diagnosis) -> None:
+    """A side without its probe cannot be compared, and no other report is printed that would say why."""
+    for side, diagnosis in (("baseline", baseline), ("candidate", candidate)):
+        for gap in diagnosis.run.gaps:
+            if gap.kind == "unprobed-process":
+                out.add(out.text(f"Not seen in the {side}: {gap.text}"), hang=2)

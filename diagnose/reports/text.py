@@ -89,8 +89,10 @@ def job_name(run: Run) -> str:
     command = list(run.job.command)
     if run.job.mode == "block":
         return " ".join(command)
-    if len(command) > 1 and PurePath(command[0]).name.startswith("python") and command[1] != "-c":
-        del command[0]
+    if len(command) > 1 and PurePath(command[0]).name.startswith("python"):
+        # An option such as -I or -c says nothing without the interpreter before it.
+        if command[1] == "-m" or not command[1].startswith("-"):
+            del command[0]
     if command and "://" not in command[0]:
         command[0] = PurePath(command[0]).name
     return shlex.join(command) or "job"

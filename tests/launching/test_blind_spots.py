@@ -52,3 +52,10 @@ def test_each_python_under_a_shell_is_told_its_own_cause(tmp_path):
     assert len(spots) == 4
     for cause in ("-E makes", "was removed", "was replaced", "Another `sitecustomize`"):
         assert any(cause in spot for spot in spots), cause
+
+
+def test_a_comparison_says_which_side_lost_its_probe(tmp_path):
+    python = f"{shlex.quote(sys.executable)} -c pass"
+    result = diagnose(tmp_path, "compare", "--run", "--repeat", 1, f"env PYTHONPATH=src {python}", python)
+    said = " ".join(result.stderr.split())
+    assert "Not seen in the baseline" in said and "was replaced" in said and "Not seen in the candidate" not in said
