@@ -7,14 +7,17 @@ import os
 import sys
 import time
 from _thread import RLock, _local, get_ident, get_native_id  # type: ignore[attr-defined, unused-ignore]
+from itertools import starmap
 from os import getpid
 
 from . import engines, machine
-from .accounts import STARTUP, Account
+from .accounts import STARTUP, WAIT, Account
+from .clock import unix_time
+from .imports import ImportWatcher
 from .interrupts import raise_if_from_handler
 from .loops import LoopWatcher
 from .pacer import Pacer
-from .patches import ImportWatcher, Patches
+from .patches import Patches
 from .places import Places
 from .sampler import Sampler
 from .sinks import to_line
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
 
 _NOTED_LIBRARIES = ("numpy", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
 _HELPER_PROGRAMS = ("resource_tracker import main", "forkserver import main")
+_STARTING_PROGRAMS = ("--multiprocessing-fork", "popen_loky", "forkserver import main")
 
 
 class _ThreadAccount(_local):
@@ -61,9 +65,8 @@ class Probe:
         self._imports.install()
         self.loops = LoopWatcher(self)
         engines.install(self)
-        if hasattr(os, "fork"):
-            self.patches.wrap(os, "fork", self._around_fork)
-            self.patches.wrap(os, "forkpty", self._around_fork)
+        for name in ("fork", "forkpty") if hasattr(os, "fork") else ():
+            self.patches.wrap_builtin([sys.modules["posix"], sys.modules["os"]], name, self._around_fork)
         atexit.register(self.finish)
         self._start_thread()
 
@@ -184,14 +187,14 @@ class Probe:
         self._is_helper = not forked and any(program in command for program in _HELPER_PROGRAMS)
         if not late:
             self.local.account.role = "main"
-        if not forked and not late and ("--multiprocessing-fork" in command or "popen_loky" in command):
+        if not forked and not late and any(program in command for program in _STARTING_PROGRAMS):
             self.local.account.phase = STARTUP
         self.hello = {
             "pid": self._pid,
             "parent": os.getppid(),
             "host": machine.host_name(),
             "python": ".".join(map(str, sys.version_info[:3])),
-            "time": time.time(),
+            "time": unix_time(),
             "clock": time.perf_counter(),
             "age": 0.0 if late or forked else time.process_time(),
             "late": late,
@@ -201,23 +204,33 @@ class Probe:
         self.send("hello", self.hello)
 
     def _start_thread(self) -> None:
-        # A fork server or resource tracker only waits.
-        if self.active and not self._is_helper:
+        # A resource tracker only waits, and so does a fork server once it has forked.
+        if self.active and (not self._is_helper or self._is_preloading()):
             self.guard("sampler", self._pacer.start)
 
-    def _around_fork(self, fork: Callable[[], Any]) -> Callable[[], Any]:
-        def watched_fork() -> Any:
-            if not self.active or self._pid != getpid():
-                return fork()
-            self.guard("fork", self._pacer.stop)
-            try:
-                return fork()
-            finally:
-                if self._pid != getpid():
-                    self.guard("fork", self._begin_in_child)
-                self._start_thread()
+    def _is_preloading(self) -> bool:
+        """A fork server runs the top of the script, and imports what it was told to."""
+        return self._is_helper and self.local.account.phase == STARTUP
 
-        return watched_fork
+    def _around_fork(self, fork: Callable[[], Any]) -> Callable[[], Any]:
+        """Iterators make the three calls, so that no frame of ours takes the blame for a warning of `fork`."""
+        return map(self._after_fork, starmap(fork, iter(self._before_fork, None))).__next__
+
+    def _before_fork(self) -> tuple[()]:
+        if self.active and self._pid == getpid():
+            self.guard("fork", self._pacer.stop)
+            if self._is_preloading():
+                self.local.account.switch(WAIT)
+                self.guard("fork", self.look, True)
+        return ()
+
+    def _after_fork(self, result: Any) -> Any:
+        is_child = (result[0] if type(result) is tuple else result) == 0
+        if self.active and is_child:
+            self.guard("fork", self._begin_in_child)
+        if self._pid == getpid():
+            self._start_thread()
+        return result
 
     def _begin_in_child(self) -> None:
         sink = self._sink.for_child()
@@ -238,6 +251,7 @@ class Probe:
             "libraries": [name for name in _NOTED_LIBRARIES if name in sys.modules],
             "thread_settings": machine.thread_settings(),
             "executor_size": self.traffic.executor_size,
+            "has_gil": sys._is_gil_enabled() if hasattr(sys, "_is_gil_enabled") else True,
         }
         if facts != self.facts:
             record["process"] = self.facts = facts

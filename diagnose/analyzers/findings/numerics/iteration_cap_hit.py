@@ -151,7 +151,7 @@ def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
     held_s = wall_held(view, solver.capped_s, solver.lanes)
     how_often = f" in {solver.capped:,} of {_calls(solver)}" if solver.calls > 1 else ""
     evidence = [f"`{solver.name}` ran to {solver_limit(solver)} without converging{how_often}."]
-    if hits:
+    if hits and hits.residual.series:
         evidence.append(course(hits))
     else:
         evidence += _quoted(solver)
