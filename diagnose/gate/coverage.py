@@ -1,6 +1,6 @@
 """Whether a run showed what a rule needs. Finding nothing where we could not look is no pass."""
 
-from diagnose.analyzers.findings.catalogue import entries
+from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.gate.runs import Measured
 from diagnose.recording.model import STATES
 
@@ -10,6 +10,8 @@ _UNREAD_SHARE = 0.2
 
 def unseen_findings(run: Measured) -> list[str]:
     """The findings that this run could not have shown."""
+    if not run.view.lane_owners:
+        return list(CATALOGUE)
     missing: set[str] = {state for state in STATES if run.share(state) is None}
     if not run.view.uses_threads:
         missing.discard("gil_wait")
@@ -17,7 +19,7 @@ def unseen_findings(run: Measured) -> list[str]:
         missing.add("probe")
     if sum(run.run.loops.unread_s.values()) > _UNREAD_SHARE * run.wall_s * run.view.parallelism:
         missing.add("loops")
-    return [entry.id for entry in entries() if not run.view.lane_owners or missing.intersection(entry.needs)]
+    return [entry.id for entry in CATALOGUE.values() if missing.intersection(entry.needs)]
 
 
 def doubt(run: Measured) -> str | None:

@@ -16,7 +16,13 @@ _MODULES = {
     path.stem.replace("_", "-"): f"{__package__}.{path.parent.name}.{path.stem}"
     for path in Path(__file__).parent.glob("*/[a-z]*.py")
 }
-FINDING_IDS = tuple(sorted(_MODULES))
+# The manual, `explain` and messages list these first. A finding need not be here: the rest follow by name.
+_LISTED_FIRST = """
+    starvation communication-overhead single-worker-hotspot iteration-cap-hit straggler scheduler-overhead
+    gil-contention lock-contention oversubscription memory-pressure worker-death repeated-work startup-overhead
+    io-bound hang stalled-progress lossy-serialization subnormal-slowdown
+""".split()
+FINDING_IDS = tuple(name for name in dict.fromkeys([*_LISTED_FIRST, *sorted(_MODULES)]) if name in _MODULES)
 
 
 class _Catalogue(Mapping[str, "Entry"]):
@@ -34,10 +40,5 @@ class _Catalogue(Mapping[str, "Entry"]):
 CATALOGUE = _Catalogue()
 
 
-def entries() -> list[Entry]:
-    """In the manual's order."""
-    return sorted(CATALOGUE.values(), key=lambda entry: entry.order)
-
-
 def find_all(view: View) -> list[Finding]:
-    return [finding for entry in entries() for finding in import_module(_MODULES[entry.id]).find(view)]
+    return [finding for name in FINDING_IDS for finding in import_module(_MODULES[name]).find(view)]

@@ -19,8 +19,6 @@ class Entry:
     recognised: str
     fix: str = ""
     """The usual fix for any job. Those for one engine are in its profile."""
-    order: int = 100
-    """Its place in the manual."""
     kind: Literal["speed", "failure", "wrong-result"] = "speed"
     """A gate fails on a failure or a wrong result whatever it costs, even if only one run shows it."""
     precedence: int = 100

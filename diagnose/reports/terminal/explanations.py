@@ -3,7 +3,7 @@
 from typing import TextIO
 
 from diagnose.analyzers.engines import all_profiles
-from diagnose.analyzers.findings.catalogue import CATALOGUE, entries
+from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.reports.terminal.lines import CODE_STYLE, Lines
 
@@ -13,7 +13,7 @@ def print_explanation(entry: Entry | None, stream: TextIO) -> None:
     out = Lines.on(stream)
     if entry is None:
         width = max(map(len, CATALOGUE)) + 2
-        for each in entries():
+        for each in CATALOGUE.values():
             out.add(out.text(each.id.ljust(width), CODE_STYLE), out.prose(each.gist), hang=width)
         out.gap()
         out.add(out.prose("For more on one: `diagnose explain starvation`"))
@@ -51,9 +51,9 @@ def manual_page() -> str:
         "",
         "| finding | what it says |",
         "|---|---|",
-        *(f"| [`{entry.id}`](#{entry.id}) | {entry.gist} |" for entry in entries()),
+        *(f"| [`{entry.id}`](#{entry.id}) | {entry.gist} |" for entry in CATALOGUE.values()),
     ]
-    for entry in entries():
+    for entry in CATALOGUE.values():
         lines += ["", f"## {entry.id}", "", entry.meaning, "", f"**Recognised by:** {entry.recognised}", ""]
         lines += [f"- **{engine}:** {fix}" for engine, fix in _usual_fixes(entry)]
         lines += ["", f"Example: [{entry.example}](../{entry.example})"]

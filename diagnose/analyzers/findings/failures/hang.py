@@ -21,7 +21,6 @@ ENTRY = Entry(
     recognised="For seconds no task has finished and nothing has computed, and every thread is blocked on a lock, a "
     "queue or a peer. A sleep is no hang. It is reported while the job still runs.",
     fix="Take locks in one order. Give waits a timeout.",
-    order=15,
     kind="failure",
     precedence=4,
     effects=("starvation", "straggler", "lock-contention", "io-bound", "communication-overhead"),

@@ -13,7 +13,6 @@ ENTRY = Entry(
     meaning="A subclass of an array can lose its class or attributes on the way to another process. Code that relies "
     "on them then computes something else, without an error.",
     recognised="The class and the attributes of what is sent are compared with what its serializer keeps.",
-    order=17,
     kind="wrong-result",
     precedence=1,
     needs=("probe",),

@@ -21,7 +21,6 @@ ENTRY = Entry(
     recognised="A worker ended by a signal or an error status that its own pool did not ask for, or its cluster "
     "logged that it killed or lost one.",
     fix="Free what tasks keep, use smaller inputs, or ask for more memory. Crashes: `PYTHONFAULTHANDLER=1`.",
-    order=11,
     kind="failure",
     precedence=3,
     effects=("repeated-work", "startup-overhead", "starvation", "straggler", "memory-pressure"),

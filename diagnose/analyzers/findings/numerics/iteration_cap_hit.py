@@ -19,7 +19,6 @@ ENTRY = Entry(
     recognised="A loop that holds much of the time has a test to leave early, and ended by its count instead. "
     "Compiled solvers say so themselves, in a warning or in their result.",
     fix="Still converging: raise the limit. On a plateau: loosen the tolerance. Else change the step.",
-    order=4,
     precedence=5,
     needs=("probe", "loops"),
     on_any_machine=True,

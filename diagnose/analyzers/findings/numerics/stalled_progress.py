@@ -16,7 +16,6 @@ ENTRY = Entry(
     "result, not a slow one.",
     recognised="The values that a hot loop carries from one round to the next are the same in every reading.",
     fix="Check that the parameters are floats, that the gradient is not zero, and that the update is assigned.",
-    order=16,
     kind="wrong-result",
     precedence=2,
     needs=("probe", "loops"),

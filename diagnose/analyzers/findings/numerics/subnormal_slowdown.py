@@ -21,7 +21,6 @@ ENTRY = Entry(
     recognised="Rounds of a loop become slower, and an array in that loop now holds subnormal values. On a CPU that "
     "does not slow down, it is a note.",
     fix="Set tiny values to zero, `x[abs(x) < 1e-150] = 0` (1e-20 in float32), and stop once the loop has converged.",
-    order=18,
     needs=("probe", "loops"),
 )
 

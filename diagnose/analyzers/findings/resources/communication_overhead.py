@@ -20,7 +20,6 @@ ENTRY = Entry(
     "rebuilt. A method brings its whole object along, and each use of a Manager's dict is a round trip.",
     recognised="Workers pickle and move data, or idle while the main process does, and the messages are large, slow "
     "to pickle, or round trips to a Manager.",
-    order=2,
     needs=("serialize",),
 )
 

@@ -16,7 +16,6 @@ ENTRY = Entry(
     meaning="Within one process only one thread at a time runs Python code; the rule is called the GIL. Threads help "
     "while they wait, or inside NumPy and the like, but not in plain Python.",
     recognised="Threads in a task are off their core, at Python code, while another thread of the process runs.",
-    order=7,
     needs=("gil_wait",),
 )
 

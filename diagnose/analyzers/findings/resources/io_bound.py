@@ -16,7 +16,6 @@ ENTRY = Entry(
     meaning="A waiting task needs no core, so one worker for each core is too few: many more could wait at once.",
     recognised="Tasks are blocked in reads, writes or sleeps for most of their time. With more than two threads for "
     "each core already, it is a note.",
-    order=14,
     needs=("io",),
 )
 

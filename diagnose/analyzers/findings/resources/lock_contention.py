@@ -20,7 +20,6 @@ ENTRY = Entry(
     recognised="Workers are blocked where they acquire a lock, semaphore or event. Samples inside the guarded block "
     "show what the holder does.",
     fix="Compute first, and hold the lock only for the shared step; or return results and combine them once.",
-    order=8,
     needs=("lock_wait",),
 )
 

@@ -17,7 +17,6 @@ ENTRY = Entry(
     "its limit it stops taking tasks. A machine that is full swaps, which is slower still.",
     recognised="Threads idle while their worker spills or is paused; or the machine swaps while the job holds "
     "most of it.",
-    order=10,
     effects=("io-bound",),
 )
 

@@ -20,7 +20,6 @@ ENTRY = Entry(
     recognised="Workers wait for a core while threads that Python does not know use much CPU time, or there are more "
     "workers than usable cores. Load from other programs is only a note.",
     fix="Set `OMP_NUM_THREADS=1` and `OPENBLAS_NUM_THREADS=1` before NumPy is imported. Do not nest pools.",
-    order=9,
     effects=("gil-contention", "scheduler-overhead"),
 )
 

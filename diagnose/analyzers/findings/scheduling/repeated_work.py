@@ -17,7 +17,6 @@ ENTRY = Entry(
     meaning="A lazy collection is a recipe, not data. Each `compute()`, `len()` or conversion to NumPy runs the "
     "recipe from the start.",
     recognised="A task with the same key runs more than once. Random keys, and the tasks of pools, hide repeats.",
-    order=12,
     on_any_machine=True,
 )
 

@@ -16,7 +16,6 @@ ENTRY = Entry(
     meaning="Handing out a task and collecting its result takes some tens of microseconds in a pool, and about a "
     "millisecond on a cluster. A task that is shorter than that is slower in parallel than in a plain loop.",
     recognised="There are many small tasks, and cores idle while the engine's own code is busy with them.",
-    order=6,
 )
 
 _WORK_PER_OVERHEAD = 100  # The advised batch leaves 1% to the overhead.

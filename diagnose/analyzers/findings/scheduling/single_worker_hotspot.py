@@ -17,7 +17,6 @@ ENTRY = Entry(
     meaning="Tasks wait in line at one worker while the others have none: they are pinned to it, need a resource or "
     "data that only it has, or were sent as a single chunk.",
     recognised="One worker has tasks that are ready to run at the same moment as another has a free thread.",
-    order=3,
 )
 
 _MOST_OF_THE_WORK = 0.85

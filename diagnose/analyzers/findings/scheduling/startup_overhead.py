@@ -25,7 +25,6 @@ ENTRY = Entry(
     "price of parallel work, and no finding. In a loop it can cost more than the work.",
     recognised="Many more workers are started than run at once, or new processes spend long on top-level code or on "
     "imports that their tasks do not use.",
-    order=13,
     needs=("probe",),
 )
 
