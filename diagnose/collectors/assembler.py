@@ -21,6 +21,11 @@ from diagnose.recording.model import Event, Gap, Host, Job, Payload, Run, Scalar
 MAX_EVENTS_OF_A_KIND = 500
 _DAMAGED = Gap("damaged-records", "Part of what was measured arrived damaged (a full disk?) and was left out.")
 
+_WHY_UNSAMPLED = {
+    "free-threaded": "without the GIL they cannot be read safely. Run the job once with PYTHON_GIL=1 to see them.",
+    "audit-hook": "they cannot be read safely beside an audit hook. Run the job once without `sys.addaudithook`.",
+}
+
 
 class Assembler:
     def __init__(self, started_at: float) -> None:
@@ -172,6 +177,9 @@ class Assembler:
                 self.note_event(kind, time + stream.offset, facts)
             case wire.LoopNote(facts=loop):
                 self._loops.feed(process.index, loop, self.started_at)
+            case wire.Unsampled(facts={"reason": reason}) if reason in _WHY_UNSAMPLED:
+                unseen = "which lines the job's threads ran or waited at, and its loops"
+                self.note_gap(Gap("no-stacks", f"{unseen}: {_WHY_UNSAMPLED[reason]}"))
             case wire.Fault(facts=fault):
                 text = f"diagnose's {fault.get('part')} failed inside the job ({fault.get('error')}); the job went on."
                 self.note_gap(Gap("probe-fault", f"{text} What that part measures is incomplete."))

@@ -228,7 +228,15 @@ class Fault(_Note, tag="fault"):
     facts: dict[str, str] = field(default_factory=dict)
 
 
-Record = Window | Hello | RoleNote | End | ChildEnding | ChildExit | TrafficNote | EventNote | LoopNote | Fault
+class Unsampled(_Note, tag="unsampled"):
+    """The process allows no safe look at its stacks."""
+
+    facts: dict[str, str]
+
+
+Record = (
+    Unsampled | Window | Hello | RoleNote | End | ChildEnding | ChildExit | TrafficNote | EventNote | LoopNote | Fault
+)
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 

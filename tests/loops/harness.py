@@ -1,7 +1,6 @@
 """Runs a function under the real loop watcher, which samples at chosen iterations and not by the clock."""
 
 import json
-import sys
 import threading
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -13,6 +12,7 @@ from diagnose.analyzers.view import View
 from diagnose.collectors.loop_facts import LoopCollector
 from diagnose.collectors.probe.loops import readings
 from diagnose.collectors.probe.places import Places
+from diagnose.collectors.probe.snapshot import Snapshot
 from diagnose.recording.loops import LoopFacts
 from diagnose.recording.model import Job
 from tests.support import made_up
@@ -39,13 +39,13 @@ def records_of(function: Callable[[Callable[..., None]], object], every: int = 9
             turn.release()
 
     fake_time = SimpleNamespace(thread_time=lambda: 0.0)
-    fake_time.time = fake_time.perf_counter = fake_time.process_time = lambda: clock.now
+    fake_time.perf_counter = fake_time.process_time = lambda: clock.now
     thread = threading.Thread(target=job, daemon=True)
-    with mock.patch.object(readings, "time", fake_time):
+    with mock.patch.object(readings, "time", fake_time), mock.patch.object(readings, "unix_time", lambda: clock.now):
         reader = readings.LoopReader(SimpleNamespace(places=Places(), task_name_of=lambda _: None))
         thread.start()
         while turn.acquire() and not finished:
-            reader.sample(thread.ident, sys._current_frames()[thread.ident], every * 0.002)
+            reader.sample(thread.ident, Snapshot().stack(thread.ident), every * 0.002)
             done.release()
     thread.join()
     assert len(finished) == 2, "the function raised"

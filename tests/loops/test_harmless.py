@@ -4,9 +4,6 @@ Each script runs on every interpreter that is installed as python3.10 to python3
 as fast as it can.
 """
 
-import functools
-import os
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -15,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from diagnose.collectors import probe
+from tests.support.interpreters import everywhere
 
 PRELUDE = """
 import sys, threading, time, types
@@ -22,15 +20,15 @@ package = sys.modules["probe"] = types.ModuleType("probe")
 package.__path__ = [sys.argv[1]]
 from probe.loops import jumps, readings
 from probe.places import Places
+from probe.snapshot import Snapshot
 
 readings.BUDGET, readings._FULL_RATE_READINGS = 1e9, 10**9
 reader = readings.LoopReader(types.SimpleNamespace(places=Places(), task_name_of=lambda _: None))
-main, seen, rounds, looking = threading.get_ident(), {}, [0], threading.Lock()
+main, seen, rounds = threading.get_ident(), {}, [0]
 
 def sample():
     while True:
-        with looking:
-            reader.sample(main, sys._current_frames()[main], 0.02)
+        reader.sample(main, Snapshot().stack(main), 0.02)
         for record in reader.drain():
             seen.update(record.get("values") or {})
         rounds[0] += 1
@@ -52,19 +50,6 @@ threading.Thread(target=sample, daemon=True).start()
 """
 
 
-@functools.cache
-def interpreters() -> list[str]:
-    own = f"python3.{sys.version_info.minor}"
-    names = (f"python3.{minor}" for minor in range(10, 15))
-    found = [path for name in names if name != own and (path := shutil.which(name))]
-    return [sys.executable] + [
-        path for path in found if not subprocess.run([path, "-V"], capture_output=True).returncode
-    ]
-
-
-everywhere = pytest.mark.parametrize("python", interpreters(), ids=os.path.basename)
-
-
 def run(tmp_path: Path, source: str, python: str = sys.executable) -> None:
     script = tmp_path / "job.py"
     script.write_text(PRELUDE + textwrap.dedent(source))
@@ -83,9 +68,8 @@ def test_an_object_dies_when_the_job_drops_it(tmp_path, python):
                 big = Big()
                 alive = weakref.ref(big)
                 wait()
-                with looking:
-                    del big
-                    assert alive() is None
+                del big
+                assert alive() is None
         job()
         assert seen["turn"] == 19, seen
     """
@@ -130,6 +114,7 @@ def test_a_function_keeps_the_dict_that_it_or_its_callee_asked_for(tmp_path, pyt
                 wait()
                 assert scope["turn"] == turn
         lends(), uses()
+        assert seen["turn"] == 4, seen
     """
     run(tmp_path, source, python)
 
@@ -156,6 +141,51 @@ def test_none_of_the_jobs_code_is_run(tmp_path, python):
         job()
         assert seen["lazy.rate"] == 0.5, seen
         assert not touched, touched
+    """
+    run(tmp_path, source, python)
+
+
+@everywhere
+def test_every_kind_of_variable_is_read(tmp_path, python):
+    source = """
+        class Slotted:
+            __slots__ = ("rate", "unset")
+        LIMIT = 7
+        def outer(free):
+            def job(shared, options):
+                model = types.SimpleNamespace(inner=Slotted(), history=[1.0, 2.0, 3.0])
+                model.inner.rate = 0.25
+                for turn in range(LIMIT):
+                    lambda: (shared, never)
+                    free, options["tol"], model.inner.rate, model.history, turn < 0 and model.inner.unset
+                    wait()
+                never = later = 1
+            job(2, {"tol": 0.5})
+        outer(3)
+        assert seen.pop("model.history")[7:] == [3, 1.0, 2.0, 3.0]
+        wanted = {"LIMIT": 7, "shared": 2, "free": 3, "options.tol": 0.5, "model.inner.rate": 0.25, "turn": 6}
+        assert wanted.items() <= seen.items(), seen
+    """
+    run(tmp_path, source, python)
+
+
+@everywhere
+def test_a_property_that_takes_an_attributes_place_is_not_run(tmp_path, python):
+    source = """
+        touched = []
+        class Plain:
+            pass
+        class Computed:
+            rate = property(lambda _: touched.append(threading.get_ident()))
+        def job(models):
+            for model in models:
+                model.rate
+                wait()
+        plain = Plain()
+        plain.rate = 0.5
+        job([plain] * 5 + [Computed(), plain] * 10)
+        assert set(touched) == {main}
+        assert seen["model.rate"] == 0.5, seen
     """
     run(tmp_path, source, python)
 

@@ -10,7 +10,7 @@ from _thread import RLock, _local, get_ident, get_native_id  # type: ignore[attr
 from itertools import starmap
 from os import getpid
 
-from . import engines, machine
+from . import address_space, engines, machine
 from .accounts import STARTUP, WAIT, Account
 from .clock import unix_time
 from .imports import ImportWatcher
@@ -67,6 +67,7 @@ class Probe:
         engines.install(self)
         for name in ("fork", "forkpty") if hasattr(os, "fork") else ():
             self.patches.wrap_builtin([sys.modules["posix"], sys.modules["os"]], name, self._around_fork)
+        address_space.make_room(self)
         atexit.register(self.finish)
         self._start_thread()
 
@@ -74,6 +75,10 @@ class Probe:
     def folder(self) -> str | None:
         """The spool, if records go to one."""
         return getattr(self._sink, "folder", None)
+
+    def is_watching_this_process(self) -> bool:
+        """Not in a child that C code has forked, which has a copy of the probe but not its thread."""
+        return self.active and self._pid == getpid()
 
     def has_guest(self, watcher: str) -> bool:
         return any(guest.watcher == watcher for guest in self._guests)
@@ -99,7 +104,7 @@ class Probe:
 
     def finish(self) -> None:
         """The last look, at the process's end."""
-        if self.active and self._pid == getpid():
+        if self.is_watching_this_process():
             self._pacer.stop()
             # A sampler that is stuck must not keep the process from ending.
             if self._looking.acquire(True, 1.0):
@@ -217,7 +222,7 @@ class Probe:
         return map(self._after_fork, starmap(fork, iter(self._before_fork, None))).__next__
 
     def _before_fork(self) -> tuple[()]:
-        if self.active and self._pid == getpid():
+        if self.is_watching_this_process():
             self.guard("fork", self._pacer.stop)
             if self._is_preloading():
                 self.local.account.switch(WAIT)
@@ -258,7 +263,7 @@ class Probe:
         self._write(record)
 
     def _write(self, record: dict[str, Any]) -> None:
-        if not self.active or self._pid != getpid():
+        if not self.is_watching_this_process():
             return
         try:
             line = to_line(record)

@@ -14,7 +14,7 @@ _live_sys: Any = sys.modules["sys"]
 
 class ImportWatcher:
     def __init__(self, on_error: Callable[[str, BaseException], None]) -> None:
-        self._waiting: dict[str, list[Callable[[Any], None]]] = {}
+        self._waiting: dict[str, list[Callable[[Any], object]]] = {}
         self._on_error = on_error
 
     def install(self) -> None:
@@ -25,7 +25,7 @@ class ImportWatcher:
         # A new list: an import that is going through the old one in another thread would skip a finder.
         _live_sys.meta_path = [finder for finder in _live_sys.meta_path if finder is not self]
 
-    def when_imported(self, name: str, callback: Callable[[Any], None]) -> None:
+    def when_imported(self, name: str, callback: Callable[[Any], object]) -> None:
         self._waiting.setdefault(name, []).append(callback)
         if sys.modules.get(name) is not None:
             self.notify(name)

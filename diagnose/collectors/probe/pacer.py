@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found, unused-ignore]
 import sys
-from _thread import allocate_lock, get_ident, get_native_id, start_new_thread
+from _thread import allocate_lock, get_ident, get_native_id, stack_size, start_new_thread
 from gc import get_threshold, set_threshold
+from itertools import chain
 from os import F_OK, access
 from time import perf_counter, sleep, thread_time
 
 from . import turns
+from .address_space import STACK_BYTES
+from .cpython import untraced_start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .core import Probe
 
 TICK_S = 0.02
@@ -49,6 +54,18 @@ def _has_subinterpreters() -> bool:
     return module is not None and hasattr(module, "list_all") and len(module.list_all()) > 1
 
 
+def _start_with_small_stack(function: Callable[..., object], arguments: tuple[object, ...]) -> int:
+    """The size is a setting of the whole process, so no thread of the job may start in between."""
+    before: list[int] = []
+    shrink = map(before.append, map(stack_size, (STACK_BYTES,)))
+    restore = map(stack_size, before)
+    try:
+        _, ident, _ = chain(shrink, map(start_new_thread, (function,), (arguments,)), restore)
+    finally:
+        list(restore)
+    return ident or 0
+
+
 class Pacer:
     def __init__(self, probe: Probe, forked: bool, head_start_s: float) -> None:
         self._probe = probe
@@ -72,7 +89,7 @@ class Pacer:
         try:
             if mask:
                 mask(_signal.SIG_BLOCK, _signal.valid_signals())
-            self.ident = start_new_thread(self._run, ())
+            self.ident = _start_with_small_stack(*untraced_start(self._run))
         except RuntimeError:
             self._alive.release()
             raise

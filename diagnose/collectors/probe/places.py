@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from _weakref import ref
 
 from .trampolines import is_ours
 
@@ -10,6 +11,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
+
+    from .snapshot import Frame
+
+    Place = tuple[str, int, str, bool]
+    """File, line, function, and whether it is the user's."""
 
 USER, PACKAGE, ENGINE, PROBE, ROOT = range(5)
 """Whose a frame is. ENGINE includes the standard library; above ROOT lie the frames a forked child inherited."""
@@ -45,50 +51,80 @@ def _owner_of(code: CodeType) -> int:
     return USER if short == file else PACKAGE
 
 
-class Places:
-    def __init__(self) -> None:
-        # By id, since hashing a code object is slow; the entry keeps the code alive, and so its id.
-        self._owners: dict[int, tuple[int, CodeType]] = {}
-        self._sites: dict[tuple[int, int], tuple[str, int, str, bool]] = {}
+class Code:
+    """What is known of a code object. It is held weakly, since the job may compile code and drop it."""
 
-    def owner(self, code: CodeType) -> int:
-        known = self._owners.get(id(code))
-        if known is None:
-            if len(self._owners) > MAX_CODES:
-                self._sites.clear()
-                self._owners.clear()
-            known = self._owners[id(code)] = (_owner_of(code), code)
-        return known[0]
+    __slots__ = ("file", "first_line", "loop_reader", "loops", "name", "owner", "places", "reference")
 
-    def is_user(self, code: CodeType) -> bool:
-        return self.owner(code) == USER
+    def __init__(self, code: CodeType) -> None:
+        self.reference = ref(code)
+        self.file, self.name, self.first_line = code.co_filename, code.co_name, code.co_firstlineno
+        self.owner = _owner_of(code)
+        self.places: dict[int, Place] = {}
+        self.loop_reader: object = None
+        self.loops: Any = None
+        """The notes of that reader. A forked child has another, which starts anew."""
 
-    def place(self, frame: FrameType) -> tuple[str, int, str, bool]:
-        code = frame.f_code
-        key = (id(code), frame.f_lasti)
-        place = self._sites.get(key)
+    def place(self, offset: int) -> Place:
+        place = self.places.get(offset)
         if place is None:
-            place = (code.co_filename, frame.f_lineno or code.co_firstlineno, code.co_name, self.is_user(code))
-            self._sites[key] = place
+            code = self.reference()
+            lines = (line for start, end, line in code.co_lines() if start <= offset < end) if code else iter(())
+            place = (self.file, next(lines, None) or self.first_line, self.name, self.owner == USER)
+            self.places[offset] = place
         return place
 
+
+_DROPPED = Code(_owner_of.__code__)
+"""Stands for code that was freed before it was looked at. Like the probe's own, it is left out of stacks."""
+
+
+class Places:
+    def __init__(self) -> None:
+        # A code object has one plain weak reference, which the entry keeps alive. Hashing the code itself is slow.
+        self._codes: dict[int, Code] = {}
+
+    def code(self, reference: ref[CodeType]) -> Code:
+        known = self._codes.get(id(reference))
+        if known is None:
+            code = reference()
+            if code is None:
+                return _DROPPED
+            if len(self._codes) > MAX_CODES:
+                self._codes.clear()
+            known = self._codes[id(reference)] = Code(code)
+        return known
+
+    def is_user(self, code: CodeType) -> bool:
+        return self.code(ref(code)).owner == USER
+
     def user_place(self, frame: FrameType | None) -> list[Any] | None:
+        """For a frame of the calling thread's own."""
         site = self.site(frame)[0]
         return list(site) if site and site[3] else None
 
-    def site(self, frame: FrameType | None) -> tuple[tuple[str, int, str, bool] | None, bool]:
+    def user_place_in(self, stack: list[Frame]) -> list[Any] | None:
+        for reference, offset in stack:
+            code = self.code(reference)
+            if code.owner == USER:
+                return list(code.place(offset))
+            if code.owner == ROOT:
+                break
+        return None
+
+    def site(self, frame: FrameType | None) -> tuple[Place | None, bool]:
         """The nearest line of the user's, else of a package's; and whether a package stands in between."""
         package = None
         while frame is not None:
-            owner = self.owner(frame.f_code)
-            if owner == USER:
-                return self.place(frame), package is not None
-            if owner == ROOT:
+            code = self.code(ref(frame.f_code))
+            if code.owner == USER:
+                return code.place(frame.f_lasti), package is not None
+            if code.owner == ROOT:
                 break
-            if owner == PACKAGE and package is None:
-                package = frame
+            if code.owner == PACKAGE and package is None:
+                package = code.place(frame.f_lasti)
             frame = frame.f_back
-        return (self.place(package), True) if package else (None, False)
+        return package, package is not None
 
 
 class Stacks:
@@ -96,29 +132,29 @@ class Stacks:
 
     def __init__(self, places: Places) -> None:
         self._places = places
-        self._frame_ids: dict[tuple[str, int, str, bool], int] = {}
+        self._frame_ids: dict[Place, int] = {}
         self._stack_ids: dict[tuple[int, ...], int] = {}
-        self.frames: list[tuple[str, int, str, bool]] = []
+        self.frames: list[Place] = []
         self._new_stacks: list[tuple[int, ...]] = []
         self._frames_sent = 0
 
-    def identify(self, frame: FrameType | None) -> tuple[int, tuple[int, ...]]:
+    def identify(self, stack: list[Frame]) -> tuple[int, tuple[int, ...]]:
         """The stack's number, and its frames' numbers, innermost first."""
-        owner_of, place_of, frame_ids = self._places.owner, self._places.place, self._frame_ids
+        code_of, frame_ids = self._places.code, self._frame_ids
         path: list[int] = []
-        while frame is not None:
-            owner = owner_of(frame.f_code)
+        for reference, offset in stack:
+            code = code_of(reference)
+            owner = code.owner
             if owner == ROOT:
                 break
             if owner != PROBE and (len(path) < MAX_DEPTH or (owner == USER and len(path) < 2 * MAX_DEPTH)):
-                place = place_of(frame)
+                place = code.place(offset)
                 number = frame_ids.get(place)
                 if number is None and len(frame_ids) < MAX_CODES:
                     number = frame_ids[place] = len(self.frames)
                     self.frames.append(place)
                 if number is not None:
                     path.append(number)
-            frame = frame.f_back
         whole = key = tuple(path)
         if key not in self._stack_ids and len(self._stack_ids) >= MAX_STACKS:
             key = tuple(number for number in path if self.frames[number][3])[:1]

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import sys
 from time import perf_counter, process_time, thread_time
 
 from . import turns
 from .accounts import WAIT, WORK, Account
+from .atomic import obstacle
 from .machine import has_proc
 from .meters import Meter, is_blocked
 from .places import Stacks
 from .positions import instruction_at, purpose_of
+from .snapshot import Snapshot, ThreadFacts, known_threads
 from .tasks import TaskLog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import FrameType
     from typing import Any
 
     from .core import Probe
@@ -36,35 +36,35 @@ class Sampler:
         self._skip_past = late
         self._process_cpu = self._flushed_cpu = process_time() if late else 0.0
         self._numbered = 0
+        self._obstacle: str | None = None
         self._gone: list[Account] = []
         self._readings: dict[tuple[int, int], tuple[str, str, bool]] = {}
 
     def tick(self, own_ident: int | None) -> None:
         began = thread_time()
-        probe, frames = self.probe, sys._current_frames()
-        frames.pop(own_ident or 0, None)
+        probe, snapshot = self.probe, self._take_snapshot(own_ident)
+        alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
         now = perf_counter()
         elapsed = now - self.last_tick
-        for ident in frames.keys() - probe.accounts.keys():
+        for ident in alive - probe.accounts.keys():
             probe.accounts.setdefault(ident, Account(now - elapsed / 2))
         unclocked, clocked_cpu = [], 0.0
         for ident, account in list(probe.accounts.items()):
-            frame = frames.pop(ident, None)
             meter = account.meter or self._open_meter(ident, account)
             meter.read_wall(account, now)
             cpu = meter.read_cpu(account) if self.with_proc else None
-            if frame is not None:
-                self._locate(account, frame, moved=cpu != 0)
+            if ident not in alive:
+                if account.since < now and probe.accounts.get(ident) is account:
+                    self._gone.append(probe.accounts.pop(ident))
+            elif snapshot is not None:
+                self._locate(account, snapshot, ident, moved=cpu != 0)
                 if account.phase == WORK and (account.engine or meter.runs_user_code or account.role == "main"):
-                    probe.guard("loop watcher", probe.loops.sample, ident, frame, elapsed)
-            elif account.since < now and probe.accounts.get(ident) is account:
-                self._gone.append(probe.accounts.pop(ident))
+                    probe.guard("loop watcher", probe.loops.sample, ident, snapshot.stack(ident), elapsed)
             if cpu is None:
                 unclocked.append(account)
             else:
                 clocked_cpu += cpu
                 meter.charge(cpu)
-        frame = None
         while probe.replaced:
             account = probe.replaced.pop()
             (account.meter or self._open_meter(0, account)).read_wall(account, account.since)
@@ -98,6 +98,18 @@ class Sampler:
         self.last_flush, self._flushed_cpu = self.last_tick, self._process_cpu
         return record
 
+    def _take_snapshot(self, own_ident: int | None) -> Snapshot | None:
+        reason = obstacle()
+        if reason is None:
+            return Snapshot(but=own_ident)
+        if reason != self._obstacle:
+            self._obstacle = reason
+            self.probe.send("unsampled", {"reason": reason})
+            for account in list(self.probe.accounts.values()):
+                if account.meter:
+                    account.meter.position = None
+        return None
+
     def _thread_window(self, account: Account) -> dict[str, Any]:
         window: dict[str, Any] = account.meter.drain(account, self.with_proc)
         task, moved, account.moved = account.task, account.moved, 0
@@ -113,32 +125,34 @@ class Sampler:
         return window
 
     def _open_meter(self, ident: int, account: Account) -> Meter:
-        thread = getattr(sys.modules.get("threading"), "_active", {}).get(ident)
-        known = vars(thread) if thread is not None else {}
-        account.native_id = account.native_id or known.get("_native_id")
-        account.role = account.role or _role_of(thread, known)
+        thread = ThreadFacts(ident)
+        account.native_id = account.native_id or thread.native_id
+        account.role = account.role or _role_of(thread)
         self._numbered += 1
-        meter = account.meter = Meter(self._numbered, str(known.get("_name", "MainThread"))[:80])
+        meter = account.meter = Meter(self._numbered, thread.name[:80])
         if self._skip_past and self.with_proc:
             meter.skip_past(account, self.with_proc)
         return meter
 
-    def _locate(self, account: Account, frame: FrameType, moved: bool) -> None:
+    def _locate(self, account: Account, snapshot: Snapshot, ident: int, moved: bool) -> None:
         meter, phase = account.meter, account.phase
-        top = (id(frame.f_code), frame.f_lasti)
+        reference, offset = snapshot.top(ident)
+        top = (id(reference), offset)
         if meter.position and meter.position[0] == phase and top == meter.top and not (moved and phase != WAIT):
             if not moved and meter.position[3] == "call":
                 # A wait for the GIL wakes every few milliseconds; this thread used no CPU at all.
                 meter.position = (*meter.position[:3], "io")
             return
-        stack, path = self.stacks.identify(frame)
-        reading = self._readings.get((stack, frame.f_lasti))
+        stack, path = self.stacks.identify(snapshot.stack(ident))
+        reading = self._readings.get((stack, offset))
         if reading is None:
             places = [self.stacks.frames[number] for number in path]
-            reading = (purpose_of(places), instruction_at(frame.f_code, frame.f_lasti), any(p[3] for p in places))
+            code = reference()
+            instruction = instruction_at(code, offset) if code else "bytecode"
+            reading = (purpose_of(places), instruction, any(place[3] for place in places))
             if len(self._readings) > 50_000:
                 self._readings.clear()
-            self._readings[stack, frame.f_lasti] = reading
+            self._readings[stack, offset] = reading
         meter.runs_user_code |= reading[2]
         meter.position, meter.top = (phase, stack, reading[0], reading[1]), top
 
@@ -158,13 +172,11 @@ class Sampler:
             account.meter.charge(min(share, sum(account.meter.tick_wall)))
 
 
-def _role_of(thread: object, known: dict[str, Any]) -> str | None:
-    target = known.get("_target")
-    function = target.__name__ if isinstance(target, type(_role_of)) else ""
-    if function in ("_handle_tasks", "_feed"):
+def _role_of(thread: ThreadFacts) -> str | None:
+    if thread.target_name in ("_handle_tasks", "_feed"):
         return "feeder"
-    if function == "_handle_results" or type(thread).__name__ == "_ExecutorManagerThread":
+    if thread.target_name == "_handle_results" or thread.class_name == "_ExecutorManagerThread":
         return "collector"
-    if known.get("_name") == "IO loop":
+    if thread.name == "IO loop":
         return "event-loop"
-    return "main" if type(thread).__name__ == "_MainThread" else None
+    return "main" if thread.class_name == "_MainThread" else None

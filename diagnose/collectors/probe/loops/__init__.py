@@ -8,8 +8,9 @@ from .solvers import SolverWatcher
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import FrameType
     from typing import Any
+
+    from ..snapshot import Frame
 
 
 class LoopWatcher:
@@ -19,8 +20,8 @@ class LoopWatcher:
         self._solvers = SolverWatcher(probe)
         self._crossings = CrossingWatcher(probe)
 
-    def sample(self, thread_id: int, frame: FrameType, elapsed_s: float) -> None:
-        self._reader.sample(thread_id, frame, elapsed_s)
+    def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float) -> None:
+        self._reader.sample(thread_id, stack, elapsed_s)
 
     def wants_close_look(self) -> bool:
         """Whether the next sample should come soon, whatever the last one cost."""

@@ -1,71 +1,67 @@
-"""A few figures about an array or a list of numbers, from a bounded number of its elements."""
+"""Copies a bounded number of elements out of NumPy arrays, as steps of an atomic read."""
 
 from __future__ import annotations
 
-import sys
 import time
+from _operator import and_, attrgetter, floordiv, getitem, gt, mul, or_
+from itertools import compress, count, islice, repeat
+
+from ..atomic import have_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
-# NumPy keeps the GIL for fewer than 500 elements, so the job cannot free or resize an array while it is read.
+    from ..atomic import AtomicRead
+
+    Elements = tuple[bytes, str, tuple[int, ...], int]
+    """Their bytes, their `struct` code, the array's shape, and the step between them."""
+
+# NumPy keeps the GIL for fewer than 500 elements.
 MAX_ELEMENTS = 400
 _SAMPLED_ELEMENTS = 96
-_SMALLEST_NORMAL = {"d": sys.float_info.min, "f": 2.0**-126}
+_MAX_ARRAYS = 64
+_REAL_NUMBERS = frozenset("?bBhHiIlLqQefd")
+_MEMORYVIEW = frozenset([id(memoryview)])
+_PLAIN_BUFFERS = frozenset([id(bytes), id(bytearray)])
+_MAX_OWNERS = 3
 
 
-def number(value: float) -> float | str:
-    """As JSON can hold it."""
-    return value if value - value == 0 else str(value)
+def copy_elements(read: AtomicRead, numpy: Any, values: list[Any]) -> Iterator[tuple[int, Elements]]:
+    """For the arrays among `values`, by position. It is to be consumed after the read."""
+    ndarray = numpy.ndarray
+    positions, arrays = read.select(values, _are_arrays(numpy, values))
+    dtypes = read.hold(map(ndarray.dtype.__get__, islice(arrays, _MAX_ARRAYS)))
+    are_real = map(_REAL_NUMBERS.__contains__, map(attrgetter("char"), dtypes))
+    are_plain = map(and_, are_real, map(attrgetter("isnative"), dtypes))
+    chosen, arrays = read.select(arrays, map(and_, are_plain, _memory_is_there(read, numpy, arrays)))
+    views = read.hold(map(ndarray.view, arrays, repeat(ndarray)))  # These run no code of a subclass.
+    sizes = read.keep(map(attrgetter("size"), views))
+    strides = map(mul, map(gt, sizes, repeat(MAX_ELEMENTS)), map(floordiv, sizes, repeat(_SAMPLED_ELEMENTS)))
+    steps = read.keep(map(or_, strides, repeat(1)))  # An odd step seldom stays in one column.
+    elements = map(getitem, map(attrgetter("flat"), views), map(slice, repeat(None), repeat(None), steps))
+    data = read.keep(map(ndarray.tobytes, elements))
+    codes = read.keep(map(attrgetter("dtype.char"), views))
+    shapes = read.keep(map(attrgetter("shape"), views))
+    return zip(map(positions.__getitem__, chosen), zip(data, codes, shapes, steps, strict=True), strict=True)
 
 
-def plain(numpy: Any, array: Any) -> Any:
-    """A view that runs no code of a subclass; None unless it holds real numbers in memory that is surely there."""
-    view = array if type(array) is numpy.ndarray else numpy.ndarray.view(array, numpy.ndarray)
-    if view.dtype.kind not in "fiub" or view.itemsize > 8 or not view.size:
-        return None
-    owner = view
-    while True:
-        if issubclass(type(owner), numpy.ndarray):
-            if numpy.ndarray.flags.__get__(owner).owndata:
-                return view
-            owner = numpy.ndarray.base.__get__(owner)
-        elif type(owner) is memoryview:
-            owner = owner.obj
-        else:
-            # Reading a mapped file would wait for the disk, and shared memory that was closed would crash the job.
-            return view if type(owner) is bytes or type(owner) is bytearray else None
+def _are_arrays(numpy: Any, values: Iterable[Any]) -> Iterator[bool]:
+    return map(issubclass, map(type, values), repeat(numpy.ndarray))
 
 
-def summarize_array(view: Any, before: object) -> object:
-    """["array", checksum, mean magnitude, subnormal share, dtype, shape, whether all of it was read]."""
-    # An odd step seldom stays in one column.
-    step = 1 if view.size <= MAX_ELEMENTS else (view.size // _SAMPLED_ELEMENTS) | 1
-    elements = view.flat[::step]
-    checksum = hash(elements.tobytes()) & 0xFFFFFFFFFFFF
-    if type(before) is list and before[1] == checksum:
-        return before
-    level, subnormal = _magnitudes(elements.tolist(), _SMALLEST_NORMAL.get(view.dtype.char, 0.0))
-    dtype = {"f": "float", "i": "int", "u": "uint", "b": "bool"}[view.dtype.kind] + str(8 * view.itemsize)
-    return ["array", checksum, level, subnormal, dtype, str(view.shape), step == 1]
-
-
-def summarize_floats(values: list[float], length: int) -> list[object]:
-    """As an array, followed by its length and its first and last two entries: it may be a history."""
-    level, subnormal = _magnitudes(values, sys.float_info.min)
-    checksum = hash(tuple(value if value == value else None for value in values)) & 0xFFFFFFFFFFFF
-    summary = ["array", checksum, level, subnormal, "float64", f"({length},)", length == len(values)]
-    return [*summary, length, number(values[0]), number(values[-2]) if length > 1 else None, number(values[-1])]
-
-
-def _magnitudes(values: list[float], smallest_normal: float) -> tuple[float | str, float]:
-    # Plain Python: NumPy's arithmetic would print warnings about overflow on the job's stderr.
-    sizes = list(map(abs, values))
-    subnormal = 0
-    if min(filter(None, sizes), default=1.0) < smallest_normal:
-        subnormal = sum(0 < size < smallest_normal for size in sizes)
-    return number(sum(sizes) / len(sizes)), round(subnormal / len(sizes), 4)
+def _memory_is_there(read: AtomicRead, numpy: Any, arrays: list[Any]) -> Iterator[bool]:
+    """Reading a mapped file would wait for the disk, and shared memory that was closed would crash the job."""
+    owners = read.hold(arrays)
+    sure: list[int] = []
+    for _ in range(_MAX_OWNERS):
+        positions, found = read.select(owners, _are_arrays(numpy, owners))
+        read.extend(sure, compress(positions, map(attrgetter("owndata"), map(numpy.ndarray.flags.__get__, found))))
+        read.assign(owners, positions, map(numpy.ndarray.base.__get__, found))
+        positions, found = read.select(owners, have_type(owners, _MEMORYVIEW))
+        read.assign(owners, positions, map(attrgetter("obj"), found))
+    return map(or_, have_type(owners, _PLAIN_BUFFERS), map(sure.__contains__, count()))
 
 
 def subnormal_penalty(numpy: Any) -> float:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import sys
 
+from ..atomic import obstacle
 from ..clock import unix_time
 from ..interrupts import raise_if_from_handler
+from ..snapshot import Snapshot
 from .losses import array_shape, own_attributes, pickle_losses, type_name
 from .values import loaded_numpy
 
@@ -96,10 +98,10 @@ class CrossingWatcher:
         self._reported.add(key)
         task = task or _dask_task_of(sent, sys._getframe()) or self._probe.current_task_name()
         place = self._probe.places.user_place(sys._getframe()) or (place if place and place[3] else None)
-        if place is None and task is None:
+        if place is None and task is None and not obstacle():
             # An engine's own thread serializes, while the main thread waits at the line that asked for it.
-            main = sys._current_frames().get(sys.modules["threading"].main_thread().ident)
-            place = main and self._probe.places.user_place(main)
+            main = sys.modules["threading"].main_thread().ident
+            place = self._probe.places.user_place_in(Snapshot().stack(main))
         self._probe.send("loops", {"kind": "loss", **loss, "time": unix_time(), "place": place, "task": task})
 
 

@@ -1,67 +1,102 @@
-"""The variables of a frame that runs in another thread, read without leaving a trace.
+"""The variables of a frame that runs in another thread, as steps of an atomic read.
 
-Before 3.13 `frame.f_locals` fills a dict that the frame keeps, which would hold objects that the job has dropped.
-So the entries are taken out again. That is harmless unless someone else holds the dict, or a trace or profile
-callback runs for the frame at that moment: Python then copies the dict back into the variables.
+From Python 3.13 on, `frame.f_locals` is a view. Before, it fills a dict that the frame keeps: that would hold objects
+which the job has dropped, and a debugger would write it back. So there the frame's slots are read by their address.
+Those versions no longer change, and the layout is checked on a frame of our own first.
 """
 
 from __future__ import annotations
 
 import sys
+from _operator import add, attrgetter, is_
+from itertools import chain, compress, islice, repeat
+
+from .. import cpython
+from ..atomic import AtomicRead, have_type
+from ..snapshot import MAX_FRAMES, caller_of, code_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, FrameType
+    from collections.abc import Iterable, Iterator
+    from types import CodeType
+    from typing import Any
 
-_OPTIMIZED, _VARARGS = 0x1, 0x4
-_USES_OWN_DICT = frozenset(("locals", "vars", "exec", "eval", "f_locals"))
-_UNBOUND = object()
-# The interpreter, our list and the argument of getrefcount; on 3.10 also the callee's f_back.
-_OWN_FRAME_REFERENCES = 4 if sys.version_info < (3, 11) else 3
+_OPTIMIZED = 0x1
+_WORD = 8
+_HEADER = object.__basicsize__
+_Frame = type(sys._getframe())
+_closure: Any = (lambda value: lambda: value)(0).__closure__
+_CELL = frozenset([id(type(_closure[0]))])
+# From 3.11 on, a frame object points to its data after `f_back`, and the slots follow nine words of that.
+_DATA_POINTER_AT, _SLOTS_IN_DATA_AT = _HEADER + _WORD, 9 * _WORD
+_NULL_AS_NONE = {None: id(None)}
+_HAS_VIEW = sys.version_info >= (3, 13)
 
 
-def variables(thread_id: int, stack: list[FrameType], depth: int) -> dict[str, object] | None:
-    """The locals of `stack[depth]` (the top frame comes first), or None if reading them now is not safe."""
-    code = stack[depth].f_code
+def local_names(code: CodeType) -> tuple[str, ...]:
+    """In the order of their slots. A module's variables are its globals."""
     if not code.co_flags & _OPTIMIZED:
-        return {}  # A module's variables are its globals.
-    if sys.version_info >= (3, 13):
-        return dict(stack[depth].f_locals.items())
-    if not _USES_OWN_DICT.isdisjoint(code.co_names) or _is_traced(stack[depth]):
-        return None
-    if depth and sys.getrefcount(stack[depth]) > _OWN_FRAME_REFERENCES and _fits_callback(stack[depth - 1].f_code):
-        return None
-    return _borrow(thread_id, stack[0], stack[depth])
+        return ()
+    names = code.co_varnames + code.co_cellvars + code.co_freevars
+    return names if sys.version_info < (3, 11) else tuple(dict.fromkeys(names))
 
 
-def _is_traced(frame: FrameType) -> bool:
-    """coverage.py's C tracer never copies variables back; a debugger does."""
-    return frame.f_trace is not None and type(frame.f_trace).__name__ != "CTracer"
+def find_frame(read: AtomicRead, thread_id: int, code: CodeType) -> list[Any]:
+    """A list of one: the thread's outermost call of `code`. The read ends here if there is none."""
+    stack = read.hold(filter(None, map(dict.get, read.all_frames(), (thread_id,))))
+    read.extend(stack, islice(filter(None, map(caller_of, stack)), MAX_FRAMES))
+    calls = read.hold(compress(stack, map(is_, map(code_of, stack), repeat(code))))
+    read.stop_unless(calls)
+    return read.hold(map(list.pop, (calls,)))
 
 
-def _fits_callback(code: CodeType) -> bool:
-    """Whether it could be a profile function, which takes (frame, event, arg)."""
-    if code.co_flags & _VARARGS:
-        return code.co_argcount <= 4 and not code.co_kwonlyargcount
-    return code.co_argcount in (3, 4) or "event" in code.co_varnames[: code.co_argcount]
+def local_values(read: AtomicRead, frame: list[Any], code: CodeType, names: list[str]) -> list[Any]:
+    """None for a variable that is not set."""
+    if not names:
+        return []
+    if _HAS_VIEW:
+        return read.hold(map(_View.get, _forever(read.hold(map(attrgetter("f_locals"), frame))), names))
+    # On 3.10 an argument that is also a cell has two slots, and the later one holds it.
+    slots = {name: index * _WORD for index, name in enumerate(local_names(code))}
+    addresses = map(add, _forever(read.keep(_first_slot(frame))), [slots[name] for name in names])
+    values = read.hold(_objects_at(read, addresses))
+    positions, cells = read.select(values, have_type(values, _CELL))
+    read.assign(values, positions, _objects_at(read, map(add, map(id, cells), repeat(_HEADER))))
+    return values
 
 
-def _borrow(thread_id: int, top: FrameType, frame: FrameType) -> dict[str, object] | None:
-    code = frame.f_code
-    names = tuple(dict.fromkeys(code.co_varnames + code.co_cellvars + code.co_freevars))
-    held: list[dict[str, object]] = []
-    values: list[object] = []
-    top_now = map(dict.get, iter(sys._current_frames, None), (thread_id,))
-    fill = map(getattr, (frame,), ("f_locals",))
-    holders = map(sys.getrefcount, held)
-    take = map(dict.pop, map(held.__getitem__, (0,) * len(names)), names, (_UNBOUND,) * len(names))
-    # The iterators above are lazy. What follows has no call and no loop, so the GIL cannot change hands in it.
-    if top in top_now:
-        held += fill
-        if 3 in holders:  # The frame, `held` and the argument.
-            values += take
-    if not held:
-        return None
-    if not values:
-        return held[0].copy()  # A callee works with this dict (pandas' `query` does), so it stays as it is.
-    return {name: value for name, value in zip(names, values, strict=True) if value is not _UNBOUND}
+def global_values(read: AtomicRead, frame: list[Any], names: list[str]) -> list[Any]:
+    return read.hold(map(dict.get, _forever(read.hold(map(attrgetter("f_globals"), frame))), names))
+
+
+def _forever(one: list[Any]) -> Iterator[Any]:
+    return chain.from_iterable(repeat(one))
+
+
+def _first_slot(frame: Iterable[Any]) -> Iterator[int]:
+    if sys.version_info < (3, 11):
+        return map(add, map(id, frame), (_Frame.__basicsize__ - _WORD,))
+    return map(add, _words_at(map(add, map(id, frame), (_DATA_POINTER_AT,))), (_SLOTS_IN_DATA_AT,))
+
+
+def _words_at(addresses: Iterable[int]) -> Iterator[Any]:
+    return map(attrgetter("value"), map(cpython.Pointer.from_address, addresses))
+
+
+def _objects_at(read: AtomicRead, addresses: Iterable[int]) -> Iterator[Any]:
+    pointers = read.keep(_words_at(addresses))
+    return map(cpython.object_at, map(_NULL_AS_NONE.get, pointers, pointers))
+
+
+def _layout_is_known() -> bool:
+    first, second = object(), object()
+    is_64_bit_cpython = sys.implementation.name == "cpython" and sys.maxsize > 2**32
+    # 3.11.0 shows a frame to other threads while it frees its variables.
+    if not cpython.HAS_CTYPES or not is_64_bit_cpython or sys.version_info[:3] == (3, 11, 0):
+        return False
+    start = next(_first_slot([sys._getframe()]))
+    return list(_words_at([start, start + _WORD])) == [id(first), id(second)]
+
+
+_View: Any = (lambda: type(sys._getframe().f_locals))()
+CAN_READ_LOCALS = _HAS_VIEW or _layout_is_known()

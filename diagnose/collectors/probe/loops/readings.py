@@ -9,46 +9,46 @@ import os
 import sys
 import time
 
+from ..clock import unix_time
+from ..places import PACKAGE, USER, short_name
 from .arrays import subnormal_penalty
-from .frames import variables
 from .jumps import loop_lines
-from .values import find_paths, follow, loaded_numpy, summarize
+from .values import loaded_numpy
+from .variables import Variables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from types import CodeType, FrameType
+    from types import CodeType
     from typing import Any
 
-    from .values import Path
+    from ..places import Code
+    from ..snapshot import Frame
+    from .variables import Path, Reading
 
 BUDGET = 0.01
 """The share of one core that readings may take."""
 _BURST_S = 0.04
-_PATIENCE_S = 0.2
-_TRIES = 2
 _HOT_S, _WINDOW_S = 0.08, 1.5
 """A library's loop is watched once it holds this long within such a window. The user's are watched at once."""
 _FULL_RATE_READINGS = 400
 """After these the interval grows with the time in the loop, so the data grow with the logarithm of time."""
 _CLOSE_READINGS, _MAX_CLOSE_LOOKS = 120, 500
 """The first readings of a loop come at the sampler's full rate, or a short job would end unseen."""
-_MAX_CODES, _MAX_WATCHED, _MAX_STREAMS, _MAX_DEPTH, _MAX_SOURCE_BYTES = 20_000, 200, 500, 200, 500_000
-_MACHINERY = sys.stdlib_module_names | {"dask", "distributed", "joblib", "loky", "tornado", "toolz", "tlz", "tqdm"}
-_MACHINERY |= {"cloudpickle", "_pytest", "pluggy", "IPython", "ipykernel", "coverage", "diagnose", "_diagnose_probe"}
+_MAX_WATCHED, _MAX_STREAMS, _MAX_DEPTH, _MAX_SOURCE_BYTES = 200, 500, 200, 500_000
+_MACHINERY = ("tlz/", "tqdm/", "_pytest/", "pluggy/", "IPython/", "ipykernel/", "coverage/", "diagnose/")
 
 
 class _Function:
     """A function with a loop."""
 
-    def __init__(self, frame: FrameType, lines: frozenset[int], user: bool) -> None:
-        self.code = frame.f_code
-        self.file = _file_of(frame)
+    def __init__(self, known: Code, code: CodeType, lines: frozenset[int]) -> None:
+        self.file, self.name, self.user = known.file, known.name, known.owner == USER
         self.lines = lines
-        self.user = user
+        self.variables = Variables(code)
         self.number: int | None = None
+        self.is_introduced = False
         self.window_start = self.window_s = self.seconds = 0.0
         self.readings = 0
-        self.paths: dict[Path, str] = {}
 
 
 class _Stream:
@@ -57,16 +57,14 @@ class _Stream:
     def __init__(self, number: int) -> None:
         self.number = number
         self.unreported_s = 0.0
-        self.values: dict[str, object] = {}
+        self.values: dict[Path, object] = {}
         self.context: object = None
 
 
 class LoopReader:
     def __init__(self, probe: Any) -> None:
         self._probe = probe
-        self._functions: dict[int, _Function | None] = {}
-        self._codes: list[CodeType] = []  # Keeps the ids above from being used again.
-        self._streams: dict[tuple[int, int], _Stream] = {}
+        self._streams: dict[tuple[int, _Function], _Stream] = {}
         self._stream_count = self._watched = 0
         self._records: list[dict[str, Any]] = []
         self._files_sent: set[str] = set()
@@ -74,10 +72,9 @@ class LoopReader:
         self._found_new_loop, self._close_looks = False, 0
         self._has_read = self._saw_subnormals = self._sent_penalty = False
 
-    def sample(self, thread_id: int, top: FrameType, elapsed_s: float) -> None:
-        stack, looping = self._walk(top)
+    def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float) -> None:
         seen = set()
-        for nesting, (depth, function) in enumerate(reversed(looping)):
+        for nesting, (depth, function) in enumerate(reversed(self._looping(stack))):
             if function not in seen and self._is_watched(function, elapsed_s):
                 seen.add(function)  # Of a recursion, only the outermost call.
                 stream = self._stream(thread_id, function)
@@ -85,7 +82,7 @@ class LoopReader:
                 function.seconds += elapsed_s
                 if stream.unreported_s * _FULL_RATE_READINGS >= function.seconds and self._has_credit():
                     began = time.thread_time()
-                    self._read(function, stream, thread_id, stack, depth, nesting)
+                    self._read(function, stream, thread_id, stack[depth:], nesting)
                     self._credit_s -= time.thread_time() - began
 
     def wants_close_look(self) -> bool:
@@ -98,7 +95,6 @@ class LoopReader:
         return answer
 
     def drain(self) -> list[dict[str, Any]]:
-        """Also does what releases the GIL, which `sample` must not do while it holds the job's frames."""
         records, self._records = self._records, []
         for record in records:
             if record["kind"] == "function" and record["file"] not in self._files_sent:
@@ -109,35 +105,19 @@ class LoopReader:
             records.append({"kind": "penalty", "factor": subnormal_penalty(loaded_numpy())})
         return records
 
-    def _walk(self, frame: FrameType | None) -> tuple[list[FrameType], list[tuple[int, _Function]]]:
-        stack: list[FrameType] = []
+    def _looping(self, stack: list[Frame]) -> list[tuple[int, _Function]]:
+        """The functions that stand inside a loop, each with its depth."""
         looping: list[tuple[int, _Function]] = []
-        functions = self._functions
-        while frame is not None and len(stack) < _MAX_DEPTH:
-            code = frame.f_code
-            function = functions[id(code)] if id(code) in functions else self._meet(frame)
-            if function is not None:
-                if frame.f_lineno in function.lines:
-                    looping.append((len(stack), function))
-            elif code.co_name == "_find_and_load":
+        for depth, (reference, offset) in enumerate(stack[:_MAX_DEPTH]):
+            code = self._probe.places.code(reference)
+            if code.loop_reader is not self:
+                code.loop_reader, code.loops = self, _function_with_loops(code)
+            if code.loops is not None:
+                if code.place(offset)[1] in code.loops.lines:
+                    looping.append((depth, code.loops))
+            elif code.name == "_find_and_load":
                 looping = [entry for entry in looping if entry[1].user]  # Libraries loop while they are imported.
-            stack.append(frame)
-            frame = frame.f_back
-        return stack, looping
-
-    def _meet(self, frame: FrameType) -> _Function | None:
-        if len(self._codes) >= _MAX_CODES:
-            return None
-        code, function = frame.f_code, None
-        user = self._probe.places.is_user(code)
-        module = frame.f_globals.get("__name__")
-        if user or (type(module) is str and module.partition(".")[0] not in _MACHINERY):
-            lines = loop_lines(code)
-            if lines and (code.co_name == "<module>" or not code.co_name.startswith("<")):
-                function = _Function(frame, lines, user)
-        self._codes.append(code)
-        self._functions[id(code)] = function
-        return function
+        return looping
 
     def _is_watched(self, function: _Function, elapsed_s: float) -> bool:
         if function.number is not None:
@@ -151,12 +131,10 @@ class LoopReader:
             return False
         function.number = self._watched
         self._watched += 1
-        place = {"file": function.file, "name": function.code.co_name, "user": function.user}
-        self._records.append({"kind": "function", "function": function.number, **place})
         return True
 
     def _stream(self, thread_id: int, function: _Function) -> _Stream:
-        key = thread_id, id(function)
+        key = thread_id, function
         if key not in self._streams:
             if len(self._streams) >= _MAX_STREAMS:
                 del self._streams[next(iter(self._streams))]
@@ -170,75 +148,73 @@ class LoopReader:
         self._credited_at = now
         return self._credit_s > 0
 
-    def _read(
-        self, function: _Function, stream: _Stream, thread_id: int, stack: list[FrameType], depth: int, nesting: int
-    ) -> None:
-        local = variables(thread_id, stack, depth)
-        for _ in range(_TRIES):
-            if local is None:  # The thread may have had a turn since its stack was taken.
-                local = _variables_now(thread_id, stack[depth])
+    def _read(self, function: _Function, stream: _Stream, thread_id: int, stack: list[Frame], nesting: int) -> None:
+        """`stack` begins at the function's own frame."""
         self._found_new_loop |= function.readings < _CLOSE_READINGS
-        if local is None and stream.unreported_s < _PATIENCE_S:
-            return  # Mostly the thread has just moved on, and the next sample will do.
-        frame = stack[depth]
+        reading = None
+        if function.variables.can_be_read():
+            reading = self._values(function, stream, thread_id)
+            if reading is None:
+                return  # The thread has just moved on.
+        if not function.is_introduced:
+            self._introduce(function, reading)
+        places = self._probe.places
         record = {
             "kind": "reading",
             "function": function.number,
             "stream": stream.number,
-            "frame": id(frame),
-            "line": frame.f_lineno or 0,
-            "time": time.time(),
+            "frame": reading.frame_id if reading else 0,
+            "line": reading.line if reading else places.code(stack[0][0]).place(stack[0][1])[1],
+            "time": unix_time(),
             "cpu_s": time.process_time(),
             "seconds": stream.unreported_s,
-            "values": None if local is None else self._changes(function, stream, local, frame.f_globals),
+            "values": reading and self._changes(stream, reading),
         }
         stream.unreported_s, self._has_read = 0.0, True
-        caller = frame.f_back and self._probe.places.user_place(frame.f_back)
+        caller = places.user_place_in(stack[1:])
         context = {"caller": caller, "task": self._probe.task_name_of(thread_id), "depth": nesting}
         if context != stream.context:
             record["context"] = stream.context = context
         self._records.append(record)
 
-    def _changes(
-        self, function: _Function, stream: _Stream, local: dict[str, object], shared: dict[str, object]
-    ) -> dict[str, object]:
-        function.readings += 1
-        if (
-            function.readings in (1, 2, 8) or function.readings % 50 == 0
-        ):  # Variables appear as the first iterations go by.
-            for path in find_paths(function.code, local, shared):
-                function.paths[path] = ".".join(path)
+    def _values(self, function: _Function, stream: _Stream, thread_id: int) -> Reading | None:
+        try:
+            # Variables appear as the first iterations go by.
+            if function.readings in (0, 1, 7) or function.readings % 50 == 0:
+                function.variables.discover(thread_id)
+            reading = function.variables.read(thread_id, stream.values)
+        except ValueError:  # An array outlived the memoryview that it was made from.
+            return None
+        function.readings += reading is not None
+        return reading
+
+    def _introduce(self, function: _Function, reading: Reading | None) -> None:
+        function.is_introduced = True
+        file = function.file
+        # cloudpickle drops the file from the code of a function that it sends by value, but not from its globals.
+        if file == "<dynamic-code>" and reading and reading.home:
+            file = reading.home
+        place = {"file": file, "name": function.name, "user": function.user}
+        self._records.append({"kind": "function", "function": function.number, **place})
+
+    def _changes(self, stream: _Stream, reading: Reading) -> dict[str, object]:
         changes = {}
-        for path, name in function.paths.items():
-            before = stream.values.get(name)
-            try:
-                now = summarize(follow(path, local, shared), before)
-            except (IndexError, ValueError, RuntimeError):  # The job changed a container meanwhile.
-                now = None
-            if now != before:
-                changes[name] = stream.values[name] = now
+        for path, now in reading.values.items():
+            if now != stream.values.get(path):
+                changes[".".join(path)] = stream.values[path] = now
                 if type(now) is list and now[3]:
                     self._saw_subnormals = True
         return changes
 
 
-def _variables_now(thread_id: int, wanted: FrameType) -> dict[str, object] | None:
-    """As `variables`, from the thread's stack of this moment, if `wanted` is still on it."""
-    frame = sys._current_frames().get(thread_id)
-    stack: list[FrameType] = []
-    while frame is not None and frame is not wanted:
-        stack.append(frame)
-        frame = frame.f_back
-    if frame is None:
+def _function_with_loops(known: Code) -> _Function | None:
+    code = known.reference()
+    is_library = known.owner == PACKAGE and not short_name(known.file).startswith(_MACHINERY)
+    is_comprehension = known.name.startswith("<") and known.name != "<module>"
+    if code is None or is_comprehension or not (known.owner == USER or is_library):
         return None
-    stack.append(frame)
-    return variables(thread_id, stack, len(stack) - 1)
-
-
-def _file_of(frame: FrameType) -> str:
-    """cloudpickle drops the file from the code of a function that it sends by value, but not from its globals."""
-    file, home = frame.f_code.co_filename, frame.f_globals.get("__file__")
-    return home if file == "<dynamic-code>" and type(home) is str else file
+    lines = loop_lines(code)
+    return _Function(known, code, lines) if lines else None
 
 
 def _source(file: str) -> str | None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import _thread
 
 from . import solvers_scipy, solvers_sklearn, solvers_statsmodels
-from .arrays import number
 from .solvers_calls import Calls
+from .values import number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ import pickle
 import sys
 import time
 
+from ..clock import unix_time
 from .owners import Owners
 from .visit import Lease, Resender, Stay, clock_offset
 
@@ -78,7 +79,7 @@ class Relay:
 
     def _unheard(self) -> list[Any]:
         """Workers that owe an answer: address, name, host, threads, for how long, and any error."""
-        now, unheard = time.time(), []
+        now, unheard = unix_time(), []
         for address, worker in self._scheduler.workers.items():
             link = self._links.get(address) or _Link(address)
             silent_s = 0.0 if link.asked_at is None else now - link.asked_at
@@ -101,7 +102,7 @@ class Relay:
         installed = [link for link in due if link.is_installed]
         for link in installed[:CALLS_A_STEP] + self._newcomers(due, links)[:CALLS_A_STEP]:
             link.due = now + min(max(len(links) / CALLS_A_SECOND, self._orders["every_s"]), 8.0)
-            link.asked_at = time.time()
+            link.asked_at = unix_time()
             self._spawn(self._call, link)
 
     def _newcomers(self, due: list[_Link], links: list[_Link]) -> list[_Link]:
@@ -151,13 +152,13 @@ class Relay:
         link.is_installed = True
 
     async def _fetch(self, link: _Link) -> None:
-        asked, worker = time.time(), self._scheduler.rpc(link.address)
+        asked, worker = unix_time(), self._scheduler.rpc(link.address)
         reply = await getattr(worker, self._orders["op"])(received=link.received, wanted=self._wanted)
         if reply is None:  # Its lease ran out.
             link.is_installed = False
             return
         if reply["stream"] != link.stream:
-            link.stream, link.offset = reply["stream"], clock_offset(asked, reply["time"], time.time())
+            link.stream, link.offset = reply["stream"], clock_offset(asked, reply["time"], unix_time())
         link.received, link.error, link.is_installed = reply["number"], None, not reply["left"]
         self._news += [(reply["stream"], link.offset, *chunk) for chunk in reply["news"]]
         owner = self._links.get(link.address, link)
@@ -167,7 +168,7 @@ class Relay:
         self._wanted, links = wanted, self._processes()
         for link in links:
             if link.is_installed and link.asked_at is None:
-                link.asked_at = time.time()
+                link.asked_at = unix_time()
                 self._spawn(self._call, link)
         deadline = time.monotonic() + LAST_WORDS_S + len(links) / 500
         while any(link.asked_at for link in links) and time.monotonic() < deadline:

@@ -9,6 +9,7 @@ import time
 import zlib
 
 from .. import current, start_with, stop
+from ..clock import unix_time
 from ..guests import Guest
 from ..machine import host_name
 from ..sinks import Sink
@@ -60,7 +61,7 @@ class Resender:
     def reply(self, received: int, news: list[Any]) -> dict[str, Any]:
         self._kept = news if received == self._number else self._kept + news
         self._number += 1
-        return {"number": self._number, "news": self._kept, "time": time.time()}
+        return {"number": self._number, "news": self._kept, "time": unix_time()}
 
 
 def clock_offset(asked: float, theirs: float, answered: float) -> float:
