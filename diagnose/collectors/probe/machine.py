@@ -9,8 +9,16 @@ _ALLOCATIONS = ("SLURM_CPUS_ON_NODE", "LSB_DJOB_NUMPROC", "NSLOTS", "PBS_NUM_PPN
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
 
 
+def variable(name: str) -> str:
+    """Of the environment, or "". The methods of `os.environ` are Python code, which calls the job's builtins."""
+    stored = getattr(os.environ, "_data", {})
+    if os.name == "nt":
+        return str(stored.get(name, ""))
+    return str(stored.get(name.encode(), b""), "utf-8", "replace")
+
+
 def disabled(source: str) -> bool:
-    return source in os.environ.get("DIAGNOSE_DISABLE", "").split(",")
+    return source in variable("DIAGNOSE_DISABLE").split(",")
 
 
 def has_proc() -> bool:
@@ -30,12 +38,12 @@ def read_small(path: str) -> str:
 
 
 def host_name() -> str:
-    return os.uname().nodename if hasattr(os, "uname") else os.environ.get("COMPUTERNAME", "localhost")
+    return os.uname().nodename if hasattr(os, "uname") else variable("COMPUTERNAME") or "localhost"
 
 
 def thread_settings() -> dict[str, str]:
     names = (f"{prefix}_NUM_THREADS" for prefix in _THREAD_SETTINGS)
-    return {name: os.environ[name][:16] for name in names if name in os.environ}
+    return {name: variable(name)[:16] for name in names if variable(name)}
 
 
 def peak_rss_bytes() -> int | None:
@@ -50,7 +58,7 @@ def usable_cores() -> tuple[float, str | None]:
     if hasattr(os, "sched_getaffinity"):
         limits.append((len(os.sched_getaffinity(0)), "affinity"))
     limits += [(quota, "quota") for quota in _cgroup_quotas()]
-    allocations = (os.environ.get(name, "") for name in _ALLOCATIONS)
+    allocations = map(variable, _ALLOCATIONS)
     limits += [(int(text), "allocation") for text in allocations if text.isdecimal() and int(text)]
     return min(limits, key=lambda limit: limit[0])
 

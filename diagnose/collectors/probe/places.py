@@ -95,8 +95,8 @@ class Places:
             known = self._codes[id(reference)] = Code(code)
         return known
 
-    def is_user(self, code: CodeType) -> bool:
-        return self.code(ref(code)).owner == USER
+    def owner(self, code: CodeType) -> int:
+        return self.code(ref(code)).owner
 
     def user_place(self, frame: FrameType | None) -> list[Any] | None:
         """For a frame of the calling thread's own."""
