@@ -66,6 +66,7 @@ def builtin_like(original: Any, replacement: Callable[..., Any]) -> Callable[...
     call = Pointer.from_buffer(c_function("PyObject_Call")).value
     definition = pack("PPiP", address_of(_Object(name)), call, _METH_VARARGS_KEYWORDS, address_of(_Object(doc)))
     # A builtin is shown and pickled as a plain function only if its `__self__` is a module.
-    body = {"__call__": staticmethod(replacement), "_kept_alive": (name, doc, definition)}
+    body: dict[str, Any] = {"__call__": staticmethod(replacement), "_kept_alive": (name, doc, definition)}
+    body |= {"__class__": object, "__reduce__": lambda _: (str, ())}  # `joblib.hash` pickles both.
     owner = type("module", (type(sys),), body)(original.__module__)
     return make(definition, _Object(owner), _Object(original.__module__))  # type: ignore[no-any-return]

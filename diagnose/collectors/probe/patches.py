@@ -41,7 +41,7 @@ class Patches:
         if type(function) is not _Function:
             raise TypeError(f"{name} is not a Python function")
         original, is_hidden = _copy_of(function), must_be_hidden(function)
-        function.__code__ = trampoline(function.__code__, make_hook(original), is_hidden)
+        function.__code__ = trampoline(original, make_hook(original), is_hidden)
         if is_hidden:
             vars(function).setdefault("__wrapped__", original)  # It leads `inspect.getsource` to the source.
         self.hooked.append((function, original, function.__code__))

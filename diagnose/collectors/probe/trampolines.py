@@ -14,17 +14,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 _VARARGS, _VARKEYWORDS, _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x4, 0x8, 0x20, 0x80, 0x200
-_HOOK, _CLEAN_UP = "_diagnose_hook", "_diagnose_clean_up"
+_HOOK = "_diagnose_hook"
 # The last line never runs. It gives the code the closure of the function that it goes into.
 _TEMPLATE = """
 def outer({closure}):
     {prefix}def inner({parameters}):
         {hook} = "{hook}"
         try:
-            return ({wait}{hook}({arguments}))
+            return ({wait}{hook}.call({arguments}))
         except:
-            {hook} = "{clean_up}"
-            {hook}()
+            {hook}.clean_up()
             raise
         [{closure}]
 """
@@ -37,8 +36,22 @@ def is_ours(code: CodeType) -> bool:
 _OWN_FOLDER = is_ours.__code__.co_filename.removesuffix("trampolines.py")
 
 
-def trampoline(code: CodeType, hook: Callable[..., Any], is_hidden: bool) -> CodeType:
+class _Hook:
+    """A constant of the trampoline."""
+
+    __slots__ = ("call", "clean_up", "original")
+
+    def __init__(self, call: Callable[..., Any], original: FunctionType) -> None:
+        self.call, self.clean_up, self.original = call, _drop_own_frames, original
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Where cloudpickle sends the function by value, the copy calls the original."""
+        return type(sys.implementation), (), {"call": self.original, "clean_up": tuple}
+
+
+def trampoline(original: FunctionType, hook: Callable[..., Any], is_hidden: bool) -> CodeType:
     """The hook gets by position all that can be passed by position. `is_hidden`: from `warnings`, by its file name."""
+    code = original.__code__
     if code.co_flags & (_GENERATOR | _ASYNC_GENERATOR):
         raise TypeError("a generator function cannot be hooked")
     is_async = code.co_flags & _COROUTINE
@@ -50,13 +63,11 @@ def trampoline(code: CodeType, hook: Callable[..., Any], is_hidden: bool) -> Cod
         parameters=", ".join(parameters),
         arguments=", ".join(arguments),
         hook=_HOOK,
-        clean_up=_CLEAN_UP,
     )
     made = _inner_code(_inner_code(compile(source, "", "exec", dont_inherit=True)))
-    constants = {_HOOK: hook, _CLEAN_UP: _drop_own_frames}
     names: dict[str, Any] = {name: getattr(code, name) for name in ("co_name", "co_qualname") if hasattr(code, name)}
     return made.replace(
-        co_consts=tuple(constants.get(constant, constant) for constant in made.co_consts),
+        co_consts=tuple(_Hook(hook, original) if constant == _HOOK else constant for constant in made.co_consts),
         co_filename=f"{_OWN_FOLDER}trampolines.py" if is_hidden else code.co_filename,
         co_firstlineno=code.co_firstlineno,
         co_linetable=_one_line(len(made.co_code)),
