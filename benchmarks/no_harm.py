@@ -2,9 +2,11 @@
 
     python benchmarks/no_harm.py --python python3.13 fork spawn forkserver futures
     python benchmarks/no_harm.py --joblib-source JOBLIB --distributed-source DISTRIBUTED joblib distributed
+    python benchmarks/no_harm.py --python ENVIRONMENT/bin/python numpy scipy pandas sklearn
 
-The first four need an interpreter that has CPython's `test` package. The last two need the source tree of the
-installed release, since wheels leave out the tests or their configuration. Exits with 1 on any difference.
+The first line needs an interpreter that has CPython's `test` package. The second needs the source tree of the
+installed release, since wheels leave out the tests or their configuration. The third needs those four libraries,
+pytest and hypothesis. Exits with 1 on any difference.
 """
 
 import argparse
@@ -37,6 +39,16 @@ DISTRIBUTED_SLICE = [
     "tests/test_worker_client.py",
     "tests/test_worker_memory.py",
 ]
+# The tests of what the loop reader could disturb (reference counts, resizing, copy on write) and of the hooked solvers.
+INSTALLED_SLICES = {
+    "numpy": "_core.tests.test_multiarray _core.tests.test_regression _core.tests.test_nditer _core.tests.test_memmap",
+    "scipy": "optimize.tests.test_optimize optimize.tests.test_minpack optimize.tests.test_least_squares "
+    "optimize.tests.test__root optimize.tests.test_nonlin optimize.tests.test_tnc optimize.tests.test_cobyla "
+    "optimize.tests.test_slsqp optimize.tests.test_trustregion sparse.linalg._isolve",
+    "pandas": "tests.copy_view tests.frame.test_query_eval tests.computation.test_eval tests.groupby.test_apply",
+    "sklearn": "linear_model.tests.test_logistic linear_model.tests.test_sag cluster.tests.test_k_means "
+    "mixture impute.tests.test_impute tests.test_base tests.test_config utils.tests.test_parallel",
+}
 
 
 def command_of(suite: str, options: argparse.Namespace, results: Path) -> tuple[list[str], Path | None]:
@@ -44,12 +56,16 @@ def command_of(suite: str, options: argparse.Namespace, results: Path) -> tuple[
     if suite in CPYTHON:
         only = ["--match", options.only] if options.only else []
         return ["-m", "test", "-v", "--timeout", "1800", "--junit-xml", str(results), *only, CPYTHON[suite]], None
+    settings = ["-p", "loopback_only", "-p", "no:cacheprovider", "-o", "addopts=", f"--junit-xml={results}"]
+    pytest = ["-m", "pytest", "-v", *settings, "-k", options.only or ""]
+    if suite in INSTALLED_SLICES:
+        modules = [f"{suite}.{name}" for name in INSTALLED_SLICES[suite].split()]
+        return [*pytest, "-m", "not slow and not network", "--pyargs", *modules], options.folder
     source = getattr(options, f"{suite}_source")
     if source is None:
         sys.exit(f"The {suite} suite needs --{suite}-source.")
     paths = ["joblib"] if suite == "joblib" else [f"distributed/{path}" for path in DISTRIBUTED_SLICE]
-    settings = ["-p", "loopback_only", "-p", "no:cacheprovider", "-o", "addopts=", f"--junit-xml={results}"]
-    return ["-m", "pytest", "-v", *settings, "-k", options.only or "", *paths], source
+    return [*pytest, *paths], source
 
 
 def run(suite: str, side: str, options: argparse.Namespace) -> dict[str, str]:
@@ -93,7 +109,7 @@ def compare(suite: str, options: argparse.Namespace) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="+", choices=[*CPYTHON, "joblib", "distributed"])
+    parser.add_argument("suites", nargs="+", choices=[*CPYTHON, "joblib", "distributed", *INSTALLED_SLICES])
     parser.add_argument("--python", default=sys.executable, help="the interpreter that runs the suites")
     parser.add_argument("--joblib-source", type=Path)
     parser.add_argument("--distributed-source", type=Path)

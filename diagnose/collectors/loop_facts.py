@@ -50,6 +50,10 @@ class _Stream:
     context: records.Context = field(default_factory=records.Context)
     open: dict[Structure, tuple[_Watched, OpenCall]] = field(default_factory=dict)
 
+    def note_end(self, time: float) -> None:
+        for _, call in self.open.values():
+            call.ended_by = call.ended_by or time
+
     def close(self, structure: Structure) -> None:
         watched, call = self.open.pop(structure)
         watched.keep(call)
@@ -80,6 +84,8 @@ class LoopCollector:
                 # A generated expression can be nested deeper than we can follow.
                 with contextlib.suppress(RecursionError, OverflowError):
                     self._add_reading(process, valid, max(valid.time - origin, 0.0))
+            case records.Left():
+                self._stream(process, valid.stream).note_end(max(valid.time - origin, 0.0))
             case records.Solved():
                 self._add_solver(process, valid)
             case records.Lost():
@@ -130,6 +136,7 @@ class LoopCollector:
                 reason: Literal["source", "variables"] = "source" if source is None else "variables"
                 self._unread_s[reason] = self._unread_s.get(reason, 0.0) + reading.seconds
             return
+        stream.note_end(time)  # Unless the reading shows that the call goes on.
         around = source.loops_around(function.name, reading.line)
         for structure, (_, call) in list(stream.open.items()):
             if structure not in around or not call.continues(reading, stream.values):

@@ -86,6 +86,8 @@ class Call(Struct, omit_defaults=True):
     tolerances: list[Number] = []
     """For each of the loop's tests, as last read."""
     traces: dict[str, Trace] = {}
+    ended_by: Seconds | None = None
+    """When it was first seen to be over."""
 
 
 class Loop(Struct, omit_defaults=True):

@@ -10,7 +10,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings import iteration_cap_hit, lossy_serialization, stalled_progress, subnormal_slowdown
 from diagnose.analyzers.view import View
 from diagnose.collectors.loop_facts import LoopCollector
-from diagnose.collectors.probe.loops import readings
+from diagnose.collectors.probe.loops import allowance, readings
 from diagnose.collectors.probe.places import Places
 from diagnose.collectors.probe.snapshot import Snapshot
 from diagnose.recording.loops import LoopFacts
@@ -41,11 +41,15 @@ def records_of(function: Callable[[Callable[..., None]], object], every: int = 9
     fake_time = SimpleNamespace(thread_time=lambda: 0.0)
     fake_time.perf_counter = fake_time.process_time = lambda: clock.now
     thread = threading.Thread(target=job, daemon=True)
-    with mock.patch.object(readings, "time", fake_time), mock.patch.object(readings, "unix_time", lambda: clock.now):
+    with (
+        mock.patch.object(allowance, "time", fake_time),
+        mock.patch.multiple(readings, time=fake_time, unix_time=lambda: clock.now),
+    ):
         reader = readings.LoopReader(SimpleNamespace(places=Places(), task_name_of=lambda _: None))
         thread.start()
         while turn.acquire() and not finished:
             reader.sample(thread.ident, Snapshot().stack(thread.ident), every * 0.002)
+            reader.end_tick()
             done.release()
     thread.join()
     assert len(finished) == 2, "the function raised"

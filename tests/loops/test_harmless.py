@@ -22,7 +22,7 @@ from probe.loops import jumps, readings
 from probe.places import Places
 from probe.snapshot import Snapshot
 
-readings.BUDGET, readings._FULL_RATE_READINGS = 1e9, 10**9
+readings.MAIN_SHARE = readings._FULL_RATE_READINGS = 10**9
 reader = readings.LoopReader(types.SimpleNamespace(places=Places(), task_name_of=lambda _: None))
 main, seen, rounds = threading.get_ident(), {}, [0]
 

@@ -112,3 +112,16 @@ def test_a_slowdown_with_no_subnormals_gets_its_change_point_and_no_guess():
     assert finding.severity == "note"
     assert finding.evidence[0].startswith("From about iteration 197 on")
     assert "no subnormal floats in sight" in finding.evidence[0]
+
+
+def test_a_call_is_known_to_be_over_by_the_first_sample_outside_it():
+    def solve(work):
+        for _ in range(90):
+            work()
+
+    def job(work):
+        solve(work)
+        work(), work(), work()
+
+    [loop] = facts_of(records_of(job, every=3)).loops
+    assert loop.calls[0].ended_by == pytest.approx(loop.calls[0].times[-1] + 0.006)

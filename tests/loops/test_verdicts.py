@@ -45,6 +45,14 @@ def test_a_cap_hit_is_as_severe_as_its_share_of_the_job(wall_s, severity):
     assert (finding.severity, finding.lost_s, finding.place) == (severity, pytest.approx(5), OWN)
 
 
+@pytest.mark.parametrize(("unread_s", "is_capped"), [(None, False), (0.1, False), (0.5, True)])
+def test_a_call_whose_end_went_unread_is_capped_if_it_lasted_long_enough(unread_s, is_capped):
+    loop = capped_loop()
+    last_read_s = loop.calls[0].times[-1]
+    loop.calls = [replace(loop.calls[0], limit=1080, ended_by=unread_s and last_read_s + unread_s)]
+    assert bool(findings_in(LoopFacts([loop]))) == is_capped
+
+
 def test_time_in_workers_is_spread_over_them():
     [finding] = findings_in(LoopFacts([capped_loop(calls=4, lanes=2)]), 40, workers=2)
     assert finding.lost_s == pytest.approx(10)

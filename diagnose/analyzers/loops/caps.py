@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from diagnose.analyzers.loops.readings import Point, points, share_of_loop
+from diagnose.analyzers.loops.readings import Point, iteration_cost, points, share_of_loop
 from diagnose.analyzers.loops.trend import Trend, is_smooth, trend, value_at
 from diagnose.recording.loops import Call, ExitTest, Loop
 
@@ -81,9 +81,17 @@ def _followed_hits(loop: Loop, calls: list[Call]) -> CapHits | None:
 
 
 def _ends_near_limit(call: Call) -> bool:
-    """Whether it would have reached the limit by the time of the next reading."""
+    """Whether it would have reached the limit by the time that it was seen to be over."""
     left = (call.limit or 0) - 1 - call.iterations[-1]
-    return len(call.iterations) >= 3 and left <= min(1.5 * call.stride, 0.3 * (call.limit or 0))
+    return len(call.iterations) >= 3 and left <= min(1.5 * _unread_iterations(call), 0.3 * (call.limit or 0))
+
+
+def _unread_iterations(call: Call) -> float:
+    """How many can have followed its last reading. A busy machine can hold the sampler up just then."""
+    cost = iteration_cost([call])
+    if call.ended_by is None or not cost:
+        return call.stride
+    return max(call.stride, (call.ended_by - call.times[-1]) / cost)
 
 
 def _pooled_hits(loop: Loop, calls: list[Call]) -> CapHits | None:

@@ -68,6 +68,7 @@ class OpenCall:
     seconds: float = 0.0
     limit: int | None = None
     rounds: int = 0
+    ended_by: float | None = None
     rows: list[Row] = field(default_factory=list)
     _line: int = 0
     _spacing: int = 1
@@ -95,6 +96,7 @@ class OpenCall:
         stride = done - last.iteration if last and done is not None and last.iteration is not None else 0
         self._strides.append(stride)
         self.seconds += reading.seconds
+        self.ended_by = None
         self.rounds += reading.line < self._line
         self._line = reading.line
         self._tolerances = [evaluate(test.tolerance, numbers) if test.tolerance else None for test in structure.tests]
@@ -122,6 +124,7 @@ class OpenCall:
             self.limit,
             stride=max(self._strides),
             rounds=self.rounds,
+            ended_by=self.ended_by and round(self.ended_by, 4),
             residuals=[[stored(row.residuals[index]) for row in rows] for index in range(len(self._tolerances))],
             tolerances=[stored(tolerance) for tolerance in self._tolerances],
             traces={name: trace for name, trace in traces.items() if trace.subnormal or variables.matters(name)},

@@ -54,6 +54,13 @@ class Reading(Record, tag="reading"):
     context: Context | None = None
 
 
+class Left(Record, tag="left"):
+    """The first sample that found the thread outside the function's loops."""
+
+    stream: Count
+    time: Seconds
+
+
 class Penalty(Record, tag="penalty"):
     factor: Seconds
 
@@ -89,4 +96,4 @@ class Lost(Record, tag="loss"):
     pickle_drops: bool = True
 
 
-AnyRecord = Function | Reading | Penalty | Solved | Lost
+AnyRecord = Function | Reading | Left | Penalty | Solved | Lost

@@ -65,6 +65,7 @@ class Sampler:
             else:
                 clocked_cpu += cpu
                 meter.charge(cpu)
+        probe.loops.end_tick()
         while probe.replaced:
             account = probe.replaced.pop()
             (account.meter or self._open_meter(0, account)).read_wall(account, account.since)

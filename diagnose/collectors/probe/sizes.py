@@ -40,7 +40,9 @@ def shape_of(value: object) -> str | None:
     if shape is not None:
         return f"{' × '.join(f'{n:,}' for n in shape) or 'scalar'} {_array_fact(value, 'dtype').name}"
     length = _length(value)
-    return None if length is None else f"{length:,} items"
+    if length is None:
+        return None
+    return "1 item" if length == 1 else f"{length:,} items"
 
 
 def _attributes(value: object) -> list[tuple[str | None, Any]]:

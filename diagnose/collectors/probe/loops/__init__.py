@@ -23,6 +23,9 @@ class LoopWatcher:
     def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float) -> None:
         self._reader.sample(thread_id, stack, elapsed_s)
 
+    def end_tick(self) -> None:
+        self._reader.end_tick()
+
     def wants_close_look(self) -> bool:
         """Whether the next sample should come soon, whatever the last one cost."""
         return self._reader.wants_close_look()

@@ -11,6 +11,7 @@ import time
 
 from ..clock import unix_time
 from ..places import PACKAGE, USER, short_name
+from .allowance import Allowance
 from .arrays import subnormal_penalty
 from .jumps import loop_lines
 from .values import loaded_numpy
@@ -25,9 +26,11 @@ if TYPE_CHECKING:
     from ..snapshot import Frame
     from .variables import Path, Reading
 
-BUDGET = 0.01
-"""The share of one core that readings may take."""
-_BURST_S = 0.04
+MAIN_SHARE, OTHER_SHARE = 0.01, 0.004
+"""Of one core. The first pays for readings of the user's loops and the outermost; the second for those of the loops
+inside, and for finding variables. With one allowance for all, a main loop would go unread for long stretches."""
+_DISCOVERIES = (0, 1, 7)
+"""Variables appear as the first iterations go by, so they are looked for at these readings, and at every fiftieth."""
 _HOT_S, _WINDOW_S = 0.08, 1.5
 """A library's loop is watched once it holds this long within such a window. The user's are watched at once."""
 _FULL_RATE_READINGS = 400
@@ -59,6 +62,8 @@ class _Stream:
         self.unreported_s = 0.0
         self.values: dict[Path, object] = {}
         self.context: object = None
+        self.is_read = False
+        """Since the thread last entered the loop."""
 
 
 class LoopReader:
@@ -68,7 +73,9 @@ class LoopReader:
         self._stream_count = self._watched = 0
         self._records: list[dict[str, Any]] = []
         self._files_sent: set[str] = set()
-        self._credit_s, self._credited_at = _BURST_S, time.perf_counter()
+        self._main, self._other = Allowance(MAIN_SHARE), Allowance(OTHER_SHARE)
+        self._seen_now: set[_Stream] = set()
+        self._seen_before: set[_Stream] = set()
         self._found_new_loop, self._close_looks = False, 0
         self._has_read = self._saw_subnormals = self._sent_penalty = False
 
@@ -80,10 +87,20 @@ class LoopReader:
                 stream = self._stream(thread_id, function)
                 stream.unreported_s += elapsed_s
                 function.seconds += elapsed_s
-                if stream.unreported_s * _FULL_RATE_READINGS >= function.seconds and self._has_credit():
-                    began = time.thread_time()
-                    self._read(function, stream, thread_id, stack[depth:], nesting)
-                    self._credit_s -= time.thread_time() - began
+                self._seen_now.add(stream)
+                allowance = self._main if function.user or not nesting else self._other
+                if stream.unreported_s * _FULL_RATE_READINGS >= function.seconds and allowance.has_time_left():
+                    self._discover(function, thread_id)
+                    with allowance:
+                        self._read(function, stream, thread_id, stack[depth:], nesting)
+
+    def end_tick(self) -> None:
+        """Notes which loops were left. How far a call can have got after its last reading depends on that."""
+        for stream in self._seen_before - self._seen_now:
+            if stream.is_read:
+                stream.is_read = False
+                self._records.append({"kind": "left", "stream": stream.number, "time": unix_time()})
+        self._seen_before, self._seen_now = self._seen_now, set()
 
     def wants_close_look(self) -> bool:
         wanted, self._found_new_loop = self._found_new_loop, False
@@ -142,20 +159,21 @@ class LoopReader:
             self._stream_count += 1
         return self._streams[key]
 
-    def _has_credit(self) -> bool:
-        now = time.perf_counter()
-        self._credit_s = min(self._credit_s + (now - self._credited_at) * BUDGET, _BURST_S)
-        self._credited_at = now
-        return self._credit_s > 0
+    def _discover(self, function: _Function, thread_id: int) -> None:
+        is_due = function.readings in _DISCOVERIES or (function.readings % 50 == 0 and self._other.has_time_left())
+        if is_due and function.variables.can_be_read():
+            with self._other:
+                function.variables.discover(thread_id)
 
     def _read(self, function: _Function, stream: _Stream, thread_id: int, stack: list[Frame], nesting: int) -> None:
         """`stack` begins at the function's own frame."""
         self._found_new_loop |= function.readings < _CLOSE_READINGS
         reading = None
         if function.variables.can_be_read():
-            reading = self._values(function, stream, thread_id)
+            reading = function.variables.read(thread_id, stream.values)
             if reading is None:
                 return  # The thread has just moved on.
+        function.readings += 1
         if not function.is_introduced:
             self._introduce(function, reading)
         places = self._probe.places
@@ -170,23 +188,13 @@ class LoopReader:
             "seconds": stream.unreported_s,
             "values": reading and self._changes(stream, reading),
         }
-        stream.unreported_s, self._has_read = 0.0, True
+        stream.unreported_s = 0.0
+        stream.is_read = self._has_read = True
         caller = places.user_place_in(stack[1:])
         context = {"caller": caller, "task": self._probe.task_name_of(thread_id), "depth": nesting}
         if context != stream.context:
             record["context"] = stream.context = context
         self._records.append(record)
-
-    def _values(self, function: _Function, stream: _Stream, thread_id: int) -> Reading | None:
-        try:
-            # Variables appear as the first iterations go by.
-            if function.readings in (0, 1, 7) or function.readings % 50 == 0:
-                function.variables.discover(thread_id)
-            reading = function.variables.read(thread_id, stream.values)
-        except ValueError:  # An array outlived the memoryview that it was made from.
-            return None
-        function.readings += reading is not None
-        return reading
 
     def _introduce(self, function: _Function, reading: Reading | None) -> None:
         function.is_introduced = True

@@ -123,7 +123,8 @@ def _joined(parts: list[Any], length: int) -> list[object]:
     checksum = hash(tuple(part[1] for part in parts)) & _CHECKSUM_BITS
     level = number(sum(float(part[2]) for part in parts) / len(parts))
     whole = length == len(parts) and all(part[6] for part in parts)
-    return ["array", checksum, level, max(part[3] for part in parts), parts[0][4], f"{length} arrays", whole]
+    shape = "1 array" if length == 1 else f"{length} arrays"
+    return ["array", checksum, level, max(part[3] for part in parts), parts[0][4], shape, whole]
 
 
 def _magnitudes(values: Any, smallest_normal: float) -> tuple[float | str, float]:

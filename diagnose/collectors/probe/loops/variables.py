@@ -99,7 +99,10 @@ class Variables:
         read.extend(values, self._parts(values, paths))
         classes = read.keep(map(ref, map(type, values)))
         summaries = Summaries(read, values)
-        read.run()
+        try:
+            read.run()
+        except ValueError:  # An array has outlived the memoryview that it was made from.
+            return None
         if not place:
             return None
         seen = zip(paths, classes[1:], strict=True)
