@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 from diagnose.collectors import roster, wire
 from diagnose.collectors.books import Book, SingleTask, StackTable, TaskBook
 from diagnose.collectors.buckets import Buckets, bucket_width
+from diagnose.collectors.departures import DaskDepartures, was_ended_on_purpose
 from diagnose.collectors.loop_facts import LoopCollector
 from diagnose.collectors.probe.machine import host_name
 from diagnose.collectors.process_book import ProcessBook
@@ -45,6 +46,7 @@ class Assembler:
         self._loops = LoopCollector(self._sources.locate)
         self._gauges: defaultdict[str, Buckets] = defaultdict(Buckets)
         self._events: defaultdict[str, list[Event]] = defaultdict(list)
+        self._departures = DaskDepartures()
         self._gaps: dict[Gap, None] = {}
 
     def observe(self, reading: ProcessReading) -> None:
@@ -61,6 +63,11 @@ class Assembler:
 
     def note_event(self, kind: str, time: float, facts: dict[str, Scalar], history: bool = False) -> None:
         """`time` is the run's. An `address` among the facts names a Dask worker."""
+        if kind == "worker-leaving":
+            self._departures.note_leaving(time, facts)
+            return
+        if kind == "worker-lost":
+            self._departures.note_removal(time, facts)
         events = self._events[kind]
         if len(events) >= MAX_EVENTS_OF_A_KIND:
             del events[1::2]
@@ -97,7 +104,10 @@ class Assembler:
         workers, threads = roster.workers_and_threads(streams, job.wall_s, width, uses_joblib)
         groups, tasks = self._groups_and_tasks({book: index for index, book in enumerate(workers)}, job.wall_s, width)
         worker_processes = {worker.process for worker in workers.values() if not worker.is_thread}
-        processes = [book.build(roles[book.index], host.name, job.wall_s, width) for book in self._processes]
+        processes = [
+            book.build(roles[book.index], host.name, job.wall_s, width, was_ended_on_purpose(book, self._by_pid))
+            for book in self._processes
+        ]
         run = Run(
             job=job,
             bucket_s=width,
@@ -116,11 +126,7 @@ class Assembler:
             loops=self._loops.build(),
             gaps=[*self._gaps, *roster.unwatched(self._processes)],
         )
-        addresses = {worker.address: index for index, worker in enumerate(run.workers) if worker.address}
-        for event in sorted((event for kind in self._events.values() for event in kind), key=lambda event: event.time):
-            if event.time <= job.wall_s:
-                worker = addresses.get(str(event.facts.get("address")))
-                run.events.append(Event(event.time, event.kind, worker, event.facts, event.history))
+        run.events = self._events_of(run)
         for amend in self.amendments:
             amend(run)
         placed: list[Submission | Payload | TaskGroup] = [*run.submissions, *run.payloads, *run.groups]
@@ -130,12 +136,31 @@ class Assembler:
         )
         return run
 
+    def _events_of(self, run: Run) -> list[Event]:
+        addresses = {worker.address: index for index, worker in enumerate(run.workers) if worker.address}
+        noted = [event for kind in self._events.values() for event in kind if event.time <= run.job.wall_s]
+        events = []
+        for event in sorted(noted, key=lambda event: event.time):
+            worker, facts = addresses.get(str(event.facts.get("address"))), event.facts
+            if event.kind == "worker-lost":
+                facts = self._departures.explain(event.time, facts)
+                # On SIGTERM, `dask worker --no-nanny` exits in good order without a word to its scheduler.
+                if worker is not None and self._processes[run.workers[worker].process].said_goodbye:
+                    facts["closed_cleanly"] = True
+            events.append(Event(event.time, event.kind, worker, facts, event.history))
+        return events
+
     def _process(self, host: str | None, pid: int, start: float) -> ProcessBook:
         known = self._by_pid.get((host, pid))
         if known is None or (known.ended is not None and start > known.ended + 1):
             known = self._by_pid[host, pid] = ProcessBook(len(self._processes), host, pid, start)
             self._processes.append(known)
         return known
+
+    def _child(self, parent: ProcessBook, pid: int | None, time: float) -> ProcessBook:
+        """However long ago it ended: its pid is not used again before the parent has collected it."""
+        known = self._by_pid.get((parent.host, pid or 0))
+        return known or self._process(parent.host, pid or 0, time if time < 1e8 else 0.0)
 
     def _greet(self, name: str, hello: wire.Greeting, clock_offset: float, remote: bool) -> None:
         now = min(hello.time + clock_offset - self.started_at, 1e8)
@@ -158,18 +183,20 @@ class Assembler:
                     return False
                 self._post_window(stream, record)
             case wire.RoleNote(facts=role):
-                stream.role = role
+                stream.take_role(role)
                 process.role, process.name, process.start_method = role.role, role.name, role.start_method
+                process.is_managed = role.role == "worker" and role.task is None
             case wire.End(facts=ending):
                 process.said_goodbye = True
                 process.end_at(ending.time + stream.offset)
                 process.peak_rss = max(process.peak_rss, ending.peak_rss or 0)
-            case wire.ChildEnding(facts=ending) | wire.ChildExit(facts=ending):
+            case wire.ChildEnding(facts=ending):
                 time = ending.time + stream.offset
-                child = self._process(process.host, ending.pid or 0, time if time < 1e8 else 0.0)
-                # A pool signals all its workers at the end, also those that died before.
-                child.ended_by_parent |= isinstance(record, wire.ChildEnding) and child.exit_code is None
-                child.exit_code = ending.code or child.exit_code
+                self._child(process, ending.pid, time).asked_to_end = time
+            case wire.ChildExit(facts=ending):
+                time = ending.time + stream.offset
+                child = self._child(process, ending.pid, time)
+                child.exit_code = ending.code
                 child.end_at(time)
             case wire.TrafficNote(facts=sums):
                 self._traffic.post(process.index, stream.offset, sums)
@@ -181,6 +208,7 @@ class Assembler:
                 unseen = "which lines the job's threads ran or waited at, and its loops"
                 self.note_gap(Gap("no-stacks", f"{unseen}: {_WHY_UNSAMPLED[reason]}"))
             case wire.Fault(facts=fault):
+                process.probe_failed = True
                 text = f"diagnose's {fault.get('part')} failed inside the job ({fault.get('error')}); the job went on."
                 self.note_gap(Gap("probe-fault", f"{text} What that part measures is incomplete."))
         return True

@@ -39,6 +39,9 @@ class StackTable:
         places = [self.frames[frame] for frame in self.stacks[stack]]
         return self.identify([place for place in places if place.user][-1:])
 
+    def has_user_line(self, stack: int) -> bool:
+        return any(self.frames[frame].user for frame in self.stacks[stack])
+
     def _frame_id(self, place: Place) -> int:
         if place not in self._frame_ids:
             self._frame_ids[place] = len(self.frames)

@@ -50,8 +50,8 @@ class ThreadLedger:
         self._blocked: list[StackSample] = []
         self._moving_credit = 0.0
 
-    def resolve(self, window: ThreadWindow, others_cpu: float) -> list[Charge]:
-        """`others_cpu` is what the process's other Python threads used: nobody waits for the GIL longer than that."""
+    def resolve(self, window: ThreadWindow, gil_held_s: float) -> list[Charge]:
+        """`gil_held_s` is the most that other threads can have held the GIL: nobody waits for it longer than that."""
         wall = [max(seconds, 0.0) for seconds in window.wall]
         cpu = [min(max(used, 0.0), seconds) for used, seconds in zip(window.cpu, wall, strict=True)]
         # A thread joins the run queue when it wants the CPU, so that wait goes with each phase's CPU time.
@@ -64,7 +64,7 @@ class ThreadLedger:
             if not wall[phase]:
                 continue
             if phase == WORK:
-                charges += self._work(window, samples, cpu[WORK], wall[WORK] - cpu[WORK], queued[WORK], others_cpu)
+                charges += self._work(window, samples, cpu[WORK], wall[WORK] - cpu[WORK], queued[WORK], gil_held_s)
             elif phase == WAIT:
                 moving = 0.0 if self.is_thread_lane else cpu[WAIT]
                 charges += _spread(wall[WAIT] - moving, [(s.off, "queue_wait", s.stack) for s in samples], "queue_wait")
@@ -85,7 +85,7 @@ class ThreadLedger:
         return self._blocked_state(window, sample) or "compute"
 
     def _work(
-        self, window: ThreadWindow, samples: list[StackSample], cpu: float, off: float, queued: float, others_cpu: float
+        self, window: ThreadWindow, samples: list[StackSample], cpu: float, off: float, queued: float, gil_held_s: float
     ) -> Iterator[Charge]:
         blocked = [sample for sample in samples if self._blocked_state(window, sample)]
         # CPU time between two samples belongs to a stack that was running, not to where the thread then blocked.
@@ -106,7 +106,7 @@ class ThreadLedger:
         in_python = sum(s.off for s in ready if s.instruction == "bytecode") > 0.25 * ready_weight
         wanting = ready_weight if in_python else max(ready_weight - queued, 0.0)
         share = wanting / (wanting + blocked_weight) if wanting else 0.0
-        gil = min((off if in_python else off - queued) * share, others_cpu)
+        gil = min((off if in_python else off - queued) * share, gil_held_s)
         yield from _spread(gil, [(sample.off, "gil_wait", sample.stack) for sample in ready], "gil_wait")
         queued = min(queued, max(off * share - gil, 0.0) if in_python and gil else off - gil)
         waiting = [(w, "startup" if state == "startup" else "cpu_wait", stack) for w, state, stack in on_core]

@@ -17,7 +17,11 @@ class ProcessBook:
         self.role: ProcessRole | None = None
         self.start = self.last_seen = max(start, 0.0)
         self.ended: float | None = None
-        self.ended_by_parent = False
+        self.asked_to_end: float | None = None
+        """When its parent last signalled it."""
+        self.is_managed = False
+        """A worker of a pool or a nanny: when it is told to stop, its probe gets to say goodbye."""
+        self.probe_failed = False
         self.said_goodbye = False
         self.exit_code: int | None = None
         self.is_python = False
@@ -64,9 +68,16 @@ class ProcessBook:
         self.ended = time if self.ended is None else min(self.ended, time)
 
     def end(self, wall_s: float) -> float:
-        return max(min(self.last_seen if self.ended is None else self.ended, wall_s), min(self.start, wall_s))
+        end = self.last_seen if self.ended is None else self.ended
+        if self.asked_to_end is not None and not self.said_goodbye:
+            # Its parent may collect it much later, and it may also have outlived the signal.
+            last_sign = max(self.asked_to_end, self.last_seen)
+            end = last_sign if self.ended is None else min(self.ended, last_sign)
+        return max(min(end, wall_s), min(self.start, wall_s))
 
-    def build(self, role: ProcessRole, local_host: str, wall_s: float, width: float) -> Process:
+    def build(self, role: ProcessRole, local_host: str, wall_s: float, width: float, ended_on_purpose: bool) -> Process:
+        exit_code = None if ended_on_purpose else self.exit_code
+        goodbye_missing = self.is_managed and not self.said_goodbye and not self.probe_failed
         cpu = self.cpu_inside if self.cpu_inside.total >= 0.9 * self.cpu_outside.total else self.cpu_outside
         native = self.cpu_inside.total - self.python_cpu_s - self.probe_cpu_s
         return Process(
@@ -80,7 +91,8 @@ class ProcessBook:
             probed=self.python is not None,
             python=self.python,
             start_method=self.start_method,
-            exit_code=None if self.ended_by_parent else self.exit_code,
+            exit_code=exit_code,
+            exited_abruptly=exit_code == 0 and goodbye_missing,
             cpu_s=max(cpu.total, self.cpu_outside.total) if cpu.total or self._reading else None,
             peak_rss_bytes=self.peak_rss or None,
             cpu=cpu.series(width),

@@ -120,9 +120,10 @@ def _worker(stream: Stream, book: Book, engine: str, end: float, threads: int, w
 
 def _threads_of(stream: Stream, workers: dict[Book, Worker], wall_s: float, width: float) -> list[Thread]:
     """Threads with a role, and the busiest of the rest. Of a Dask worker's, only the event loop."""
-    if stream.process.role == "helper":
-        return []
     books = [book for book in stream.threads.values() if book not in workers and not book.engine]
+    if stream.process.role == "helper":
+        # A fork server is of interest only if it ran the job's code.
+        books = [book for book in books if book.user]
     named = [book for book in books if book.role not in (None, "other")]
     if stream.dask_workers and stream.role:
         named = [book for book in named if book.role == "event-loop"]

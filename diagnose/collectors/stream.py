@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from diagnose.collectors import wire
 from diagnose.collectors.books import Book, SingleTask, StackTable, TaskBook, sums_of
+from diagnose.collectors.coroutine_ledger import CoroutineLedger
 from diagnose.collectors.dask_book import DaskBook
 from diagnose.collectors.ledger import Charge, ThreadLedger
 from diagnose.collectors.probe.accounts import PHASES, SPILL, WAIT, WORK
@@ -57,6 +58,12 @@ class Stream:
     def main_thread(self) -> ThreadBook | None:
         return next((book for book in self.threads.values() if book.role == "main"), None)
 
+    def take_role(self, role: wire.Role) -> None:
+        self.role = role
+        # It is a lane from now on, even if it is killed before its next window.
+        if main := self.main_thread():
+            main.engine = main.engine or role.engine
+
     def post(self, window: wire.Window) -> None:
         self._learn_stacks(window)
         start, end = window.start + self.offset, window.end + self.offset
@@ -67,11 +74,12 @@ class Stream:
         background: defaultdict[State, float] = defaultdict(float)
         for address, levels in window.dask_workers.items():
             self._dask_book(address, end - levels.up, levels)
+        coroutines = CoroutineLedger(window.coroutine_lanes, self._stacks.has_user_line)
         for thread in window.threads:
             book = self._thread_book(thread, start, end)
-            charges = [
-                self._in_our_numbers(charge) for charge in book.resolver.resolve(thread, python_cpu - sum(thread.cpu))
-            ]
+            gil_held_s = python_cpu - sum(thread.cpu) if self.process.facts.has_gil else 0.0
+            charges = [self._in_our_numbers(charge) for charge in book.resolver.resolve(thread, gil_held_s)]
+            charges = coroutines.take_from(thread, charges)
             owner: Book = book
             if thread.worker is not None:
                 owner = self._dask_book(thread.worker, start, None)
@@ -85,6 +93,9 @@ class Stream:
                         background[state] += seconds
                 background["io"] += thread.wall[SPILL]
             self._post_tasks(thread, book, owner, start, end)
+        for lane in window.coroutine_lanes:
+            if lane.worker is not None:
+                lanes[lane.worker] += self._post_coroutines(lane, lane.worker, coroutines, start, end)
         for address in {*window.dask_workers, *(address for address, charges in lanes.items() if charges)}:
             shared = {state: seconds / max(len(window.dask_workers), 1) for state, seconds in background.items()}
             levels = window.dask_workers.get(address, wire.DaskWorkerWindow())
@@ -114,6 +125,16 @@ class Stream:
             tail.groups = [sums_of(name, missing, calls, total, last_end - last_start)]
             tail.tasks = [(name, last_start, last_end, None)]
         self.post(wire.Window(start=self._last_end, end=clock, cpu=used, threads=[tail]))
+
+    def _post_coroutines(
+        self, lane: wire.ThreadWindow, address: str, ledger: CoroutineLedger, start: float, end: float
+    ) -> list[Charge]:
+        charges = ledger.charges_of(lane)
+        owner = self._dask_book(address, start, None)
+        owner.cpu_s += sum(charge.seconds for charge in charges if charge.state == "compute")
+        owner.saw_run_queue |= self.process.clocked_threads
+        self._post_tasks(lane, self._thread_book(lane, start, end), owner, start, end)
+        return charges
 
     def _in_our_numbers(self, charge: Charge) -> Charge:
         stack = None if charge.stack is None else self._stack_ids.get(charge.stack)

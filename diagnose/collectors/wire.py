@@ -136,6 +136,8 @@ class ProcessFacts(Struct):
     libraries: list[str] = []
     thread_settings: dict[str, str] = {}
     executor_size: Annotated[int, Meta(ge=0, le=10**9)] = 0
+    has_gil: bool = True
+    """A free-threaded build turns its GIL on when it imports an extension that needs one."""
 
 
 class Window(TrafficSums, kw_only=True, tag="window", tag_field="kind"):
@@ -151,6 +153,8 @@ class Window(TrafficSums, kw_only=True, tag="window", tag_field="kind"):
     """Innermost frame first."""
     first_stack: Integer = 0
     dask_workers: dict[str, DaskWorkerWindow] = {}
+    coroutine_lanes: list[ThreadWindow] = []
+    """Dask's `async def` tasks, as if each that runs had a thread."""
     allowance: Allowance | None = None
     dask_schedulers: list[DaskSchedulerWindow] = []
     gauges: dict[str, Amount] = {}

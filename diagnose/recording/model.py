@@ -98,7 +98,7 @@ class Process(Struct, omit_defaults=True):
     exit_code: int | None = None
     """Negative for a signal. Known where the parent saw it, and had not ended the process itself."""
     exited_abruptly: bool = False
-    """A pool's worker that left with status 0, but not through the pool's own way out."""
+    """A worker of a pool or a nanny that left with status 0, but not by its engine's own way out."""
     cpu_s: Amount | None = None
     peak_rss_bytes: Index | None = None
     cpu: Series = field(default_factory=Series)

@@ -37,3 +37,53 @@ def test_workers_are_told_from_the_scheduler_and_the_driver(tmp_path, options):
     assert {"main", "scheduler"} <= {thread.role for thread in result.run.threads}
     assert "worker-death" not in {finding["id"] for finding in result.json["findings"]}
     assert [gap.text for gap in result.run.gaps] == []
+
+
+def test_async_tasks_are_tasks_and_their_time_is_told_apart(tmp_path):
+    source = """
+        import asyncio, time
+        from distributed import Client
+
+        async def download(n):
+            await asyncio.sleep(0.25)
+
+        async def parse(n):
+            await asyncio.sleep(0)
+            until = time.thread_time() + 0.25
+            while time.thread_time() < until:
+                sum(range(1000))
+            if n == 3:
+                raise KeyError(n)
+
+        if __name__ == "__main__":
+            with Client(host="127.0.0.1", dashboard_address="127.0.0.1:0", n_workers=1, threads_per_worker=2) as client:
+                client.gather(client.map(download, range(8)))
+                print([type(client.submit(parse, n).exception()).__name__ for n in range(4)])
+    """
+    result = run_script(tmp_path, source)
+
+    assert result.stdout == "['NoneType', 'NoneType', 'NoneType', 'KeyError']\n"
+    assert {group.name: group.count for group in result.run.groups} == {"download": 8, "parse": 4}
+    [worker] = result.json["workers"]
+    assert worker["time_s"]["compute"] == pytest.approx(1.0, rel=0.3)
+    assert worker["time_s"]["io"] == pytest.approx(2.0, rel=0.3)
+    assert sum(s or 0 for s in worker["time_s"].values()) == pytest.approx(2 * worker["lifetime_s"], abs=0.01)
+    hottest = max((s for s in result.run.workers[0].samples if s.state == "compute"), key=lambda s: s.seconds)
+    assert result.run.frames[result.run.stacks[hottest.stack][-1]].function == "parse"
+
+
+def test_bytes_fetched_from_peers_are_counted(tmp_path):
+    source = """
+        import time
+        from distributed import Client
+
+        if __name__ == "__main__":
+            with Client(host="127.0.0.1", dashboard_address="127.0.0.1:0", n_workers=2) as client:
+                maker, reader = client.nthreads()
+                for size in (1_000_000, 2_000_000):
+                    client.submit(len, client.submit(bytes, size, workers=[maker]), workers=[reader]).result()
+                time.sleep(1)  # A worker is read while it is up.
+    """
+    workers = run_script(tmp_path, source).run.workers
+
+    assert sorted(worker.counters["fetched_bytes"] for worker in workers) == [0, pytest.approx(3e6, rel=0.01)]

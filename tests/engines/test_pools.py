@@ -33,6 +33,10 @@ POOLS = {
         "joblib",
         "import joblib as j; out = j.Parallel(2, prefer='threads')(j.delayed(work)(n) for n in items)",
     ),
+    "joblib multiprocessing": (
+        "multiprocessing",
+        "import joblib as j; out = j.Parallel(2, 'multiprocessing', batch_size=1)(j.delayed(work)(n) for n in items)",
+    ),
     "dask threads": (
         "dask",
         "import dask; out = dask.compute(*map(dask.delayed(work), items), scheduler='threads', num_workers=2)",
@@ -109,6 +113,22 @@ def test_what_stands_out_among_tiny_tasks_is_seen_and_reaches_the_job(tmp_path):
     assert sum(p.count for p in result.run.payloads if p.kind == "task") == 30_100
     assert max(p.total_bytes for p in result.run.payloads if p.kind == "result") >= 3_000_000
     assert [gap.text for gap in result.run.gaps] == []
+
+
+def test_a_cancelled_call_is_no_task(tmp_path):
+    source = """
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+        go = threading.Event()
+        with ThreadPoolExecutor(1) as executor:
+            executor.submit(go.wait)
+            print(executor.submit(abs, 1).cancel())
+            go.set()
+    """
+    result = run_script(tmp_path, source)
+
+    assert result.stdout == "True\n"
+    assert {group.name: group.count for group in result.run.groups} == {"wait": 1}
 
 
 def test_a_chunk_is_one_task_of_many_items(tmp_path):

@@ -28,6 +28,7 @@ _HOOKS = {
     "distributed.client": "dask_client.hook_client",
     "distributed.deploy.spec": "dask_client.hook_cluster",
     "distributed.worker": "dask_worker.hook_worker",
+    "distributed.worker_memory": "dask_departures.hook_memory_monitor",
     "distributed.spill": "dask_worker.hook_spill",
     "distributed.scheduler": "dask_scheduler.hook_scheduler",
 }

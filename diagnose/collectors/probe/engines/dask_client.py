@@ -9,7 +9,7 @@ from time import perf_counter
 from ..accounts import SERIALIZE
 from ..sizes import estimate, type_name
 from ..traffic import LARGE_BYTES, NOWHERE
-from . import dask_notices
+from . import dask_departures, dask_notices
 from .dask_keys import group_of
 from .wrappers import in_phase, submitting
 
@@ -50,6 +50,7 @@ def hook_client(probe: Probe, module: Any) -> None:
 def hook_cluster(probe: Probe, module: Any) -> None:
     probe.patches.wrap(module.SpecCluster, "__init__", submitting(probe, "Cluster", starts=True))
     dask_notices.hook_cluster(probe, module.SpecCluster)
+    dask_departures.hook_cluster(probe, module.SpecCluster)
 
 
 def hook_protocol(probe: Probe, module: Any) -> None:

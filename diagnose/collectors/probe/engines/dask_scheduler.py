@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from itertools import islice
-from time import perf_counter
 
-from . import dask_notices
+from . import dask_departures, dask_notices
 from .dask_keys import group_of
 
 TYPE_CHECKING = False
@@ -30,20 +29,9 @@ def hook_scheduler(probe: Probe, module: Any) -> None:
 
 
 def event_facts(topic: Any, message: dict[str, Any]) -> dict[str, Any] | None:
-    """One of the scheduler's events in the recording's terms, if it is of interest."""
-    if topic == "worker-restart-memory":
-        return {"event": "memory-kill", "address": message["worker"], "rss_bytes": message.get("rss")}
-    if topic != "all" or message.get("action") != "remove-worker":
-        return None
-    running = list(message.get("processing-tasks", ()))
-    return {
-        "event": "worker-lost",
-        "address": message["worker"],
-        "expected": bool(message.get("expected", "close" in str(message.get("stimulus_id")))),
-        "assigned_tasks": len(running),
-        "lost_results": len(message.get("lost-computed-tasks", ())),
-        "task": group_of(running[0]) if running else None,
-    }
+    """A removal or a memory kill in the recording's terms; None for any other event."""
+    events = dask_departures.events_in(topic, message)
+    return next((event for event in events if event["event"] != "worker-leaving"), None)
 
 
 def _note_event(probe: Probe, scheduler: Any, topic: Any, message: dict[str, Any]) -> None:
@@ -53,9 +41,7 @@ def _note_event(probe: Probe, scheduler: Any, topic: Any, message: dict[str, Any
         dask_notices.post(
             probe, kind="joined", scheduler=scheduler.id, address=address, tls=tls, name=message["worker"]
         )
-    facts = event_facts(topic, message)
-    if facts:
-        probe.send("event", {**facts, "time": perf_counter()})
+    dask_departures.send(probe, dask_departures.events_in(topic, message))
 
 
 def pile_up(scheduler: Any) -> dict[str, Any] | None:

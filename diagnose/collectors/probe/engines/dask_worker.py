@@ -10,6 +10,7 @@ from zlib import crc32
 from ..accounts import SPILL, WAIT, Account
 from ..machine import read_small, usable_cores
 from . import dask_notices
+from .dask_coroutines import CoroutineLanes, TimedCoroutine
 from .dask_keys import begin_task
 from .wrappers import in_phase
 
@@ -55,6 +56,39 @@ def hook_worker(probe: Probe, module: Any) -> None:
     probe.watchers.append(WorkerWatcher(probe, module.Worker, latecomer))
     probe.patches.wrap(module, "_run_task" if hasattr(module, "_run_task") else "apply_function", around_task)
     probe.patches.wrap(module.Worker, "_register_with_scheduler", around_joining)
+    _hook_async_tasks(probe, module)
+
+
+def _hook_async_tasks(probe: Probe, module: Any) -> None:
+    lanes = CoroutineLanes()
+
+    def begin(task: Any) -> Account:
+        worker = module._worker_cvar.get()
+        account = lanes.free_lane(_address_of(worker))
+        _begin(account, worker, task.key if is_told_key else _newest_key(worker))
+        return account
+
+    def around_task(run: Function) -> Function:
+        async def run_task(*args: Any, **kwargs: Any) -> Any:
+            account = probe.guard("Dask tasks", begin, args[0])
+            if account is None:
+                return await run(*args, **kwargs)
+            try:
+                return await TimedCoroutine(run(*args, **kwargs), account)
+            finally:
+                account.end_task(WAIT)
+
+        return run_task
+
+    is_told_key = hasattr(module, "_run_task_async")
+    probe.watchers.append(lanes)
+    probe.patches.wrap(module, "_run_task_async" if is_told_key else "apply_function_async", around_task)
+
+
+def _newest_key(worker: Any) -> Any:
+    """The worker stamps a task with the time just before it runs it."""
+    tasks = worker.state.tasks
+    return max((key for key in worker.active_keys if key in tasks), key=lambda key: tasks[key].start_time or 0.0)
 
 
 def hook_spill(probe: Probe, module: Any) -> None:
@@ -130,6 +164,8 @@ class WorkerWatcher:
         self._worker_class = worker_class
         self._levels: dict[str, dict[str, float]] = {}
         self._introduced: set[str] = set()
+        self._fetched: dict[str, tuple[float, int]] = {}
+        """By address: when the last transfer that was counted ended, and the bytes up to it."""
         self._rss: int | None = None
         latecomer.tick(self._running())
 
@@ -175,7 +211,7 @@ class WorkerWatcher:
             "spilled_bytes": getattr(worker.data, "spilled_total", (0, 0))[1],
             "counters": {
                 **{name: spills.get((label, "bytes"), 0) for label, name in _COUNTERS.items()},
-                "fetched_bytes": getattr(worker, "transfer_incoming_bytes_total", 0),
+                "fetched_bytes": self._fetched_bytes(worker),
             },
         }
         if _address_of(worker) not in self._introduced:
@@ -183,6 +219,18 @@ class WorkerWatcher:
             limit = worker.memory_manager.memory_limit
             facts["about"] = [str(worker.name)[:80], worker.state.nthreads, limit]
         return facts
+
+    def _fetched_bytes(self, worker: Any) -> int:
+        """Dask keeps no total, only a log of the latest transfers."""
+        last, total = self._fetched.get(_address_of(worker), (0.0, 0))
+        log = list(worker.transfer_incoming_log)
+        for transfer in reversed(log):
+            if transfer["stop"] == last:
+                break
+            total += transfer["total"]
+        if log:
+            self._fetched[_address_of(worker)] = (log[-1]["stop"], total)
+        return total
 
 
 def _is_up(worker: Any) -> bool:

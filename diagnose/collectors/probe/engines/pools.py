@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from ..accounts import WAIT
+from ..accounts import SEND, WAIT
 from .wrappers import name_of, submitting
 
 TYPE_CHECKING = False
@@ -30,14 +30,16 @@ def _many_calls(args: Any, kwargs: Any) -> tuple[tuple[str, ...], int]:
 
 def hook_pool(probe: Probe, module: Any) -> None:
     def around_worker(worker: Function) -> Function:
-        def thread_worker(*args: Any, **kwargs: Any) -> Any:
+        def pool_worker(*args: Any, **kwargs: Any) -> Any:
             if len(args) > 1 and type(args[0]).__module__ == "_queue":
                 account = probe.local.account
                 account.become_lane("threading")
                 args = (_Inbox(probe, account, args[0]), _Outbox(account, args[1]), *args[2:])
+            elif len(args) > 1 and type(args[1]).__name__ == "CustomizablePicklingQueue":
+                args = (args[0], _JoblibOutbox(probe, args[1]), *args[2:])
             return worker(*args, **kwargs)
 
-        return thread_worker
+        return pool_worker
 
     def around_setup(setup: Function) -> Function:
         def setup_queues(pool: Any, *args: Any, **kwargs: Any) -> None:
@@ -85,6 +87,21 @@ class _Outbox:
         self._queue.put(item)
 
 
+class _JoblibOutbox:
+    """joblib's "multiprocessing" backend has a pickler of its own, so no other hook sees a task's result leave."""
+
+    def __init__(self, probe: Probe, queue: Any) -> None:
+        self._probe, self._queue, self._reader = probe, queue, queue._reader
+
+    def put(self, item: Any) -> None:
+        account = self._probe.local.account
+        account.ticket = None
+        account.end_task(SEND)
+        if account.tally is not None:  # The pool may end this process once it has the result.
+            self._probe.guard("tally", account.tally.store, account)
+        self._queue.put(item)
+
+
 def hook_thread_executor(probe: Probe, module: Any) -> None:
     def begin(account: Account, item: Any) -> None:
         if account.engine is None:
@@ -92,6 +109,8 @@ def hook_thread_executor(probe: Probe, module: Any) -> None:
                 account.role = "other"
                 return
             account.become_lane("futures")
+        if item.future._state == "CANCELLED":
+            return
         # Since Python 3.14 the call is a tuple.
         function, args = item.task[:2] if hasattr(item, "task") else (item.fn, item.args)
         account.begin_task(*name_of(function, args))

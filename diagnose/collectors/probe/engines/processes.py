@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+import select
 from time import perf_counter
 
 from ..accounts import STARTUP, WAIT, WORK
@@ -27,12 +27,19 @@ _SERVICES = {"multiprocessing.managers": "manager", "distributed.process": "work
 
 def hook_process(probe: Probe, module: Any) -> None:
     def around_life(bootstrap: Function) -> Function:
+        # Since Python 3.13 a child flushes its queues and ends its daemons later, in an exit handler.
+        tidies_up_later = "_exit_function" not in bootstrap.__code__.co_names
+
         def live(process: Any, *args: Any, **kwargs: Any) -> Any:
             probe.guard("process start", _begin, probe, process)
             try:
                 return bootstrap(process, *args, **kwargs)
             finally:
-                probe.guard("process end", _end, probe)
+                account = probe.local.account
+                if tidies_up_later and account.engine and not account.in_pool:
+                    probe.guard("process end", _end_after_exit_handler, probe)
+                else:
+                    probe.guard("process end", _end, probe)
 
         return live
 
@@ -41,6 +48,7 @@ def hook_process(probe: Probe, module: Any) -> None:
     for name in ("popen_fork", "popen_forkserver"):
         probe.when_imported(f"multiprocessing.{name}", lambda popen: _hook_popen(probe, popen))
     probe.when_imported("joblib.externals.loky.backend.popen_loky_posix", lambda popen: _hook_popen(probe, popen))
+    probe.when_imported("joblib.externals.loky.backend.utils", lambda utils: _hook_tree_kill(probe, utils))
 
 
 def _hook_popen(probe: Probe, module: Any) -> None:
@@ -50,7 +58,7 @@ def _hook_popen(probe: Probe, module: Any) -> None:
         def noted_poll(popen: Any, *args: Any, **kwargs: Any) -> Any:
             known = getattr(popen, "returncode", 0)
             code = poll(popen, *args, **kwargs)
-            if code and known is None:
+            if code is not None and known is None:
                 probe.send("exit", {"pid": getattr(popen, "pid", None), "code": code, "time": perf_counter()})
             return code
 
@@ -64,16 +72,53 @@ def _hook_popen(probe: Probe, module: Any) -> None:
         return noted_signal
 
     probe.patches.wrap(module.Popen, "poll", around_poll)
-    for name in ("terminate", "kill"):
-        if name in vars(module.Popen):
+    # `terminate`, `kill` and `interrupt` all go through the first; loky's class has only the others.
+    methods = vars(module.Popen)
+    for name in ("_send_signal",) if "_send_signal" in methods else ("terminate", "kill"):
+        if name in methods:
             probe.patches.wrap(module.Popen, name, around_signal)
+
+
+def _hook_tree_kill(probe: Probe, module: Any) -> None:
+    """loky ends its workers by their pids when a task raises or the caller wants no more results."""
+
+    def around_kill(kill_tree: Function) -> Function:
+        def noted_kill(process: Any, *args: Any, **kwargs: Any) -> Any:
+            popen = getattr(process, "_popen", None)
+            if popen is not None:
+                probe.guard("process end", _note_ending, probe, popen)
+            return kill_tree(process, *args, **kwargs)
+
+        return noted_kill
+
+    probe.patches.wrap(module, "kill_process_tree", around_kill)
 
 
 def _note_ending(probe: Probe, popen: Any) -> None:
     # A broken executor signals all its workers, also the one whose death it has just noticed.
-    wait = getattr(sys.modules.get("multiprocessing.connection"), "wait", None)
-    if popen.returncode is None and not (wait and wait([popen.sentinel], 0)):
+    if popen.returncode is None and not _is_ready(popen.sentinel):
         probe.send("ending", {"pid": popen.pid, "time": perf_counter()})
+
+
+def _is_ready(descriptor: int) -> bool:
+    if not hasattr(select, "poll"):
+        return bool(select.select([descriptor], [], [], 0)[0])
+    poller = select.poll()  # `select` refuses descriptors above 1023.
+    poller.register(descriptor, select.POLLIN)
+    return bool(poller.poll(0))
+
+
+def _end_after_exit_handler(probe: Probe) -> None:
+    def around_handler(tidy_up: Function) -> Function:
+        def tidy_up_and_end(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return tidy_up(*args, **kwargs)
+            finally:
+                probe.guard("process end", _end, probe)
+
+        return tidy_up_and_end
+
+    probe.when_imported("multiprocessing.util", lambda util: probe.patches.wrap(util, "_exit_function", around_handler))
 
 
 def _begin(probe: Probe, process: Any) -> None:

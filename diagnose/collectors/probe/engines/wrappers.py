@@ -29,6 +29,8 @@ def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
         name = function.__name__
         if name in ("mapstar", "starmapstar") and function.__module__ == "multiprocessing.pool":
             return name_of(args[0][0])[0], len(args[0][1])
+        if name == "_wrap_func_call" and args:  # joblib 1.3.0's wrapper.
+            return name_of(args[0])
         return name, 1
     if kind is partial:
         if name_of(function.func)[0] == "_process_chunk":
