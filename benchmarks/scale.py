@@ -90,7 +90,7 @@ def made_up_stream(worker: int, seconds: int) -> "list[bytes]":
 
 def assemble(workers: int, seconds: int) -> None:
     from diagnose.analyzers.analyze import analyze
-    from diagnose.collectors.assembler import Assembler
+    from diagnose.collectors.assembly.assembler import Assembler
     from diagnose.recording.model import Host, Job
 
     assembler, cpu_s = Assembler(0.0), 0.0

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from diagnose.api.result import Diagnosis, diagnosis_of
-from diagnose.collectors.block.orders import Cell
-from diagnose.collectors.block.session import BlockSession
+from diagnose.collectors.launch.block.request import Cell
+from diagnose.collectors.launch.block.session import BlockSession
 from diagnose.errors import DiagnoseError
 from diagnose.reports.terminal import console_for
 

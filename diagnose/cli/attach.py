@@ -78,12 +78,12 @@ def attach(
         speedscope=speedscope,
     )
     if pid is None:
-        from diagnose.collectors.cluster.target import find_target
-        from diagnose.collectors.cluster.watch import ClusterWatch
+        from diagnose.collectors.dask_cluster.target import find_target
+        from diagnose.collectors.dask_cluster.watch import ClusterWatch
 
         watch: Any = ClusterWatch(find_target(address, scheduler_file, tls), read_only)
     else:
-        from diagnose.collectors.outside.watch import ProcessWatch
+        from diagnose.collectors.pyspy.watch import ProcessWatch
 
         watch = ProcessWatch(pid)
     raise typer.Exit(watch_and_report(watch, outputs, output, duration or DEFAULT_DURATION_S, gating))

@@ -12,7 +12,7 @@ from typing import Protocol
 from diagnose.cli.gating import Gating
 from diagnose.cli.outputs import Outputs, diagnose
 from diagnose.cli.recordings import Keeper
-from diagnose.collectors.schedule import Chore, Schedule
+from diagnose.collectors.system.polling import Poll, Poller
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
 from diagnose.reports.live import live_display
@@ -22,7 +22,7 @@ class Watch(Protocol):
     """A running job that is watched from `begin` to `finish`."""
 
     label: str
-    schedule: Schedule
+    poller: Poller
     over: threading.Event
     """Set by the watch when there is nothing more to see, and by the user to end it."""
 
@@ -59,8 +59,8 @@ def _show_while_watching(watch: Watch, duration_s: float) -> None:
 
         # Analysis takes longer with many workers; the budget keeps it from taking the job's cores.
         every_s = display.every_s
-        watch.schedule.chores.append(Chore("showing progress", show, every_s, display.budget, due_s=every_s))
-        watch.schedule.run(watch.over, duration_s)
+        watch.poller.polls.append(Poll("showing progress", show, every_s, display.budget, due_s=every_s))
+        watch.poller.run(watch.over, duration_s)
 
 
 @contextlib.contextmanager

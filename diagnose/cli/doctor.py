@@ -5,7 +5,7 @@ import sys
 
 def doctor() -> None:
     """Say what this machine lets diagnose see, and how to get what is missing."""
-    from diagnose.collectors.checkup import checkup
+    from diagnose.collectors.launch.preflight import run_checks
     from diagnose.reports.checkup import print_checkup
 
-    print_checkup(checkup(), sys.stdout)
+    print_checkup(run_checks(), sys.stdout)

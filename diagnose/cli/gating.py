@@ -16,7 +16,7 @@ from diagnose.analyzers.gate.rules import ANY, Rules
 from diagnose.cli import config
 from diagnose.cli.baseline import load_baseline, save_baseline
 from diagnose.cli.messages import complain, say
-from diagnose.collectors.switches import is_disabled
+from diagnose.collectors.system.switches import is_disabled
 from diagnose.errors import DiagnoseError
 from diagnose.recording import atomic
 from diagnose.recording.model import Recording

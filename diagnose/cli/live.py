@@ -11,8 +11,8 @@ from diagnose.analyzers import words
 from diagnose.cli.messages import say
 from diagnose.cli.outputs import diagnose
 from diagnose.cli.status_line import StatusLine
-from diagnose.collectors.schedule import Chore
-from diagnose.collectors.session import Session
+from diagnose.collectors.launch.session import Session
+from diagnose.collectors.system.polling import Poll
 from diagnose.recording.model import Recording
 
 _SILENT_FOR_S = 10.0
@@ -77,16 +77,16 @@ class HangNotice:
 @contextlib.contextmanager
 def live_view(session: Session) -> Iterator[None]:
     history = CpuHistory(session)
-    session.schedule.chores += [
-        Chore("following the job's CPU time", history.note, every_s=1),
-        Chore("looking for a hang", HangNotice(session, history).check, every_s=1),
+    session.poller.polls += [
+        Poll("following the job's CPU time", history.note, every_s=1),
+        Poll("looking for a hang", HangNotice(session, history).check, every_s=1),
     ]
     if not StatusLine.is_possible():
         yield
         return
-    line = StatusLine(session.job.set_last_words)
-    show = Chore("showing a sign of life", lambda: line.show(_status(session, history)), every_s=1, due_s=_SILENT_FOR_S)
-    session.schedule.chores.append(show)
+    line = StatusLine(session.job.set_terminal_reset)
+    show = Poll("showing a sign of life", lambda: line.show(_status(session, history)), every_s=1, due_s=_SILENT_FOR_S)
+    session.poller.polls.append(show)
     session.suspension.before_stop = line.hide
     on_resize = signal.signal(signal.SIGWINCH, lambda *_: line.hide())
     try:

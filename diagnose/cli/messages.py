@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 
-from diagnose.collectors.switches import is_debugging
+from diagnose.collectors.system.switches import is_debugging
 from diagnose.errors import NOT_DELIVERED, DiagnoseError
 
 

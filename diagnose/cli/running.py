@@ -12,8 +12,8 @@ from diagnose.cli.live import live_view
 from diagnose.cli.messages import complain, say
 from diagnose.cli.outputs import Outputs
 from diagnose.cli.recordings import Keeper
-from diagnose.collectors.schedule import Chore
-from diagnose.collectors.session import Session
+from diagnose.collectors.launch.session import Session
+from diagnose.collectors.system.polling import Poll
 from diagnose.errors import DiagnoseError
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
@@ -45,7 +45,7 @@ def run_and_report(
             say(f"diagnose: run {len(runs) + 1} of {repeat}")
         with contextlib.closing(Session(command.argv, timeout_s, read_only, native)) as session:
             try:
-                session.schedule.attempt("watching the job", lambda: _watch(session, keeper, duration_s))
+                session.poller.attempt("watching the job", lambda: _watch(session, keeper, duration_s))
                 runs.append(session.finish())
                 if len(runs) < repeat and session.wait() == 0:
                     continue
@@ -71,7 +71,7 @@ def record(command: JobCommand, timeout_s: float | None) -> Outcome:
     """One run with no report."""
     with contextlib.closing(Session(command.argv, timeout_s)) as session:
         with live_view(session):
-            session.schedule.attempt("watching the job", session.watch)
+            session.poller.attempt("watching the job", session.watch)
         return Outcome(session.finish(), _await_job(session, command), session.job.was_interrupted)
 
 
@@ -85,8 +85,8 @@ def _await_job(session: Session, command: JobCommand) -> int:
 
 
 def _watch(session: Session, keeper: Keeper, duration_s: float | None) -> None:
-    session.schedule.chores.append(
-        Chore("saving a snapshot", lambda: keeper.save_snapshot(session.snapshot()), every_s=2, budget=0.001, due_s=2)
+    session.poller.polls.append(
+        Poll("saving a snapshot", lambda: keeper.save_snapshot(session.snapshot()), every_s=2, budget=0.001, due_s=2)
     )
     with live_view(session):
         session.watch(duration_s)

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 
-from diagnose.collectors.switches import is_disabled
+from diagnose.collectors.system.switches import is_disabled
 
 _STDERR = 2
 _SAVE, _RESTORE = "\x1b7", "\x1b8"
@@ -18,9 +18,9 @@ _FEWEST_ROWS = 5
 
 
 class StatusLine:
-    def __init__(self, set_last_words: Callable[[str], None]) -> None:
-        """`set_last_words` is told what must be written to the terminal should we be killed."""
-        self._set_last_words = set_last_words
+    def __init__(self, set_terminal_reset: Callable[[str], None]) -> None:
+        """`set_terminal_reset` is told what must be written to the terminal should we be killed."""
+        self._set_terminal_reset = set_terminal_reset
         self._size: os.terminal_size | None = None
 
     @staticmethod
@@ -37,7 +37,7 @@ class StatusLine:
         reserve = ""
         if self._size is None:
             self._size = size
-            self._set_last_words(_GIVE_BACK)
+            self._set_terminal_reset(_GIVE_BACK)
             reserve = f"{_MAKE_ROOM}{_SAVE}\x1b[1;{size.lines - 1}r{_RESTORE}"
         _write(f"{reserve}{_SAVE}\x1b[{size.lines};1H\x1b[0m\x1b[2K\x1b[2m{text[: size.columns - 1]}{_RESTORE}")
 
@@ -49,7 +49,7 @@ class StatusLine:
             _write(f"{_SAVE}{_WHOLE_SCREEN}\x1b[{size.lines};1H\x1b[0m\x1b[2K{_RESTORE}")
         else:  # A resize has moved our row to somewhere below the cursor.
             _write(_GIVE_BACK + _MAKE_ROOM + _CLEAR_BELOW)
-        self._set_last_words("")
+        self._set_terminal_reset("")
 
 
 def _terminal_size() -> os.terminal_size | None:

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from diagnose.collectors.checkup import checkup
+from diagnose.collectors.launch.preflight import run_checks
 from tests.support.cluster import attach, end
 from tests.support.command import diagnose, run_script, write_script
 
@@ -42,7 +42,7 @@ BUSY = "pool.map(burn, [0.1] * 200, 1)"
 
 @pytest.fixture(scope="module")
 def ptrace():
-    check = next(check for check in checkup() if check.name == "ptrace")
+    check = next(check for check in run_checks() if check.name == "ptrace")
     if not check.is_fine:
         pytest.skip(check.text)
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.collectors.assembler import Assembler
+from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.probe.accounts import WORK
 from diagnose.recording.model import Host, Job
 from tests.support.command import run_script

@@ -3,7 +3,7 @@
 import pytest
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.collectors.buckets import Buckets
+from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.recording.model import Event, Job, Payload
 from tests.support.made_up import ledger
 from tests.support.timelines import IN_TASK, PREPARE, SUBMIT, back_to_back, timeline

@@ -183,7 +183,7 @@ def test_fault_of_ours_never_reaches_the_job(tmp_path):
     sabotage = """
         import sys
         if "diagnose" in sys.orig_argv:
-            from diagnose.collectors.assembler import Assembler
+            from diagnose.collectors.assembly.assembler import Assembler
             Assembler.observe = Assembler.build = None
     """
     write_script(tmp_path, sabotage, "site/sitecustomize.py")

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from diagnose.collectors.injection import Spool
-from diagnose.collectors.processes import ProcessSampler
-from diagnose.collectors.schedule import Chore, Schedule
+from diagnose.collectors.launch.spool import Spool
+from diagnose.collectors.system.polling import Poll, Poller
+from diagnose.collectors.system.process_sampler import ProcessSampler
 from tests.support.command import wait_until
 
 CHILD = """
@@ -64,16 +64,16 @@ def test_failing_chore_is_dropped_and_named_once_while_others_go_on():
         if len(ticks) == 10:
             stop.set()
 
-    schedule = Schedule(gaps.append)
-    schedule.chores += [Chore("counting sheep", fail, every_s=0), Chore("ticking", tick, every_s=0)]
-    schedule.run(stop)
+    poller = Poller(gaps.append)
+    poller.polls += [Poll("counting sheep", fail, every_s=0), Poll("ticking", tick, every_s=0)]
+    poller.run(stop)
     assert (len(failures), len(ticks), len(gaps)) == (3, 10, 1)
     assert "counting sheep (KeyError" in gaps[0].text
 
 
 def test_only_abandoned_spools_are_removed(temporary, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
-    subprocess.run([sys.executable, "-c", "from diagnose.collectors.injection import Spool; Spool()"], check=True)
+    subprocess.run([sys.executable, "-c", "from diagnose.collectors.launch.spool import Spool; Spool()"], check=True)
     in_use, ours = Spool(), Spool()
     for folder in temporary.iterdir():
         os.utime(folder, (0, 0))

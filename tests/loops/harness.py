@@ -9,7 +9,7 @@ from unittest import mock
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings import iteration_cap_hit, lossy_serialization, stalled_progress, subnormal_slowdown
 from diagnose.analyzers.view import View
-from diagnose.collectors.loop_facts import LoopCollector
+from diagnose.collectors.loops.collector import LoopCollector
 from diagnose.collectors.probe.loops import allowance, readings
 from diagnose.collectors.probe.places import Places
 from diagnose.collectors.probe.snapshot import Snapshot

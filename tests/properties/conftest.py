@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from diagnose.collectors.injection import Spool
+from diagnose.collectors.launch.spool import Spool
 from tests.support.command import write_script
 from tests.support.spooled import Spooled
 

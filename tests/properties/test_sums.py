@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diagnose.analyzers.series import dense
-from diagnose.collectors import books, wire
-from diagnose.collectors.buckets import Buckets, bucket_width
-from diagnose.collectors.ledger import Charge, ThreadLedger
+from diagnose.collectors import wire
+from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
+from diagnose.collectors.assembly.totals import times
+from diagnose.collectors.assembly.totals.buckets import Buckets, bucket_width
 from diagnose.collectors.probe import tasks
 from diagnose.collectors.probe.accounts import PHASES, Account
 from diagnose.recording.model import MAX_BUCKETS, STATES
@@ -58,9 +59,9 @@ def test_each_second_of_a_window_is_in_one_state(history, is_thread_lane):
 @seeded(100)
 @given(st.lists(st.tuples(seconds, st.sampled_from(STATES), seconds), max_size=20), seconds, st.integers(1, 8))
 def test_ledger_sums_to_the_lifetime_whatever_was_reported(reports, tail, threads):
-    book = books.Book(books.StackTable(), 1.0)
+    book = times.TimeTotals(times.StackTable(), 1.0)
     for length, state, claimed in reports:
-        book.post(book.end, book.end + length, [Charge(state, claimed, None)])
+        book.add(book.end, book.end + length, [Charge(state, claimed, None)])
     end = max(book.end + tail - 1, book.start)
     totals = book.ledger(bucket_width(end), end, threads, "queue_wait").totals
     assert sum(totals.values()) == pytest.approx((end - book.start) * threads, abs=1e-6)
@@ -104,18 +105,18 @@ def test_probe_thins_tasks_but_keeps_their_totals_and_the_longest(seed, counts):
 @seeded(3)
 @given(st.integers())
 def test_recording_thins_tasks_but_keeps_the_longest(seed):
-    draw, book, worker = random.Random(seed), books.TaskBook(), books.Book(books.StackTable(), 0.0)
-    lengths = [draw.lognormvariate(-5, 2) for _ in range(books.FIRST_TASKS + 3 * books.LONGEST_TASKS)]
+    draw, book, worker = random.Random(seed), times.TaskTotals(), times.TimeTotals(times.StackTable(), 0.0)
+    lengths = [draw.lognormvariate(-5, 2) for _ in range(times.FIRST_TASKS + 3 * times.LONGEST_TASKS)]
     for length in lengths:
-        book.add_task(books.SingleTask("work", worker, 0, 0.0, length, None))
+        book.add_task(times.SingleTask("work", worker, 0, 0.0, length, None))
     kept = [task.end for task in book.singles()]
-    assert len(kept) == books.FIRST_TASKS + books.LONGEST_TASKS
-    assert set(sorted(lengths)[-books.LONGEST_TASKS :]) <= set(kept)
+    assert len(kept) == times.FIRST_TASKS + times.LONGEST_TASKS
+    assert set(sorted(lengths)[-times.LONGEST_TASKS :]) <= set(kept)
 
 
 @seeded(50)
 @given(st.lists(seconds, min_size=1, max_size=50))
 def test_tasks_known_only_from_a_tally_keep_their_count_and_longest(lengths):
-    sums = books.sums_of("work", len(lengths), len(lengths), sum(lengths), max(lengths))
+    sums = times.sums_of("work", len(lengths), len(lengths), sum(lengths), max(lengths))
     assert sum(count for _, count in sums.durations) == len(lengths)
     assert math.frexp(max(lengths) or 1e-9)[1] in dict(sums.durations)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from diagnose.collectors.buckets import Buckets, bucket_width
+from diagnose.collectors.assembly.totals.buckets import Buckets, bucket_width
 from diagnose.recording import model
 from diagnose.recording.model import STATES
 from diagnose.recording.place import Place

@@ -1,0 +1,1 @@
+"""Records in, one `Run` out."""

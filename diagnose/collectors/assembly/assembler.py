@@ -1,0 +1,274 @@
+"""Takes in what probes and outside readings report, in bounded memory, and builds a `Run` from it on demand."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import astuple
+
+from diagnose.collectors import wire
+from diagnose.collectors.assembly import roles
+from diagnose.collectors.assembly.departures import DaskDepartures, was_ended_on_purpose
+from diagnose.collectors.assembly.remote_hosts import RemoteHosts
+from diagnose.collectors.assembly.sources import Sources
+from diagnose.collectors.assembly.stream import Stream
+from diagnose.collectors.assembly.totals.buckets import Buckets, bucket_width
+from diagnose.collectors.assembly.totals.process import ProcessTotals
+from diagnose.collectors.assembly.totals.times import SingleTask, StackTable, TaskTotals, TimeTotals
+from diagnose.collectors.assembly.totals.traffic import TrafficTotals
+from diagnose.collectors.loops.collector import LoopCollector
+from diagnose.collectors.probe.machine import host_name
+from diagnose.collectors.system.readings import ProcessReading
+from diagnose.recording.model import Event, Gap, Host, Job, Payload, Run, Scalar, Submission, Task, TaskGroup
+
+MAX_EVENTS_OF_A_KIND = 500
+_DAMAGED = Gap("damaged-records", "Part of what was measured arrived damaged (a full disk?) and was left out.")
+
+_WHY_UNSAMPLED = {
+    "free-threaded": "without the GIL they cannot be read safely. Run the job once with PYTHON_GIL=1 to see them.",
+    "audit-hook": "they cannot be read safely beside an audit hook. Run the job once without `sys.addaudithook`.",
+}
+
+
+class Assembler:
+    def __init__(self, started_at: float) -> None:
+        self.started_at = started_at
+        self.stacks = StackTable()
+        self.tasks = TaskTotals()
+        self.streams: dict[str, Stream] = {}
+        self.schedulers: dict[str, int] = {}
+        """The id of each Dask scheduler that a probe has seen, and how many workers it last had."""
+        self.amendments: list[Callable[[Run], None]] = []
+        """They add to each run that is built what other collectors know."""
+        self._processes: list[ProcessTotals] = []
+        self._by_pid: dict[tuple[str | None, int], ProcessTotals] = {}
+        self._hosts = RemoteHosts()
+        self._traffic = TrafficTotals()
+        self._sources = Sources()
+        self._loops = LoopCollector(self._sources.locate)
+        self._gauges: defaultdict[str, Buckets] = defaultdict(Buckets)
+        self._events: defaultdict[str, list[Event]] = defaultdict(list)
+        self._departures = DaskDepartures()
+        self._gaps: dict[Gap, None] = {}
+
+    def observe(self, reading: ProcessReading) -> None:
+        started = reading.started - self.started_at
+        process = self._process(None, reading.pid, started)
+        process.observe(reading, reading.time - self.started_at, began_earlier=started < -1 or process.late)
+
+    def process_gone(self, pid: int, time: float) -> None:
+        if (None, pid) in self._by_pid:
+            self._by_pid[None, pid].end_at(time - self.started_at)
+
+    def note_gap(self, gap: Gap) -> None:
+        self._gaps[gap] = None
+
+    def note_event(self, kind: str, time: float, facts: dict[str, Scalar], history: bool = False) -> None:
+        """`time` is the run's. An `address` among the facts names a Dask worker."""
+        if kind == "worker-leaving":
+            self._departures.note_leaving(time, facts)
+            return
+        if kind == "worker-lost":
+            self._departures.note_removal(time, facts)
+        events = self._events[kind]
+        if len(events) >= MAX_EVENTS_OF_A_KIND:
+            del events[1::2]
+        events.append(Event(time, kind, facts=facts, history=history))
+
+    def worker_pids(self) -> set[int]:
+        return {process.pid for process in self._by_pid.values() if process.role and process.host is None}
+
+    def has_ended(self, stream: str) -> bool:
+        """Whether its process has been over for so long that nothing more can come."""
+        process = self.streams[stream].process if stream in self.streams else None
+        if process is None or process.ended is None:
+            return False
+        return process.reported_exit or max(other.last_seen for other in self._processes[:8]) > process.ended + 5
+
+    def feed(self, stream: str, lines: Iterable[bytes], clock_offset: float = 0.0, remote: bool = False) -> None:
+        """Records of the probe named `stream`. `clock_offset` brings its host's Unix time to ours."""
+        for line in lines:
+            record = wire.decode(line)
+            if isinstance(record, wire.Hello):
+                self._open_stream(stream, record.facts, clock_offset, remote)
+            elif record is None or stream not in self.streams or not self._add(self.streams[stream], record):
+                self.note_gap(_DAMAGED)
+
+    def feed_tally(self, stream: str, data: bytes) -> None:
+        if stream in self.streams:
+            self.streams[stream].add_tally(data)
+
+    def build(self, job: Job, host: Host, root_pid: int | None) -> Run:
+        width = bucket_width(job.wall_s)
+        streams, submissions = list(self.streams.values()), self._traffic.submissions()
+        process_roles = roles.process_roles(
+            self._processes, streams, {entry.process for entry in submissions}, root_pid
+        )
+        uses_joblib = any(entry.api == "Parallel" for entry in submissions)
+        workers, threads = roles.workers_and_threads(streams, job.wall_s, width, uses_joblib)
+        groups, tasks = self._groups_and_tasks(
+            {totals: index for index, totals in enumerate(workers)}, job.wall_s, width
+        )
+        worker_processes = {worker.process for worker in workers.values() if not worker.is_thread}
+        processes = [
+            totals.build(
+                process_roles[totals.index], host.name, job.wall_s, width, was_ended_on_purpose(totals, self._by_pid)
+            )
+            for totals in self._processes
+        ]
+        run = Run(
+            job=job,
+            bucket_s=width,
+            hosts=self._hosts.beside(host, is_used=any(totals.host is None for totals in self._processes)),
+            engines=sorted({worker.engine for worker in workers.values()}),
+            processes=processes,
+            workers=list(workers.values()),
+            threads=threads,
+            frames=[self._sources.locate(place) for place in self.stacks.frames],
+            stacks=list(self.stacks.stacks),
+            groups=groups,
+            tasks=tasks,
+            submissions=submissions,
+            payloads=self._traffic.payloads(worker_processes, {group.name: group.place for group in groups}),
+            gauges={name: buckets.series(width) for name, buckets in self._gauges.items()},
+            loops=self._loops.build(),
+            gaps=[*self._gaps, *roles.unwatched(self._processes)],
+        )
+        run.events = self._events_of(run)
+        for amend in self.amendments:
+            amend(run)
+        placed: list[Submission | Payload | TaskGroup] = [*run.submissions, *run.payloads, *run.groups]
+        sites = [entry.place for entry in placed if entry.place]
+        run.sources = self._sources.cite(
+            [*(place for place in run.frames if place.user), *sites, *self._loops.places()]
+        )
+        return run
+
+    def _events_of(self, run: Run) -> list[Event]:
+        addresses = {worker.address: index for index, worker in enumerate(run.workers) if worker.address}
+        noted = [event for kind in self._events.values() for event in kind if event.time <= run.job.wall_s]
+        events = []
+        for event in sorted(noted, key=lambda event: event.time):
+            worker, facts = addresses.get(str(event.facts.get("address"))), event.facts
+            if event.kind == "worker-lost":
+                facts = self._departures.explain(event.time, facts)
+                # On SIGTERM, `dask worker --no-nanny` exits in good order without a word to its scheduler.
+                if worker is not None and self._processes[run.workers[worker].process].reported_exit:
+                    facts["closed_cleanly"] = True
+            events.append(Event(event.time, event.kind, worker, facts, event.history))
+        return events
+
+    def _process(self, host: str | None, pid: int, start: float) -> ProcessTotals:
+        known = self._by_pid.get((host, pid))
+        if known is None or (known.ended is not None and start > known.ended + 1):
+            known = self._by_pid[host, pid] = ProcessTotals(len(self._processes), host, pid, start)
+            self._processes.append(known)
+        return known
+
+    def _child(self, parent: ProcessTotals, pid: int | None, time: float) -> ProcessTotals:
+        """However long ago it ended: its pid is not used again before the parent has collected it."""
+        known = self._by_pid.get((parent.host, pid or 0))
+        return known or self._process(parent.host, pid or 0, time if time < 1e8 else 0.0)
+
+    def _open_stream(self, name: str, hello: wire.Greeting, clock_offset: float, remote: bool) -> None:
+        now = min(hello.time + clock_offset - self.started_at, 1e8)
+        # The spool may be on a shared file system, and a worker that the job started may report over the network.
+        child = self._by_pid.get((None, hello.pid))
+        remote = hello.host not in ("", host_name()) or (remote and not (child and child.start > 0))
+        process = self._process(hello.host if remote else None, hello.pid, now - hello.age)
+        if process.python is None:
+            process.start = process.start if hello.late and child is process else max(now - hello.age, 0.0)
+        process.python, process.parent_pid, process.late = hello.python, hello.parent, hello.late
+        process.is_python, process.last_seen = True, max(process.last_seen, now)
+        process.role = "helper" if hello.helper else None
+        self.streams[name] = Stream(hello, now - hello.clock, process, self.stacks, self.tasks)
+
+    def _add(self, stream: Stream, record: wire.Record) -> bool:
+        process = stream.process
+        match record:
+            case wire.Window():
+                if not -1e6 < record.start + stream.offset <= record.end + stream.offset < 1e8:
+                    return False
+                self._add_window(stream, record)
+            case wire.RoleNote(facts=role):
+                stream.take_role(role)
+                process.role, process.name, process.start_method = role.role, role.name, role.start_method
+                process.is_managed = role.role == "worker" and role.task is None
+            case wire.End(facts=ending):
+                process.reported_exit = True
+                process.end_at(ending.time + stream.offset)
+                process.peak_rss = max(process.peak_rss, ending.peak_rss or 0)
+            case wire.ChildEnding(facts=ending):
+                time = ending.time + stream.offset
+                self._child(process, ending.pid, time).asked_to_end = time
+            case wire.ChildExit(facts=ending):
+                time = ending.time + stream.offset
+                child = self._child(process, ending.pid, time)
+                child.exit_code = ending.code
+                child.end_at(time)
+            case wire.TrafficNote(facts=sums):
+                self._traffic.add(process.index, stream.offset, sums)
+            case wire.EventNote(facts={"event": str(kind), "time": float(time), **facts}):
+                self.note_event(kind, time + stream.offset, facts)
+            case wire.LoopNote(facts=loop):
+                self._loops.feed(process.index, loop, self.started_at)
+            case wire.Unsampled(facts={"reason": reason}) if reason in _WHY_UNSAMPLED:
+                unseen = "which lines the job's threads ran or waited at, and its loops"
+                self.note_gap(Gap("no-stacks", f"{unseen}: {_WHY_UNSAMPLED[reason]}"))
+            case wire.Fault(facts=fault):
+                process.probe_failed = True
+                text = f"diagnose's {fault.get('part')} failed inside the job ({fault.get('error')}); the job went on."
+                self.note_gap(Gap("probe-fault", f"{text} What that part measures is incomplete."))
+        return True
+
+    def _add_window(self, stream: Stream, window: wire.Window) -> None:
+        start, end = window.start + stream.offset, window.end + stream.offset
+        stream.add(window)
+        self._traffic.add(stream.process.index, stream.offset, window)
+        for file, _, _, user in window.frames:
+            if user:
+                self._sources.read(file)
+        for loop in window.loops:
+            self._loops.feed(stream.process.index, loop, self.started_at)
+        for name, integral in window.gauges.items():
+            self._gauges[name].add(start, end, integral)
+        for scheduler in window.dask_schedulers:
+            self.schedulers[scheduler.id] = scheduler.workers
+            if scheduler.pile_up:
+                self.note_event("pile-up", end, scheduler.pile_up)
+        host = stream.process.host
+        if host and window.allowance:
+            self._hosts.note(host, window.allowance)
+
+    def _groups_and_tasks(
+        self, workers: dict[TimeTotals, int], wall_s: float, width: float
+    ) -> tuple[list[TaskGroup], list[Task]]:
+        unfinished = [task for stream in self.streams.values() for task in stream.running.values()]
+        singles: list[SingleTask] = [task for task in (*self.tasks.singles(), *unfinished) if task.owner in workers]
+        for task in unfinished:
+            self.tasks.group(task.name, task.start)
+        indexes = {name: index for index, name in enumerate(self.tasks.groups)}
+        makers = {task.key.checksum: task.name for task in singles if task.key}
+        needs: defaultdict[str, set[str]] = defaultdict(set)
+        tasks = []
+        for task in sorted(singles, key=lambda task: task.start):
+            key, inputs, steps = astuple(task.key) if task.key else (None, [], [])
+            needs[task.name].update(makers[need] for need in inputs if need in makers)
+            if task.start <= wall_s:
+                end = min(task.end, wall_s)
+                where = (indexes[task.name], workers[task.owner])
+                tasks.append(Task(*where, task.start, end, task.lane, key, inputs, task.finished, steps))
+        groups = [
+            TaskGroup(
+                name=name,
+                count=totals.count,
+                total_s=totals.total_s,
+                max_s=totals.max_s,
+                items=totals.items,
+                durations=dict(totals.durations),
+                place=self._traffic.place_of(name, totals.first_seen),
+                depends_on=sorted(needs[name]),
+                finished=totals.finished.series(width),
+            )
+            for name, totals in self.tasks.groups.items()
+        ]
+        return groups, tasks

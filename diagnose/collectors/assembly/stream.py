@@ -1,0 +1,222 @@
+"""Follows the records of one probe, and adds them to the totals of its process, threads and workers."""
+
+import struct
+from collections import defaultdict
+
+from diagnose.collectors import wire
+from diagnose.collectors.assembly.coroutine_states import CoroutineLedger
+from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
+from diagnose.collectors.assembly.totals.dask_worker import DaskWorkerTotals
+from diagnose.collectors.assembly.totals.process import ProcessTotals
+from diagnose.collectors.assembly.totals.times import SingleTask, StackTable, TaskTotals, TimeTotals, sums_of
+from diagnose.collectors.probe.accounts import PHASES, SPILL, WAIT, WORK
+from diagnose.collectors.probe.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
+from diagnose.recording.model import State, ThreadRole
+from diagnose.recording.place import Place
+
+MAX_THREADS = 2_000
+
+
+class ThreadTotals(TimeTotals):
+    def __init__(self, stacks: StackTable, start: float, window: wire.ThreadWindow) -> None:
+        super().__init__(stacks, start)
+        self.name = window.name
+        self.role: ThreadRole | None = None
+        self.engine: str | None = None
+        self.user = False
+        self.gone = False
+        self.resolver = ThreadLedger()
+        self.wall = [0.0] * len(PHASES)
+        self.items = 0
+        self.task_s = 0.0
+
+
+class Stream:
+    def __init__(
+        self, hello: wire.Greeting, offset: float, process: ProcessTotals, stacks: StackTable, tasks: TaskTotals
+    ) -> None:
+        self.offset = offset
+        """From the probe's clock to the run's."""
+        self.process = process
+        self.role: wire.Role | None = None
+        self.threads: dict[int, ThreadTotals] = {}
+        self.dask_workers: dict[str, DaskWorkerTotals] = {}
+        self.running: dict[int, SingleTask] = {}
+        self.has_scheduler = False
+        self._hello = hello
+        self._stacks, self._tasks = stacks, tasks
+        self._frames: dict[int, Place] = {}
+        self._stack_ids: dict[int, int] = {}
+        self._last_end = hello.clock
+        self._folded = False
+        self._prune_at = MAX_THREADS
+
+    @property
+    def heard_until(self) -> float:
+        return self._last_end + self.offset
+
+    def main_thread(self) -> ThreadTotals | None:
+        return next((totals for totals in self.threads.values() if totals.role == "main"), None)
+
+    def take_role(self, role: wire.Role) -> None:
+        self.role = role
+        # It is a lane from now on, even if it is killed before its next window.
+        if main := self.main_thread():
+            main.engine = main.engine or role.engine
+
+    def add(self, window: wire.Window) -> None:
+        self._learn_stacks(window)
+        start, end = window.start + self.offset, window.end + self.offset
+        self._last_end = window.end
+        self._add_process(window, start, end)
+        python_cpu = sum(sum(thread.cpu) for thread in window.threads)
+        lanes: defaultdict[str, list[Charge]] = defaultdict(list)
+        background: defaultdict[State, float] = defaultdict(float)
+        for address, levels in window.dask_workers.items():
+            self._worker_totals(address, end - levels.up, levels)
+        coroutines = CoroutineLedger(window.coroutine_lanes, self._stacks.has_user_line)
+        for thread in window.threads:
+            totals = self._thread_totals(thread, start, end)
+            gil_held_s = python_cpu - sum(thread.cpu) if self.process.facts.has_gil else 0.0
+            charges = [self._in_our_numbers(charge) for charge in totals.resolver.resolve(thread, gil_held_s)]
+            charges = coroutines.take_from(thread, charges)
+            owner: TimeTotals = totals
+            if thread.worker is not None:
+                owner = self._worker_totals(thread.worker, start, None)
+                lanes[thread.worker] += self._without_waiting(thread, charges)
+            else:
+                lived = sum(thread.wall)
+                begun = totals.end if thread.gone else max(end - lived, totals.start)
+                totals.add(begun, min(begun + lived, end), charges, timed=not thread.engine and self.role is None)
+                for state, seconds, *_ in charges if not thread.engine else ():
+                    if state in ("serialize", "transfer") or (state == "startup" and thread.role != "main"):
+                        background[state] += seconds
+                background["io"] += thread.wall[SPILL]
+            self._add_tasks(thread, totals, owner, start, end)
+        for lane in window.coroutine_lanes:
+            if lane.worker is not None:
+                lanes[lane.worker] += self._add_coroutines(lane, lane.worker, coroutines, start, end)
+        for address in {*window.dask_workers, *(address for address, charges in lanes.items() if charges)}:
+            shared = {state: seconds / max(len(window.dask_workers), 1) for state, seconds in background.items()}
+            levels = window.dask_workers.get(address, wire.DaskWorkerWindow())
+            self.dask_workers[address].add_window(end, levels, lanes[address], shared, self._hello.late)
+
+    def add_tally(self, data: bytes) -> None:
+        """What the main lane did after its last window, from the memory that outlived the process."""
+        if len(data) != TALLY_BYTES or self.role is None or self._folded:
+            return
+        clock, count, items, task_s, last_start, last_end, cpu, *spent = struct.unpack_from(TALLY_FORMAT, data)
+        figures = (count, items, task_s, cpu, last_end - last_start, *spent)
+        if not (0 <= clock - self._last_end < 3600 and all(0 <= figure < 1e12 for figure in figures)):
+            return
+        self._folded = True
+        main = self.main_thread()
+        number = next((number for number, totals in self.threads.items() if totals is main), 0)
+        wall = [max(total - told, 0.0) for total, told in zip(spent, main.wall if main else [0.0] * 6, strict=True)]
+        used, busy = max(cpu - (main.cpu_s if main else 0.0), 0.0), sum(wall) - wall[WAIT]
+        rate = min(used / busy, 1.0) if busy else 0.0
+        tail = wire.ThreadWindow(number, "MainThread", wall, [seconds * rate for seconds in wall], role="main")
+        tail.engine, tail.cpu[WAIT] = main.engine if main else self.role.engine, 0.0
+        name = data[TALLY_NAME_AT:].rstrip(b"\0").decode(errors="replace")
+        missing = int(count) - (main.tasks if main else 0)
+        if missing > 0:
+            total = max(task_s - (main.task_s if main else 0.0), last_end - last_start)
+            calls = max(int(items) - (main.items if main else 0), missing)
+            tail.groups = [sums_of(name, missing, calls, total, last_end - last_start)]
+            tail.tasks = [(name, last_start, last_end, None)]
+        self.add(wire.Window(start=self._last_end, end=clock, cpu=used, threads=[tail]))
+
+    def _add_coroutines(
+        self, lane: wire.ThreadWindow, address: str, ledger: CoroutineLedger, start: float, end: float
+    ) -> list[Charge]:
+        charges = ledger.charges_of(lane)
+        owner = self._worker_totals(address, start, None)
+        owner.cpu_s += sum(charge.seconds for charge in charges if charge.state == "compute")
+        owner.saw_run_queue |= self.process.clocked_threads
+        self._add_tasks(lane, self._thread_totals(lane, start, end), owner, start, end)
+        return charges
+
+    def _in_our_numbers(self, charge: Charge) -> Charge:
+        stack = None if charge.stack is None else self._stack_ids.get(charge.stack)
+        return Charge(charge.state, charge.seconds, self._stacks.coarse(stack) if charge.rough and stack else stack)
+
+    def _learn_stacks(self, window: wire.Window) -> None:
+        self._frames.update({number: Place(*line) for number, line in enumerate(window.frames, window.first_frame)})
+        for number, path in enumerate(window.stacks, window.first_stack):
+            places = [self._frames[frame] for frame in reversed(path) if frame in self._frames]
+            self._stack_ids[number] = self._stacks.identify(places)
+
+    def _add_process(self, window: wire.Window, start: float, end: float) -> None:
+        process = self.process
+        process.last_seen = max(process.last_seen, end)
+        process.cpu_inside.add(start, end, window.cpu)
+        process.python_cpu_s += sum(sum(thread.cpu) for thread in window.threads)
+        process.probe_cpu_s = max(process.probe_cpu_s, window.own_cpu)
+        process.clocked_threads |= any(thread.run_queue is not None for thread in window.threads)
+        process.facts = window.process or process.facts
+        self.has_scheduler |= bool(window.dask_schedulers)
+        if window.rss:
+            process.peak_rss = max(process.peak_rss, window.rss)
+            if not process.seen_from_outside():
+                process.rss.level(start, end, window.rss)
+
+    def _thread_totals(self, thread: wire.ThreadWindow, start: float, end: float) -> ThreadTotals:
+        totals = self.threads.get(thread.id)
+        if totals is None:
+            if len(self.threads) >= self._prune_at:
+                self.threads = {n: kept for n, kept in self.threads.items() if kept.engine or not kept.gone}
+                self._prune_at = len(self.threads) + MAX_THREADS
+            begun = max(end - sum(thread.wall), start)
+            is_first = thread.role == "main" and not self._hello.late
+            totals = ThreadTotals(self._stacks, self.process.start if is_first else begun, thread)
+            totals.add(totals.start, begun, [Charge("startup", begun - totals.start, None)])
+            self.threads[thread.id] = totals
+        totals.role, totals.engine = thread.role or totals.role, thread.engine or totals.engine
+        totals.user, totals.gone = thread.user, thread.gone
+        totals.resolver.is_thread_lane = bool(thread.engine) and thread.role != "main"
+        totals.wall = [total + seconds for total, seconds in zip(totals.wall, thread.wall, strict=True)]
+        return totals
+
+    def _worker_totals(self, address: str, up_since: float, levels: wire.DaskWorkerWindow | None) -> DaskWorkerTotals:
+        totals = self.dask_workers.get(address)
+        if totals is None:
+            own_process = self.role is not None and not self.dask_workers
+            totals = DaskWorkerTotals(self._stacks, self.process.start if own_process else up_since, address)
+            self.dask_workers[address] = totals
+        if levels is not None and levels.about is not None and not totals.is_introduced:
+            totals.is_introduced = True
+            totals.name, totals.threads, totals.memory_limit = levels.about
+            totals.add(totals.end, up_since, [Charge("startup", (up_since - totals.end) * totals.threads, None)])
+        return totals
+
+    @staticmethod
+    def _without_waiting(thread: wire.ThreadWindow, charges: list[Charge]) -> list[Charge]:
+        """A Dask lane's time between tasks is the worker's to explain."""
+        waited = sum(charge.seconds for charge in charges if charge.state == "queue_wait")
+        in_task = max(waited - thread.wall[WAIT], 0.0) if thread.wall[WORK] > 0 else 0.0
+        kept = [charge for charge in charges if charge.state != "queue_wait"]
+        return [*kept, Charge("queue_wait", in_task, None)] if in_task > 1e-6 else kept
+
+    def _add_tasks(
+        self, thread: wire.ThreadWindow, totals: ThreadTotals, owner: TimeTotals, start: float, end: float
+    ) -> None:
+        owner.cpu_s += max(sum(thread.cpu), 0.0)
+        owner.saw_run_queue |= thread.run_queue is not None
+        if thread.last is not None and thread.last.stack in self._stack_ids:
+            if not isinstance(owner, DaskWorkerTotals) or thread.running or not self._runs_a_task(owner, thread.id):
+                owner.last = (self._stack_ids[thread.last.stack], totals.resolver.state_at(thread, thread.last))
+        lane = owner.lanes.setdefault(thread.id, len(owner.lanes)) if isinstance(owner, DaskWorkerTotals) else 0
+        for name, began, ended, key in thread.tasks:
+            self._tasks.add_task(SingleTask(name, owner, lane, began + self.offset, ended + self.offset, key))
+        for sums in thread.groups:
+            self._tasks.add_sums(sums, start, end)
+            owner.tasks += sums.count
+            totals.items += sums.items
+            totals.task_s += sums.total_s
+        self.running.pop(thread.id, None)
+        if thread.running is not None:
+            name, began, key = thread.running
+            self.running[thread.id] = SingleTask(name, owner, lane, began + self.offset, end, key, finished=False)
+
+    def _runs_a_task(self, owner: TimeTotals, but: int) -> bool:
+        return any(task.owner is owner for number, task in self.running.items() if number != but)

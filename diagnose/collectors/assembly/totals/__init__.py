@@ -1,0 +1,1 @@
+"""Running totals that stay bounded however long the job runs."""

@@ -1,0 +1,58 @@
+"""Reads the files that probes append to, and deletes each once it is done with it."""
+
+import contextlib
+import re
+from pathlib import Path
+
+from diagnose.collectors.assembly.assembler import Assembler
+
+_SEGMENT = re.compile(r"(\d+-([0-9a-f]+))\.(\d+)\.jsonl")
+
+
+class SpoolReader:
+    def __init__(self, folder: Path, assembler: Assembler) -> None:
+        self._folder = folder
+        self._assembler = assembler
+        self._offsets: dict[str, int] = {}
+
+    def poll(self) -> None:
+        self._read(last=False)
+
+    def finish(self) -> None:
+        self._read(last=True)
+
+    def _read(self, last: bool) -> None:
+        try:
+            found = [match for path in self._folder.iterdir() if (match := _SEGMENT.fullmatch(path.name))]
+        except OSError:
+            return
+        # By start time, so that a parent is known before its children.
+        found.sort(key=lambda match: (int(match[2], 16), int(match[3])))
+        newest = {match[1]: match[0] for match in found}
+        for match in found:
+            name, stream = match[0], match[1]
+            done = self._assembler.has_ended(stream)
+            self._feed(stream, name)
+            if name == newest[stream] and (done or last):
+                with contextlib.suppress(OSError):
+                    self._assembler.feed_tally(stream, (self._folder / f"{stream}.tally").read_bytes())
+                self._delete(f"{stream}.tally")
+            if done or name != newest[stream]:
+                self._delete(name)
+
+    def _feed(self, stream: str, name: str) -> None:
+        offset = self._offsets.get(name, 0)
+        try:
+            with (self._folder / name).open("rb") as file:
+                file.seek(offset)
+                whole_lines = file.read().rpartition(b"\n")[0]
+        except OSError:
+            return
+        if whole_lines:
+            self._offsets[name] = offset + len(whole_lines) + 1
+            self._assembler.feed(stream, whole_lines.split(b"\n"))
+
+    def _delete(self, name: str) -> None:
+        self._offsets.pop(name, None)
+        with contextlib.suppress(OSError):
+            (self._folder / name).unlink()
