@@ -6,7 +6,7 @@ import pytest
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.collectors.assembly.assembler import Assembler
-from diagnose.collectors.probe.accounts import WORK
+from diagnose.collectors.probe.accounting.accounts import WORK
 from diagnose.recording.model import Host, Job
 from tests.support.command import run_script
 

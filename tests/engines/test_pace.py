@@ -3,8 +3,9 @@
 import sys
 from types import SimpleNamespace
 
-from diagnose.collectors.probe import pacer, turns
-from diagnose.collectors.probe.accounts import Account
+from diagnose.collectors.probe.accounting.accounts import Account
+from diagnose.collectors.probe.sampling import switch_interval
+from diagnose.collectors.probe.sampling import thread as sampler_thread
 
 
 def thread(cpu_s, last_task_began=0.0):
@@ -15,43 +16,43 @@ def thread(cpu_s, last_task_began=0.0):
 
 
 def test_a_long_task_beside_a_quiet_thread_is_alone():
-    assert not turns.is_crowded([thread(0.095), thread(0.005)], now=100.0, elapsed=0.1)
+    assert not switch_interval.is_crowded([thread(0.095), thread(0.005)], now=100.0, elapsed=0.1)
 
 
 def test_two_busy_threads_are_a_crowd():
-    assert turns.is_crowded([thread(0.05), thread(0.05)], now=100.0, elapsed=0.1)
+    assert switch_interval.is_crowded([thread(0.05), thread(0.05)], now=100.0, elapsed=0.1)
 
 
 def test_they_are_a_crowd_on_part_of_a_core_too_but_not_when_nearly_idle():
-    assert turns.is_crowded([thread(0.02), thread(0.01)], now=100.0, elapsed=0.1)
-    assert not turns.is_crowded([thread(0.002), thread(0.001)], now=100.0, elapsed=0.1)
+    assert switch_interval.is_crowded([thread(0.02), thread(0.01)], now=100.0, elapsed=0.1)
+    assert not switch_interval.is_crowded([thread(0.002), thread(0.001)], now=100.0, elapsed=0.1)
 
 
 def test_brief_tasks_are_a_crowd_only_beside_another_thread():
     lane = thread(0.09, last_task_began=99.95)
 
-    assert turns.is_crowded([lane, thread(0.01)], now=100.0, elapsed=0.1)
-    assert not turns.is_crowded([lane], now=100.0, elapsed=0.1)
+    assert switch_interval.is_crowded([lane, thread(0.01)], now=100.0, elapsed=0.1)
+    assert not switch_interval.is_crowded([lane], now=100.0, elapsed=0.1)
 
 
 def test_the_switch_interval_is_shortened_only_among_few_threads():
     before = sys.getswitchinterval()
     try:
         sys.setswitchinterval(0.005)
-        turns.adjust(threads=3, crowded_ticks=0, waiting_cpu_s=0.0, age_s=1.0)
+        switch_interval.adjust(threads=3, crowded_ticks=0, waiting_cpu_s=0.0, age_s=1.0)
         assert sys.getswitchinterval() < 0.001
-        turns.adjust(threads=500, crowded_ticks=0, waiting_cpu_s=0.0, age_s=1.0)
+        switch_interval.adjust(threads=500, crowded_ticks=0, waiting_cpu_s=0.0, age_s=1.0)
         assert sys.getswitchinterval() > 0.004
     finally:
         sys.setswitchinterval(before)
 
 
 def test_steady_threads_are_sampled_rarely_until_they_change():
-    steady, changed = (pacer._tick_s(age=6.0, cost_s=0.001, steady_s=seconds) for seconds in (5.0, 0.0))
+    steady, changed = (sampler_thread._tick_s(age=6.0, cost_s=0.001, steady_s=seconds) for seconds in (5.0, 0.0))
 
     assert changed <= 0.05
-    assert 4 * changed < steady <= pacer.LONGEST_TICK_S
+    assert 4 * changed < steady <= sampler_thread.LONGEST_TICK_S
 
 
 def test_cheap_samples_are_never_thinned():
-    assert pacer._tick_s(age=600.0, cost_s=0.00001, steady_s=600.0) == pacer.TICK_S
+    assert sampler_thread._tick_s(age=600.0, cost_s=0.00001, steady_s=600.0) == sampler_thread.TICK_S

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diagnose.collectors.probe.sizes import describe
+from diagnose.collectors.probe.inspection.sizes import describe
 from tests.support.command import run_script
 
 MODEL = """

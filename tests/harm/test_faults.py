@@ -70,24 +70,25 @@ DASK = """
 @pytest.mark.parametrize(
     "modules",
     [
-        ["engines.wrappers", "sizes"],
-        ["engines.pickling", "engines.pools", "engines.queues"],
-        ["engines.processes"],
-        ["traffic", "places"],
-        ["tasks"],
-        ["sampler", "meters"],
-        ["loops"],
-        ["sinks"],
+        ["engines._wrappers", "inspection.sizes"],
+        ["engines.concurrent", *(f"engines.multiprocessing.{part}" for part in ("pickling", "pools", "queues"))],
+        ["engines.multiprocessing.processes"],
+        ["accounting.traffic", "inspection.places"],
+        ["accounting.tasks"],
+        ["sampling.sampler", "sampling.meters"],
+        ["loops.reader"],
+        ["wire.sinks"],
     ],
     ids=lambda modules: modules[0],
 )
 def test_exception_in_any_hook_leaves_the_job_alone(tmp_path, modules):
     result = same_as_bare(tmp_path, f"{SABOTAGE}\n    sabotage(*{modules})\n{STANDARD_ENGINES}")
-    assert faults(result) or modules == ["sinks"]  # With no sink, a fault cannot be told.
+    assert faults(result) or modules == ["wire.sinks"]  # With no sink, a fault cannot be told.
 
 
 def test_exception_in_any_hook_of_dask_leaves_the_job_alone(tmp_path):
-    modules = [f"engines.dask_{part}" for part in ("client", "keys", "local", "scheduler", "worker")]
+    modules = ["engines.dask.keys", "engines.dask.local"]
+    modules += [f"engines.distributed.{part}" for part in ("client", "scheduler", "worker")]
     assert faults(same_as_bare(tmp_path, f"{SABOTAGE}\n    sabotage(*{modules})\n{DASK}"))
 
 

@@ -15,12 +15,12 @@ STRESS = """
     import sys, threading, time, weakref
 
     probe, looks = sys._diagnose_probe, [0]
-    type(probe.loops._reader).sample.__globals__.update(_FULL_RATE_READINGS=10**9)
-    probe.loops._reader._main.share = 1e9
+    type(probe.loops).sample.__globals__.update(_FULL_RATE_READINGS=10**9)
+    probe.loops._main.share = 1e9
 
     def look():
         while True:
-            probe.look(False)
+            probe.sample(False)
             looks[0] += 1
 
     def turns():

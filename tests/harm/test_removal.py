@@ -1,8 +1,10 @@
 """A probe that is taken out, or that gives up, leaves nothing behind."""
 
+import shutil
 import subprocess
 import sys
 
+from diagnose.collectors import probe
 from tests.support.command import run_script, write_script
 
 
@@ -11,6 +13,7 @@ def test_removed_probe_leaves_no_patch_or_thread(tmp_path):
         import _thread, gc, multiprocessing.managers, multiprocessing.pool, multiprocessing.popen_fork, sys, time
         import concurrent.futures.process, concurrent.futures.thread, dask.multiprocessing, distributed, joblib
         from diagnose.collectors import probe
+        from diagnose.collectors.probe.loader import start_from_spool
 
         def state():
             names = [name for name in sys.modules if name.split(".")[0] in ENGINES]
@@ -27,12 +30,13 @@ def test_removed_probe_leaves_no_patch_or_thread(tmp_path):
         ENGINES = ("os", "multiprocessing", "concurrent", "dask", "distributed", "joblib")
         state()
         before = state()
-        probe.start(sys.argv[1], late=True)
+        start_from_spool(sys.argv[1], late=True)
         time.sleep(0.1)
         assert [old == new for old, new in zip(before, state())][:2] == [False] * 2
         probe.stop()
         assert [old == new for old, new in zip(before, state())] == [True] * 4
     """
+    shutil.copytree(probe.__path__[0], tmp_path / "boot" / "probe")
     job = subprocess.run([sys.executable, write_script(tmp_path, source), tmp_path], capture_output=True, text=True)
     assert job.returncode == 0, job.stderr
 

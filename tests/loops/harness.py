@@ -10,9 +10,9 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings import iteration_cap_hit, lossy_serialization, stalled_progress, subnormal_slowdown
 from diagnose.analyzers.view import View
 from diagnose.collectors.loops.collector import LoopCollector
-from diagnose.collectors.probe.loops import allowance, readings
-from diagnose.collectors.probe.places import Places
-from diagnose.collectors.probe.snapshot import Snapshot
+from diagnose.collectors.probe.inspection.places import Places
+from diagnose.collectors.probe.inspection.snapshot import Snapshot
+from diagnose.collectors.probe.loops import allowance, reader
 from diagnose.recording.loops import LoopFacts
 from diagnose.recording.model import Job
 from tests.support import made_up
@@ -43,17 +43,17 @@ def records_of(function: Callable[[Callable[..., None]], object], every: int = 9
     thread = threading.Thread(target=job, daemon=True)
     with (
         mock.patch.object(allowance, "time", fake_time),
-        mock.patch.multiple(readings, time=fake_time, unix_time=lambda: clock.now),
+        mock.patch.multiple(reader, time=fake_time, unix_time=lambda: clock.now),
     ):
-        reader = readings.LoopReader(SimpleNamespace(places=Places(), task_name_of=lambda _: None))
+        loops = reader.LoopReader(SimpleNamespace(places=Places(), task_name_of=lambda _: None))
         thread.start()
         while turn.acquire() and not finished:
-            reader.sample(thread.ident, Snapshot().stack(thread.ident), every * 0.002)
-            reader.end_tick()
+            loops.sample(thread.ident, Snapshot().stack(thread.ident), every * 0.002)
+            loops.end_tick()
             done.release()
     thread.join()
     assert len(finished) == 2, "the function raised"
-    return json.loads(json.dumps(reader.drain(), allow_nan=False))
+    return json.loads(json.dumps(loops.drain(), allow_nan=False))
 
 
 def facts_of(records: list[dict]) -> LoopFacts:

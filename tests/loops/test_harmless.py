@@ -18,9 +18,9 @@ PRELUDE = """
 import sys, threading, time, types
 package = sys.modules["probe"] = types.ModuleType("probe")
 package.__path__ = [sys.argv[1]]
-from probe.loops import jumps, readings
-from probe.places import Places
-from probe.snapshot import Snapshot
+from probe.loops import jumps, reader as readings
+from probe.inspection.places import Places
+from probe.inspection.snapshot import Snapshot
 
 readings.MAIN_SHARE = readings._FULL_RATE_READINGS = 10**9
 reader = readings.LoopReader(types.SimpleNamespace(places=Places(), task_name_of=lambda _: None))

@@ -8,7 +8,7 @@ import pickle
 import numpy as np
 import pytest
 
-from diagnose.collectors.probe.loops.losses import pickle_losses
+from diagnose.collectors.probe.serialization.losses import pickle_losses
 
 
 class Tagged(np.ndarray):

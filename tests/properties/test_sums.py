@@ -13,8 +13,8 @@ from diagnose.collectors import wire
 from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
 from diagnose.collectors.assembly.totals import times
 from diagnose.collectors.assembly.totals.buckets import Buckets, bucket_width
-from diagnose.collectors.probe import tasks
-from diagnose.collectors.probe.accounts import PHASES, Account
+from diagnose.collectors.probe.accounting import tasks
+from diagnose.collectors.probe.accounting.accounts import PHASES, Account
 from diagnose.recording.model import MAX_BUCKETS, STATES
 from tests.support.seeded import seeded
 

@@ -9,8 +9,8 @@ from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
 from diagnose.collectors.assembly.totals.dask_worker import DaskWorkerTotals
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.times import SingleTask, StackTable, TaskTotals, TimeTotals, sums_of
-from diagnose.collectors.probe.accounts import PHASES, SPILL, WAIT, WORK
-from diagnose.collectors.probe.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
+from diagnose.collectors.probe.accounting.accounts import PHASES, SPILL, WAIT, WORK
+from diagnose.collectors.probe.wire.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
 from diagnose.recording.model import State, ThreadRole
 from diagnose.recording.place import Place
 

@@ -7,7 +7,7 @@ leave open, such as whether a task's time off the core went to a lock, the disk 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from diagnose.collectors.probe.accounts import PHASES, SEND, SERIALIZE, SPILL, STARTUP, WAIT, WORK
+from diagnose.collectors.probe.accounting.accounts import PHASES, SEND, SERIALIZE, SPILL, STARTUP, WAIT, WORK
 from diagnose.collectors.wire import StackSample, ThreadWindow
 from diagnose.recording.model import State
 

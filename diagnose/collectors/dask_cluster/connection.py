@@ -8,7 +8,7 @@ from typing import Any
 
 from diagnose.collectors.dask_cluster.refusals import explain
 from diagnose.collectors.dask_cluster.target import TLS_FLAGS, Target
-from diagnose.collectors.probe.remote.visit import clock_offset
+from diagnose.collectors.probe.remote.attachment import clock_offset
 from diagnose.errors import DiagnoseError, NotDeliveredError
 
 CONNECT_S = 4.0

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from diagnose.collectors.assembly.assembler import Assembler
-from diagnose.collectors.probe.engines.dask_notices import NOTICES, attached_mark
+from diagnose.collectors.probe.engines.distributed.notices import NOTICES, attached_mark
 
 if TYPE_CHECKING:
     from diagnose.collectors.dask_cluster.collector import ClusterCollector

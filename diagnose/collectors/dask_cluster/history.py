@@ -4,7 +4,7 @@ import contextlib
 from typing import Any, NamedTuple
 
 from diagnose.collectors.dask_cluster.connection import Connection, RefusedError
-from diagnose.collectors.probe.engines.dask_scheduler import event_facts
+from diagnose.collectors.probe.engines.distributed.scheduler import event_facts
 from diagnose.recording.model import Scalar
 
 MAX_GROUPS = 20

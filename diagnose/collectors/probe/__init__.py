@@ -8,30 +8,30 @@ from __future__ import annotations
 
 import sys
 
-from .core import Probe
-from .sinks import FileSink, Sink
+from .core import RunningProbe
+from .wire.sinks import FileSink, Sink
 
 # One slot for the whole interpreter, since copies of this package may be loaded side by side.
 _SLOT = "_diagnose_probe"
 _live_sys = sys.modules["sys"]
 
 
-def current() -> Probe | None:
-    probe: Probe | None = getattr(_live_sys, _SLOT, None)
+def current() -> RunningProbe | None:
+    probe: RunningProbe | None = getattr(_live_sys, _SLOT, None)
     return probe if probe is not None and probe.active else None
 
 
-def start(folder: str, late: bool = False) -> Probe | None:
+def start(folder: str, late: bool = False) -> RunningProbe | None:
     """Watch this process and write to `folder`. `late`: the process has been running for a while."""
     sink = FileSink(folder)
     return start_with(sink, late) if sink.exists() else None
 
 
-def start_with(sink: Sink, late: bool = True) -> Probe | None:
+def start_with(sink: Sink, late: bool = True) -> RunningProbe | None:
     """Watch this process, unless another probe does."""
     if current() is not None:
         return None
-    probe = Probe(sink)
+    probe = RunningProbe(sink)
     setattr(_live_sys, _SLOT, probe)
     probe.install(late)
     return probe

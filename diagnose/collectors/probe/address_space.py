@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .core import Probe
+    from .context import Probe
 
 STACK_BYTES = 1 << 20
 _THREAD_BYTES = STACK_BYTES + (64 << 20)

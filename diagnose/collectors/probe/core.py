@@ -6,34 +6,28 @@ import atexit
 import os
 import sys
 import time
-from _thread import RLock, _local, get_ident, get_native_id  # type: ignore[attr-defined, unused-ignore]
+from _thread import RLock  # type: ignore[attr-defined, unused-ignore]
 from itertools import starmap
 from os import getpid
 
 from . import address_space, engines, machine
-from .accounts import STARTUP, WAIT, Account
+from .accounting.accounts import STARTUP, WAIT
 from .clock import unix_time
-from .imports import ImportWatcher
+from .context import Probe
 from .interrupts import raise_if_from_handler
-from .loops import LoopWatcher
-from .pacer import Pacer
-from .patches import Patches
-from .places import Places
-from .sampler import Sampler
-from .sinks import to_line
-from .traffic import Traffic
+from .loops.reader import LoopReader
+from .sampling.sampler import Sampler
+from .sampling.thread import SamplerThread
+from .serialization.watcher import SerializationWatcher
+from .solvers import SolverWatcher
+from .wire.sinks import to_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, Protocol
+    from typing import Any
 
-    from .guests import Guest
-    from .sinks import Sink
-
-    class Watcher(Protocol):
-        def tick(self, elapsed: float) -> None: ...
-        def drain(self) -> dict[str, Any]: ...
+    from .wire.listeners import Listener
 
 
 _NOTED_LIBRARIES = ("numpy", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
@@ -41,29 +35,14 @@ _HELPER_PROGRAMS = ("resource_tracker import main", "forkserver import main")
 _STARTING_PROGRAMS = ("--multiprocessing-fork", "popen_loky", "forkserver import main")
 
 
-class _ThreadAccount(_local):
-    def __init__(self, probe: Probe) -> None:
-        self.account = probe.claim_account()
-
-
-class Probe:
-    def __init__(self, sink: Sink) -> None:
-        self.active = False
-        self.places = Places()
-        self.patches = Patches()
-        self.watchers: list[Watcher] = []
-        self.pickle_observers: list[Callable[[object, str | None, Any], None]] = []
-        self._imports = ImportWatcher(self.note_fault)
-        self.when_imported = self._imports.when_imported
-        self._sink = sink
-        self._guests: list[Guest] = []
-        self._faults: set[str] = set()
-        self._tallies: list[Any] = []
+class RunningProbe(Probe):
+    _listeners: list[Listener]
 
     def install(self, late: bool) -> None:
         self._begin(late, forked=False)
-        self._imports.install()
-        self.loops = LoopWatcher(self)
+        self.imports.install()
+        self._solvers = SolverWatcher(self)
+        self._serialization = SerializationWatcher(self)
         engines.install(self)
         for name in ("fork", "forkpty") if hasattr(os, "fork") else ():
             self.patches.wrap_builtin([sys.modules["posix"], sys.modules["os"]], name, self._around_fork)
@@ -71,31 +50,26 @@ class Probe:
         atexit.register(self.finish)
         self._start_thread()
 
-    @property
-    def folder(self) -> str | None:
-        """The spool, if records go to one."""
-        return getattr(self._sink, "folder", None)
+    def has_listener(self, watcher: str) -> bool:
+        return any(listener.watcher == watcher for listener in self._listeners)
 
-    def is_watching_this_process(self) -> bool:
-        """Not in a child that C code has forked, which has a copy of the probe but not its thread."""
-        return self.active and self._pid == getpid()
+    def add_listener(self, listener: Listener) -> None:
+        with self._sampling:
+            self.sample(True)
+            for watcher in self.watchers:
+                if hasattr(watcher, "introduce_again"):
+                    watcher.introduce_again()
+            known = {"process": self.facts or None, **self.sampler.stacks.sent()}
+            listener.greet(self.hello, self.sampler.last_flush, self.sampler.own_cpu, self.traffic.totals(), known)
+            self._listeners = [*self._listeners, listener]
 
-    def has_guest(self, watcher: str) -> bool:
-        return any(guest.watcher == watcher for guest in self._guests)
-
-    def admit(self, guest: Guest) -> None:
-        with self._looking:
-            self.look(True)
-            guest.greet(self)
-            self._guests = [*self._guests, guest]
-
-    def dismiss(self, guest: Guest) -> None:
+    def remove_listener(self, listener: Listener) -> None:
         """The probe ends with its last listener."""
-        with self._looking:
+        with self._sampling:
             if self.active:
-                self.guard("last look", self.look, True)
-            self._guests = [other for other in self._guests if other is not guest]
-        if not self._guests and not self._sink.write(b""):
+                self.guard("last sample", self.sample, True)
+            self._listeners = [other for other in self._listeners if other is not listener]
+        if not self._listeners and not self._sink.write(b""):
             self.uninstall()
 
     def uninstall(self) -> None:
@@ -103,91 +77,42 @@ class Probe:
         self._remove_hooks()
 
     def finish(self) -> None:
-        """The last look, at the process's end."""
         if self.is_watching_this_process():
-            self._pacer.stop()
+            self._thread.stop()
             # A sampler that is stuck must not keep the process from ending.
-            if self._looking.acquire(True, 1.0):
+            if self._sampling.acquire(True, 1.0):
                 try:
-                    self.guard("last look", self.look, True)
+                    self.guard("last sample", self.sample, True)
                 finally:
-                    self._looking.release()
+                    self._sampling.release()
             self.send("end", {"time": time.perf_counter(), "peak_rss": self.guard("memory", machine.peak_rss_bytes)})
             self._deactivate()
 
-    def retire(self) -> None:
-        """Give up without last words."""
+    def give_up(self) -> None:
         self._deactivate()
         self._remove_hooks()
 
-    def look(self, flush: bool) -> None:
-        with self._looking:
-            self.sampler.tick(self._pacer.ident)
+    def sample(self, flush: bool) -> None:
+        with self._sampling:
+            self.sampler.tick(self._thread.ident)
             if flush:
                 self._flush()
 
     def send(self, kind: str, facts: dict[str, Any]) -> None:
         self._write({"kind": kind, "facts": facts})
 
-    def guard(self, part: str, function: Callable[..., Any], *args: Any) -> Any:
-        """Call our own code from the job's: a fault becomes a blind spot."""
-        try:
-            return function(*args)
-        except Exception as error:
-            self.note_fault(part, error)
-            return None
-
-    def note_fault(self, part: str, error: BaseException) -> None:
-        raise_if_from_handler(error)
-        if part not in self._faults:
-            self._faults.add(part)
-            self.send("fault", {"part": part, "error": type(error).__name__})
-            if machine.disabled("silence"):
-                sys.__excepthook__(type(error), error, error.__traceback__)
-
-    def claim_account(self) -> Account:
-        ident = get_ident()
-        account = self.accounts.get(ident)
-        if account is None or account.claimed or account.native_id not in (None, get_native_id()):
-            if account is not None:
-                self.replaced.append(account)
-            account = Account(time.perf_counter())
-        account.claimed, account.native_id = True, get_native_id()
-        # Threads that outlive the probe must not pile up here.
-        if self.active:
-            self.accounts[ident] = account
-        else:
-            account.close()
-        return account
-
-    def current_task_name(self) -> str | None:
-        return self.local.account.task
-
-    def task_name_of(self, ident: int) -> str | None:
-        account = self.accounts.get(ident)
-        return account.task if account else None
-
     def send_loops(self) -> None:
-        for facts in self.guard("loop watcher", self.loops.drain) or ():
+        for facts in self._drain_loops():
             self.send("loops", facts)
 
-    def open_tally(self) -> Any:
-        memory = self._sink.open_tally()
-        self._tallies.append(memory)  # Never closed: by then its descriptor's number may be the job's.
-        return memory
-
     def _begin(self, late: bool, forked: bool) -> None:
-        self.active = True
-        self._pid = getpid()
-        self._looking = RLock()
-        self.accounts: dict[int, Account] = {}
-        self.replaced: list[Account] = []
-        self.traffic = Traffic(self)
-        self.sampler = Sampler(self, late)
-        self._pacer = Pacer(self, forked, self._sink.head_start_s)
+        self._open_accounts()
+        self._sampling = RLock()
+        self.loops = LoopReader(self)
+        self.sampler = Sampler(self, self.loops, late)
+        self._thread = SamplerThread(self, self.sampler, forked, self._sink.head_start_s)
         self.facts: dict[str, Any] = {}
-        self._guests = []
-        self.local = _ThreadAccount(self)
+        self._listeners = []
         command = " ".join(sys.orig_argv[1:])
         self._is_helper = not forked and any(program in command for program in _HELPER_PROGRAMS)
         if not late:
@@ -211,7 +136,7 @@ class Probe:
     def _start_thread(self) -> None:
         # A resource tracker only waits, and so does a fork server once it has forked.
         if self.active and (not self._is_helper or self._is_preloading()):
-            self.guard("sampler", self._pacer.start)
+            self.guard("sampler", self._thread.start)
 
     def _is_preloading(self) -> bool:
         """A fork server runs the top of the script, and imports what it was told to."""
@@ -223,10 +148,10 @@ class Probe:
 
     def _before_fork(self) -> tuple[()]:
         if self.is_watching_this_process():
-            self.guard("fork", self._pacer.stop)
+            self.guard("fork", self._thread.stop)
             if self._is_preloading():
                 self.local.account.switch(WAIT)
-                self.guard("fork", self.look, True)
+                self.guard("fork", self.sample, True)
         return ()
 
     def _after_fork(self, result: Any) -> Any:
@@ -239,9 +164,10 @@ class Probe:
 
     def _begin_in_child(self) -> None:
         sink = self._sink.for_child()
-        self.loops.reset()
+        self._solvers.reset()  # What the parent has seen is the parent's to report.
+        self._serialization.reset()
         if sink is None:
-            self.retire()
+            self.give_up()
         else:
             self._sink = sink
             self._begin(late=False, forked=True)
@@ -251,7 +177,7 @@ class Probe:
         record.update(self.traffic.drain())
         for watcher in self.watchers:
             record.update(self.guard("engine watcher", watcher.drain) or {})
-        record["loops"] = self.guard("loop watcher", self.loops.drain) or []
+        record["loops"] = self._drain_loops()
         facts = {
             "libraries": [name for name in _NOTED_LIBRARIES if name in sys.modules],
             "thread_settings": machine.thread_settings(),
@@ -262,19 +188,23 @@ class Probe:
             record["process"] = self.facts = facts
         self._write(record)
 
+    def _drain_loops(self) -> list[dict[str, Any]]:
+        drained = (self.guard("loop watcher", watcher.drain) for watcher in (self.loops, self._solvers))
+        return [record for records in drained for record in records or ()]
+
     def _write(self, record: dict[str, Any]) -> None:
         if not self.is_watching_this_process():
             return
         try:
             line = to_line(record)
-            for guest in self._guests:
-                guest.write(record, line)
-            listening = self._sink.write(line) or bool(self._guests)
+            for listener in self._listeners:
+                listener.write(record, line)
+            listening = self._sink.write(line) or bool(self._listeners)
         except Exception as error:
             raise_if_from_handler(error)
             listening = False
         if not listening:
-            self.retire()
+            self.give_up()
 
     def _deactivate(self) -> None:
         self.active = False
@@ -283,9 +213,8 @@ class Probe:
             account.close()
 
     def _remove_hooks(self) -> None:
-        self._imports.remove()
+        self.imports.remove()
         self.patches.undo()
         self.watchers = []
         atexit.unregister(self.finish)
-        if hasattr(self, "loops"):
-            self.guard("loop watcher", self.loops.close)
+        self.pickle_observers.clear()

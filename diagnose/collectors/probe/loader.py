@@ -47,7 +47,7 @@ class PrivateImporter:
         module = _Module(name)
         vars(module).update(__builtins__=self._builtins, __package__=parent)
         if file.endswith("__init__.py"):
-            module.__package__ = name
+            vars(module).update(__package__=name, __submodules__=self._modules_in(file.removesuffix("__init__.py")))
             self._ours[name] = module  # Its own modules will ask for it.
         exec(self._code_of(file), vars(module))
         # Two threads may load a module at once. That is harmless, unlike a lock that a fork leaves held.
@@ -55,6 +55,10 @@ class PrivateImporter:
         if package is not None:
             setattr(package, own_name, module)
         return module
+
+    def _modules_in(self, folder: str) -> "list[str]":
+        paths = (file.removeprefix(folder) for file in self._files if file.startswith(folder))
+        return sorted({path.partition("/")[0].removesuffix(".py") for path in paths})
 
     def _file_of(self, name: str) -> str:
         parts = name.split(".")[1:]

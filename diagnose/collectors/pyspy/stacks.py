@@ -5,8 +5,8 @@ import linecache
 import re
 from typing import NamedTuple
 
-from diagnose.collectors.probe.places import MAX_DEPTH
-from diagnose.collectors.probe.positions import IO_CALLS, LOCK_CALLS, purpose_of
+from diagnose.collectors.probe.inspection.places import MAX_DEPTH
+from diagnose.collectors.probe.inspection.positions import IO_CALLS, LOCK_CALLS, purpose_of
 from diagnose.collectors.pyspy.py_spy import Frame, Stack
 from diagnose.collectors.wire import Line
 from diagnose.recording.model import ThreadRole

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from diagnose.collectors import wire
-from diagnose.collectors.probe.accounts import PHASES, WORK
+from diagnose.collectors.probe.accounting.accounts import PHASES, WORK
 from diagnose.collectors.pyspy.stacks import Reading
 
 

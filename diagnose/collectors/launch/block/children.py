@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from diagnose.collectors.launch.spool import Spool
-from diagnose.collectors.probe.core import Probe
+from diagnose.collectors.probe.context import Probe
 from diagnose.collectors.probe.loader import FOLDER
 
 _START_PROBE = """

@@ -16,7 +16,7 @@ from diagnose.collectors import probe
 from diagnose.collectors.launch.block.children import reach_children
 from diagnose.collectors.launch.block.request import RESULT, Cell, Request, RunningCluster
 from diagnose.collectors.launch.spool import Spool
-from diagnose.collectors.probe.engines.dask_notices import credentials
+from diagnose.collectors.probe.engines.distributed.notices import credentials
 from diagnose.collectors.probe.loader import start_from_spool
 from diagnose.errors import DiagnoseError
 from diagnose.recording import file

@@ -1,47 +1,25 @@
-"""One module an engine. Each is imported only when the job imports what it hooks."""
+"""One module or folder for each engine, named as the engine's own top-level package.
+
+Its `HOOKS` map the names of the engine's modules to functions `hook(probe, module)`, each called once the job has
+imported that module.
+"""
 
 from __future__ import annotations
 
+from _functools import partial  # type: ignore[import-not-found, unused-ignore]
+
+from ..hooking.libraries import when_libraries_load
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
-    from ..core import Probe
-
-_HOOKS = {
-    "multiprocessing.process": "processes.hook_process",
-    "multiprocessing.reduction": "pickling.hook_reduction",
-    "multiprocessing.connection": "queues.hook_connection",
-    "multiprocessing.queues": "queues.hook_queues",
-    "multiprocessing.managers": "queues.hook_managers",
-    "multiprocessing.pool": "pools.hook_pool",
-    "concurrent.futures.thread": "pools.hook_thread_executor",
-    "concurrent.futures.process": "pools.hook_process_executor",
-    "joblib.parallel": "pools.hook_joblib",
-    "joblib.externals.loky.process_executor": "pools.hook_process_executor",
-    "joblib.externals.loky.backend.queues": "pickling.hook_loky",
-    "dask.local": "dask_local.hook_local",
-    "dask._task_spec": "dask_steps.hook_fused_tasks",
-    "dask.multiprocessing": "dask_local.hook_multiprocessing",
-    "distributed.protocol": "dask_client.hook_protocol",
-    "distributed.client": "dask_client.hook_client",
-    "distributed.deploy.spec": "dask_client.hook_cluster",
-    "distributed.worker": "dask_worker.hook_worker",
-    "distributed.worker_memory": "dask_departures.hook_memory_monitor",
-    "distributed.spill": "dask_worker.hook_spill",
-    "distributed.scheduler": "dask_scheduler.hook_scheduler",
-}
+    from ..context import Probe
 
 
 def install(probe: Probe) -> None:
-    for module_name, hook in _HOOKS.items():
-        probe.when_imported(module_name, _caller_of(hook, probe))
+    def install_hooks(engine: Any) -> None:
+        for module_name, hook in engine.HOOKS.items():
+            probe.when_imported(module_name, partial(hook, probe))
 
-
-def _caller_of(hook: str, probe: Probe) -> Callable[[Any], None]:
-    def call(module: Any) -> None:
-        ours, function = hook.split(".")
-        getattr(__import__(ours, globals(), fromlist=(function,), level=1), function)(probe, module)
-
-    return call
+    when_libraries_load(probe.imports, globals(), install_hooks)

@@ -6,14 +6,14 @@ import time
 from _operator import and_, attrgetter, floordiv, getitem, gt, mul, or_
 from itertools import compress, count, islice, repeat
 
-from ..atomic import have_type
+from ..inspection.atomic import have_type
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-    from ..atomic import AtomicRead
+    from ..inspection.atomic import AtomicRead
 
     Elements = tuple[bytes, str, tuple[int, ...], int]
     """Their bytes, their `struct` code, the array's shape, and the step between them."""

@@ -12,8 +12,8 @@ from _operator import add, attrgetter, is_
 from itertools import chain, compress, islice, repeat
 
 from .. import cpython
-from ..atomic import AtomicRead, have_type
-from ..snapshot import MAX_FRAMES, caller_of, code_of
+from ..inspection.atomic import AtomicRead, have_type
+from ..inspection.snapshot import MAX_FRAMES, caller_of, code_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

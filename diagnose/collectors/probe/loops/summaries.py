@@ -7,15 +7,15 @@ from _operator import add, floordiv, getitem, mul
 from _struct import calcsize, unpack
 from itertools import chain, islice, repeat
 
-from ..atomic import have_type
+from ..inspection.atomic import have_type
+from ..inspection.objects import loaded_numpy, number, scalar
 from .arrays import MAX_ELEMENTS, copy_elements
-from .values import loaded_numpy, number, scalar
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from ..atomic import AtomicRead
+    from ..inspection.atomic import AtomicRead
     from .arrays import Elements
 
 _SAMPLED_ITEMS = 17

@@ -7,10 +7,10 @@ from _operator import attrgetter, is_, mul
 from _weakref import ref
 from itertools import chain, compress
 
-from ..atomic import AtomicRead, have_type, look_up
+from ..inspection.atomic import AtomicRead, have_type, look_up
+from ..inspection.objects import class_attribute, class_attribute_type, is_python_class, is_stored
 from . import frames
 from .summaries import Summaries
-from .values import class_attribute, class_attribute_type, is_python_class, is_stored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from .visit import Lease, Resender, Stay
+from .attachment import Attachment, Lease, Resender
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,10 +36,10 @@ class Agent:
         self._op = orders["op"]
         self._tables: dict[str, dict[str, Any]] = {}
         self._resender = Resender()
-        self._stay = Stay(orders)
+        self._attachment = Attachment(orders)
         self._lease = Lease(LEASE_S, self._leave)
         if len(workers) == 1 and not _has_other_parts():
-            self._stay.guest.note({"kind": "role", "facts": {"role": "worker", "name": "Dask worker"}})
+            self._attachment.listener.note({"kind": "role", "facts": {"role": "worker", "name": "Dask worker"}})
 
     def serve(self, workers: list[Any]) -> None:
         for worker in workers:
@@ -48,19 +48,19 @@ class Agent:
 
     def answer(self, received: int = 0, wanted: str = "news") -> dict[str, Any]:
         self._lease.renew()
-        has_left = wanted == "last" or self._stay.is_broken
+        has_left = wanted == "last" or self._attachment.is_broken
         if has_left:
             self._leave()
         elif wanted == "all":
-            self._stay.flush()
-        reply = self._resender.reply(received, self._stay.take())
-        return {**reply, "stream": self._stay.stream, "workers": list(self._tables), "left": has_left}
+            self._attachment.flush()
+        reply = self._resender.reply(received, self._attachment.take())
+        return {**reply, "stream": self._attachment.stream, "workers": list(self._tables), "left": has_left}
 
     def _leave(self) -> None:
         self._lease.cancel()
         for handlers in self._tables.values():
             handlers.pop(self._op, None)
-        self._stay.end()
+        self._attachment.end()
 
 
 def _has_other_parts() -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from itertools import islice
 
-from ..engines.dask_keys import group_of
+from ..engines.dask.keys import group_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ import sys
 import time
 
 from ..clock import unix_time
+from .attachment import Attachment, Lease, Resender, clock_offset
 from .owners import Owners
-from .visit import Lease, Resender, Stay, clock_offset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ class Relay:
         """Stream, clock offset, number and data of each chunk."""
         self._resender = Resender()
         self._wanted = "news"
-        self._stay = Stay(orders)
+        self._attachment = Attachment(orders)
         self._lease = Lease(LEASE_S, self._expire)
         self._timer = asyncio.get_running_loop().call_soon(self._step)
         self._owners = Owners(scheduler, orders["op"])
@@ -68,9 +68,9 @@ class Relay:
             await self._leave()
         elif wanted == "all":
             await self._call_all("all")
-            self._stay.flush()
+            self._attachment.flush()
         news, self._news = self._news, []
-        news += [(self._stay.stream, 0.0, *chunk) for chunk in self._stay.take()]
+        news += [(self._attachment.stream, 0.0, *chunk) for chunk in self._attachment.take()]
         return {**self._resender.reply(received, news), "unheard": self._unheard(), "own": self._owners.take()}
 
     def _expire(self) -> None:
@@ -192,4 +192,4 @@ class Relay:
                 link.task.cancel()  # Its agent, if it has one, leaves when its own lease ends.
         self._scheduler.handlers.pop(self._orders["op"], None)
         self._owners.close()
-        self._stay.end()
+        self._attachment.end()

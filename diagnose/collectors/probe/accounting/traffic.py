@@ -1,0 +1,146 @@
+"""What the job hands out and sends: submissions by line, and payloads by line, kind and type."""
+
+from __future__ import annotations
+
+import sys
+from time import perf_counter
+
+from ..inspection.sizes import describe, type_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+    from typing import Any
+
+    from ..inspection.places import Place, Places
+
+    Site = tuple[Place | None, bool]
+    """A line, and whether a library made the call on its behalf."""
+    Observer = Callable[[object, str | None, Place | None], None]
+    """Is shown a message, with its task and line."""
+
+LARGE_BYTES = 16_000
+OBSERVED_MESSAGES = 3
+MAX_ENTRIES = 2_000
+MAX_TIMES = 2_000
+NOWHERE: Site = (None, False)
+
+
+class Submission:
+    __slots__ = ("calls", "names", "seconds", "tasks", "times", "times_left")
+
+    def __init__(self) -> None:
+        self.calls = self.tasks = 0
+        self.seconds = 0.0
+        self.names: set[str] = set()
+        self.times: list[float] = []
+        self.times_left = MAX_TIMES
+
+
+class Flow:
+    """Messages of one kind. Hooks on a hot path keep one and add to it directly."""
+
+    __slots__ = ("bytes", "count", "facts", "largest", "looks", "repeats", "seconds", "subject")
+
+    def __init__(self, name: str) -> None:
+        self.count = self.bytes = self.largest = self.repeats = self.looks = self.subject = 0
+        self.seconds = 0.0
+        self.facts: dict[str, Any] = {"type": name}
+
+
+class Traffic:
+    def __init__(self, places: Places, observe: Observer) -> None:
+        self._places = places
+        self._observe = observe
+        self._submissions: dict[tuple[Site, str, bool], Submission] = {}
+        self._flows: dict[tuple[Site, str, str | None, str], Flow] = {}
+        self._sent: dict[object, tuple[int, int]] = {}
+        self.last_site = NOWHERE
+        self.executor_size = 0
+        self.task_sites: dict[str, Site] = {}
+        self.message_sites: dict[int, Site] = {}
+        """Lines that put an object on a queue, by its id, until a feeder thread pickles it."""
+
+    def caller(self) -> Site:
+        return self._places.site(sys._getframe(2))
+
+    def submitted(self, site: Site, api: str, names: Iterable[str], tasks: int, starts: bool = False) -> Submission:
+        entry = self._submissions.get((site, api, starts))
+        if entry is None:
+            entry = Submission()
+            if len(self._submissions) < MAX_ENTRIES:
+                self._submissions[site, api, starts] = entry
+        entry.calls += 1
+        entry.tasks += tasks
+        if entry.times_left:
+            entry.times_left -= 1
+            entry.times.append(round(perf_counter(), 5))
+        if not starts:
+            self.last_site = site
+        self.name_tasks(names, site, entry)
+        return entry
+
+    def name_tasks(self, names: Iterable[str], site: Site, entry: Submission | None = None) -> None:
+        for name in names:
+            if len(self.task_sites) < MAX_ENTRIES:
+                self.task_sites[name] = site
+            if entry is not None and len(entry.names) < 20:
+                entry.names.add(name)
+
+    def flow(self, site: Site, kind: str, task: str | None, name: str) -> Flow:
+        flow = self._flows.get((site, kind, task, name))
+        if flow is None:
+            flow = Flow(name)
+            if len(self._flows) < MAX_ENTRIES:
+                self._flows[site, kind, task, name] = flow
+        return flow
+
+    def sent(self, site: Site, kind: str, task: str | None, message: object, size: int, seconds: float) -> Flow:
+        large = size >= LARGE_BYTES
+        flow = self.flow(site, kind, task, "" if large else "arguments" if kind == "task" else type_name(message))
+        flow.count += 1
+        flow.bytes += size
+        flow.seconds += seconds
+        if large and (flow.looks < 4 or size > 2 * flow.largest):
+            subject, facts = describe(message)
+            flow.looks += 1
+            flow.repeats += subject == flow.subject and abs(size - flow.largest) < 0.02 * size
+            flow.subject = subject
+            if size >= flow.largest:
+                flow.facts = facts
+        if size > flow.largest:
+            flow.largest = size
+        if flow.count <= OBSERVED_MESSAGES and kind != "startup":
+            self._observe(message, task, site[0])
+        return flow
+
+    def drain(self) -> dict[str, Any]:
+        """Entries that changed, as totals so far."""
+        submissions, flows = [], []
+        for key, entry in list(self._submissions.items()):
+            if self._changed(entry, entry.calls, int(entry.seconds * 100) + len(entry.names)):
+                times, entry.times = entry.times, []
+                submissions.append(
+                    [key[0][0], *key[1:], entry.calls, entry.tasks, entry.seconds, [*entry.names], times]
+                )
+        for (site, kind, task, name), flow in list(self._flows.items()):
+            if self._changed(flow, flow.count, flow.bytes):
+                repeated = flow.looks > 1 and flow.repeats >= (flow.looks - 1) * 0.6
+                flows.append(
+                    [*site, kind, task, name, flow.count, flow.bytes, flow.largest, flow.seconds, repeated, flow.facts]
+                )
+        news = {name: site[0] for name, site in list(self.task_sites.items()) if self._changed(name, id(site[0]), 0)}
+        return {"submissions": submissions, "payloads": flows, "task_sites": news}
+
+    def totals(self) -> dict[str, Any]:
+        """All entries. Right after a drain, the next one misses nothing for it."""
+        sent, self._sent = self._sent, {}
+        try:
+            return self.drain()
+        finally:
+            self._sent = sent
+
+    def _changed(self, entry: object, *marks: int) -> bool:
+        changed = self._sent.get(entry) != marks
+        self._sent[entry] = marks  # type: ignore[assignment]
+        return changed

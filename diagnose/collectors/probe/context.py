@@ -1,0 +1,133 @@
+"""What hooks and watchers may use of the probe that they belong to."""
+
+from __future__ import annotations
+
+import sys
+import time
+from _thread import _local, get_ident, get_native_id  # type: ignore[attr-defined, unused-ignore]
+from os import getpid
+
+from . import machine
+from .accounting.accounts import Account
+from .accounting.traffic import Traffic
+from .hooking.imports import ImportWatcher
+from .hooking.patches import Patches
+from .inspection.places import Places
+from .interrupts import raise_if_from_handler
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, Protocol
+
+    from .accounting.traffic import Observer
+    from .wire.sinks import Sink
+
+    class Watcher(Protocol):
+        def tick(self, elapsed: float) -> None: ...
+        def drain(self) -> dict[str, Any]: ...
+
+
+class _ThreadAccount(_local):
+    def __init__(self, probe: Probe) -> None:
+        self.account = probe.claim_account()
+
+
+class Probe:
+    def __init__(self, sink: Sink) -> None:
+        self.active = False
+        self.places = Places()
+        self.patches = Patches()
+        self.imports = ImportWatcher(self.note_fault)
+        self.when_imported = self.imports.when_imported
+        self.watchers: list[Watcher] = []
+        self.pickle_observers: list[Observer] = []
+        self.hello: dict[str, Any] = {}
+        self._sink = sink
+        self._faults: set[str] = set()
+        self._tallies: list[Any] = []
+
+    def send(self, kind: str, facts: dict[str, Any]) -> None:
+        raise NotImplementedError
+
+    def send_loops(self) -> None:
+        """What the loop reader has found since the last window, at once."""
+        raise NotImplementedError
+
+    def sample(self, flush: bool) -> None:
+        """Look at every thread now; with `flush`, also write a window."""
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """The last sample, at the process's end."""
+        raise NotImplementedError
+
+    def give_up(self) -> None:
+        """Stop without a last record."""
+        raise NotImplementedError
+
+    @property
+    def folder(self) -> str | None:
+        """The spool, if records go to one."""
+        return getattr(self._sink, "folder", None)
+
+    def is_watching_this_process(self) -> bool:
+        """Not in a child that C code has forked, which has a copy of the probe but not its thread."""
+        return self.active and self._pid == getpid()
+
+    def guard(self, part: str, function: Callable[..., Any], *args: Any) -> Any:
+        """Call our own code from the job's: a fault becomes a blind spot."""
+        try:
+            return function(*args)
+        except Exception as error:
+            self.note_fault(part, error)
+            return None
+
+    def note_fault(self, part: str, error: BaseException) -> None:
+        raise_if_from_handler(error)
+        if part not in self._faults:
+            self._faults.add(part)
+            self.send("fault", {"part": part, "error": type(error).__name__})
+            if machine.disabled("silence"):
+                sys.__excepthook__(type(error), error, error.__traceback__)
+
+    def claim_account(self) -> Account:
+        ident = get_ident()
+        account = self.accounts.get(ident)
+        if account is None or account.claimed or account.native_id not in (None, get_native_id()):
+            if account is not None:
+                self.replaced.append(account)
+            account = Account(time.perf_counter())
+        account.claimed, account.native_id = True, get_native_id()
+        # Threads that outlive the probe must not pile up here.
+        if self.active:
+            self.accounts[ident] = account
+        else:
+            account.close()
+        return account
+
+    def current_task_name(self) -> str | None:
+        return self.local.account.task
+
+    def task_name_of(self, ident: int) -> str | None:
+        account = self.accounts.get(ident)
+        return account.task if account else None
+
+    def open_tally(self) -> Any:
+        memory = self._sink.open_tally()
+        self._tallies.append(memory)  # Never closed: by then its descriptor's number may be the job's.
+        return memory
+
+    def _open_accounts(self) -> None:
+        """At the start, and again in a forked child."""
+        self.active = True
+        self._pid = getpid()
+        self.accounts: dict[int, Account] = {}
+        self.replaced: list[Account] = []
+        """Of ended threads whose ident a new one has taken."""
+        self.traffic = Traffic(self.places, self._observe)
+        self.local = _ThreadAccount(self)
+
+    def _observe(self, message: object, task: str | None, place: Any) -> None:
+        for observer in self.pickle_observers:
+            self.guard("serialization check", observer, message, task, place)

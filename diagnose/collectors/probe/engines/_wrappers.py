@@ -1,0 +1,104 @@
+"""Wrappers that several engines share, and how a task gets its name."""
+
+from __future__ import annotations
+
+from _functools import partial  # type: ignore[import-not-found, unused-ignore]
+from time import perf_counter
+
+from ..inspection.sizes import type_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from ..context import Probe
+
+    Function = Callable[..., Any]
+    Maker = Callable[[Function], Function]
+
+_FUNCTION = type(lambda: 0)
+_METHOD = type((lambda: 0).__get__(0))
+_JOBLIB_WRAPPERS = {"_TracebackCapturingWrapper": "func", "_FuncWrapper": "function", "SafeFunction": "func"}
+
+
+def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
+    """The name of the user's function beneath an engine's wrapping, and how many calls of it the task makes."""
+    kind = type(function)
+    if kind is _FUNCTION:
+        name = function.__name__
+        if name in ("mapstar", "starmapstar") and function.__module__ == "multiprocessing.pool":
+            return name_of(args[0][0])[0], len(args[0][1])
+        if name == "_wrap_func_call" and args:  # joblib 1.3.0's wrapper.
+            return name_of(args[0])
+        return name, 1
+    if kind is partial:
+        if name_of(function.func)[0] == "_process_chunk":
+            return name_of(function.args[0])[0], len(args[0]) if args and type(args[0]) is tuple else 1
+        return name_of(function.func)
+    if kind is _METHOD:
+        return name_of(function.__func__)
+    if kind is type(len):
+        if args and function.__qualname__ == "Context.run":
+            return name_of(args[0], args[1:])
+        return function.__name__, 1
+    name = type_name(function)
+    if name == "BatchedCalls":
+        return name_of(function.items[0][0])[0], len(function.items)
+    if name in _JOBLIB_WRAPPERS:
+        return name_of(vars(function).get(_JOBLIB_WRAPPERS[name]))
+    return name, 1
+
+
+def in_phase(probe: Probe, phase: int) -> Maker:
+    def make(original: Function) -> Function:
+        def timed(*args: Any, **kwargs: Any) -> Any:
+            account = probe.local.account
+            previous = account.switch(phase)
+            try:
+                return original(*args, **kwargs)
+            finally:
+                account.switch(previous)
+
+        return timed
+
+    return make
+
+
+def submitting(probe: Probe, api: str, read_call: Function | None = None, starts: bool = False) -> Maker:
+    """Notes the line of a call that hands out work. `read_call(args, kwargs)` gives task names and their count."""
+
+    def make(original: Function) -> Function:
+        def submit(*args: Any, **kwargs: Any) -> Any:
+            account, entry = probe.local.account, None
+            try:
+                traffic = probe.traffic
+                names, tasks = read_call(args, kwargs) if read_call else ((), 0)
+                site = traffic.last_site if account.submitting and not starts else traffic.caller()
+                if site[0] is None or (account.submitting and api not in ("Pool", "Executor")):
+                    # An engine's own call, on behalf of the last one that the user made.
+                    traffic.name_tasks(names, traffic.last_site)
+                else:
+                    entry = traffic.submitted(site, api, names, tasks, starts)
+            except Exception as error:
+                probe.note_fault(api, error)
+            nested, account.submitting, began = account.submitting, True, perf_counter()
+            try:
+                return original(*args, **kwargs)
+            finally:
+                account.submitting = nested
+                if entry is not None:
+                    entry.seconds += perf_counter() - began
+
+        return submit
+
+    return make
+
+
+def one_call(args: Any, kwargs: Any) -> tuple[tuple[str, ...], int]:
+    return (name_of(args[1], args[2:])[0],), 1
+
+
+def many_calls(args: Any, kwargs: Any) -> tuple[tuple[str, ...], int]:
+    items = args[2] if len(args) > 2 else None
+    return one_call(args[:2], kwargs)[0], len(items) if type(items) in (list, tuple, range) else 0  # type: ignore[arg-type]

@@ -1,0 +1,69 @@
+"""`concurrent.futures`: who submits what, and the lanes of a thread pool."""
+
+from __future__ import annotations
+
+import sys
+
+from ..accounting.accounts import WAIT
+from ._wrappers import many_calls, name_of, one_call, submitting
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..accounting.accounts import Account
+    from ..context import Probe
+    from ._wrappers import Function
+
+# Engines use these pools for their own chores.
+_SERVICE_THREADS = ("asyncio", "Dask-Offload", "Dask-Callback", "Dask-Actor", "Dask-Event", "Dask-GetAddrInfo")
+
+
+def hook_thread_executor(probe: Probe, module: Any) -> None:
+    def begin(account: Account, item: Any) -> None:
+        if account.engine is None:
+            if account.role or sys.modules["threading"].current_thread().name.startswith(_SERVICE_THREADS):
+                account.role = "other"
+                return
+            account.become_lane("futures")
+        if item.future._state == "CANCELLED":
+            return
+        # Since Python 3.14 the call is a tuple.
+        function, args = item.task[:2] if hasattr(item, "task") else (item.fn, item.args)
+        account.begin_task(*name_of(function, args))
+
+    def around_run(run: Function) -> Function:
+        def run_item(item: Any, *args: Any, **kwargs: Any) -> Any:
+            account = probe.local.account
+            probe.guard("thread pools", begin, account, item)
+            try:
+                return run(item, *args, **kwargs)
+            finally:
+                if account.engine:
+                    account.end_task(WAIT)
+
+        return run_item
+
+    probe.patches.wrap(module._WorkItem, "run", around_run)
+    _hook_executor(probe, module.ThreadPoolExecutor)
+
+
+def hook_process_executor(probe: Probe, module: Any) -> None:
+    _hook_executor(probe, module.ProcessPoolExecutor)
+    probe.patches.wrap(module.ProcessPoolExecutor, "__init__", submitting(probe, "Executor", starts=True))
+
+
+def _hook_executor(probe: Probe, executor: Any) -> None:
+    def read_call(args: Any, kwargs: Any) -> tuple[tuple[str, ...], int]:
+        known = vars(args[0])
+        size = known.get("_max_workers")
+        if type(size) is int and size > probe.traffic.executor_size:
+            if not known.get("_thread_name_prefix", "").startswith(_SERVICE_THREADS):
+                probe.traffic.executor_size = size
+        return one_call(args, kwargs)
+
+    probe.patches.wrap(executor, "submit", submitting(probe, "Executor.submit", read_call))
+    probe.patches.wrap(executor, "map", submitting(probe, "Executor.map", many_calls))
+
+
+HOOKS = {"concurrent.futures.thread": hook_thread_executor, "concurrent.futures.process": hook_process_executor}

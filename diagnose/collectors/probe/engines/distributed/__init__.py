@@ -1,0 +1,13 @@
+"""Dask's distributed scheduler, with its workers, clients and clusters."""
+
+from . import client, departures, scheduler, worker
+
+HOOKS = {
+    "distributed.protocol": client.hook_protocol,
+    "distributed.client": client.hook_client,
+    "distributed.deploy.spec": client.hook_cluster,
+    "distributed.worker": worker.hook_worker,
+    "distributed.worker_memory": departures.hook_memory_monitor,
+    "distributed.spill": worker.hook_spill,
+    "distributed.scheduler": scheduler.hook_scheduler,
+}

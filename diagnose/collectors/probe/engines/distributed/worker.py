@@ -1,0 +1,249 @@
+"""Workers of `distributed`: their tasks, and what a free thread is waiting for."""
+
+from __future__ import annotations
+
+import os
+from _thread import allocate_lock
+from time import perf_counter
+from zlib import crc32
+
+from ...accounting.accounts import SPILL, WAIT, Account
+from ...machine import read_small, usable_cores, variable
+from .._wrappers import in_phase
+from ..dask.keys import begin_task
+from . import notices
+from .coroutines import CoroutineLanes, TimedCoroutine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...context import Probe
+    from .._wrappers import Function
+
+_COUNTERS = {"disk-read": "spill_read_bytes", "disk-write": "spill_write_bytes"}
+
+
+def hook_worker(probe: Probe, module: Any) -> None:
+    latecomer = Latecomer(probe)
+
+    def around_task(run: Function) -> Function:
+        parameters = run.__code__.co_varnames
+        state_at, key_at = parameters.index("execution_state"), parameters.index("key")
+
+        def begin(account: Account, args: tuple[Any, ...]) -> None:
+            if account.worker is None or latecomer.adopted:
+                latecomer.hand_over(account, args[state_at]["worker"])
+            _begin(account, args[state_at]["worker"], args[key_at])
+
+        def run_task(*args: Any, **kwargs: Any) -> Any:
+            account = probe.local.account
+            probe.guard("Dask tasks", begin, account, args)
+            try:
+                return run(*args, **kwargs)
+            finally:
+                account.end_task(WAIT)
+
+        return run_task
+
+    def around_joining(register: Function) -> Function:
+        async def announced(worker: Any, *args: Any, **kwargs: Any) -> Any:
+            probe.guard("Dask notices", _announce, probe, worker)
+            return await register(worker, *args, **kwargs)
+
+        return announced
+
+    probe.watchers.append(WorkerWatcher(probe, module.Worker, latecomer))
+    probe.patches.wrap(module, "_run_task" if hasattr(module, "_run_task") else "apply_function", around_task)
+    probe.patches.wrap(module.Worker, "_register_with_scheduler", around_joining)
+    _hook_async_tasks(probe, module)
+
+
+def _hook_async_tasks(probe: Probe, module: Any) -> None:
+    lanes = CoroutineLanes()
+
+    def begin(task: Any) -> Account:
+        worker = module._worker_cvar.get()
+        account = lanes.free_lane(_address_of(worker))
+        _begin(account, worker, task.key if is_told_key else _newest_key(worker))
+        return account
+
+    def around_task(run: Function) -> Function:
+        async def run_task(*args: Any, **kwargs: Any) -> Any:
+            account = probe.guard("Dask tasks", begin, args[0])
+            if account is None:
+                return await run(*args, **kwargs)
+            try:
+                return await TimedCoroutine(run(*args, **kwargs), account)
+            finally:
+                account.end_task(WAIT)
+
+        return run_task
+
+    is_told_key = hasattr(module, "_run_task_async")
+    probe.watchers.append(lanes)
+    probe.patches.wrap(module, "_run_task_async" if is_told_key else "apply_function_async", around_task)
+
+
+def _newest_key(worker: Any) -> Any:
+    """The worker stamps a task with the time just before it runs it."""
+    tasks = worker.state.tasks
+    return max((key for key in worker.active_keys if key in tasks), key=lambda key: tasks[key].start_time or 0.0)
+
+
+def hook_spill(probe: Probe, module: Any) -> None:
+    for method in ("__getitem__", "__setitem__"):
+        probe.patches.wrap(module.Slow, method, in_phase(probe, SPILL))
+
+
+def _announce(probe: Probe, worker: Any) -> None:
+    notices.post(probe, kind="worker", name=worker.contact_address or worker.address)
+
+
+def _address_of(worker: Any) -> str:
+    """As the scheduler knows it."""
+    return str(worker.contact_address or worker.address)
+
+
+def _become_lane(account: Account, worker: Any) -> None:
+    if account.worker is None:
+        account.become_lane("distributed")
+        account.worker = _address_of(worker)
+
+
+def _begin(account: Account, worker: Any, key: Any) -> None:
+    task = worker.state.tasks.get(key)
+    needs = [need.key for need in list(task.dependencies)] if task else []
+    begin_task(account, key, needs)
+
+
+class Latecomer:
+    """Tasks that began before the hooks were in place: the sampler follows them by the worker's list of threads."""
+
+    def __init__(self, probe: Probe) -> None:
+        self._probe = probe
+        self._lock = allocate_lock()
+        self._until = perf_counter() + (2.0 if probe.hello["late"] else 0.0)
+        self._has_looked = False
+        self.adopted: dict[Account, tuple[dict[int, Any], int, Any]] = {}
+
+    def tick(self, workers: list[Any]) -> None:
+        if self._has_looked and not self.adopted and perf_counter() > self._until:
+            return
+        with self._lock:
+            self._has_looked = True
+            for account, (threads, ident, key) in list(self.adopted.items()):
+                if threads.get(ident) != key:
+                    account.end_task(WAIT)
+                    del self.adopted[account]
+            for worker in workers:
+                for ident, key in list(worker.active_threads.items()):
+                    self._adopt(worker, ident, key)
+
+    def hand_over(self, account: Account, worker: Any) -> None:
+        """The thread has reached our hook, and keeps its own account from here on."""
+        with self._lock:
+            if self.adopted.pop(account, None):
+                account.end_task(WAIT)
+            _become_lane(account, worker)
+
+    def _adopt(self, worker: Any, ident: int, key: Any) -> None:
+        account = self._probe.accounts.setdefault(ident, Account(perf_counter()))
+        if account.worker is None:
+            _become_lane(account, worker)
+            _begin(account, worker, key)
+            self.adopted[account] = (worker.active_threads, ident, key)
+
+
+class WorkerWatcher:
+    """Reads each worker's state from the sampler's thread. It holds no worker, so one that closes is freed."""
+
+    def __init__(self, probe: Probe, worker_class: Any, latecomer: Latecomer) -> None:
+        self._probe = probe
+        self._latecomer = latecomer
+        self._worker_class = worker_class
+        self._levels: dict[str, dict[str, float]] = {}
+        self._introduced: set[str] = set()
+        self._fetched: dict[str, tuple[float, int]] = {}
+        """By address: when the last transfer that was counted ended, and the bytes up to it."""
+        self._rss: int | None = None
+        latecomer.tick(self._running())
+
+    def introduce_again(self) -> None:
+        self._introduced = set()
+
+    def _running(self) -> list[Any]:
+        try:
+            workers = list(self._worker_class._instances)
+        except RuntimeError:  # A worker came or went just now.
+            return []
+        return [worker for worker in workers if getattr(worker, "status", None) and _is_up(worker)]
+
+    def tick(self, elapsed: float) -> None:
+        workers = self._running()
+        self._latecomer.tick(workers)
+        for worker in workers:
+            state = worker.state
+            levels = self._levels.setdefault(_address_of(worker), {"up": 0, "ready": 0, "paused": 0, "fetching": 0})
+            levels["up"] += elapsed
+            levels["ready"] += elapsed * (len(state.ready) + len(state.constrained))
+            levels["paused"] += elapsed * (worker.status.name == "paused")
+            if state.in_flight_tasks:
+                levels["fetching"] += elapsed * max(state.nthreads - len(state.executing), 0)
+
+    def drain(self) -> dict[str, Any]:
+        levels, self._levels = self._levels, {}
+        is_first = not self._introduced
+        for worker in self._running():
+            if _address_of(worker) in levels:
+                levels[_address_of(worker)].update(self._facts(worker))
+        if not levels:
+            return {}
+        return {"dask_workers": levels, "rss": self._rss, "allowance": _allowance() if is_first else None}
+
+    def _facts(self, worker: Any) -> dict[str, Any]:
+        loop = self._probe.accounts.get(worker.thread_id)
+        if loop is not None:
+            loop.role, loop.serves = "scheduler" if loop.role == "scheduler" else "event-loop", True
+        self._rss = (worker.monitor.quantities["memory"] or [None])[-1]
+        spills = dict(getattr(worker.data, "cumulative_metrics", {}))
+        facts = {
+            "spilled_bytes": getattr(worker.data, "spilled_total", (0, 0))[1],
+            "counters": {
+                **{name: spills.get((label, "bytes"), 0) for label, name in _COUNTERS.items()},
+                "fetched_bytes": self._fetched_bytes(worker),
+            },
+        }
+        if _address_of(worker) not in self._introduced:
+            self._introduced.add(_address_of(worker))
+            limit = worker.memory_manager.memory_limit
+            facts["about"] = [str(worker.name)[:80], worker.state.nthreads, limit]
+        return facts
+
+    def _fetched_bytes(self, worker: Any) -> int:
+        """Dask keeps no total, only a log of the latest transfers."""
+        last, total = self._fetched.get(_address_of(worker), (0.0, 0))
+        log = list(worker.transfer_incoming_log)
+        for transfer in reversed(log):
+            if transfer["stop"] == last:
+                break
+            total += transfer["total"]
+        if log:
+            self._fetched[_address_of(worker)] = (log[-1]["stop"], total)
+        return total
+
+
+def _is_up(worker: Any) -> bool:
+    return worker.status.name in ("running", "paused", "closing_gracefully")
+
+
+def _allowance() -> list[Any]:
+    cores, limited_by = usable_cores()
+    group: object = ""
+    if limited_by == "affinity":
+        group = sorted(os.sched_getaffinity(0))
+    elif limited_by == "quota":
+        group = read_small("/proc/self/cgroup")
+    elif limited_by == "allocation":
+        group = [variable(name) for name in ("SLURM_JOB_ID", "LSB_JOBID", "LSB_JOBINDEX", "JOB_ID", "PBS_JOBID")]
+    return [cores, limited_by, f"{crc32(repr(group).encode()):x}", os.cpu_count()]

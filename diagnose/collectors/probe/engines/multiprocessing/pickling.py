@@ -1,0 +1,168 @@
+"""Pickling by `multiprocessing`, `concurrent.futures` and loky: its time, and what was sent."""
+
+from __future__ import annotations
+
+from time import perf_counter
+
+from ...accounting.accounts import SEND, SERIALIZE
+from ...accounting.traffic import LARGE_BYTES, NOWHERE, OBSERVED_MESSAGES
+from .._wrappers import name_of
+from . import fast_path
+from .fast_path import TINY_BYTES, TINY_S
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...accounting.accounts import Account
+    from ...accounting.traffic import Flow
+    from ...context import Probe
+    from .._wrappers import Function, Maker
+
+_BUFFERS = (bytes, memoryview)
+
+
+def hook_reduction(probe: Probe, module: Any) -> None:
+    def around_dump(dump: Function) -> Function:
+        def measured_dump(obj: Any, file: Any, *args: Any, **kwargs: Any) -> Any:
+            began = perf_counter()
+            result = dump(obj, file, *args, **kwargs)
+            probe.guard("payloads", _note_start, probe, obj, file, perf_counter() - began)
+            return result
+
+        return measured_dump
+
+    def around_dumps(dumps: Function) -> Function:
+        return fast_path.quick_dumps(probe, dumps, around_any_dumps(probe, 1)(dumps), _note_result)
+
+    probe.patches.wrap(module.ForkingPickler, "dumps", around_dumps)
+    probe.patches.wrap(module, "dump", around_dump)
+    for name in ("multiprocessing.connection", "multiprocessing.queues"):
+        probe.when_imported(name, lambda user: _hook_loads(probe, user))
+
+
+def _hook_loads(probe: Probe, module: Any) -> None:
+    """`ForkingPickler.loads` is pickle's own builtin, so the module's private name for the class gets a subclass."""
+    pickler = module._ForkingPickler
+    if isinstance(pickler, type):
+        loads = _timed_loads(probe, pickler)
+        timed = type(pickler.__name__, (pickler,), {"loads": staticmethod(loads), "__module__": pickler.__module__})
+        probe.patches.replace(module, "_ForkingPickler", timed)
+
+
+def _note_start(probe: Probe, process: Any, file: Any, seconds: float) -> None:
+    size = file.tell() if type(file).__name__ == "BytesIO" else 0
+    if size >= LARGE_BYTES:
+        probe.traffic.sent(probe.traffic.caller(), "startup", None, process, size, seconds)
+
+
+def _timed_loads(probe: Probe, pickler: Any) -> Function:
+    def loads(data: Any) -> Any:
+        account = probe.local.account
+        if account.untimed and type(data) in _BUFFERS and len(data) < TINY_BYTES:
+            account.untimed -= 1
+            return pickler.loads(data)
+        previous = account.switch(SERIALIZE)
+        began = account.since
+        try:
+            return pickler.loads(data)
+        finally:
+            account.switch(previous)
+            account.untimed = fast_path.LENGTH if account.since - began < TINY_S else 0
+
+    return loads
+
+
+def around_any_dumps(probe: Probe, position: int) -> Maker:
+    def make(dumps: Function) -> Function:
+        def measured_dumps(*args: Any, **kwargs: Any) -> Any:
+            account = probe.local.account
+            message = args[position] if len(args) > position else None
+            task, previous = account.task, account.phase
+            is_result = account.in_pool and account.ticket is not None and _is_result(message, account.ticket)
+            if is_result:
+                account.ticket, previous = None, SEND
+                account.end_task(SERIALIZE)
+            else:
+                account.switch(SERIALIZE)
+            began = account.since
+            try:
+                data = dumps(*args, **kwargs)
+            finally:
+                account.switch(previous)
+            try:
+                if is_result:
+                    _note_result(probe, account, task, message, len(data), account.since - began)
+                elif not account.submitting or len(data) >= LARGE_BYTES:
+                    _note_message(probe, account, message, len(data), account.since - began)
+            except Exception as error:
+                probe.note_fault("payloads", error)
+            return data
+
+        return measured_dumps
+
+    return make
+
+
+def _is_result(message: Any, ticket: Any) -> bool:
+    if type(message) is tuple:
+        return len(message) == 3 and message[0] is ticket and type(message[2]) is tuple
+    return type(message).__name__ == "_ResultItem"
+
+
+def _added_to_last_flow(account: Account, task: str | None, size: int, seconds: float) -> bool:
+    """A small message like the last one needs no look-up."""
+    flow = account.flow
+    if flow is None or account.flow_task != task or not size <= flow.largest < LARGE_BYTES:
+        return False
+    flow.count += 1
+    flow.bytes += size
+    flow.seconds += seconds
+    return True
+
+
+def _remember(account: Account, flow: Flow, task: str | None) -> None:
+    account.flow, account.flow_task, account.streak = flow if flow.count >= OBSERVED_MESSAGES else None, task, 0
+
+
+def _note_result(probe: Probe, account: Account, task: str | None, message: Any, size: int, seconds: float) -> None:
+    if account.tally is not None:
+        account.tally.store(account)
+    if account.since - account.task_start > 0.05:
+        probe.send_loops()
+    if _added_to_last_flow(account, task, size, seconds):
+        fast_path.offer_result(account, message, size)
+        return
+    value = message[2][1] if type(message) is tuple else message.result
+    flow = probe.traffic.sent(NOWHERE, "result", task, value, size, seconds)
+    _remember(account, flow, task)
+    # The pool may end this process once it has the result, and the tally knows only the last task's name.
+    if flow.count == 1 and account.ended and account.ended[0][0] != task:
+        probe.sample(True)
+    elif size >= 1_000_000 or flow.count == 1:
+        probe.send("traffic", probe.traffic.drain())
+
+
+def _note_message(probe: Probe, account: Account, message: Any, size: int, seconds: float) -> None:
+    traffic, kind = probe.traffic, type(message)
+    if kind is tuple and len(message) == 5 and type(message[0]) is int and type(message[4]) is dict:
+        task = name_of(message[2], message[3])[0]
+    elif kind.__name__ == "_CallItem":
+        task = name_of(message.fn, message.args)[0]
+        if task == "batch_execute_tasks":
+            return  # Dask pickled it already, and that was counted.
+    else:
+        if message is not None and not account.serves:
+            site = traffic.message_sites.pop(id(message), None)
+            if site is None:
+                site = traffic.caller()
+                if site[0] is not None and account.engine is None and not account.submitting:
+                    traffic.submitted(site, "send", (), 1)
+            if site[0] is not None or size >= LARGE_BYTES:
+                traffic.sent(site, "message", None, message, size, seconds)
+        return
+    if _added_to_last_flow(account, task, size, seconds):
+        fast_path.offer_task(account, message, size, seconds)
+        return
+    flow = traffic.sent(traffic.task_sites.get(task, traffic.last_site), "task", task, message, size, seconds)
+    _remember(account, flow, task)

@@ -1,0 +1,88 @@
+"""`Pool`: who submits what, and the lanes of a `ThreadPool`."""
+
+from __future__ import annotations
+
+from ...accounting.accounts import SEND, WAIT
+from .._wrappers import many_calls, name_of, one_call, submitting
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...accounting.accounts import Account
+    from ...context import Probe
+    from .._wrappers import Function
+
+
+def hook_pool(probe: Probe, module: Any) -> None:
+    def around_worker(worker: Function) -> Function:
+        def pool_worker(*args: Any, **kwargs: Any) -> Any:
+            if len(args) > 1 and type(args[0]).__module__ == "_queue":
+                account = probe.local.account
+                account.become_lane("threading")
+                args = (_Inbox(probe, account, args[0]), _Outbox(account, args[1]), *args[2:])
+            elif len(args) > 1 and type(args[1]).__name__ == "CustomizablePicklingQueue":
+                args = (args[0], _JoblibOutbox(probe, args[1]), *args[2:])
+            return worker(*args, **kwargs)
+
+        return pool_worker
+
+    def around_setup(setup: Function) -> Function:
+        def setup_queues(pool: Any, *args: Any, **kwargs: Any) -> None:
+            setup(pool, *args, **kwargs)
+            # The pool's two threads do nothing else, so timing each message would only cost.
+            try:
+                pool._quick_put, pool._quick_get = map(probe.patches.unhooked, (pool._quick_put, pool._quick_get))
+            except AttributeError:
+                pass
+
+        return setup_queues
+
+    wrap, pool = probe.patches.wrap, module.Pool
+    wrap(module, "worker", around_worker)
+    wrap(pool, "_setup_queues", around_setup)
+    wrap(pool, "__init__", submitting(probe, "Pool", starts=True))
+    wrap(pool, "_map_async", submitting(probe, "Pool.map", many_calls))
+    wrap(pool, "imap", submitting(probe, "Pool.imap", many_calls))
+    wrap(pool, "imap_unordered", submitting(probe, "Pool.imap", many_calls))
+    wrap(pool, "apply", submitting(probe, "Pool.apply", one_call))
+    wrap(pool, "apply_async", submitting(probe, "Pool.apply_async", one_call))
+
+
+def _name_of_item(item: Any) -> tuple[str, int]:
+    return name_of(item[2], item[3])
+
+
+class _Inbox:
+    def __init__(self, probe: Probe, account: Account, queue: Any) -> None:
+        self._probe, self._account, self._queue = probe, account, queue
+
+    def get(self) -> Any:
+        item = self._queue.get()
+        if item is not None and self._probe.active:
+            self._account.begin_task(*self._probe.guard("task names", _name_of_item, item) or ("task", 1))
+        return item
+
+
+class _Outbox:
+    def __init__(self, account: Account, queue: Any) -> None:
+        self._account, self._queue = account, queue
+
+    def put(self, item: Any) -> None:
+        self._account.end_task(WAIT)
+        self._queue.put(item)
+
+
+class _JoblibOutbox:
+    """joblib's "multiprocessing" backend has a pickler of its own, so no other hook sees a task's result leave."""
+
+    def __init__(self, probe: Probe, queue: Any) -> None:
+        self._probe, self._queue, self._reader = probe, queue, queue._reader
+
+    def put(self, item: Any) -> None:
+        account = self._probe.local.account
+        account.ticket = None
+        account.end_task(SEND)
+        if account.tally is not None:  # The pool may end this process once it has the result.
+            self._probe.guard("tally", account.tally.store, account)
+        self._queue.put(item)

@@ -1,0 +1,137 @@
+"""Child processes of `multiprocessing` and loky: what each is for, and its last words before `os._exit`."""
+
+from __future__ import annotations
+
+import select
+from time import perf_counter
+
+from ...accounting.accounts import STARTUP, WAIT, WORK
+from ...accounting.tasks import Tally
+from ...inspection.sizes import type_name
+from .._wrappers import name_of, submitting
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...context import Probe
+    from .._wrappers import Function
+
+_POOL_ENGINES = {
+    "multiprocessing.pool": "multiprocessing",
+    "concurrent.futures.process": "futures",
+    "joblib.externals.loky.process_executor": "joblib",
+}
+_SERVICES = {"multiprocessing.managers": "manager", "distributed.process": "worker"}
+
+
+def hook_process(probe: Probe, module: Any) -> None:
+    def around_life(bootstrap: Function) -> Function:
+        # Since Python 3.13 a child flushes its queues and ends its daemons later, in an exit handler.
+        tidies_up_later = "_exit_function" not in bootstrap.__code__.co_names
+
+        def live(process: Any, *args: Any, **kwargs: Any) -> Any:
+            probe.guard("process start", _begin, probe, process)
+            try:
+                return bootstrap(process, *args, **kwargs)
+            finally:
+                account = probe.local.account
+                if tidies_up_later and account.engine and not account.in_pool:
+                    probe.guard("process end", _end_after_exit_handler, probe)
+                else:
+                    probe.guard("process end", _end, probe)
+
+        return live
+
+    probe.patches.wrap(module.BaseProcess, "_bootstrap", around_life)
+    probe.patches.wrap(module.BaseProcess, "start", submitting(probe, "Process", starts=True))
+
+
+def hook_popen(probe: Probe, module: Any) -> None:
+    """Only a parent learns how its child ended, and only it knows whether that was its own doing."""
+
+    def around_poll(poll: Function) -> Function:
+        def noted_poll(popen: Any, *args: Any, **kwargs: Any) -> Any:
+            known = getattr(popen, "returncode", 0)
+            code = poll(popen, *args, **kwargs)
+            if code is not None and known is None:
+                probe.send("exit", {"pid": getattr(popen, "pid", None), "code": code, "time": perf_counter()})
+            return code
+
+        return noted_poll
+
+    def around_signal(send_signal: Function) -> Function:
+        def noted_signal(popen: Any, *args: Any, **kwargs: Any) -> Any:
+            probe.guard("process end", note_ending, probe, popen)
+            return send_signal(popen, *args, **kwargs)
+
+        return noted_signal
+
+    probe.patches.wrap(module.Popen, "poll", around_poll)
+    # `terminate`, `kill` and `interrupt` all go through the first; loky's class has only the others.
+    methods = vars(module.Popen)
+    for name in ("_send_signal",) if "_send_signal" in methods else ("terminate", "kill"):
+        if name in methods:
+            probe.patches.wrap(module.Popen, name, around_signal)
+
+
+def note_ending(probe: Probe, popen: Any) -> None:
+    # A broken executor signals all its workers, also the one whose death it has just noticed.
+    if popen.returncode is None and not _is_ready(popen.sentinel):
+        probe.send("ending", {"pid": popen.pid, "time": perf_counter()})
+
+
+def _is_ready(descriptor: int) -> bool:
+    if not hasattr(select, "poll"):
+        return bool(select.select([descriptor], [], [], 0)[0])
+    poller = select.poll()  # `select` refuses descriptors above 1023.
+    poller.register(descriptor, select.POLLIN)
+    return bool(poller.poll(0))
+
+
+def _end_after_exit_handler(probe: Probe) -> None:
+    def around_handler(tidy_up: Function) -> Function:
+        def tidy_up_and_end(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return tidy_up(*args, **kwargs)
+            finally:
+                probe.guard("process end", _end, probe)
+
+        return tidy_up_and_end
+
+    probe.when_imported("multiprocessing.util", lambda util: probe.patches.wrap(util, "_exit_function", around_handler))
+
+
+def _begin(probe: Probe, process: Any) -> None:
+    account, target = probe.local.account, vars(process).get("_target")
+    home = getattr(target, "__module__", None) if type_name(target) in ("function", "method") else None
+    role = _SERVICES.get(home or "")
+    if role:
+        account.switch(WORK)
+    else:
+        account.engine = _POOL_ENGINES.get(home or "", "multiprocessing")
+        account.in_pool = home in _POOL_ENGINES
+        account.loops_on_queue = True
+        account.switch(STARTUP)
+        if not account.in_pool:
+            account.begin_task(name_of(target)[0] if target else f"{type_name(process)}.run")
+            account.ticket = "whole process"
+        memory = probe.guard("tally", probe.open_tally)
+        account.tally = None if memory is None else Tally(memory)
+    facts = {
+        "role": role or "worker",
+        "name": str(vars(process).get("_name"))[:80],
+        "engine": account.engine,
+        "start_method": getattr(type(process), "_start_method", None),
+        "task": account.task,
+    }
+    probe.send("role", facts)
+
+
+def _end(probe: Probe) -> None:
+    account = probe.local.account
+    if account.ticket != "whole process" and perf_counter() - account.task_start < 0.002:
+        account.task = None  # The last item was the signal to stop.
+    if account.engine:
+        account.end_task(WAIT)
+    probe.finish()

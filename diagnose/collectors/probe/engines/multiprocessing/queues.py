@@ -1,0 +1,180 @@
+"""Queues, pipes and managers. In a child process, a task runs from one `get` to the next."""
+
+from __future__ import annotations
+
+import sys
+
+from ...accounting.accounts import SEND, STARTUP, WAIT, WORK
+from ...hooking.trampolines import is_ours
+from ...inspection.sizes import type_name
+from .._wrappers import in_phase, name_of
+from .fast_path import quick_get
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ...accounting.accounts import Account
+    from ...accounting.traffic import Site
+    from ...context import Probe
+    from .._wrappers import Function, Maker
+
+_BLOCKING_METHODS = ("acquire", "wait", "join")
+
+
+def hook_queues(probe: Probe, module: Any) -> None:
+    def around_put(put: Function) -> Function:
+        def noted_put(queue: Any, *args: Any, **kwargs: Any) -> Any:
+            if not args or args[0] is None or probe.local.account.submitting:
+                return put(queue, *args, **kwargs)
+            site = probe.guard("Queue.put", _note_sender, probe, args[0])
+            result = put(queue, *args, **kwargs)
+            if site is not None:
+                probe.guard("Queue.put", probe.traffic.submitted, site, "Queue.put", (), 1)
+            return result
+
+        return noted_put
+
+    probe.patches.wrap(module.SimpleQueue, "get", lambda get: quick_get(probe, get, _around_get(probe)(get), _take))
+    probe.patches.wrap(module.Queue, "get", _around_get(probe))
+    probe.patches.wrap(module.Queue, "put", around_put)
+    probe.patches.wrap(module.JoinableQueue, "put", around_put)
+
+
+def hook_connection(probe: Probe, module: Any) -> None:
+    probe.patches.wrap(module._ConnectionBase, "recv", _around_get(probe))
+    probe.patches.wrap(module._ConnectionBase, "send", in_phase(probe, SEND))
+
+
+def hook_managers(probe: Probe, module: Any) -> None:
+    def around_call(call: Function) -> Function:
+        take = _around_get(probe)(call)
+
+        def round_trip(proxy: Any, /, *args: Any, **kwargs: Any) -> Any:
+            account = probe.local.account
+            if account.submitting or not args:
+                return call(proxy, *args, **kwargs)
+            method, args = args[0], args[1:]
+            account.submitting = True
+            is_queue = method in ("get", "get_nowait") and hasattr(type(proxy), "task_done")
+            try:
+                if is_queue:
+                    return take(proxy, method, *args, **kwargs)
+                if method in _BLOCKING_METHODS:
+                    return call(proxy, method, *args, **kwargs)
+                previous = account.switch(SEND)
+                began = account.since
+                try:
+                    return call(proxy, method, *args, **kwargs)
+                finally:
+                    account.switch(previous)
+                    probe.guard("proxies", _note_round_trip, probe, proxy, method, account.since - began)
+            finally:
+                account.submitting = False
+
+        return round_trip
+
+    def around_serving(serve: Function) -> Function:
+        def serve_client(*args: Any, **kwargs: Any) -> Any:
+            probe.local.account.serves = True
+            return serve(*args, **kwargs)
+
+        return serve_client
+
+    def around_dispatch(dispatch: Function) -> Function:
+        def handshake(*args: Any, **kwargs: Any) -> Any:
+            """Its reply is no item of work."""
+            account = probe.local.account
+            nested, account.submitting = account.submitting, True
+            try:
+                return dispatch(*args, **kwargs)
+            finally:
+                account.submitting = nested
+
+        return handshake
+
+    probe.patches.wrap(module, "dispatch", around_dispatch)
+    probe.patches.wrap(module.BaseProxy, "_callmethod", around_call)
+    probe.patches.wrap(module.Server, "serve_client", around_serving)
+
+
+def _note_round_trip(probe: Probe, proxy: Any, method: str, seconds: float) -> None:
+    site = probe.traffic.caller()
+    if method == "put" and site[0] is not None:
+        probe.traffic.submitted(site, "Queue.put", (), 1)
+    flow = probe.traffic.flow(site, "proxy", None, type_name(proxy))
+    flow.count += 1
+    flow.seconds += seconds
+
+
+def _note_sender(probe: Probe, item: object) -> Site | None:
+    """A feeder thread pickles the item later, when this line is no longer on any stack."""
+    traffic = probe.traffic
+    site = traffic.caller()
+    if site[0] is None:
+        return None
+    if len(traffic.message_sites) > 10_000:
+        traffic.message_sites.clear()
+    traffic.message_sites[id(item)] = site
+    return site
+
+
+def _around_get(probe: Probe) -> Maker:
+    def make(get: Function) -> Function:
+        is_pipe = get.__name__ == "recv"
+
+        def watched_get(*args: Any, **kwargs: Any) -> Any:
+            account = probe.local.account
+            if is_pipe and account.submitting:
+                return get(*args, **kwargs)  # A proxy's reply.
+            if not account.loops_on_queue or (account.in_pool and account.ticket is not None):
+                previous = account.switch(WAIT)
+                try:
+                    return get(*args, **kwargs)
+                finally:
+                    account.switch(previous)
+            if account.phase != SEND:
+                try:
+                    _leave_task(account)
+                except Exception as error:
+                    probe.note_fault("tally", error)
+            account.switch(WAIT)
+            item = None
+            try:
+                item = get(*args, **kwargs)
+                return item
+            finally:
+                try:
+                    _take(account, item)
+                except Exception as error:
+                    probe.note_fault("task names", error)
+
+        return watched_get
+
+    return make
+
+
+def _leave_task(account: Account) -> None:
+    if account.ticket is not None:
+        account.ticket = account.task = None  # The process loops on a queue, so it is not one task after all.
+    account.end_task(WAIT if account.phase != STARTUP else STARTUP)
+    if account.tally is not None:
+        account.tally.store(account)
+
+
+def _take(account: Account, item: Any) -> None:
+    if item is None:
+        if not account.in_pool:
+            account.switch(WORK)
+    elif account.in_pool and type(item) is tuple and len(item) == 5 and type(item[4]) is dict:
+        account.ticket = item[0]
+        name, calls = name_of(item[2], item[3])
+        account.begin_task(name, calls)
+    elif type(item).__name__ == "_CallItem":
+        account.ticket = True
+        account.begin_task(*name_of(item.fn, item.args))
+    else:
+        frame: Any = sys._getframe(2)
+        while frame.f_back and (is_ours(frame.f_code) or frame.f_code.co_name in ("get", "get_nowait")):
+            frame = frame.f_back
+        account.begin_task(frame.f_code.co_name)

@@ -1,0 +1,1 @@
+"""Puts hooks into other code, and takes them out again."""

@@ -1,0 +1,1 @@
+"""Looks at the job's frames and objects without disturbing them."""

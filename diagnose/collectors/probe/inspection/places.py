@@ -1,0 +1,181 @@
+"""Whose code a frame is, and the table of the stacks seen."""
+
+from __future__ import annotations
+
+import os
+from _weakref import ref
+
+from ..hooking.trampolines import is_ours
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, FrameType
+    from typing import Any
+
+    from .snapshot import Frame
+
+    Place = tuple[str, int, str, bool]
+    """File, line, function, and whether it is the user's."""
+
+USER, PACKAGE, ENGINE, PROBE, ROOT = range(5)
+"""Whose a frame is. ENGINE includes the standard library; above ROOT lie the frames a forked child inherited."""
+
+MAX_CODES = 20_000
+MAX_STACKS = 10_000
+MAX_DEPTH = 96
+
+_STDLIB = os.__file__.replace("\\", "/").rpartition("/")[0] + "/"
+_ENGINES = ("click/", "dask/", "distributed/", "joblib/", "loky/", "tornado/", "cloudpickle/", "toolz/", "zict/")
+
+
+def short_name(file: str) -> str:
+    """A library's file as it is imported: "multiprocessing/pool.py". The user's files are left as they are."""
+    file = file.replace("\\", "/")
+    for folder in ("/site-packages/", "/dist-packages/"):
+        if folder in file:
+            return file.rpartition(folder)[2]
+    return file.removeprefix(_STDLIB)
+
+
+def _owner_of(code: CodeType) -> int:
+    file = code.co_filename.replace("\\", "/")
+    short = short_name(file)
+    if is_ours(code):
+        return PROBE
+    if short == "multiprocessing/process.py" and code.co_name == "_bootstrap":
+        return ROOT
+    if file.startswith(("<frozen", "<string>")) or short.startswith(_ENGINES) or file == _STDLIB + short:
+        return ENGINE
+    if file.endswith(("/bin/dask", "/bin/dask-worker", "/bin/dask-scheduler")):
+        return ENGINE
+    return USER if short == file else PACKAGE
+
+
+class Code:
+    """What is known of a code object. It is held weakly, since the job may compile code and drop it."""
+
+    __slots__ = ("file", "first_line", "loop_reader", "loops", "name", "owner", "places", "reference")
+
+    def __init__(self, code: CodeType) -> None:
+        self.reference = ref(code)
+        self.file, self.name, self.first_line = code.co_filename, code.co_name, code.co_firstlineno
+        self.owner = _owner_of(code)
+        self.places: dict[int, Place] = {}
+        self.loop_reader: object = None
+        self.loops: Any = None
+        """The notes of that reader. A forked child has another, which starts anew."""
+
+    def place(self, offset: int) -> Place:
+        place = self.places.get(offset)
+        if place is None:
+            code = self.reference()
+            lines = (line for start, end, line in code.co_lines() if start <= offset < end) if code else iter(())
+            place = (self.file, next(lines, None) or self.first_line, self.name, self.owner == USER)
+            self.places[offset] = place
+        return place
+
+
+_DROPPED = Code(_owner_of.__code__)
+"""Stands for code that was freed before it was looked at. Like the probe's own, it is left out of stacks."""
+
+
+class Places:
+    def __init__(self) -> None:
+        # A code object has one plain weak reference, which the entry keeps alive. Hashing the code itself is slow.
+        self._codes: dict[int, Code] = {}
+
+    def code(self, reference: ref[CodeType]) -> Code:
+        known = self._codes.get(id(reference))
+        if known is None:
+            code = reference()
+            if code is None:
+                return _DROPPED
+            if len(self._codes) > MAX_CODES:
+                self._codes.clear()
+            known = self._codes[id(reference)] = Code(code)
+        return known
+
+    def owner(self, code: CodeType) -> int:
+        return self.code(ref(code)).owner
+
+    def user_place(self, frame: FrameType | None) -> list[Any] | None:
+        """For a frame of the calling thread's own."""
+        site = self.site(frame)[0]
+        return list(site) if site and site[3] else None
+
+    def user_place_in(self, stack: list[Frame]) -> list[Any] | None:
+        for reference, offset in stack:
+            code = self.code(reference)
+            if code.owner == USER:
+                return list(code.place(offset))
+            if code.owner == ROOT:
+                break
+        return None
+
+    def site(self, frame: FrameType | None) -> tuple[Place | None, bool]:
+        """The nearest line of the user's, else of a package's; and whether a package stands in between."""
+        package = None
+        while frame is not None:
+            code = self.code(ref(frame.f_code))
+            if code.owner == USER:
+                return code.place(frame.f_lasti), package is not None
+            if code.owner == ROOT:
+                break
+            if code.owner == PACKAGE and package is None:
+                package = code.place(frame.f_lasti)
+            frame = frame.f_back
+        return package, package is not None
+
+
+class Stacks:
+    """Numbers each stack once, so that a sample is one integer."""
+
+    def __init__(self, places: Places) -> None:
+        self._places = places
+        self._frame_ids: dict[Place, int] = {}
+        self._stack_ids: dict[tuple[int, ...], int] = {}
+        self.frames: list[Place] = []
+        self._new_stacks: list[tuple[int, ...]] = []
+        self._frames_sent = 0
+
+    def identify(self, stack: list[Frame]) -> tuple[int, tuple[int, ...]]:
+        """The stack's number, and its frames' numbers, innermost first."""
+        code_of, frame_ids = self._places.code, self._frame_ids
+        path: list[int] = []
+        for reference, offset in stack:
+            code = code_of(reference)
+            owner = code.owner
+            if owner == ROOT:
+                break
+            if owner != PROBE and (len(path) < MAX_DEPTH or (owner == USER and len(path) < 2 * MAX_DEPTH)):
+                place = code.place(offset)
+                number = frame_ids.get(place)
+                if number is None and len(frame_ids) < MAX_CODES:
+                    number = frame_ids[place] = len(self.frames)
+                    self.frames.append(place)
+                if number is not None:
+                    path.append(number)
+        whole = key = tuple(path)
+        if key not in self._stack_ids and len(self._stack_ids) >= MAX_STACKS:
+            key = tuple(number for number in path if self.frames[number][3])[:1]
+        if key not in self._stack_ids:
+            self._stack_ids[key] = len(self._stack_ids)
+            self._new_stacks.append(key)
+        return self._stack_ids[key], whole
+
+    def sent(self) -> dict[str, Any]:
+        """All that earlier windows have defined."""
+        stacks = list(self._stack_ids)
+        return {"frames": self.frames[: self._frames_sent], "stacks": stacks[: len(stacks) - len(self._new_stacks)]}
+
+    def drain(self) -> dict[str, Any]:
+        if not self._new_stacks:
+            return {}
+        news = {
+            "frames": self.frames[self._frames_sent :],
+            "first_frame": self._frames_sent,
+            "stacks": self._new_stacks,
+            "first_stack": len(self._stack_ids) - len(self._new_stacks),
+        }
+        self._frames_sent, self._new_stacks = len(self.frames), []
+        return news

@@ -1,0 +1,1 @@
+"""The probe's thread, and what it measures at each tick."""

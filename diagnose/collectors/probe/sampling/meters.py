@@ -1,0 +1,132 @@
+"""The sampler's notes on one thread: its wall and CPU time by phase since the last flush, and where it stood."""
+
+from __future__ import annotations
+
+import time
+
+from ..accounting.accounts import PHASES, WAIT
+from ..machine import read_small
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..accounting.accounts import Account
+
+
+_BLOCKING = ("lock", "io", "wait", "drive")
+
+
+def is_blocked(position: tuple[int, int, str, str]) -> bool:
+    return position[2] in _BLOCKING or position[3] in _BLOCKING
+
+
+class Meter:
+    def __init__(self, number: int, name: str) -> None:
+        self.number = number
+        self.name = name
+        self.runs_user_code = False
+        self.cpu_total = 0.0
+        self.has_clock = False
+        self.tick_cpu = 0.0
+        self.position: tuple[int, int, str, str] | None = None
+        """Phase, stack, purpose and instruction at the last sample."""
+        self._before: tuple[int, int, str, str] | None = None
+        self.top: tuple[int, int] | None = None
+        self.tick_wall = [0.0] * len(PHASES)
+        self._spent = [0.0] * len(PHASES)
+        self._wall = [0.0] * len(PHASES)
+        self._cpu = [0.0] * len(PHASES)
+        self._samples: dict[tuple[int, int, str, str], list[float]] = {}
+        self._run_queue = 0.0
+
+    def activity(self) -> object:
+        """What the thread did at the last sample, as far as the ledger cares."""
+        position = self.position
+        return position and (position[:2] if is_blocked(position) else position[::2])
+
+    def skip_past(self, account: Account, with_proc: bool) -> None:
+        """Leave out what the thread did before the probe came."""
+        self.read_cpu(account)
+        self._read_run_queue(account, with_proc)
+
+    def read_cpu(self, account: Account) -> float | None:
+        """CPU time since the last reading; None where threads' clocks cannot be read from outside."""
+        if account.native_id is None:
+            return None
+        try:
+            # Linux's id of a thread's clock. pthread_getcpuclockid would crash on a thread that has just ended.
+            total = time.clock_gettime(~account.native_id << 3 | 6)
+        except OSError:
+            return None
+        self.has_clock = True
+        used, self.cpu_total = total - self.cpu_total, total
+        return max(used, 0.0)
+
+    def read_wall(self, account: Account, now: float) -> None:
+        spent, phase, since = account.spent[:], account.phase, account.since
+        spent[phase] += max(now - since, 0.0)
+        self.tick_wall = [new - old for new, old in zip(spent, self._spent, strict=True)]
+        self._spent = spent
+
+    def charge(self, cpu: float) -> None:
+        """Spread a tick's CPU time over its phases: evenly over the busy ones, and what is left over waiting."""
+        wall = self.tick_wall
+        busy = sum(wall) - wall[WAIT]
+        self.tick_cpu = cpu
+        rate = min(cpu / busy, 1.0) if busy > 0 else 0.0
+        for phase in PHASES:
+            if wall[phase]:
+                used = max(cpu - rate * busy, 0.0) if phase == WAIT else rate * wall[phase]
+                self._wall[phase] += wall[phase]
+                self._cpu[phase] += used
+                if wall[phase] > 0:  # A streak, or a thread that becomes a lane, takes back time that was read.
+                    self._vote(phase, used, max(wall[phase] - used, 0.0))
+        self._before = self.position
+
+    def _vote(self, phase: int, cpu: float, off: float) -> None:
+        """A tick lies between two samples. Its CPU time goes to the one that was running, and the rest to the other."""
+        now, before = self.position, self._before
+        if before is None or before[0] != phase:
+            before = now
+        if now is None or now[0] != phase:
+            now = before
+        if now is None or before is None or now[0] != phase:
+            return
+        lean = 0.5 if now is before else 0.5 + 0.5 * (is_blocked(now) - is_blocked(before))
+        for position, cpu_share, off_share in ((now, 1 - lean, lean), (before, lean, 1 - lean)):
+            weights = self._samples.get(position)
+            if weights is None:
+                weights = self._samples[position] = [0.0, 0.0]
+            weights[0] += cpu * cpu_share
+            weights[1] += off * off_share
+
+    def drain(self, account: Account, with_proc: bool) -> dict[str, Any]:
+        window = {
+            "id": self.number,
+            "name": self.name,
+            "wall": [round(value, 6) for value in self._wall],
+            "cpu": [round(value, 6) for value in self._cpu],
+            "run_queue": self._run_queue_s(account, with_proc),
+            "samples": [[*position, round(cpu, 6), round(off, 6)] for position, (cpu, off) in self._samples.items()],
+            "last": self.position,
+        }
+        self._wall, self._cpu, self._samples = [0.0] * len(PHASES), [0.0] * len(PHASES), {}
+        return window
+
+    def _run_queue_s(self, account: Account, with_proc: bool) -> float | None:
+        """Each system call of a reading takes the GIL from the job and back, so it is made only where it can matter."""
+        cpu, busy = sum(self._cpu), sum(self._wall) - self._wall[WAIT]
+        if with_proc and self.has_clock and (cpu < 0.0005 or (cpu > 0.97 * busy and self._wall[WAIT] < 0.03 * busy)):
+            queued = 0.0 if cpu < 0.0005 else max(busy - cpu, 0.0)
+            self._run_queue += queued
+            return round(queued, 6)
+        return self._read_run_queue(account, with_proc)
+
+    def _read_run_queue(self, account: Account, with_proc: bool) -> float | None:
+        words = read_small(f"/proc/self/task/{account.native_id}/schedstat").split() if with_proc else []
+        if len(words) < 2:
+            return None
+        total = int(words[1]) / 1e9
+        waited, self._run_queue = total - self._run_queue, total
+        return round(max(waited, 0.0), 6)

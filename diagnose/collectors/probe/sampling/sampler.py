@@ -1,0 +1,185 @@
+"""Looks at every thread a few dozen times a second, and turns what it saw into one record a window."""
+
+from __future__ import annotations
+
+from time import perf_counter, process_time, thread_time
+
+from ..accounting.accounts import WAIT, WORK, Account
+from ..accounting.tasks import TaskLog
+from ..inspection.atomic import obstacle
+from ..inspection.places import Stacks
+from ..inspection.positions import instruction_at, purpose_of
+from ..inspection.snapshot import Snapshot, ThreadFacts, known_threads
+from ..machine import has_proc
+from . import switch_interval
+from .meters import Meter, is_blocked
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..context import Probe
+    from ..loops.reader import LoopReader
+
+
+class Sampler:
+    def __init__(self, probe: Probe, loops: LoopReader, late: bool) -> None:
+        self.probe = probe
+        self.loops = loops
+        self.stacks = Stacks(probe.places)
+        self.tasks = TaskLog()
+        self.with_proc = has_proc()
+        self.last_tick = self.last_flush = perf_counter()
+        self.steady_since = self.last_tick
+        """Since when every sample has found the same threads at work, and the others blocked at the same place."""
+        self._activities: list[object] = []
+        self.own_cpu = 0.0
+        self.crowded_ticks = 0
+        self._skip_past = late
+        self._process_cpu = self._flushed_cpu = process_time() if late else 0.0
+        self._numbered = 0
+        self._obstacle: str | None = None
+        self._gone: list[Account] = []
+        self._readings: dict[tuple[int, int], tuple[str, str, bool]] = {}
+
+    def tick(self, own_ident: int | None) -> None:
+        began = thread_time()
+        probe, snapshot = self.probe, self._take_snapshot(own_ident)
+        alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
+        now = perf_counter()
+        elapsed = now - self.last_tick
+        for ident in alive - probe.accounts.keys():
+            probe.accounts.setdefault(ident, Account(now - elapsed / 2))
+        unclocked, clocked_cpu = [], 0.0
+        for ident, account in list(probe.accounts.items()):
+            meter = account.meter or self._open_meter(ident, account)
+            meter.read_wall(account, now)
+            cpu = meter.read_cpu(account) if self.with_proc else None
+            if ident not in alive:
+                if account.since < now and probe.accounts.get(ident) is account:
+                    self._gone.append(probe.accounts.pop(ident))
+            elif snapshot is not None:
+                self._locate(account, snapshot, ident, moved=cpu != 0)
+                if account.phase == WORK and (account.engine or meter.runs_user_code or account.role == "main"):
+                    probe.guard("loop watcher", self.loops.sample, ident, snapshot.stack(ident), elapsed)
+            if cpu is None:
+                unclocked.append(account)
+            else:
+                clocked_cpu += cpu
+                meter.charge(cpu)
+        self.loops.end_tick()
+        while probe.replaced:
+            account = probe.replaced.pop()
+            (account.meter or self._open_meter(0, account)).read_wall(account, account.since)
+            unclocked.append(account)
+            self._gone.append(account)
+        process_cpu = process_time()
+        self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
+        metered = [each for each in list(probe.accounts.values()) if each.meter]
+        activities = [each.meter.activity() for each in metered]
+        if activities != self._activities or self.loops.has_read():
+            self._activities, self.steady_since = activities, now
+        self.crowded_ticks = self.crowded_ticks + 1 if switch_interval.is_crowded(metered, now, elapsed) else 0
+        self._process_cpu, self.last_tick, self._skip_past = process_cpu, now, False
+        for watcher in probe.watchers:
+            probe.guard("engine watcher", watcher.tick, elapsed)
+
+    def window(self) -> dict[str, Any]:
+        """All since the last window, up to the last tick."""
+        gone, self._gone = self._gone, []
+        living = [account for account in list(self.probe.accounts.values()) if account.meter]
+        record = {
+            "kind": "window",
+            "start": self.last_flush,
+            "end": self.last_tick,
+            "cpu": self._process_cpu - self._flushed_cpu,
+            "own_cpu": self.own_cpu,
+            "threads": [self._thread_window(account) for account in living]
+            + [{**self._thread_window(account), "gone": True} for account in gone],
+            **self.stacks.drain(),
+        }
+        self.last_flush, self._flushed_cpu = self.last_tick, self._process_cpu
+        return record
+
+    def _take_snapshot(self, own_ident: int | None) -> Snapshot | None:
+        reason = obstacle()
+        if reason is None:
+            return Snapshot(but=own_ident)
+        if reason != self._obstacle:
+            self._obstacle = reason
+            self.probe.send("unsampled", {"reason": reason})
+            for account in list(self.probe.accounts.values()):
+                if account.meter:
+                    account.meter.position = None
+        return None
+
+    def _thread_window(self, account: Account) -> dict[str, Any]:
+        window: dict[str, Any] = account.meter.drain(account, self.with_proc)
+        task, moved, account.moved = account.task, account.moved, 0
+        facts = {
+            "role": account.role,
+            "moved": moved,
+            "engine": account.engine,
+            "worker": account.worker,
+            "user": account.meter.runs_user_code,
+            "running": task and [task, account.task_start, account.key],
+        }
+        window.update({name: value for name, value in facts.items() if value}, **self.tasks.drain(account))
+        return window
+
+    def _open_meter(self, ident: int, account: Account) -> Meter:
+        thread = ThreadFacts(ident)
+        account.native_id = account.native_id or thread.native_id
+        account.role = account.role or _role_of(thread)
+        self._numbered += 1
+        meter = account.meter = Meter(self._numbered, thread.name[:80])
+        if self._skip_past and self.with_proc:
+            meter.skip_past(account, self.with_proc)
+        return meter
+
+    def _locate(self, account: Account, snapshot: Snapshot, ident: int, moved: bool) -> None:
+        meter, phase = account.meter, account.phase
+        reference, offset = snapshot.top(ident)
+        top = (id(reference), offset)
+        if meter.position and meter.position[0] == phase and top == meter.top and not (moved and phase != WAIT):
+            if not moved and meter.position[3] == "call":
+                # A wait for the GIL wakes every few milliseconds; this thread used no CPU at all.
+                meter.position = (*meter.position[:3], "io")
+            return
+        stack, path = self.stacks.identify(snapshot.stack(ident))
+        reading = self._readings.get((stack, offset))
+        if reading is None:
+            places = [self.stacks.frames[number] for number in path]
+            code = reference()
+            instruction = instruction_at(code, offset) if code else "bytecode"
+            reading = (purpose_of(places), instruction, any(place[3] for place in places))
+            if len(self._readings) > 50_000:
+                self._readings.clear()
+            self._readings[stack, offset] = reading
+        meter.runs_user_code |= reading[2]
+        meter.position, meter.top = (phase, stack, reading[0], reading[1]), top
+
+    @staticmethod
+    def _share_cpu(accounts: list[Account], cpu: float) -> None:
+        """Without a clock for each thread, the process's CPU time goes to those that were not seen blocked."""
+        claims = []
+        for account in accounts:
+            wall, position = account.meter.tick_wall, account.meter.position
+            blocked = position is not None and is_blocked(position) and position[2] != "poll"
+            is_idle_helper = not account.engine and account.role != "main" and account.phase == WORK
+            weight = 0.001 if blocked else 0.05 if is_idle_helper and position and position[3] == "call" else 1.0
+            claims.append(max(sum(wall) - wall[WAIT], 0.0) * weight)
+        total = sum(claims)
+        for account, claim in zip(accounts, claims, strict=True):
+            share = max(cpu, 0.0) * claim / total if total else 0.0
+            account.meter.charge(min(share, sum(account.meter.tick_wall)))
+
+
+def _role_of(thread: ThreadFacts) -> str | None:
+    if thread.target_name in ("_handle_tasks", "_feed"):
+        return "feeder"
+    if thread.target_name == "_handle_results" or thread.class_name == "_ExecutorManagerThread":
+        return "collector"
+    if thread.name == "IO loop":
+        return "event-loop"
+    return "main" if thread.class_name == "_MainThread" else None

@@ -1,0 +1,171 @@
+"""The probe's one thread. It keeps its own cost within a budget, and steps aside for a fork."""
+
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found, unused-ignore]
+import sys
+from _thread import allocate_lock, get_ident, get_native_id, stack_size, start_new_thread
+from gc import get_threshold, set_threshold
+from itertools import chain
+from os import F_OK, access
+from time import perf_counter, sleep, thread_time
+
+from ..address_space import STACK_BYTES
+from ..cpython import untraced_start
+from . import switch_interval
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..context import Probe
+    from .sampler import Sampler
+
+TICK_S = 0.02
+LONGEST_TICK_S = 0.5
+MAX_FAULTS = 20
+_WAKING_S = 0.0003
+_GARBAGE_ALLOWANCE = 5_000
+
+
+def _budget(age: float) -> float:
+    """The share of one core that the thread may use. A longer job needs fewer samples a second."""
+    return min(max(0.025 / age, 0.0025), 0.01)
+
+
+def _needed_tick_s(age: float) -> float:
+    """Enough for a verdict on a job that ends now, whatever it costs."""
+    return max(age / 150, 2 * TICK_S)
+
+
+def _tick_s(age: float, cost_s: float, steady_s: float) -> float:
+    """As long as the budget asks and the job allows: threads that keep doing the same need few samples."""
+    if age < 1:
+        return TICK_S
+    return max(min(cost_s / _budget(age), max(_needed_tick_s(age), steady_s / 12), LONGEST_TICK_S), TICK_S)
+
+
+def _window_s(age: float) -> float:
+    """Short windows show a short job in detail; long ones keep a long job cheap."""
+    return min(max(age / 20, 0.1), 0.5) if age < 120 else min(age / 240, 2.0)
+
+
+def _has_subinterpreters() -> bool:
+    module = sys.modules.get("_interpreters") or sys.modules.get("_xxsubinterpreters")
+    return module is not None and hasattr(module, "list_all") and len(module.list_all()) > 1
+
+
+def _start_with_small_stack(function: Callable[..., object], arguments: tuple[object, ...]) -> int:
+    """The size is a setting of the whole process, so no thread of the job may start in between."""
+    before: list[int] = []
+    shrink = map(before.append, map(stack_size, (STACK_BYTES,)))
+    restore = map(stack_size, before)
+    try:
+        _, ident, _ = chain(shrink, map(start_new_thread, (function,), (arguments,)), restore)
+    finally:
+        list(restore)
+    return ident or 0
+
+
+class SamplerThread:
+    def __init__(self, probe: Probe, sampler: Sampler, forked: bool, head_start_s: float) -> None:
+        self._probe = probe
+        self._sampler = sampler
+        self._forked = forked
+        self._used = self._cost_s = self._jitter = self._waiting_cpu_s = 0.0
+        self._faults = 0
+        self._born = perf_counter() - head_start_s
+        self._tick_s = TICK_S
+        self._wake = allocate_lock()
+        self._alive = allocate_lock()
+        self._native_id = 0
+        self.ident: int | None = None
+
+    def start(self) -> None:
+        if not self._alive.acquire(False):
+            return
+        self._wake.acquire(False)
+        # The thread inherits this mask, so that it never takes a signal that the job waits for.
+        mask = getattr(_signal, "pthread_sigmask", None)
+        before = mask(_signal.SIG_BLOCK, ()) if mask else None
+        try:
+            if mask:
+                mask(_signal.SIG_BLOCK, _signal.valid_signals())
+            self.ident = _start_with_small_stack(*untraced_start(self._run))
+        except RuntimeError:
+            self._alive.release()
+            raise
+        finally:
+            if mask:
+                mask(_signal.SIG_SETMASK, before)
+
+    def stop(self) -> None:
+        """Return once the system no longer counts the thread: Python 3.12 warns of a fork beside one."""
+        deadline = perf_counter() + 2.0
+        while True:
+            # Again each time round: another thread that forks may have started it anew.
+            try:
+                self._wake.release()
+            except RuntimeError:
+                pass
+            if get_ident() == self.ident or perf_counter() > deadline:
+                return
+            if self._alive.acquire(True, 0.01):
+                break
+        self._alive.release()
+        self.ident = None
+        deadline = perf_counter() + 0.1
+        while access(f"/proc/self/task/{self._native_id}", F_OK) and perf_counter() < deadline:
+            sleep(0.00005)
+
+    def _run(self) -> None:
+        probe = self._probe
+        pause = max(self._sampler.last_tick + TICK_S - perf_counter(), 0.002)
+        self._native_id, self._used = get_native_id(), 0.0
+        try:
+            while probe.active and not self._wake.acquire(True, pause):
+                # A collection set off here would run the job's finalizers in this thread, where Tk and SQLite fail.
+                threshold = get_threshold()[0]
+                raised = threshold + _GARBAGE_ALLOWANCE if 0 < threshold < 2**30 else threshold
+                set_threshold(raised)
+                try:
+                    pause = self._step()
+                finally:
+                    if get_threshold()[0] == raised:
+                        set_threshold(threshold)
+        except BaseException as error:
+            probe.note_fault("sampler", error)
+            probe.give_up()
+        finally:
+            switch_interval.restore()
+            self._alive.release()
+
+    def _step(self) -> float:
+        """One look; returns the time until the next."""
+        probe, sampler = self._probe, self._sampler
+        self._waiting_cpu_s += max(thread_time() - self._used - _WAKING_S, 0.0)
+        if _has_subinterpreters():
+            raise RuntimeError("the stacks of other interpreters cannot be read safely")
+        try:
+            probe.sample(sampler.last_tick + self._tick_s - sampler.last_flush >= self._window_s())
+        except Exception as error:
+            self._faults += 1
+            if self._faults > MAX_FAULTS:
+                raise
+            probe.note_fault("sampler", error)
+        if self._forked and not probe.accounts:
+            probe.finish()  # A child forked from a thread ends with its last thread, which must not be this one.
+        age_s = perf_counter() - self._born
+        switch_interval.adjust(len(probe.accounts), sampler.crowded_ticks, self._waiting_cpu_s, age_s)
+        cost, self._used = thread_time() - self._used, thread_time()
+        sampler.own_cpu += cost
+        self._cost_s += (cost - self._cost_s) / 8
+        self._tick_s = _tick_s(age_s, self._cost_s, sampler.last_tick - sampler.steady_since)
+        # An irregular step, so that samples do not lock on to a job's own rhythm.
+        self._jitter = (self._jitter + 0.618) % 1
+        tick_s = TICK_S if sampler.loops.wants_close_look() else self._tick_s
+        return max(sampler.last_tick + tick_s * (0.75 + self._jitter / 2) - perf_counter(), 0.002)
+
+    def _window_s(self) -> float:
+        age = perf_counter() - self._born
+        return max(_window_s(age), 4 * min(self._tick_s, _needed_tick_s(age)))

@@ -1,0 +1,1 @@
+"""Finds objects that will not arrive whole in another process."""

@@ -1,0 +1,118 @@
+"""Looks at objects on their way to another process, and reports those that will not arrive whole."""
+
+from __future__ import annotations
+
+import sys
+
+from ..clock import unix_time
+from ..inspection.atomic import obstacle
+from ..inspection.objects import loaded_numpy
+from ..inspection.snapshot import Snapshot
+from ..interrupts import raise_if_from_handler
+from .losses import array_shape, own_attributes, pickle_losses, type_name
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import FrameType
+    from typing import Any
+
+    from ..context import Probe
+
+_MAX_REPORTS = 20
+_FIRST_LOOKS = 8
+# These mean the same as a plain array.
+_PLAIN_ENOUGH = ("numpy.memmap", "numpy.core.memmap.memmap", "joblib.")
+
+
+class SerializationWatcher:
+    def __init__(self, probe: Probe) -> None:
+        self._probe = probe
+        self.reset()
+        probe.pickle_observers.append(self._look_into)
+        probe.when_imported("distributed.protocol.serialize", self._hook_dask_family)
+        probe.when_imported("distributed.protocol.pickle", self._hook_dask_pickle)
+
+    def reset(self) -> None:
+        self._reported: set[tuple[str, str]] = set()
+        self._pickled: dict[int, int] = {}
+
+    def _look_into(self, message: object, task: str | None = None, place: Any = None) -> None:
+        try:
+            for loss in pickle_losses(message):
+                self._report(loss, message, task, place)
+        except Exception as error:  # Another thread may change the message meanwhile.
+            raise_if_from_handler(error)
+
+    def _hook_dask_pickle(self, module: Any) -> None:
+        def make(original: Callable[..., bytes]) -> Callable[..., bytes]:
+            def dumps(x: object, *args: Any, **kwargs: Any) -> bytes:
+                count = self._pickled[id(type(x))] = self._pickled.get(id(type(x)), 0) + 1
+                if count <= _FIRST_LOOKS or count & (count - 1) == 0:
+                    self._look_into(x)
+                return original(x, *args, **kwargs)
+
+            return dumps
+
+        self._probe.patches.wrap(module, "dumps", make)
+
+    def _hook_dask_family(self, module: Any) -> None:
+        def make(original: Callable[..., Any]) -> Callable[..., Any]:
+            def dask_dumps(x: object, *args: Any, **kwargs: Any) -> Any:
+                header, frames = original(x, *args, **kwargs)
+                try:
+                    self._check_array(x, header, module.dask_serialize)
+                except Exception as error:  # Another release of Dask may lay out its headers differently.
+                    raise_if_from_handler(error)
+                return header, frames
+
+            return dask_dumps
+
+        self._probe.patches.wrap(module, "dask_dumps", make)
+
+    def _check_array(self, x: object, header: dict[str, Any], registry: Any) -> None:
+        """Dask picks a serializer by the nearest base class that has one, and builds that class on arrival."""
+        numpy, kind = loaded_numpy(), type(x)
+        if numpy is None or kind is numpy.ndarray or not issubclass(kind, numpy.ndarray):
+            return
+        name = type_name(kind)
+        if header["sub-header"].get("pickle") or name.startswith(_PLAIN_ENOUGH) or (name, "dask") in self._reported:
+            return
+        serializer = registry.dispatch(kind)
+        if not serializer.__module__.startswith("distributed."):
+            return
+        bases = [base for base in kind.__mro__ if issubclass(base, numpy.ndarray)]
+        base = [base for base in bases if registry.dispatch(base) is serializer][-1]
+        if base is not kind:
+            attributes = own_attributes(x)
+            public = [each for each in attributes if not each.startswith("_")]
+            names = {"sent_type": name, "arrives_as": type_name(base), "base": type_name(base)}
+            loss = {**names, "serializer": "dask", "attributes": (public or attributes)[:8], "shape": array_shape(x)}
+            self._report({**loss, "pickle_drops": any(pickle_losses(x))}, x)
+
+    def _report(self, loss: dict[str, Any], sent: object, task: str | None = None, place: Any = None) -> None:
+        key = loss["sent_type"], loss["serializer"]
+        if key in self._reported or len(self._reported) >= _MAX_REPORTS:
+            return
+        self._reported.add(key)
+        task = task or _dask_task_of(sent, sys._getframe()) or self._probe.current_task_name()
+        place = self._probe.places.user_place(sys._getframe()) or (place if place and place[3] else None)
+        if place is None and task is None and not obstacle():
+            # An engine's own thread serializes, while the main thread waits at the line that asked for it.
+            main = sys.modules["threading"].main_thread().ident
+            place = self._probe.places.user_place_in(Snapshot().stack(main))
+        self._probe.send("loops", {"kind": "loss", **loss, "time": unix_time(), "place": place, "task": task})
+
+
+def _dask_task_of(sent: object, frame: FrameType | None) -> str | None:
+    """The name of the task whose result a worker is sending."""
+    while frame is not None:
+        if frame.f_code.co_name == "dumps" and frame.f_globals.get("__name__") == "distributed.protocol.core":
+            message = frame.f_locals.get("msg")
+            data = message.get("data") if type(message) is dict and "status" in message else None
+            if type(data) is not dict or not data:
+                return None
+            key = next((key for key in data if getattr(data[key], "data", None) is sent), next(iter(data)))
+            return str(sys.modules["dask.utils"].key_split(key))
+        frame = frame.f_back
+    return None

@@ -1,0 +1,1 @@
+"""The records that the probe writes, and where they go."""
