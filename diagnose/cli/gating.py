@@ -15,7 +15,7 @@ from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.cli import config
 from diagnose.cli.baseline import load_baseline, save_baseline
 from diagnose.cli.messages import complain, say
-from diagnose.collectors.switches import is_disabled
+from diagnose.collectors.system.switches import is_disabled
 from diagnose.errors import DiagnoseError
 from diagnose.gate.result import Gate
 from diagnose.gate.rules import ANY, Rules

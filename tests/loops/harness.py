@@ -1,7 +1,6 @@
 """Runs a function under the real loop watcher, which samples at chosen iterations and not by the clock."""
 
 import json
-import sys
 import threading
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -11,9 +10,10 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.failures import lossy_serialization
 from diagnose.analyzers.findings.numerics import iteration_cap_hit, stalled_progress, subnormal_slowdown
-from diagnose.collectors.loop_facts import LoopCollector
-from diagnose.collectors.probe.loops import readings
-from diagnose.collectors.probe.places import Places
+from diagnose.collectors.loops.collector import LoopCollector
+from diagnose.collectors.probe.inspection.places import Places
+from diagnose.collectors.probe.inspection.snapshot import Snapshot
+from diagnose.collectors.probe.loops import allowance, reader
 from diagnose.recording.loops import LoopFacts
 from diagnose.recording.model import Job
 from tests.support import made_up
@@ -40,17 +40,21 @@ def records_of(function: Callable[[Callable[..., None]], object], every: int = 9
             turn.release()
 
     fake_time = SimpleNamespace(thread_time=lambda: 0.0)
-    fake_time.time = fake_time.perf_counter = fake_time.process_time = lambda: clock.now
+    fake_time.perf_counter = fake_time.process_time = lambda: clock.now
     thread = threading.Thread(target=job, daemon=True)
-    with mock.patch.object(readings, "time", fake_time):
-        reader = readings.LoopReader(SimpleNamespace(places=Places(), task_name_of=lambda _: None))
+    with (
+        mock.patch.object(allowance, "time", fake_time),
+        mock.patch.multiple(reader, time=fake_time, unix_time=lambda: clock.now),
+    ):
+        loops = reader.LoopReader(SimpleNamespace(places=Places(), task_name_of=lambda _: None))
         thread.start()
         while turn.acquire() and not finished:
-            reader.sample(thread.ident, sys._current_frames()[thread.ident], every * 0.002)
+            loops.sample(thread.ident, Snapshot().stack(thread.ident), every * 0.002)
+            loops.end_tick()
             done.release()
     thread.join()
     assert len(finished) == 2, "the function raised"
-    return json.loads(json.dumps(reader.drain(), allow_nan=False))
+    return json.loads(json.dumps(loops.drain(), allow_nan=False))
 
 
 def facts_of(records: list[dict]) -> LoopFacts:

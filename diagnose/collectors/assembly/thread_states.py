@@ -1,0 +1,167 @@
+"""Puts each second of a thread's window in one state.
+
+Clocks give the amounts: wall time by phase, CPU time, and time in the run queue. Samples only divide what the clocks
+leave open, such as whether a task's time off the core went to a lock, the disk or the GIL.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from diagnose.collectors.probe.accounting.accounts import PHASES, SEND, SERIALIZE, SPILL, STARTUP, WAIT, WORK
+from diagnose.collectors.wire import StackSample, ThreadWindow
+from diagnose.recording.model import State
+
+_WHOLE_PHASES: dict[int, State] = {SEND: "transfer", STARTUP: "startup", SPILL: "io", SERIALIZE: "serialize"}
+_PURPOSES: dict[str, State] = {
+    "startup": "startup",
+    "serialize": "serialize",
+    "transfer": "transfer",
+    "wait": "queue_wait",
+    "poll": "queue_wait",
+    "drive": "queue_wait",
+    "lock": "lock_wait",
+}
+_SLOWEST_BYTES_A_SECOND = 2e8
+_INSTRUCTIONS: dict[str, State] = {"lock": "lock_wait", "io": "io"}
+
+
+class Charge(NamedTuple):
+    state: State
+    seconds: float
+    stack: int | None
+    rough: bool = False
+    """Only the user's line of the stack is to be trusted."""
+
+
+def _spread(seconds: float, weighted: list[tuple[float, State, int]], default: State) -> Iterator[Charge]:
+    total = sum(weight for weight, _, _ in weighted)
+    if seconds > 0 and total > 0:
+        yield from (Charge(state, seconds * weight / total, stack) for weight, state, stack in weighted if weight)
+    elif seconds > 0:
+        yield Charge(default, seconds, None)
+
+
+class ThreadLedger:
+    """Resolves the windows of one thread. It remembers recent samples for windows that have none."""
+
+    def __init__(self, is_thread_lane: bool = False) -> None:
+        self.is_thread_lane = is_thread_lane
+        self._running: list[StackSample] = []
+        self._blocked: list[StackSample] = []
+        self._moving_credit = 0.0
+
+    def resolve(self, window: ThreadWindow, gil_held_s: float) -> list[Charge]:
+        """`gil_held_s` is the most that other threads can have held the GIL: nobody waits for it longer than that."""
+        wall = [max(seconds, 0.0) for seconds in window.wall]
+        cpu = [min(max(used, 0.0), seconds) for used, seconds in zip(window.cpu, wall, strict=True)]
+        # A thread joins the run queue when it wants the CPU, so that wait goes with each phase's CPU time.
+        busy_cpu = sum(cpu) - cpu[WAIT]
+        queued = [(window.run_queue or 0.0) * used / busy_cpu if busy_cpu > 0 else 0.0 for used in cpu]
+        queued = [min(seconds, wall[phase] - cpu[phase]) for phase, seconds in enumerate(queued)]
+        charges: list[Charge] = []
+        for phase in PHASES:
+            samples = [sample for sample in window.samples if sample.phase == phase]
+            if not wall[phase]:
+                continue
+            if phase == WORK:
+                charges += self._work(window, samples, cpu[WORK], wall[WORK] - cpu[WORK], queued[WORK], gil_held_s)
+            elif phase == WAIT:
+                moving = 0.0 if self.is_thread_lane else cpu[WAIT]
+                charges += _spread(wall[WAIT] - moving, [(s.off, "queue_wait", s.stack) for s in samples], "queue_wait")
+                charges += _spread(moving, [], "transfer")
+            else:
+                state = _WHOLE_PHASES[phase]
+                # Unpickling a first task imports its modules.
+                weighted = [(s.cpu + s.off, "startup" if s.purpose == "startup" else state, s.stack) for s in samples]
+                no_core = 0.0 if phase == STARTUP or any(s.purpose == "startup" for s in samples) else queued[phase]
+                charges += _spread(wall[phase] - no_core, weighted, state)
+                charges += _spread(no_core, [], "cpu_wait")
+        return charges
+
+    def state_at(self, window: ThreadWindow, sample: StackSample) -> State:
+        """The state that one sample suggests."""
+        if sample.phase != WORK:
+            return _WHOLE_PHASES.get(sample.phase, "queue_wait")
+        return self._blocked_state(window, sample) or "compute"
+
+    def _work(
+        self, window: ThreadWindow, samples: list[StackSample], cpu: float, off: float, queued: float, gil_held_s: float
+    ) -> Iterator[Charge]:
+        blocked = [sample for sample in samples if self._blocked_state(window, sample)]
+        # CPU time between two samples belongs to a stack that was running, not to where the thread then blocked.
+        running = [s for s in samples if s.cpu and (not self._blocked_state(window, s) or _works_in_call(s))]
+        self._running = running if samples else self._running
+        self._blocked = [sample for sample in blocked if sample.off] or self._blocked
+        on_core = [(s.cpu, self._running_state(window, s), s.stack) for s in self._running]
+        default: State = "transfer" if window.role in ("feeder", "collector") and not window.user else "compute"
+        if on_core:
+            yield from self._within_bytes_moved(window, _spread(cpu, on_core, default))
+        else:
+            near = _spread(cpu, [(sample.cpu, default, sample.stack) for sample in samples], default)
+            yield from (charge._replace(rough=True) for charge in near)
+
+        ready = [sample for sample in samples if not self._blocked_state(window, sample)]
+        ready_weight, blocked_weight = sum(s.off for s in ready), sum(s.off for s in blocked)
+        # A thread that runs Python would wait for the GIL even with a core; one in compiled code needs only the core.
+        in_python = sum(s.off for s in ready if s.instruction == "bytecode") > 0.25 * ready_weight
+        wanting = ready_weight if in_python else max(ready_weight - queued, 0.0)
+        share = wanting / (wanting + blocked_weight) if wanting else 0.0
+        gil = min((off if in_python else off - queued) * share, gil_held_s)
+        yield from _spread(gil, [(sample.off, "gil_wait", sample.stack) for sample in ready], "gil_wait")
+        queued = min(queued, max(off * share - gil, 0.0) if in_python and gil else off - gil)
+        waiting = [(w, "startup" if state == "startup" else "cpu_wait", stack) for w, state, stack in on_core]
+        yield from _spread(queued, waiting, "cpu_wait")  # type: ignore[arg-type]
+        # Where the run queue cannot be read, its time is in what was lost while the thread was not blocked.
+        unseen = max(off * share - gil, 0.0) if window.run_queue is None and blocked_weight else 0.0
+        yield from _spread(unseen, [], "other")
+        off -= gil + queued + unseen
+
+        if not blocked_weight and ready:
+            # With a core at hand and nobody holding the GIL, a call that stalls is blocked in C code.
+            in_calls = window.run_queue is not None and off > 0.2 * cpu
+            stalled = [(s.off, "io" if in_calls and s.instruction == "call" else "other", s.stack) for s in ready]
+            yield from _spread(off, stalled, "other")  # type: ignore[arg-type]
+        else:
+            weighted = [(s.off, self._blocked_state(window, s) or "other", s.stack) for s in self._blocked]
+            yield from _spread(off, weighted, "queue_wait" if _is_service(window) else "other")
+
+    def _within_bytes_moved(self, window: ThreadWindow, charges: Iterator[Charge]) -> list[Charge]:
+        """An event loop hands over the GIL at each read and write, so samples overstate those: bytes bound them."""
+        kept = list(charges)
+        sampled = sum(charge.seconds for charge in kept if charge.state == "transfer")
+        if window.role not in ("event-loop", "scheduler") or not sampled:
+            return kept
+        self._moving_credit += window.moved / _SLOWEST_BYTES_A_SECOND
+        share = min(self._moving_credit / sampled + 0.1, 1.0)
+        self._moving_credit = min(max(self._moving_credit - sampled, 0.0), 0.5)
+        moving = [charge._replace(seconds=charge.seconds * share) for charge in kept if charge.state == "transfer"]
+        return [*(c for c in kept if c.state != "transfer"), *moving, Charge("compute", sampled * (1 - share), None)]
+
+    @staticmethod
+    def _running_state(window: ThreadWindow, sample: StackSample) -> State:
+        if sample.purpose == "poll":
+            return "queue_wait"
+        if sample.purpose in ("serialize", "transfer") or (sample.purpose == "startup" and not window.engine):
+            return _PURPOSES[sample.purpose]
+        return "compute"
+
+    @staticmethod
+    def _blocked_state(window: ThreadWindow, sample: StackSample) -> State | None:
+        if sample.instruction == "bytecode" and sample.purpose != "startup":
+            return None
+        state = _PURPOSES.get(sample.purpose) or _INSTRUCTIONS.get(sample.instruction)
+        if state in ("lock_wait", "transfer", "io") and _is_service(window):
+            return state if window.role == "feeder" and window.user and not sample.purpose else "queue_wait"
+        return state
+
+
+def _works_in_call(sample: StackSample) -> bool:
+    """Whether a stack that can block is also one that uses the CPU."""
+    if sample.purpose in ("startup", "serialize", "transfer", "drive"):
+        return True
+    return sample.cpu > 2 * sample.off and sample.purpose in ("", "poll")
+
+
+def _is_service(window: ThreadWindow) -> bool:
+    """An engine's own thread: when it is blocked, it has nothing to do."""
+    return not window.engine and window.role != "main" and (window.role is not None or not window.user)
