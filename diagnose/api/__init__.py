@@ -1,1 +1,1 @@
-"""The Python API. Like the command, it only wires collectors, analyzers and reports together."""
+"""The Python API: `watch`, `load`, the cell magic and the pytest plugin."""

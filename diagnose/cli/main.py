@@ -9,9 +9,9 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from diagnose.cli import attach, check, compare, doctor, explain, report, run
-from diagnose.cli.messages import complain, drop_broken_streams
+from diagnose.cli.commands import attach, check, compare, doctor, explain, report, run
 from diagnose.recording.release import VERSION
+from diagnose.workflows.messages import report_error
 
 
 class _Commands(TyperGroup):
@@ -27,10 +27,19 @@ class _Commands(TyperGroup):
 def _end_by_sigint() -> NoReturn:
     """A shell takes any exit, even with 130, to mean that Ctrl-C was handled, and goes on with its loop or script."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    drop_broken_streams()
+    _drop_broken_streams()
     if os.name == "posix":
         signal.raise_signal(signal.SIGINT)
     sys.exit(128 + signal.SIGINT)  # A container's first process is not ended by its own signal.
+
+
+def _drop_broken_streams() -> None:
+    """Python would turn our exit status into 120 if it could not flush a stream on its way out."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 app = typer.Typer(
@@ -74,7 +83,7 @@ def main() -> None:
     try:
         app(prog_name="diagnose")
     except Exception as error:
-        sys.exit(complain(error))
+        sys.exit(report_error(error))
     finally:
-        drop_broken_streams()
+        _drop_broken_streams()
         gc.freeze()

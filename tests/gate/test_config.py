@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from diagnose.analyzers.gate.rules import Acceptance
-from diagnose.cli import config
 from diagnose.errors import DiagnoseError
+from diagnose.workflows.gating import config
 
 FILE = """[tool.diagnose]
 fail-on = ["straggler", "hang"]

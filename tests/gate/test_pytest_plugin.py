@@ -61,7 +61,7 @@ def test_a_session_with_no_marker_imports_nothing_else(tmp_path):
 
         def test_modules():
             ours = {name for name in sys.modules if name.startswith("diagnose")}
-            assert ours == {"diagnose", "diagnose.pytest_plugin"}
+            assert ours == {"diagnose", "diagnose.api", "diagnose.api.pytest_plugin"}
     """
     write_script(tmp_path, source, "test_plain.py")
     assert messages(tmp_path) == {"test_modules": None}

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from diagnose.analyzers.diagnosis import Finding
-from diagnose.cli import live
+from diagnose.workflows import live
 from tests.support import made_up
 
 

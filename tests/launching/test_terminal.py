@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 
 ROWS = 12
 # The real command, without the ten seconds before the sign of life.
-IMPATIENT = "from diagnose.cli import live, main; live._SILENT_FOR_S = 0; main.main()"
+IMPATIENT = "from diagnose.cli import main; from diagnose.workflows import live; live._SILENT_FOR_S = 0; main.main()"
 ASKS = """
     import os
     print("pid", os.getppid())

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.cli.outputs import RENDERERS
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.launch.spool_reader import SpoolReader
 from diagnose.recording.file import load, save
 from diagnose.recording.model import Host, Job, Recording, Run
 from diagnose.reports.terminal import print_report
+from diagnose.workflows.formats import RENDERERS
 
 
 @dataclass

@@ -7,11 +7,11 @@ import pytest
 
 from diagnose.analyzers.gate.rules import ANY, Rules
 from diagnose.api.watching import Watch
-from diagnose.cli import config
-from diagnose.cli.baseline import load_baseline, save_baseline
-from diagnose.cli.gating import Gating
 from diagnose.errors import DiagnoseError
 from diagnose.reports.text import GATE_WORDS, plain
+from diagnose.workflows.gating import config
+from diagnose.workflows.gating.baseline import load_baseline, save_baseline
+from diagnose.workflows.gating.course import Gating
 
 
 def put_under_gate(item: pytest.Item, marker: pytest.Mark) -> None:

@@ -1,7 +1,4 @@
-"""The step that all judging commands share: diagnose a recording, print it, write each file that was asked for.
-
-A new format is an entry in `RENDERERS`, an option in options.py, and an argument to `Outputs` in each command.
-"""
+"""The step that all judging commands share: diagnose a recording, print it, write each file that was asked for."""
 
 from __future__ import annotations
 
@@ -12,75 +9,35 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from diagnose.cli.messages import complain
-from diagnose.errors import GATE_FAILED, GATE_UNDECIDED, DiagnoseError, NotDeliveredError
+from diagnose.errors import DiagnoseError, NotDeliveredError
 from diagnose.recording import atomic
+from diagnose.workflows.messages import report_error
 
 if TYPE_CHECKING:
     from diagnose.analyzers.diagnosis import Diagnosis, Gate
-    from diagnose.cli.gating import Gating
-    from diagnose.recording.model import Recording
+    from diagnose.recording.model import Recording, Run
+    from diagnose.workflows.gating.config import Flags
+    from diagnose.workflows.gating.course import Gating
 
+FORMATS = ("json", "html", "markdown", "junit", "trace", "speedscope")
 STANDARD_OUTPUT = "-"
 _BLAS_THREADS = "OPENBLAS_NUM_THREADS"
-GATE_STATUS = {"passed": 0, "failed": GATE_FAILED, "undecided": GATE_UNDECIDED}
-
-
-def _json(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.json_report import render_json
-
-    return render_json(diagnosis, gate)
-
-
-def _html(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.html.page import render_html
-
-    return render_html(diagnosis, gate)
-
-
-def _markdown(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.markdown import render_markdown
-
-    return render_markdown(diagnosis, gate)
-
-
-def _junit(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.junit import render_junit
-
-    return render_junit(diagnosis, gate)
-
-
-def _trace(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.trace import render_trace
-
-    return render_trace(diagnosis)
-
-
-def _speedscope(diagnosis: Diagnosis, gate: Gate | None) -> str:
-    from diagnose.reports.speedscope import render_speedscope
-
-    return render_speedscope(diagnosis)
-
-
-RENDERERS: dict[str, Callable[[Diagnosis, Gate | None], str]] = {
-    "json": _json,
-    "html": _html,
-    "markdown": _markdown,
-    "junit": _junit,
-    "trace": _trace,
-    "speedscope": _speedscope,
-}
 
 
 class Outputs:
-    """The files that a command was asked for, by format. Making it checks that they can be written."""
+    """The files and the gate that a command was asked for. Making it checks that the files can be written."""
 
-    def __init__(self, *, job_owns_stdout: bool = False, keep: Iterable[Path | None] = (), **files: str | None) -> None:
+    def __init__(
+        self, flags: Flags, keep: Iterable[Path | None], gating: Gating | None = None, *, job_owns_stdout: bool = False
+    ) -> None:
         """`keep` names files that no output may replace: the script, the recording."""
-        self.files = {kind: target for kind, target in files.items() if target is not None}
+        self.files: dict[str, str] = {kind: flags[kind] for kind in FORMATS if flags.get(kind) is not None}
+        self.gating = gating
         self.unwritten: list[str] = []
         """The formats whose file could not be written."""
         self._job_owns_stdout = job_owns_stdout
+        if gating:
+            keep = [*keep, *gating.files]
         taken = {os.path.realpath(path) for path in keep if path is not None}
         for kind, target in self.files.items():
             self._check(kind, target, taken)
@@ -90,15 +47,15 @@ class Outputs:
         """Where the report for people goes."""
         return sys.stderr if self._job_owns_stdout or STANDARD_OUTPUT in self.files.values() else sys.stdout
 
-    def deliver(self, recording: Recording, gating: Gating | None = None) -> int:
+    def deliver(self, recording: Recording) -> int:
         """Report on the last run of `recording`. Returns the exit status for the files and the gate."""
-        diagnosis = diagnose(recording)
-        runs = [*(diagnose(recording, at) for at in range(len(recording.runs) - 1) if gating), diagnosis]
-        gate = gating.decide(runs) if gating else None
-        status = self.write(lambda kind: RENDERERS[kind](diagnosis, gate))
-        self._print(diagnosis, gate)
-        concluded = gating.conclude(runs, gate) if gating else 0
-        return status or concluded or (GATE_STATUS[gate.result] if gate else 0)
+        if self.gating is None:
+            return self._report(diagnose(recording.runs[-1]), None)
+        runs = [diagnose(run) for run in recording.runs]
+        gate = self.gating.decide(runs)
+        files_status = self._report(runs[-1], gate)
+        gate_status = self.gating.conclude(runs, gate)
+        return files_status or gate_status
 
     def write(self, render: Callable[[str], str]) -> int:
         """Write `render(format)` to each file; one that fails does not stop the others."""
@@ -108,19 +65,25 @@ class Outputs:
                 _write(target, render(kind))
             except NotDeliveredError as error:
                 self.unwritten.append(kind)
-                status = complain(error)
+                status = report_error(error)
             except Exception as error:
-                status = complain(error)
+                status = report_error(error)
         return status
 
-    def _print(self, diagnosis: Diagnosis, gate: Gate | None) -> None:
-        from diagnose.reports.terminal import print_report
-
+    def show(self, print_to: Callable[[TextIO], None]) -> None:
         if self.terminal is not None:
             # The reader may be gone: a closed terminal, or `| head`, at which rich exits.
             with contextlib.suppress(OSError, SystemExit):
-                print_report(diagnosis, self.terminal, gate=gate)
+                print_to(self.terminal)
                 self.terminal.flush()
+
+    def _report(self, diagnosis: Diagnosis, gate: Gate | None) -> int:
+        from diagnose.reports.terminal import print_report
+        from diagnose.workflows.formats import RENDERERS
+
+        status = self.write(lambda kind: RENDERERS[kind](diagnosis, gate))
+        self.show(lambda terminal: print_report(diagnosis, terminal, gate=gate))
+        return status
 
     def _check(self, kind: str, target: str, taken: set[str]) -> None:
         if target == STANDARD_OUTPUT:
@@ -139,7 +102,7 @@ class Outputs:
         taken.add(place)
 
 
-def diagnose(recording: Recording, position: int = -1) -> Diagnosis:
+def diagnose(run: Run) -> Diagnosis:
     # Our arrays are small: a BLAS thread for each core would only slow the import. The next job must not inherit this.
     before = os.environ.get(_BLAS_THREADS)
     os.environ[_BLAS_THREADS] = "1"
@@ -150,7 +113,7 @@ def diagnose(recording: Recording, position: int = -1) -> Diagnosis:
             del os.environ[_BLAS_THREADS]
         else:
             os.environ[_BLAS_THREADS] = before
-    return analyze(recording.runs[position])
+    return analyze(run)
 
 
 def _write(target: str, text: str) -> None:

@@ -1,4 +1,4 @@
-"""The course of `diagnose attach`."""
+"""The steps of `diagnose attach`."""
 
 import contextlib
 import signal
@@ -7,15 +7,17 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from diagnose.cli.gating import Gating
-from diagnose.cli.outputs import Outputs, diagnose
-from diagnose.cli.recordings import Keeper
 from diagnose.collectors.system.polling import Poll, Poller
+from diagnose.errors import DiagnoseError
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
 from diagnose.reports.live import live_display
+from diagnose.workflows.gating.config import Flags
+from diagnose.workflows.gating.course import gating_for
+from diagnose.workflows.outputs import Outputs, diagnose
+from diagnose.workflows.recordings import RecordingWriter
 
 
 class Watch(Protocol):
@@ -33,21 +35,43 @@ class Watch(Protocol):
     def finish(self) -> Run: ...
 
 
-def watch_and_report(
-    watch: Watch, outputs: Outputs, output: Path | None, duration_s: float, gating: Gating | None = None
-) -> int:
+class Target(NamedTuple):
+    address: str | None
+    scheduler_file: Path | None
+    pid: int | None
+    tls: dict[str, Path | None]
+    read_only: bool
+
+
+def attach_and_report(target: Target, duration_s: float, output: Path | None, flags: Flags) -> int:
     """Returns the exit status."""
-    keeper = Keeper(output, watch.label)
+    if sum(choice is not None for choice in (target.address, target.scheduler_file, target.pid)) > 1:
+        raise DiagnoseError("Give only one of ADDRESS, --scheduler-file and --pid.")
+    keep = [target.scheduler_file, output]
+    outputs = Outputs(flags, [*keep, *target.tls.values()], gating_for(flags, keep, output))
+    watch = _watch_for(target)
+    writer = RecordingWriter(output, watch.label)
     watch.begin()
     with _signals_set(watch.over):
         try:
             _show_while_watching(watch, duration_s)
         finally:
             recording = Recording([watch.finish()], VERSION)
-    status = keeper.save(recording)
-    delivered = outputs.deliver(recording, gating)
-    keeper.say_where(outputs.unwritten)
+    status = writer.save(recording)
+    delivered = outputs.deliver(recording)
+    writer.say_where(outputs.unwritten)
     return status or delivered
+
+
+def _watch_for(target: Target) -> Watch:
+    if target.pid is not None:
+        from diagnose.collectors.pyspy.watch import ProcessWatch
+
+        return ProcessWatch(target.pid)
+    from diagnose.collectors.dask_cluster.target import find_target
+    from diagnose.collectors.dask_cluster.watch import ClusterWatch
+
+    return ClusterWatch(find_target(target.address, target.scheduler_file, target.tls), target.read_only)
 
 
 def _show_while_watching(watch: Watch, duration_s: float) -> None:
@@ -55,7 +79,7 @@ def _show_while_watching(watch: Watch, duration_s: float) -> None:
     with live_display(sys.stderr, watch.label, duration_s) as display:
 
         def show() -> None:
-            display.show(diagnose(Recording([watch.snapshot()])), ends_at - time.monotonic())
+            display.show(diagnose(watch.snapshot()), ends_at - time.monotonic())
 
         # Analysis takes longer with many workers; the budget keeps it from taking the job's cores.
         every_s = display.every_s

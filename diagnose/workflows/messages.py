@@ -1,7 +1,6 @@
 """What diagnose says beside its reports, and the one place where an error becomes a message and a status."""
 
 import contextlib
-import os
 import sys
 import traceback
 
@@ -18,7 +17,7 @@ def say(text: str) -> None:
             print(plain(text), file=sys.stderr, flush=True)
 
 
-def complain(error: Exception) -> int:
+def report_error(error: Exception) -> int:
     """Say what went wrong, and return the exit status for it."""
     if isinstance(error, DiagnoseError):
         say(f"diagnose: {error}")
@@ -27,12 +26,3 @@ def complain(error: Exception) -> int:
         traceback.print_exception(error)
     say(f"diagnose: internal error ({type(error).__name__}: {error}). DIAGNOSE_DEBUG=1 shows where, for a bug report.")
     return NOT_DELIVERED
-
-
-def drop_broken_streams() -> None:
-    """Python would turn our exit status into 120 if it could not flush a stream on its way out."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        try:
-            stream.flush()
-        except OSError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

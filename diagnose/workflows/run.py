@@ -1,4 +1,4 @@
-"""The course of `diagnose run`. Once the job has started, no fault of ours may end it or change its status."""
+"""The steps of `diagnose run`. Once the job has started, no fault of ours may end it or change its status."""
 
 import contextlib
 import os
@@ -6,55 +6,55 @@ from pathlib import Path
 from typing import NamedTuple
 
 from diagnose.analyzers import words
-from diagnose.cli.gating import Gating
-from diagnose.cli.job_command import JobCommand
-from diagnose.cli.live import live_view
-from diagnose.cli.messages import complain, say
-from diagnose.cli.outputs import Outputs
-from diagnose.cli.recordings import Keeper
 from diagnose.collectors.launch.session import Session
 from diagnose.collectors.system.polling import Poll
 from diagnose.errors import DiagnoseError
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
+from diagnose.workflows.gating.config import Flags
+from diagnose.workflows.gating.course import gating_for
+from diagnose.workflows.job_command import JobCommand
+from diagnose.workflows.live import live_view
+from diagnose.workflows.messages import report_error, say
+from diagnose.workflows.outputs import Outputs
+from diagnose.workflows.recordings import RecordingWriter
 
 _UNCAUGHT_EXCEPTION = 1
 
 
-def run_and_report(
-    command: JobCommand,
-    outputs: Outputs,
-    output: Path | None,
-    *,
-    timeout_s: float | None = None,
-    duration_s: float | None = None,
-    read_only: bool = False,
-    native: bool = False,
-    repeat: int = 1,
-    gating: Gating | None = None,
-) -> int:
+class RunOptions(NamedTuple):
+    timeout_s: float | None
+    duration_s: float | None
+    repeat: int
+    read_only: bool
+    native: bool
+
+
+def run_and_report(command: JobCommand, how: RunOptions, output: Path | None, flags: Flags) -> int:
     """Returns the exit status. If Ctrl-C ended the job, raises KeyboardInterrupt after the report."""
+    keep = [command.script, output]
+    outputs = Outputs(flags, keep, gating_for(flags, keep, output), job_owns_stdout=True)
     if output and command.script and os.path.realpath(output) == os.path.realpath(command.script):
         raise DiagnoseError(f"-o {output} would overwrite the script. Choose another name.")
-    if repeat > 1 and duration_s:
+    if how.repeat > 1 and how.duration_s:
         raise DiagnoseError("--repeat needs each run to end, and --duration lets it go on. Leave one out.")
-    keeper = Keeper(output, command.label)
+    writer = RecordingWriter(output, command.label)
     runs: list[Run] = []
     while True:
-        if repeat > 1:
-            say(f"diagnose: run {len(runs) + 1} of {repeat}")
-        with contextlib.closing(Session(command.argv, timeout_s, read_only, native)) as session:
+        if how.repeat > 1:
+            say(f"diagnose: run {len(runs) + 1} of {how.repeat}")
+        with contextlib.closing(Session(command.argv, how.timeout_s, how.read_only, how.native)) as session:
             try:
-                session.poller.attempt("watching the job", lambda: _watch(session, keeper, duration_s))
+                session.poller.attempt("watching the job", lambda: _watch(session, writer, how.duration_s))
                 runs.append(session.finish())
-                if len(runs) < repeat and session.wait() == 0:
+                if len(runs) < how.repeat and session.wait() == 0:
                     continue
-                own_status = _report(session, Recording(runs, VERSION), keeper, outputs, gating)
+                own_status = _report(session, Recording(runs, VERSION), writer, outputs)
             except Exception as error:
-                failure = complain(error)
-                own_status = failure if outputs.files or output or gating else 0
+                failure = report_error(error)
+                own_status = failure if outputs.files or output or outputs.gating else 0
             finally:
-                keeper.say_where(outputs.unwritten)
+                writer.say_where(outputs.unwritten)
             status = _await_job(session, command)
             if session.job.was_interrupted:
                 raise KeyboardInterrupt
@@ -84,20 +84,20 @@ def _await_job(session: Session, command: JobCommand) -> int:
     return status
 
 
-def _watch(session: Session, keeper: Keeper, duration_s: float | None) -> None:
+def _watch(session: Session, writer: RecordingWriter, duration_s: float | None) -> None:
     session.poller.polls.append(
-        Poll("saving a snapshot", lambda: keeper.save_snapshot(session.snapshot()), every_s=2, budget=0.001, due_s=2)
+        Poll("saving a snapshot", lambda: writer.save_snapshot(session.snapshot()), every_s=2, budget=0.001, due_s=2)
     )
     with live_view(session):
         session.watch(duration_s)
 
 
-def _report(session: Session, recording: Recording, keeper: Keeper, outputs: Outputs, gating: Gating | None) -> int:
+def _report(session: Session, recording: Recording, writer: RecordingWriter, outputs: Outputs) -> int:
     _return_to(recording.runs[0].job.directory)
-    status = keeper.save(recording)
+    status = writer.save(recording)
     if session.job.ended.is_set():
         session.close()
-    delivered = outputs.deliver(recording, gating)
+    delivered = outputs.deliver(recording)
     return status or delivered
 
 

@@ -8,12 +8,11 @@ from collections import deque
 from collections.abc import Iterator
 
 from diagnose.analyzers import words
-from diagnose.cli.messages import say
-from diagnose.cli.outputs import diagnose
-from diagnose.cli.status_line import StatusLine
 from diagnose.collectors.launch.session import Session
 from diagnose.collectors.system.polling import Poll
-from diagnose.recording.model import Recording
+from diagnose.workflows.messages import say
+from diagnose.workflows.outputs import diagnose
+from diagnose.workflows.status_line import StatusLine
 
 _SILENT_FOR_S = 10.0
 _QUIET_FOR_S = 10.0
@@ -62,7 +61,7 @@ class HangNotice:
             self._pause_s = min(2 * self._pause_s, _LONGEST_PAUSE_S)
 
     def _look(self) -> None:
-        diagnosis = diagnose(Recording([self._session.snapshot()]))
+        diagnosis = diagnose(self._session.snapshot())
         hang = next((found for found in diagnosis.findings if found.id == "hang" and found.severity != "note"), None)
         if hang and not self._session.job.ended.is_set():
             from diagnose.reports.terminal import print_finding

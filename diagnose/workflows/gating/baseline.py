@@ -28,7 +28,7 @@ def save_baseline(runs: Sequence[Run], path: Path) -> str:
     from diagnose.analyzers.gate.thinning import thin
 
     if any(run.job.has_failed for run in runs):
-        raise NotDeliveredError(f"The baseline {path} was not saved, since the job did not finish well. Mend it first.")
+        raise NotDeliveredError(f"The baseline {path} was not saved, since the job did not finish well. Fix it first.")
     file.save(Recording([thin(run) for run in runs], VERSION), path)
     facts = f"{words.counted(len(runs), 'run')}, {words.size(path.stat().st_size)}"
     return f"Baseline: {shlex.quote(str(path))} ({facts})"

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diagnose.analyzers import words
-from diagnose.cli.messages import complain, say
 from diagnose.errors import DiagnoseError
 from diagnose.recording import atomic, file, store
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
+from diagnose.workflows.messages import report_error, say
 
 
 def open_recording(asked: Path | None) -> tuple[Path, Recording]:
@@ -27,7 +27,7 @@ def open_recording(asked: Path | None) -> tuple[Path, Recording]:
     return path, recording
 
 
-class Keeper:
+class RecordingWriter:
     """The place of a new recording. Making it checks that a place which was asked for can be written."""
 
     def __init__(self, asked: Path | None, label: str) -> None:
@@ -54,7 +54,7 @@ class Keeper:
         try:
             self._save_at(self._asked or self._default_place(), recording)
         except Exception as error:
-            status = complain(error)
+            status = report_error(error)
             if self._asked is None:
                 return 0
             self._rescue(recording)

@@ -8,10 +8,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from diagnose.cli import config_table
-from diagnose.cli import config_values as values
 from diagnose.errors import DiagnoseError
+from diagnose.workflows.gating import config_table
+from diagnose.workflows.gating import config_values as values
 
+Flags = Mapping[str, Any]
+"""The values of a command's shared options, by keyword: `fail_on`, `json`."""
 Settings = dict[str, Any]
 """By the names of `Rules`' fields, and `baseline`."""
 
@@ -30,8 +32,19 @@ _PYPROJECT = "pyproject.toml"
 _MAX_BYTES = 4_000_000
 
 
-def from_flags(flags: Mapping[str, object]) -> Settings:
-    """`flags` are all the parameters of a command."""
+def for_command(flags: Flags) -> Settings:
+    filed: Settings = {}
+    if flags.get("config"):
+        filed = from_file(Path(flags["config"]))
+    elif not flags.get("no_config"):
+        filed = from_project(Path())
+    if flags.get("save_baseline"):
+        # The project's baseline is the one to be made, or to be replaced on purpose.
+        filed.pop("baseline", None)
+    return merged(filed, from_flags(flags))
+
+
+def from_flags(flags: Flags) -> Settings:
     given = {key: flags.get(key.replace("-", "_")) for key in _READERS}
     return {
         key.replace("-", "_"): _READERS[key](f"--{key}", value)
@@ -54,11 +67,13 @@ def from_table(table: Mapping[str, object], source: str, folder: Path) -> Settin
 def from_file(path: Path) -> Settings:
     document = _parse(path, _read(path))
     table = _our_table(path, document)
-    if table is None and (path.name == _PYPROJECT or "tool" in document):
-        raise DiagnoseError(f"{path} has no [tool.diagnose] table. Add one, or leave out --config.")
-    if not (document if table is None else table):
+    if table is None:
+        if path.name == _PYPROJECT or "tool" in document:
+            raise DiagnoseError(f"{path} has no [tool.diagnose] table. Add one, or leave out --config.")
+        table = document
+    if not table:
         raise DiagnoseError(f'{path} holds no setting. Add one, such as fail-on = "any".')
-    return from_table(document if table is None else table, str(path), path.parent)
+    return from_table(table, str(path), path.parent)
 
 
 def from_project(folder: Path) -> Settings:

@@ -1,39 +1,39 @@
-"""The course of `diagnose compare`."""
+"""The steps of `diagnose compare`."""
 
-import contextlib
 import shlex
 import shutil
 from pathlib import Path
 
 from diagnose.analyzers.gate.rules import DEFAULT_SLOWDOWN, RUNS_NEEDED, Rules
-from diagnose.cli.baseline import load_baseline
-from diagnose.cli.config import Settings
-from diagnose.cli.gating import tell_github
-from diagnose.cli.job_command import JobCommand, job_command
-from diagnose.cli.messages import say
-from diagnose.cli.outputs import GATE_STATUS, RENDERERS, Outputs, diagnose
-from diagnose.cli.recordings import open_recording
 from diagnose.errors import DiagnoseError
-from diagnose.recording.model import Recording, Run
+from diagnose.recording.model import Run
+from diagnose.workflows.gating.baseline import load_baseline
+from diagnose.workflows.gating.config import Flags, for_command
+from diagnose.workflows.gating.course import GATE_STATUS
+from diagnose.workflows.gating.github import publish_to_github
+from diagnose.workflows.job_command import JobCommand, job_command
+from diagnose.workflows.messages import say
+from diagnose.workflows.outputs import Outputs, diagnose
+from diagnose.workflows.recordings import open_recording
 
-Files = dict[str, str | None]
 
-
-def compare_recordings(before: str, after: str, settings: Settings, files: Files) -> int:
+def compare_recordings(before: str, after: str, flags: Flags) -> int:
+    rules = _rules(flags)
     if any(name.partition(" ")[0].endswith((".py", "python")) for name in (before, after)):
         raise DiagnoseError(f"To compare two commands, add --run: diagnose compare --run {shlex.join([before, after])}")
-    baseline, (path, candidate) = load_baseline(Path(before)), open_recording(Path(after))
-    outputs = Outputs(job_owns_stdout=False, keep=[Path(before), Path(after), path], **files)
-    return _report(baseline.runs, candidate.runs, settings, outputs)
+    baseline = load_baseline(Path(before))
+    path, candidate = open_recording(Path(after))
+    outputs = Outputs(flags, [Path(before), Path(after), path])
+    return _report(baseline.runs, candidate.runs, rules, outputs)
 
 
-def compare_commands(
-    before: str, after: str, settings: Settings, files: Files, repeat: int | None, timeout_s: float | None
-) -> int:
-    from diagnose.cli.running import record
+def compare_commands(before: str, after: str, flags: Flags, repeat: int | None, timeout_s: float | None) -> int:
+    from diagnose.workflows.run import record
 
-    commands, rounds = [_command(before), _command(after)], repeat or RUNS_NEEDED
-    outputs = Outputs(job_owns_stdout=True, keep=[command.script for command in commands], **files)
+    rules = _rules(flags)
+    commands = [_command(before), _command(after)]
+    rounds = repeat or RUNS_NEEDED
+    outputs = Outputs(flags, [command.script for command in commands], job_owns_stdout=True)
     runs: tuple[list[Run], list[Run]] = ([], [])
     for number in range(rounds):
         # Each goes first in turn, so that a machine which drifts favours neither.
@@ -45,11 +45,17 @@ def compare_commands(
             if status:
                 say(f"diagnose: the {name} ended with status {status}.")
                 if all(runs):
-                    _report(*runs, settings, outputs)
+                    _report(*runs, rules, outputs)
                 if was_interrupted:
                     raise KeyboardInterrupt
                 return status
-    return _report(*runs, settings, outputs)
+    return _report(*runs, rules, outputs)
+
+
+def _rules(flags: Flags) -> Rules:
+    """Of the project's settings, only those about a comparison apply."""
+    settings = for_command(flags)
+    return Rules(max_slowdown=settings.get("max_slowdown", DEFAULT_SLOWDOWN), accept=settings["accept"])
 
 
 def _command(text: str) -> JobCommand:
@@ -63,13 +69,13 @@ def _command(text: str) -> JobCommand:
     return job_command(words, module=False, after_dashes=is_program, python=None)
 
 
-def _report(before: list[Run], after: list[Run], settings: Settings, outputs: Outputs) -> int:
-    baseline, candidate = ([diagnose(Recording([run])) for run in runs] for runs in (before, after))
+def _report(before: list[Run], after: list[Run], rules: Rules, outputs: Outputs) -> int:
+    baseline, candidate = ([diagnose(run) for run in runs] for runs in (before, after))
 
     from diagnose.analyzers.gate.judge import judge
     from diagnose.reports import comparison
+    from diagnose.workflows.formats import RENDERERS
 
-    rules = Rules(max_slowdown=settings.get("max_slowdown", DEFAULT_SLOWDOWN), accept=settings["accept"])
     gate = judge(candidate, rules, baseline)
 
     def render(kind: str) -> str:
@@ -82,8 +88,6 @@ def _report(before: list[Run], after: list[Run], settings: Settings, outputs: Ou
         return RENDERERS[kind](candidate[-1], gate)
 
     status = outputs.write(render)
-    if outputs.terminal is not None:
-        with contextlib.suppress(OSError, SystemExit):
-            comparison.print_comparison(baseline, candidate, gate, outputs.terminal)
-    tell_github(candidate[-1], gate)
+    outputs.show(lambda terminal: comparison.print_comparison(baseline, candidate, gate, terminal))
+    publish_to_github(candidate[-1], gate)
     return status or GATE_STATUS[gate.result]
