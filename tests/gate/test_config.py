@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from diagnose.cli import config
 from diagnose.errors import DiagnoseError
 from diagnose.gate.rules import Acceptance
+from diagnose.workflows.gating import config
 
 FILE = """[tool.diagnose]
 fail-on = ["straggler", "hang"]
