@@ -143,6 +143,7 @@ def test_a_saved_diagnosis_loads_with_the_fields_of_the_json(script, tmp_path):
     assert loaded.to_html().startswith("<!doctype html>")
 
 
+@pytest.mark.quick
 def test_wrong_use_gets_one_clear_error(tmp_path):
     with pytest.raises(diagnose.DiagnoseError, match="missing"):
         diagnose.load(tmp_path / "missing")

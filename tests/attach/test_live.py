@@ -4,6 +4,7 @@ import io
 import os
 import pty
 
+import pytest
 from rich.console import Console
 
 from diagnose.analyzers.analyze import analyze
@@ -12,6 +13,7 @@ from tests.support import made_up
 from tests.support.command import started
 
 
+@pytest.mark.quick
 def test_five_hundred_workers_fit_a_screen_with_the_odd_one_first():
     workers = [made_up.worker(f"idle-{number}", {"queue_wait": 1}) for number in range(499)]
     run = made_up.run(workers=[*workers, made_up.worker("[red]busy\x1b", {"compute": 1})])

@@ -72,6 +72,7 @@ def test_async_tasks_are_tasks_and_their_time_is_told_apart(tmp_path):
     assert result.run.frames[result.run.stacks[hottest.stack][-1]].function == "parse"
 
 
+@pytest.mark.jobs
 def test_bytes_fetched_from_peers_are_counted(tmp_path):
     source = """
         import time

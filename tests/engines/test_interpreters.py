@@ -35,6 +35,7 @@ def two_threads_with_half_a_core_each(has_gil):
 
 
 @pytest.mark.parametrize(("has_gil", "waited"), [(True, 10), (False, 0)])
+@pytest.mark.quick
 def test_threads_wait_for_the_gil_only_where_there_is_one(has_gil, waited):
     run = two_threads_with_half_a_core_each(has_gil)
 
@@ -65,6 +66,7 @@ def test_a_slow_top_level_in_the_fork_server_is_startup_overhead(tmp_path):
     assert "multi-threaded" not in result.stderr
 
 
+@pytest.mark.jobs
 def test_what_a_child_sends_as_it_exits_is_counted(tmp_path):
     """Newer releases flush a child's queues in an exit handler, after `run` has returned."""
     source = """

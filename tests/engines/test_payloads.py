@@ -1,6 +1,7 @@
 """What is sent is recorded by size, type and line, and nothing of its content."""
 
 import numpy as np
+import pytest
 
 from diagnose.collectors.probe.inspection.sizes import describe
 from tests.support.command import run_script
@@ -41,6 +42,7 @@ def test_data_in_a_dask_graph(tmp_path):
     assert largest(run_script(tmp_path, MODEL + lines)) == ("task", "Model", 3, "weights", "500 × 1,000 float64", 12)
 
 
+@pytest.mark.quick
 def test_describing_an_object_runs_none_of_its_code():
     calls = []
 

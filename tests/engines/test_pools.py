@@ -68,6 +68,7 @@ def test_a_pool_has_two_workers_whose_ledgers_hold_its_tasks(tmp_path, kind):
     assert [gap.text for gap in result.run.gaps] == []
 
 
+@pytest.mark.jobs
 def test_tiny_tasks_are_counted_exactly_though_the_pool_kills_its_workers(tmp_path):
     source = """
         from multiprocessing import Pool
@@ -115,6 +116,7 @@ def test_what_stands_out_among_tiny_tasks_is_seen_and_reaches_the_job(tmp_path):
     assert [gap.text for gap in result.run.gaps] == []
 
 
+@pytest.mark.jobs
 def test_a_cancelled_call_is_no_task(tmp_path):
     source = """
         import threading
@@ -131,6 +133,7 @@ def test_a_cancelled_call_is_no_task(tmp_path):
     assert {group.name: group.count for group in result.run.groups} == {"wait": 1}
 
 
+@pytest.mark.jobs
 def test_a_chunk_is_one_task_of_many_items(tmp_path):
     source = """
         from multiprocessing import Pool
@@ -143,6 +146,7 @@ def test_a_chunk_is_one_task_of_many_items(tmp_path):
     assert (group.name, group.count, group.items) == ("abs", 4, 100)
 
 
+@pytest.mark.jobs
 def test_scikit_learn_is_seen_through_joblib(tmp_path):
     source = """
         from sklearn.datasets import make_classification

@@ -7,6 +7,7 @@ from tests.support.command import run_script
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 @pytest.mark.parametrize("queue", ["context.Queue()", "manager.Queue()"])
+@pytest.mark.jobs
 def test_a_task_runs_from_one_get_to_the_next(tmp_path, method, queue):
     source = f"""
         import multiprocessing, time
@@ -31,6 +32,7 @@ def test_a_task_runs_from_one_get_to_the_next(tmp_path, method, queue):
     assert "manager" in {process.role for process in result.run.processes}
 
 
+@pytest.mark.jobs
 def test_a_pipe_feeds_tasks_too(tmp_path):
     source = """
         from multiprocessing import Pipe, Process
@@ -56,6 +58,7 @@ def test_a_pipe_feeds_tasks_too(tmp_path):
     assert sent == {(12, "bytes", 5), (5, "bytes", 5)}
 
 
+@pytest.mark.jobs
 def test_a_process_with_no_queue_is_one_task(tmp_path):
     source = """
         import time
@@ -90,6 +93,7 @@ def test_threads_started_by_hand_are_workers(tmp_path):
     assert all(worker["time_s"]["gil_wait"] > 0.3 for worker in report["workers"])
 
 
+@pytest.mark.jobs
 def test_the_switch_interval_is_the_jobs_own_if_it_sets_one(tmp_path):
     source = """
         import sys, time

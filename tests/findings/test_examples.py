@@ -8,6 +8,7 @@ import pytest
 from diagnose.analyzers.findings.catalogue import FINDING_IDS
 from diagnose.recording import file
 from tests.support.command import RECORDING, REPORT, diagnose, run_script
+from tests.support.skips import other_version
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -29,7 +30,7 @@ def points_at_culprit(finding):
 @pytest.mark.parametrize("name", [name for name in FINDING_IDS if name != "subnormal-slowdown"])
 def test_the_fault_is_the_verdict_at_its_line_and_is_gone_once_fixed(tmp_path, name):
     if name == "repeated-work" and tuple(map(int, version("dask").split(".")[:2])) < (2024, 12):
-        pytest.skip("this Dask keeps no keys for the steps of a fused task")
+        pytest.skip(other_version("this Dask keeps no keys for the steps of a fused task"))
     slow = report_of(tmp_path, name, timeout=7 if name == "hang" else 120)
 
     assert slow["verdict"] == name

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from diagnose.analyzers.engines import all_profiles
 from diagnose.analyzers.findings.catalogue import CATALOGUE, FINDING_IDS
@@ -34,12 +35,14 @@ def test_the_manual_is_up_to_date():
     assert (ROOT / "docs/findings.md").read_text(encoding="utf-8") == manual_page(), "run scripts/findings_page.py"
 
 
+@pytest.mark.jobs
 def test_the_list_names_every_finding(tmp_path):
     listed = diagnose(tmp_path, "explain").stdout
 
     assert [name for name in FINDING_IDS if name not in listed] == []
 
 
+@pytest.mark.jobs
 def test_one_finding_is_explained_with_fixes_for_each_engine(tmp_path):
     result = diagnose(tmp_path, "explain", "gil-contention")
 
@@ -48,6 +51,7 @@ def test_one_finding_is_explained_with_fixes_for_each_engine(tmp_path):
     assert "threads_per_worker=1" in result.stdout
 
 
+@pytest.mark.jobs
 def test_a_misspelt_finding_gets_the_nearest_name(tmp_path):
     result = diagnose(tmp_path, "explain", "stragler", env={"DIAGNOSE_DEBUG": ""})
 

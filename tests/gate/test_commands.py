@@ -45,6 +45,7 @@ def recordings(tmp_path):
     return tmp_path
 
 
+@pytest.mark.timing
 def test_a_real_regression_fails_in_another_checkout_and_every_format_says_where(tmp_path):
     old, new = tmp_path / "old", tmp_path / "new"
     assert run_script(old, POOL, options=["--save-baseline", tmp_path / "baseline"]).status == 0
@@ -148,6 +149,7 @@ def test_two_commands_take_turns(tmp_path):
     assert diagnose(tmp_path, "compare", "--run", "job.py a 0", "job.py b 9").status == 9
 
 
+@pytest.mark.timing
 def test_attach_is_gated(tmp_path):
     with cluster_in(tmp_path) as cluster, cluster.job(STARVED):
         options = ["--duration", 3, "--min-efficiency", 0.9, "--junit", "junit.xml"]

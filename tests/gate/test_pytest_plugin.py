@@ -2,6 +2,8 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import pytest
+
 from tests.support.command import write_script
 
 MARKED = """
@@ -43,6 +45,7 @@ def messages(folder, *options):
     return {case.get("name"): case[0].get("message") if len(case) else None for case in cases}
 
 
+@pytest.mark.timing
 def test_a_marker_gates_one_test(tmp_path):
     write_script(tmp_path, MARKED, "test_marked.py")
     found = messages(tmp_path)

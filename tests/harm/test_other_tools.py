@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.side_by_side import faults, same_as_bare, tasks_seen
+from tests.support.skips import other_version
 
 POOL = """
     import multiprocessing
@@ -123,7 +124,7 @@ def test_mocks_count_only_the_jobs_calls(tmp_path):
     assert not faults(same_as_bare(tmp_path, source))
 
 
-@pytest.mark.skipif(sys.version_info < (3, 14), reason="InterpreterPoolExecutor is new in Python 3.14")
+@pytest.mark.skipif(sys.version_info < (3, 14), reason=other_version("InterpreterPoolExecutor is new in Python 3.14"))
 def test_subinterpreters_run_and_are_a_blind_spot(tmp_path):
     source = """
         from concurrent.futures import InterpreterPoolExecutor

@@ -36,6 +36,7 @@ def test_a_brief_python_without_the_probe_is_told_why(tmp_path, before, flags, c
     assert cause in spot and "-E" not in spot
 
 
+@pytest.mark.timing
 def test_each_python_under_a_shell_is_told_its_own_cause(tmp_path):
     write_script(tmp_path, "import time\nwhile time.process_time() < 0.8: pass")
     write_script(tmp_path, "", "own/sitecustomize.py")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +9,7 @@ import sys
 import pytest
 
 from tests.support.command import DIAGNOSE, RECORDING, REPORT, diagnose, finish, run_script, started, write_script
+from tests.support.interpreters import PYTHONS, each_version
 
 LOOK_AROUND = """
     import sys
@@ -48,11 +48,9 @@ def test_job_sees_what_it_sees_under_python(tmp_path, ours, pythons):
     assert result.status == 7
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14"])
+@each_version
 def test_other_interpreter_is_probed(tmp_path, version):
-    python = shutil.which(f"python{version}")
-    if not python or bare(tmp_path, python, "-c", "").returncode:
-        pytest.skip(f"python{version} is not on the PATH")
+    python = PYTHONS[version]
     result = run_script(tmp_path, "import sys; print('%d.%d' % sys.version_info[:2])", options=["--python", python])
     assert result.stdout == f"{version}\n"
     assert any(process.probed and process.python.startswith(version) for process in result.run.processes)

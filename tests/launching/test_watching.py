@@ -52,6 +52,7 @@ def test_descendants_are_found_measured_and_missed(monkeypatch, disabled):
     assert sorted(seen.gone) == sorted([root.pid, child.pid])
 
 
+@pytest.mark.quick
 def test_failing_chore_is_dropped_and_named_once_while_others_go_on():
     gaps, failures, ticks, stop = [], [], [], threading.Event()
 

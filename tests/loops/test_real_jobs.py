@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.command import run_script, write_script
 
 
@@ -52,6 +54,7 @@ def test_the_last_loop_of_a_pools_workers_is_not_lost(tmp_path):
     assert "in 2 of the 2 calls seen" in finding["evidence"][0]
 
 
+@pytest.mark.jobs
 def test_solvers_are_heard_though_warnings_are_silenced(tmp_path):
     source = """
         import warnings
@@ -91,6 +94,7 @@ def test_solvers_are_heard_though_warnings_are_silenced(tmp_path):
     assert solvers["LogisticRegression"].caller.line == line_of(result, "cross_val_score(slow")
 
 
+@pytest.mark.jobs
 def test_hooked_solvers_warn_and_pickle_as_without_the_probe(tmp_path):
     source = """
         import inspect, pickle, warnings

@@ -1,7 +1,6 @@
 """The page in a real browser. `opened` fails a test on any console message or network request."""
 
 import math
-import os
 from contextlib import ExitStack
 
 import pytest
@@ -17,7 +16,7 @@ from tests.support import made_up
 from tests.support.browser import CHROMIUM, chromium, opened, settle
 from tests.support.large_run import large_run
 
-pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="Chromium is not on PATH")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 
 COMPUTE = [0, 158, 115, 255]
 PIXEL = """([row, share]) => {

@@ -15,6 +15,7 @@ def test_a_recording_gives_its_whole_report(recording):
 
 
 @pytest.mark.parametrize(("name", "status"), [("starvation", 3), ("starvation_fixed", 0)])
+@pytest.mark.jobs
 def test_a_thinned_baseline_gives_its_whole_comparison(tmp_path, name, status):
     result = command.diagnose(tmp_path, "compare", BASELINE, FOLDER / f"{name}.diagnose", "--json", "-")
 
