@@ -22,6 +22,7 @@ TIERS = {
     "timing": "judges the times of a real job, and needs the machine to itself",
 }
 TIER_OF_PATH = {
+    "analyzers/test_extending.py": "jobs",
     "api": "jobs",
     "api/test_notebook.py": "timing",
     "attach": "timing",
