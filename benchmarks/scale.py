@@ -68,7 +68,7 @@ def made_up_stream(worker: int, seconds: int) -> "list[bytes]":
     """A pool worker's records: a window every 2 s, each with ten tasks, at changing stacks."""
     hello = {"pid": 100 + worker, "parent": 1, "host": "here", "python": "3.13.0", "time": 0, "clock": 0}
     role = {"role": "worker", "name": f"Worker-{worker}", "engine": "multiprocessing"}
-    records = [{"kind": "hello", "facts": hello}, {"kind": "role", "facts": role}]
+    records = [{"kind": "hello", **hello}, {"kind": "role", **role}]
     stacks = {"frames": [["job.py", line, "work", True] for line in range(50)], "stacks": [[n] for n in range(50)]}
     for start in range(0, seconds, 2):
         thread = {

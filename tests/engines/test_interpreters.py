@@ -14,7 +14,7 @@ from tests.support.command import run_script
 def two_threads_with_half_a_core_each(has_gil):
     """Ten seconds of a probe's records, from a machine that does not show its run queue."""
     hello = {"pid": 1, "parent": 0, "host": "", "python": "3.14.0", "time": 0.0, "clock": 0.0}
-    records = [{"kind": "hello", "facts": hello}]
+    records = [{"kind": "hello", **hello}]
     for second in range(10):
         thread = {
             "name": "lane",

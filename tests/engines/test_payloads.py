@@ -58,5 +58,5 @@ def test_describing_an_object_runs_none_of_its_code():
             calls.append("len")
             return 0
 
-    assert describe((1, [Wary()]))[1]["part"] == "table"
+    assert describe((1, [Wary()]))[1].part == "table"
     assert calls == []

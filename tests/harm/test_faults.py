@@ -77,13 +77,13 @@ DASK = """
         ["accounting.tasks"],
         ["sampling.sampler", "sampling.meters"],
         ["loops.reader"],
-        ["wire.sinks"],
+        ["output.sinks"],
     ],
     ids=lambda modules: modules[0],
 )
 def test_exception_in_any_hook_leaves_the_job_alone(tmp_path, modules):
     result = same_as_bare(tmp_path, f"{SABOTAGE}\n    sabotage(*{modules})\n{STANDARD_ENGINES}")
-    assert faults(result) or modules == ["wire.sinks"]  # With no sink, a fault cannot be told.
+    assert faults(result) or modules == ["output.sinks"]  # With no sink, a fault cannot be told.
 
 
 def test_exception_in_any_hook_of_dask_leaves_the_job_alone(tmp_path):

@@ -10,10 +10,12 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.failures import lossy_serialization
 from diagnose.analyzers.findings.numerics import iteration_cap_hit, stalled_progress, subnormal_slowdown
+from diagnose.collectors.assembly.decoding import decode
 from diagnose.collectors.loops.collector import LoopCollector
 from diagnose.collectors.probe.inspection.places import Places
 from diagnose.collectors.probe.inspection.snapshot import Snapshot
 from diagnose.collectors.probe.loops import allowance, reader
+from diagnose.collectors.probe.output.sinks import to_line
 from diagnose.recording.loops import LoopFacts
 from diagnose.recording.model import Job
 from tests.support import made_up
@@ -54,13 +56,14 @@ def records_of(function: Callable[[Callable[..., None]], object], every: int = 9
             done.release()
     thread.join()
     assert len(finished) == 2, "the function raised"
-    return json.loads(json.dumps(loops.drain(), allow_nan=False))
+    return [json.loads(to_line(record)) for record in loops.drain()]
 
 
 def facts_of(records: list[dict]) -> LoopFacts:
     collector = LoopCollector()
     for record in records:
-        collector.feed(0, record, origin=0.0)
+        if decoded := decode(json.dumps(record, allow_nan=False).encode()):
+            collector.feed(0, decoded, origin=0.0)
     return collector.build()
 
 

@@ -16,11 +16,11 @@ from tests.support.interpreters import everywhere
 
 PRELUDE = """
 import sys, threading, time, types
-package = sys.modules["probe"] = types.ModuleType("probe")
+package = sys.modules["_diagnose_probe"] = types.ModuleType("_diagnose_probe")
 package.__path__ = [sys.argv[1]]
-from probe.loops import jumps, reader as readings
-from probe.inspection.places import Places
-from probe.inspection.snapshot import Snapshot
+from _diagnose_probe.loops import jumps, reader as readings
+from _diagnose_probe.inspection.places import Places
+from _diagnose_probe.inspection.snapshot import Snapshot
 
 readings.MAIN_SHARE = readings._FULL_RATE_READINGS = 10**9
 reader = readings.LoopReader(types.SimpleNamespace(places=Places(), task_name_of=lambda _: None))
@@ -30,7 +30,7 @@ def sample():
     while True:
         reader.sample(main, Snapshot().stack(main), 0.02)
         for record in reader.drain():
-            seen.update(record.get("values") or {})
+            seen.update(getattr(record, "values", None) or {})
         rounds[0] += 1
         time.sleep(0)
 
@@ -162,7 +162,8 @@ def test_every_kind_of_variable_is_read(tmp_path, python):
                 never = later = 1
             job(2, {"tol": 0.5})
         outer(3)
-        assert seen.pop("model.history")[7:] == [3, 1.0, 2.0, 3.0]
+        history = seen["model.history"]
+        assert (history.length, history.first, history.last_but_one, history.last) == (3, 1.0, 2.0, 3.0)
         wanted = {"LIMIT": 7, "shared": 2, "free": 3, "options.tol": 0.5, "model.inner.rate": 0.25, "turn": 6}
         assert wanted.items() <= seen.items(), seen
     """
@@ -222,7 +223,7 @@ def test_arrays_are_read_without_their_subclass_and_never_in_memory_that_may_be_
                 wait()
         job()
         assert "gone" not in seen
-        assert seen["loud"][2] == 1 and seen["wild"][2] == "nan" and seen["huge"][3] == 1, seen
+        assert seen["loud"].level == 1 and seen["wild"].level == "nan" and seen["huge"].subnormal == 1, seen
     """
     run(tmp_path, source)
 

@@ -75,7 +75,7 @@ def tagged(value):
 def test_the_prediction_is_what_pickle_does(value):
     assert list(pickle_losses(value)) == []
     is_lost = not hasattr(pickle.loads(pickle.dumps(tagged(value))), "unit")
-    assert [loss["attributes"] for loss in pickle_losses(value)] == [["unit"]] * is_lost
+    assert [loss.attributes for loss in pickle_losses(value)] == [["unit"]] * is_lost
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_the_prediction_is_what_pickle_does(value):
 )
 def test_it_is_found_inside_a_message(wrap):
     [loss] = pickle_losses(wrap(tagged(np.ones((2, 3)).view(Tagged))))
-    assert (loss["base"], loss["shape"]) == ("numpy.ndarray", "(2, 3)")
+    assert (loss.base, loss.shape) == ("numpy.ndarray", "(2, 3)")
 
 
 def test_what_is_meant_is_no_loss(tmp_path):

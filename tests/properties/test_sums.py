@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diagnose.analyzers.timeline.series import dense
-from diagnose.collectors import wire
 from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
 from diagnose.collectors.assembly.totals import times
 from diagnose.collectors.assembly.totals.buckets import Buckets, bucket_width
+from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting import tasks
 from diagnose.collectors.probe.accounting.accounts import PHASES, Account
 from diagnose.recording.model import MAX_BUCKETS, STATES
@@ -92,13 +92,14 @@ def test_probe_thins_tasks_but_keeps_their_totals_and_the_longest(seed, counts):
     for count in counts:
         ended = [(draw.choice("ab"), 0.0, round(draw.lognormvariate(-5, 2), 6), 3, None) for _ in range(count)]
         account.ended += ended
-        window = log.drain(account)
-        groups = [wire.GroupSums(*group) for group in window.get("groups", [])]
+        window = wire.ThreadWindow(1, "lane", [], [])
+        log.add_to(window, account)
+        groups = window.groups
         assert {group.name: group.count for group in groups} == Counter(task[0] for task in ended)
         assert sum(group.total_s for group in groups) == pytest.approx(sum(task[2] for task in ended))
         assert all(sum(dict(group.durations).values()) == group.count == group.items / 3 for group in groups)
-        assert not ended or max(task[2] for task in window["tasks"]) == max(task[2] for task in ended)
-        singles += len(window.get("tasks", []))
+        assert not ended or max(task[2] for task in window.tasks) == max(task[2] for task in ended)
+        singles += len(window.tasks)
     assert singles <= tasks.SINGLE_TASKS + tasks.LONGEST_KEPT * len(counts)
 
 

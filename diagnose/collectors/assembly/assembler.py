@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 
 from msgspec.structs import astuple
 
-from diagnose.collectors import wire
 from diagnose.collectors.assembly import roles
+from diagnose.collectors.assembly.decoding import decode
 from diagnose.collectors.assembly.departures import DaskDepartures, was_ended_on_purpose
 from diagnose.collectors.assembly.remote_hosts import RemoteHosts
 from diagnose.collectors.assembly.sources import Sources
@@ -16,6 +16,7 @@ from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.times import SingleTask, StackTable, TaskTotals, TimeTotals
 from diagnose.collectors.assembly.totals.traffic import TrafficTotals
 from diagnose.collectors.loops.collector import LoopCollector
+from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.machine import host_name
 from diagnose.collectors.system.readings import ProcessReading
 from diagnose.recording.model import Event, Gap, Host, Job, Payload, Run, Scalar, Submission, Task, TaskGroup
@@ -87,9 +88,9 @@ class Assembler:
     def feed(self, stream: str, lines: Iterable[bytes], clock_offset: float = 0.0, remote: bool = False) -> None:
         """Records of the probe named `stream`. `clock_offset` brings its host's Unix time to ours."""
         for line in lines:
-            record = wire.decode(line)
+            record = decode(line)
             if isinstance(record, wire.Hello):
-                self._open_stream(stream, record.facts, clock_offset, remote)
+                self._open_stream(stream, record, clock_offset, remote)
             elif record is None or stream not in self.streams or not self._add(self.streams[stream], record):
                 self.note_gap(_DAMAGED)
 
@@ -169,7 +170,7 @@ class Assembler:
         known = self._by_pid.get((parent.host, pid or 0))
         return known or self._process(parent.host, pid or 0, time if time < 1e8 else 0.0)
 
-    def _open_stream(self, name: str, hello: wire.Greeting, clock_offset: float, remote: bool) -> None:
+    def _open_stream(self, name: str, hello: wire.Hello, clock_offset: float, remote: bool) -> None:
         now = min(hello.time + clock_offset - self.started_at, 1e8)
         # The spool may be on a shared file system, and a worker that the job started may report over the network.
         child = self._by_pid.get((None, hello.pid))
@@ -182,42 +183,42 @@ class Assembler:
         process.role = "helper" if hello.helper else None
         self.streams[name] = Stream(hello, now - hello.clock, process, self.stacks, self.tasks)
 
-    def _add(self, stream: Stream, record: wire.Record) -> bool:
+    def _add(self, stream: Stream, record: wire.AnyRecord) -> bool:
         process = stream.process
         match record:
             case wire.Window():
                 if not -1e6 < record.start + stream.offset <= record.end + stream.offset < 1e8:
                     return False
                 self._add_window(stream, record)
-            case wire.RoleNote(facts=role):
+            case wire.Role() as role:
                 stream.take_role(role)
                 process.role, process.name, process.start_method = role.role, role.name, role.start_method
                 process.is_managed = role.role == "worker" and role.task is None
-            case wire.End(facts=ending):
+            case wire.End() as ending:
                 process.reported_exit = True
                 process.end_at(ending.time + stream.offset)
                 process.peak_rss = max(process.peak_rss, ending.peak_rss or 0)
-            case wire.ChildEnding(facts=ending):
-                time = ending.time + stream.offset
-                self._child(process, ending.pid, time).asked_to_end = time
-            case wire.ChildExit(facts=ending):
-                time = ending.time + stream.offset
-                child = self._child(process, ending.pid, time)
-                child.exit_code = ending.code
+            case wire.ChildEnding(time=time, pid=pid):
+                time += stream.offset
+                self._child(process, pid, time).asked_to_end = time
+            case wire.ChildExit(time=time, pid=pid, code=code):
+                time += stream.offset
+                child = self._child(process, pid, time)
+                child.exit_code = code
                 child.end_at(time)
-            case wire.TrafficNote(facts=sums):
-                self._traffic.add(process.index, stream.offset, sums)
-            case wire.EventNote(facts={"event": str(kind), "time": float(time), **facts}):
+            case wire.TrafficSums():
+                self._traffic.add(process.index, stream.offset, record)
+            case wire.Event(time=time, name=kind, facts=facts):
                 self.note_event(kind, time + stream.offset, facts)
-            case wire.LoopNote(facts=loop):
-                self._loops.feed(process.index, loop, self.started_at)
-            case wire.Unsampled(facts={"reason": reason}) if reason in _WHY_UNSAMPLED:
+            case wire.Unsampled(reason=reason):
                 unseen = "which lines the job's threads ran or waited at, and its loops"
                 self.note_gap(Gap("no-stacks", f"{unseen}: {_WHY_UNSAMPLED[reason]}"))
-            case wire.Fault(facts=fault):
+            case wire.Fault(part=part, error=error):
                 process.probe_failed = True
-                text = f"diagnose's {fault.get('part')} failed inside the job ({fault.get('error')}); the job went on."
+                text = f"diagnose's {part} failed inside the job ({error}); the job went on."
                 self.note_gap(Gap("probe-fault", f"{text} What that part measures is incomplete."))
+            case _:
+                self._loops.feed(process.index, record, self.started_at)
         return True
 
     def _add_window(self, stream: Stream, window: wire.Window) -> None:
@@ -227,8 +228,6 @@ class Assembler:
         for file, _, _, user in window.frames:
             if user:
                 self._sources.read(file)
-        for loop in window.loops:
-            self._loops.feed(stream.process.index, loop, self.started_at)
         for name, integral in window.gauges.items():
             self._gauges[name].add(start, end, integral)
         for scheduler in window.dask_schedulers:

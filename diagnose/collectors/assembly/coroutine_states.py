@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.probe.accounting.accounts import SPILL, WORK
-from diagnose.collectors.wire import ThreadWindow
+from diagnose.collectors.probe.wire import ThreadWindow
 from diagnose.recording.model import State
 
 _LOOP_ROLES = ("event-loop", "scheduler")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from diagnose.collectors.wire import Allowance
+from diagnose.collectors.probe.wire import Allowance
 from diagnose.recording.model import Host
 
 

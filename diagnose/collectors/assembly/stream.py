@@ -3,14 +3,14 @@
 import struct
 from collections import defaultdict
 
-from diagnose.collectors import wire
 from diagnose.collectors.assembly.coroutine_states import CoroutineLedger
 from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
 from diagnose.collectors.assembly.totals.dask_worker import DaskWorkerTotals
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.times import SingleTask, StackTable, TaskTotals, TimeTotals, sums_of
+from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.accounts import PHASES, SPILL, WAIT, WORK
-from diagnose.collectors.probe.wire.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
+from diagnose.collectors.probe.output.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
 from diagnose.recording.model import State, ThreadRole
 from diagnose.recording.place import Place
 
@@ -33,7 +33,7 @@ class ThreadTotals(TimeTotals):
 
 class Stream:
     def __init__(
-        self, hello: wire.Greeting, offset: float, process: ProcessTotals, stacks: StackTable, tasks: TaskTotals
+        self, hello: wire.Hello, offset: float, process: ProcessTotals, stacks: StackTable, tasks: TaskTotals
     ) -> None:
         self.offset = offset
         """From the probe's clock to the run's."""

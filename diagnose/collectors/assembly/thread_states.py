@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from diagnose.collectors.probe.accounting.accounts import PHASES, SEND, SERIALIZE, SPILL, STARTUP, WAIT, WORK
-from diagnose.collectors.wire import StackSample, ThreadWindow
+from diagnose.collectors.probe.wire import StackSample, ThreadWindow
 from diagnose.recording.model import State
 
 _WHOLE_PHASES: dict[int, State] = {SEND: "transfer", STARTUP: "startup", SPILL: "io", SERIALIZE: "serialize"}

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
 
 from diagnose.collectors.loops.expressions import called, copied, evaluate, paths_in
-from diagnose.collectors.loops.records import Array, Reading
 from diagnose.collectors.loops.structure import Structure, Test
+from diagnose.collectors.probe.loop_records import Array, Reading
 from diagnose.recording.loops import Call, Trace, Variable, stored
 
 Value = float | Array

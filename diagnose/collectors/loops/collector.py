@@ -4,14 +4,13 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import msgspec
 from msgspec.structs import replace
 
-from diagnose.collectors.loops import records
 from diagnose.collectors.loops.calls import OpenCall, Values, Variables
 from diagnose.collectors.loops.structure import SourceFile, Structure
+from diagnose.collectors.probe import loop_records as records
 from diagnose.recording.loops import Call, Loop, LoopFacts, Loss, Solver
 from diagnose.recording.place import Place
 from diagnose.recording.secrets import mask
@@ -66,32 +65,28 @@ class LoopCollector:
         self._functions: dict[tuple[int, int], records.Function] = {}
         self._files: dict[str, SourceFile | None] = {}
         self._streams: dict[tuple[int, int], _Stream] = {}
-        self._loops: dict[tuple[Structure, records.RawPlace | None], _Watched] = {}
-        self._solvers: dict[tuple[str, records.RawPlace | None], tuple[Solver, set[tuple[int, int]]]] = {}
+        self._loops: dict[tuple[Structure, records.Line | None], _Watched] = {}
+        self._solvers: dict[tuple[str, records.Line | None], tuple[Solver, set[tuple[int, int]]]] = {}
         self._losses: dict[tuple[str, str], Loss] = {}
         self._penalty: float | None = None
         self._unread_s: dict[Literal["source", "variables"], float] = {}
 
-    def feed(self, process: int, record: dict[str, Any], origin: float) -> None:
-        try:
-            valid = msgspec.convert(record, records.AnyRecord)
-        except msgspec.ValidationError:
-            return
-        match valid:
+    def feed(self, process: int, record: records.Record, origin: float) -> None:
+        match record:
             case records.Function():
-                self._add_function(process, valid)
+                self._add_function(process, record)
             case records.Reading():
                 # A generated expression can be nested deeper than we can follow.
                 with contextlib.suppress(RecursionError, OverflowError):
-                    self._add_reading(process, valid, max(valid.time - origin, 0.0))
+                    self._add_reading(process, record, max(record.time - origin, 0.0))
             case records.Left():
-                self._stream(process, valid.stream).note_end(max(valid.time - origin, 0.0))
+                self._stream(process, record.stream).note_end(max(record.time - origin, 0.0))
             case records.Solved():
-                self._add_solver(process, valid)
+                self._add_solver(process, record)
             case records.Lost():
-                self._add_loss(valid, origin)
+                self._add_loss(record, origin)
             case records.Penalty():
-                self._penalty = min(max(self._penalty or 0.0, valid.factor), 1e6)
+                self._penalty = min(max(self._penalty or 0.0, record.factor), 1e6)
 
     def build(self) -> LoopFacts:
         running: dict[int, list[Call]] = {}
@@ -110,7 +105,7 @@ class LoopCollector:
         yield from (solver.caller for solver, _ in self._solvers.values() if solver.caller)
         yield from (loss.place for loss in self._losses.values() if loss.place)
 
-    def _place(self, raw: records.RawPlace | None) -> Place | None:
+    def _place(self, raw: records.Line | None) -> Place | None:
         return self._locate(Place(*raw)) if raw else None
 
     def _longest(self) -> list[_Watched]:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 
 from .core import RunningProbe
-from .wire.sinks import FileSink, Sink
+from .output.sinks import FileSink, Sink
 
 # One slot for the whole interpreter, since copies of this package may be loaded side by side.
 _SLOT = "_diagnose_probe"

@@ -54,7 +54,7 @@ class _OwnLimits:
 
     def _on_both(self, original: Callable[..., Any]) -> Callable[..., Any]:
         def prlimit(*args: Any, **kwargs: Any) -> Any:
-            if args[:1] not in ((0,), (self._probe.hello["pid"],)):
+            if args[:1] not in ((0,), (self._probe.hello.pid,)):
                 return original(*args, **kwargs)
             return self._as_asked(args[1:], original(args[0], *self._raised(args[1:]), **kwargs))
 

@@ -14,6 +14,7 @@ from .hooking.imports import ImportWatcher
 from .hooking.patches import Patches
 from .inspection.places import Places
 from .interrupts import raise_if_from_handler
+from .wire import Fault
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,11 +22,12 @@ if TYPE_CHECKING:
     from typing import Any, Protocol
 
     from .accounting.traffic import Observer
-    from .wire.sinks import Sink
+    from .output.sinks import Sink
+    from .wire import Hello, Line, Record, Window
 
     class Watcher(Protocol):
         def tick(self, elapsed: float) -> None: ...
-        def drain(self) -> dict[str, Any]: ...
+        def add_to(self, window: Window) -> None: ...
 
 
 class _ThreadAccount(_local):
@@ -34,6 +36,8 @@ class _ThreadAccount(_local):
 
 
 class Probe:
+    hello: Hello
+
     def __init__(self, sink: Sink) -> None:
         self.active = False
         self.places = Places()
@@ -42,12 +46,11 @@ class Probe:
         self.when_imported = self.imports.when_imported
         self.watchers: list[Watcher] = []
         self.pickle_observers: list[Observer] = []
-        self.hello: dict[str, Any] = {}
         self._sink = sink
         self._faults: set[str] = set()
         self._tallies: list[Any] = []
 
-    def send(self, kind: str, facts: dict[str, Any]) -> None:
+    def send(self, *records: Record) -> None:
         raise NotImplementedError
 
     def send_loops(self) -> None:
@@ -87,7 +90,7 @@ class Probe:
         raise_if_from_handler(error)
         if part not in self._faults:
             self._faults.add(part)
-            self.send("fault", {"part": part, "error": type(error).__name__})
+            self.send(Fault(part, type(error).__name__))
             if machine.disabled("silence"):
                 sys.__excepthook__(type(error), error, error.__traceback__)
 
@@ -128,6 +131,6 @@ class Probe:
         self.traffic = Traffic(self.places, self._observe)
         self.local = _ThreadAccount(self)
 
-    def _observe(self, message: object, task: str | None, place: Any) -> None:
+    def _observe(self, message: object, task: str | None, place: Line | None) -> None:
         for observer in self.pickle_observers:
             self.guard("serialization check", observer, message, task, place)

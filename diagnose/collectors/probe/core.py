@@ -14,20 +14,22 @@ from . import address_space, engines, machine
 from .accounting.accounts import STARTUP, WAIT
 from .clock import unix_time
 from .context import Probe
+from .inspection.atomic import is_free_threaded
 from .interrupts import raise_if_from_handler
 from .loops.reader import LoopReader
+from .output.sinks import to_line
 from .sampling.sampler import Sampler
 from .sampling.thread import SamplerThread
 from .serialization.watcher import SerializationWatcher
 from .solvers import SolverWatcher
-from .wire.sinks import to_line
+from .wire import End, Hello, ProcessFacts, Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .wire.listeners import Listener
+    from .output.listeners import Listener
 
 
 _NOTED_LIBRARIES = ("numpy", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
@@ -37,6 +39,7 @@ _STARTING_PROGRAMS = ("--multiprocessing-fork", "popen_loky", "forkserver import
 
 class RunningProbe(Probe):
     _listeners: list[Listener]
+    _facts: ProcessFacts | None
 
     def install(self, late: bool) -> None:
         self._begin(late, forked=False)
@@ -59,8 +62,10 @@ class RunningProbe(Probe):
             for watcher in self.watchers:
                 if hasattr(watcher, "introduce_again"):
                     watcher.introduce_again()
-            known = {"process": self.facts or None, **self.sampler.stacks.sent()}
-            listener.greet(self.hello, self.sampler.last_flush, self.sampler.own_cpu, self.traffic.totals(), known)
+            so_far = self.sampler.so_far()
+            so_far.process = self._facts
+            self.traffic.add_totals_to(so_far)
+            listener.greet(self.hello, so_far)
             self._listeners = [*self._listeners, listener]
 
     def remove_listener(self, listener: Listener) -> None:
@@ -85,7 +90,7 @@ class RunningProbe(Probe):
                     self.guard("last sample", self.sample, True)
                 finally:
                     self._sampling.release()
-            self.send("end", {"time": time.perf_counter(), "peak_rss": self.guard("memory", machine.peak_rss_bytes)})
+            self.send(End(time.perf_counter(), self.guard("memory", machine.peak_rss_bytes)))
             self._deactivate()
 
     def give_up(self) -> None:
@@ -98,12 +103,22 @@ class RunningProbe(Probe):
             if flush:
                 self._flush()
 
-    def send(self, kind: str, facts: dict[str, Any]) -> None:
-        self._write({"kind": kind, "facts": facts})
+    def send(self, *records: Record) -> None:
+        if not records or not self.is_watching_this_process():
+            return
+        try:
+            for listener in self._listeners:
+                for record in records:
+                    listener.note(record)
+            is_heard = self._sink.write(b"".join(map(to_line, records))) or bool(self._listeners)
+        except Exception as error:
+            raise_if_from_handler(error)
+            is_heard = False
+        if not is_heard:
+            self.give_up()
 
     def send_loops(self) -> None:
-        for facts in self._drain_loops():
-            self.send("loops", facts)
+        self.send(*self._drain_loops())
 
     def _begin(self, late: bool, forked: bool) -> None:
         self._open_accounts()
@@ -111,7 +126,7 @@ class RunningProbe(Probe):
         self.loops = LoopReader(self)
         self.sampler = Sampler(self, self.loops, late)
         self._thread = SamplerThread(self, self.sampler, forked, self._sink.head_start_s)
-        self.facts: dict[str, Any] = {}
+        self._facts = None
         self._listeners = []
         command = " ".join(sys.orig_argv[1:])
         self._is_helper = not forked and any(program in command for program in _HELPER_PROGRAMS)
@@ -119,19 +134,19 @@ class RunningProbe(Probe):
             self.local.account.role = "main"
         if not forked and not late and any(program in command for program in _STARTING_PROGRAMS):
             self.local.account.phase = STARTUP
-        self.hello = {
-            "pid": self._pid,
-            "parent": os.getppid(),
-            "host": machine.host_name(),
-            "python": ".".join(map(str, sys.version_info[:3])),
-            "time": unix_time(),
-            "clock": time.perf_counter(),
-            "age": 0.0 if late or forked else time.process_time(),
-            "late": late,
-            "forked": forked,
-            "helper": self._is_helper,
-        }
-        self.send("hello", self.hello)
+        self.hello = Hello(
+            pid=self._pid,
+            parent=os.getppid(),
+            host=machine.host_name(),
+            python=".".join(map(str, sys.version_info[:3])),
+            time=unix_time(),
+            clock=time.perf_counter(),
+            age=0.0 if late or forked else time.process_time(),
+            late=late,
+            forked=forked,
+            helper=self._is_helper,
+        )
+        self.send(self.hello)
 
     def _start_thread(self) -> None:
         # A resource tracker only waits, and so does a fork server once it has forked.
@@ -173,38 +188,23 @@ class RunningProbe(Probe):
             self._begin(late=False, forked=True)
 
     def _flush(self) -> None:
-        record = self.sampler.window()
-        record.update(self.traffic.drain())
+        window = self.sampler.window()
+        self.traffic.add_to(window)
         for watcher in self.watchers:
-            record.update(self.guard("engine watcher", watcher.drain) or {})
-        record["loops"] = self._drain_loops()
-        facts = {
-            "libraries": [name for name in _NOTED_LIBRARIES if name in sys.modules],
-            "thread_settings": machine.thread_settings(),
-            "executor_size": self.traffic.executor_size,
-            "has_gil": sys._is_gil_enabled() if hasattr(sys, "_is_gil_enabled") else True,
-        }
-        if facts != self.facts:
-            record["process"] = self.facts = facts
-        self._write(record)
+            self.guard("engine watcher", watcher.add_to, window)
+        facts = ProcessFacts(
+            libraries=[name for name in _NOTED_LIBRARIES if name in sys.modules],
+            thread_settings=machine.thread_settings(),
+            executor_size=self.traffic.executor_size,
+            has_gil=not is_free_threaded(),
+        )
+        if facts != self._facts:
+            window.process = self._facts = facts
+        self.send(window, *self._drain_loops())
 
-    def _drain_loops(self) -> list[dict[str, Any]]:
+    def _drain_loops(self) -> list[Record]:
         drained = (self.guard("loop watcher", watcher.drain) for watcher in (self.loops, self._solvers))
         return [record for records in drained for record in records or ()]
-
-    def _write(self, record: dict[str, Any]) -> None:
-        if not self.is_watching_this_process():
-            return
-        try:
-            line = to_line(record)
-            for listener in self._listeners:
-                listener.write(record, line)
-            listening = self._sink.write(line) or bool(self._listeners)
-        except Exception as error:
-            raise_if_from_handler(error)
-            listening = False
-        if not listening:
-            self.give_up()
 
     def _deactivate(self) -> None:
         self.active = False

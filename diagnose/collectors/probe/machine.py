@@ -5,6 +5,10 @@ from __future__ import annotations
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .wire import CoreLimit
+
 _ALLOCATIONS = ("SLURM_CPUS_ON_NODE", "LSB_DJOB_NUMPROC", "NSLOTS", "PBS_NUM_PPN")
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
 
@@ -52,9 +56,9 @@ def peak_rss_bytes() -> int | None:
     return int(rest.split()[0]) * 1024 if found else None
 
 
-def usable_cores() -> tuple[float, str | None]:
+def usable_cores() -> tuple[float, CoreLimit]:
     """How many cores, and what holds that below the machine's count."""
-    limits: list[tuple[float, str | None]] = [(os.cpu_count() or 1, None)]
+    limits: list[tuple[float, CoreLimit]] = [(os.cpu_count() or 1, None)]
     if hasattr(os, "sched_getaffinity"):
         limits.append((len(os.sched_getaffinity(0)), "affinity"))
     limits += [(quota, "quota") for quota in _cgroup_quotas()]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
-from diagnose.collectors import wire
+from diagnose.collectors.probe import wire
 from diagnose.collectors.pyspy import stacks
 from diagnose.collectors.pyspy.py_spy import ThreadStacks
 from diagnose.collectors.pyspy.windows import StackNumbers, cpu_weight, thread_window
@@ -94,7 +94,7 @@ class SampledProcess:
             return []
         role = wire.Role(_ROLES[self._kind], f"{'Worker' if self._kind == 'child' else self._kind}-{self.pid}")
         is_new, self._told = role != self._told, role
-        return [wire.RoleNote(role)] if is_new else []
+        return [role] if is_new else []
 
     def _window(self, before: CpuReading, after: CpuReading, readings: dict[int, list[stacks.Reading]]) -> wire.Window:
         seconds = after.time - before.time

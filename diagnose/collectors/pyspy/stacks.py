@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from diagnose.collectors.probe.inspection.places import MAX_DEPTH
 from diagnose.collectors.probe.inspection.positions import IO_CALLS, LOCK_CALLS, purpose_of
+from diagnose.collectors.probe.wire import Line
 from diagnose.collectors.pyspy.py_spy import Frame, Stack
-from diagnose.collectors.wire import Line
 from diagnose.recording.model import ThreadRole
 
 _LIBRARY = re.compile(r".*/(?:site-packages|dist-packages|lib(?:64)?/python3\.\d+t?|Lib)/")

@@ -3,9 +3,9 @@
 import time
 from typing import NamedTuple
 
-from diagnose.collectors import wire
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.assembly.stream import Stream
+from diagnose.collectors.probe import wire
 from diagnose.collectors.pyspy import py_spy, stacks
 from diagnose.collectors.pyspy.windows import StackNumbers, cpu_weight, thread_window
 from diagnose.recording.model import Gap

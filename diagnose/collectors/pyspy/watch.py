@@ -10,8 +10,8 @@ from pathlib import PurePath
 import msgspec
 import psutil
 
-from diagnose.collectors import wire
 from diagnose.collectors.assembly.assembler import Assembler
+from diagnose.collectors.probe import wire
 from diagnose.collectors.pyspy import inference, py_spy
 from diagnose.collectors.pyspy.sampled_process import CpuReading, SampledProcess
 from diagnose.collectors.system.local_host import LocalHost
@@ -91,8 +91,8 @@ class ProcessWatch:
         self._sampled[reading.pid] = SampledProcess(reading.pid)
         is_late = reading.started < self._assembler.started_at
         age = 0.0 if is_late else max(reading.time - reading.started, 0.0)
-        hello = wire.Greeting(reading.pid, reading.parent_pid or 0, "", "", reading.time, reading.time, age, is_late)
-        self._feed(reading.pid, [wire.Hello(hello)])
+        hello = wire.Hello(reading.pid, reading.parent_pid or 0, "", "", reading.time, reading.time, age, is_late)
+        self._feed(reading.pid, [hello])
         with contextlib.suppress(psutil.Error):
             process = psutil.Process(reading.pid)
             command = " ".join(process.cmdline())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from diagnose.collectors import wire
+from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.accounts import PHASES, WORK
 from diagnose.collectors.pyspy.stacks import Reading
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.collectors.assembly.totals.times import StackTable, TimeTotals
-from diagnose.collectors.wire import DaskWorkerWindow
+from diagnose.collectors.probe.wire import DaskWorkerWindow
 from diagnose.recording.model import State
 
 

@@ -1,8 +1,8 @@
 """All that is known of one process, from outside and from its probe."""
 
 from diagnose.collectors.assembly.totals.buckets import Buckets
+from diagnose.collectors.probe.wire import ProcessFacts
 from diagnose.collectors.system.readings import ProcessReading
-from diagnose.collectors.wire import ProcessFacts
 from diagnose.recording.model import Process, ProcessRole
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.assembly.totals.buckets import Buckets
-from diagnose.collectors.wire import GroupSums, Key
+from diagnose.collectors.probe.wire import GroupSums, Key
 from diagnose.recording.model import STATES, Ledger, Sample, State
 from diagnose.recording.place import Place
 

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args, get_type_hints
 
-from diagnose.collectors import wire
+from diagnose.collectors.probe import wire
 from diagnose.recording.model import Payload, Submission
 from diagnose.recording.place import Place
 

@@ -14,6 +14,7 @@ from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.assembly.sources import NAMELESS_FILE, Sources
 from diagnose.collectors.launch.block.request import Cell
 from diagnose.collectors.loops.collector import LoopCollector
+from diagnose.collectors.probe.loop_records import Function, Record
 from diagnose.recording.model import Host, Job, Run
 from diagnose.recording.place import Place
 
@@ -64,12 +65,12 @@ class _CellLoops(LoopCollector):
         super().__init__(locate)
         self._cells = cells
 
-    def feed(self, process: int, record: dict[str, Any], origin: float) -> None:
-        if record.get("kind") == "function" and record.get("file") == NAMELESS_FILE:
-            definition = re.compile(rf"^\s*def {re.escape(str(record.get('name')))}\b", re.MULTILINE)
+    def feed(self, process: int, record: Record, origin: float) -> None:
+        if isinstance(record, Function) and record.file == NAMELESS_FILE:
+            definition = re.compile(rf"^\s*def {re.escape(record.name)}\b", re.MULTILINE)
             file = next((file for file, cell in self._cells.items() if definition.search(cell.text)), None)
             if file:
-                record = {**record, "file": file, "source": self._cells[file].text}
+                record = replace(record, file=file, source=self._cells[file].text)
         super().feed(process, record, origin)
 
 

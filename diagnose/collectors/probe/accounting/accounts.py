@@ -8,6 +8,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..wire import Key, ThreadRole
+
+    EndedTask = tuple[str, float, float, int, Key | None]
+    """Name, start, end, calls of the user's function, and Dask's key."""
+
 WORK, WAIT, SERIALIZE, SEND, STARTUP, SPILL = PHASES = range(6)
 """WORK is a lane's task, or whatever another thread does on its own; samples tell what it was."""
 
@@ -61,7 +66,7 @@ class Account:
         """The thread itself has used this account, so another thread with its ident is a new one."""
         self.meter: Any = None
         """The sampler's own notes on this thread."""
-        self.role: str | None = None
+        self.role: ThreadRole | None = None
         self.engine: str | None = None
         """Set for a lane."""
         self.worker: str | None = None
@@ -87,13 +92,13 @@ class Account:
         self.task: str | None = None
         self.task_start = 0.0
         self.items = 1
-        self.key: Any = None
+        self.key: Key | None = None
         """Checksums of a Dask task's key and inputs, and its fused steps."""
         self.chunk = ""
         self.tasks = self.calls = 0
         self.task_s = 0.0
-        self.last_ended: tuple[str, float, float, int, Any] = ("", 0.0, 0.0, 0, None)
-        self.ended: list[tuple[str, float, float, int, Any]] = []
+        self.last_ended: EndedTask = ("", 0.0, 0.0, 0, None)
+        self.ended: list[EndedTask] = []
 
     def switch(self, phase: int) -> int:
         now = perf_counter()
@@ -103,7 +108,7 @@ class Account:
         self.phase = phase
         return previous
 
-    def begin_task(self, name: str, items: int = 1, key: Any = None) -> None:
+    def begin_task(self, name: str, items: int = 1, key: Key | None = None) -> None:
         now = perf_counter()  # As `switch`, but this runs for every task, where a call counts.
         self.spent[self.phase] += now - self.since
         self.since = self.task_start = now

@@ -9,7 +9,8 @@ from itertools import groupby
 from math import frexp
 from time import thread_time
 
-from ..wire.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
+from ..output.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
+from ..wire import GroupSums, ThreadWindow
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,10 +30,13 @@ class TaskLog:
         self._singles_left = SINGLE_TASKS
         self._names: set[str] = set()
 
-    def drain(self, account: Account) -> dict[str, Any]:
+    def add_to(self, window: ThreadWindow, account: Account) -> None:
+        task = account.task
+        if task is not None:
+            window.running = (task, account.task_start, account.key)
         count = len(account.ended)
         if not count:
-            return {}
+            return
         ended = account.ended[:count]
         del account.ended[:count]
         # A window may hold many thousands, so the loops over all of them are C's.
@@ -48,10 +52,12 @@ class TaskLog:
             ended = [ended.pop(_take_largest(spans)) for _ in range(min(count, LONGEST_KEPT))]
         else:
             self._singles_left -= count
-        return {
-            "groups": [[self._bounded(name), items, *_summary(spans)] for name, (items, spans) in groups.items()],
-            "tasks": [[self._bounded(name), round(start, 6), round(end, 6), key] for name, start, end, _, key in ended],
-        }
+        window.groups = [
+            GroupSums(self._bounded(name), items, *_summary(each)) for name, (items, each) in groups.items()
+        ]
+        window.tasks = [
+            (self._bounded(name), round(start, 6), round(end, 6), key) for name, start, end, _, key in ended
+        ]
 
     def _bounded(self, name: str) -> str:
         if len(self._names) < MAX_NAMES:
@@ -66,7 +72,7 @@ def _take_largest(spans: list[float]) -> int:
     return index
 
 
-def _summary(durations: list[float]) -> list[Any]:
+def _summary(durations: list[float]) -> tuple[int, float, float, list[tuple[int, int]]]:
     durations.sort()
     histogram, below = [], 0
     while below < len(durations):
@@ -74,7 +80,7 @@ def _summary(durations: list[float]) -> list[Any]:
         upto = bisect_left(durations, 2.0**exponent)
         histogram.append((exponent, upto - below))
         below = upto
-    return [len(durations), sum(durations), durations[-1], histogram]
+    return len(durations), sum(durations), durations[-1], histogram
 
 
 class Tally:

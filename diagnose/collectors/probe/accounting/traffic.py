@@ -6,17 +6,18 @@ import sys
 from time import perf_counter
 
 from ..inspection.sizes import describe, type_name
+from ..wire import PayloadSums, Subject, SubmissionSums, TrafficSums
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
-    from typing import Any
 
-    from ..inspection.places import Place, Places
+    from ..inspection.places import Places
+    from ..wire import Line
 
-    Site = tuple[Place | None, bool]
+    Site = tuple[Line | None, bool]
     """A line, and whether a library made the call on its behalf."""
-    Observer = Callable[[object, str | None, Place | None], None]
+    Observer = Callable[[object, str | None, Line | None], None]
     """Is shown a message, with its task and line."""
 
 LARGE_BYTES = 16_000
@@ -45,7 +46,7 @@ class Flow:
     def __init__(self, name: str) -> None:
         self.count = self.bytes = self.largest = self.repeats = self.looks = self.subject = 0
         self.seconds = 0.0
-        self.facts: dict[str, Any] = {"type": name}
+        self.facts = Subject(name)
 
 
 class Traffic:
@@ -114,29 +115,28 @@ class Traffic:
             self._observe(message, task, site[0])
         return flow
 
-    def drain(self) -> dict[str, Any]:
+    def add_to(self, sums: TrafficSums) -> TrafficSums:
         """Entries that changed, as totals so far."""
-        submissions, flows = [], []
-        for key, entry in list(self._submissions.items()):
+        sums.submissions, sums.payloads = [], []
+        for (site, api, starts), entry in list(self._submissions.items()):
             if self._changed(entry, entry.calls, int(entry.seconds * 100) + len(entry.names)):
                 times, entry.times = entry.times, []
-                submissions.append(
-                    [key[0][0], *key[1:], entry.calls, entry.tasks, entry.seconds, [*entry.names], times]
-                )
+                totals = entry.calls, entry.tasks, entry.seconds
+                sums.submissions.append(SubmissionSums(site[0], api, starts, *totals, [*entry.names], times))
         for (site, kind, task, name), flow in list(self._flows.items()):
             if self._changed(flow, flow.count, flow.bytes):
                 repeated = flow.looks > 1 and flow.repeats >= (flow.looks - 1) * 0.6
-                flows.append(
-                    [*site, kind, task, name, flow.count, flow.bytes, flow.largest, flow.seconds, repeated, flow.facts]
-                )
-        news = {name: site[0] for name, site in list(self.task_sites.items()) if self._changed(name, id(site[0]), 0)}
-        return {"submissions": submissions, "payloads": flows, "task_sites": news}
+                amounts = flow.count, flow.bytes, flow.largest, flow.seconds
+                sums.payloads.append(PayloadSums(site[0], site[1], kind, task, name, *amounts, repeated, flow.facts))
+        sites = list(self.task_sites.items())
+        sums.task_sites = {name: site[0] for name, site in sites if self._changed(name, id(site[0]), 0)}
+        return sums
 
-    def totals(self) -> dict[str, Any]:
-        """All entries. Right after a drain, the next one misses nothing for it."""
+    def add_totals_to(self, sums: TrafficSums) -> None:
+        """All entries. Right after a window, the next one misses nothing for it."""
         sent, self._sent = self._sent, {}
         try:
-            return self.drain()
+            self.add_to(sums)
         finally:
             self._sent = sent
 

@@ -22,7 +22,7 @@ from ..cpython import c_function
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
-    from typing import Any
+    from typing import Any, Literal
 
 _ONE_CALL = ((),)
 _audit = c_function("PySys_Audit")
@@ -103,7 +103,7 @@ def is_free_threaded() -> bool:
     return not getattr(sys, "_is_gil_enabled", lambda: True)()
 
 
-def obstacle() -> str | None:
+def obstacle() -> Literal["free-threaded", "audit-hook"] | None:
     """Why the frames of other threads cannot be read safely now."""
     if is_free_threaded():
         return "free-threaded"

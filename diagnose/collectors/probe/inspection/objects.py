@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..loop_records import NotFinite
+
 _HEAP_TYPE = 1 << 9
 _Function = type(lambda: None)
 _Slot = type(_Function.__dict__["__globals__"])
@@ -80,9 +82,13 @@ def scalar(value: Any) -> float | None:
     return None
 
 
-def number(value: float) -> float | str:
+def number(value: float) -> float | NotFinite:
     """As JSON can hold it."""
-    return value if value - value == 0 else str(value)
+    if value - value == 0:
+        return value
+    if value != value:
+        return "nan"
+    return "inf" if value > 0 else "-inf"
 
 
 def loaded_numpy() -> Any:

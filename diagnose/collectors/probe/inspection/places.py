@@ -12,10 +12,8 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
+    from ..wire import Line, Window
     from .snapshot import Frame
-
-    Place = tuple[str, int, str, bool]
-    """File, line, function, and whether it is the user's."""
 
 USER, PACKAGE, ENGINE, PROBE, ROOT = range(5)
 """Whose a frame is. ENGINE includes the standard library; above ROOT lie the frames a forked child inherited."""
@@ -60,12 +58,12 @@ class Code:
         self.reference = ref(code)
         self.file, self.name, self.first_line = code.co_filename, code.co_name, code.co_firstlineno
         self.owner = _owner_of(code)
-        self.places: dict[int, Place] = {}
+        self.places: dict[int, Line] = {}
         self.loop_reader: object = None
         self.loops: Any = None
         """The notes of that reader. A forked child has another, which starts anew."""
 
-    def place(self, offset: int) -> Place:
+    def place(self, offset: int) -> Line:
         place = self.places.get(offset)
         if place is None:
             code = self.reference()
@@ -98,21 +96,21 @@ class Places:
     def owner(self, code: CodeType) -> int:
         return self.code(ref(code)).owner
 
-    def user_place(self, frame: FrameType | None) -> list[Any] | None:
+    def user_place(self, frame: FrameType | None) -> Line | None:
         """For a frame of the calling thread's own."""
         site = self.site(frame)[0]
-        return list(site) if site and site[3] else None
+        return site if site and site[3] else None
 
-    def user_place_in(self, stack: list[Frame]) -> list[Any] | None:
+    def user_place_in(self, stack: list[Frame]) -> Line | None:
         for reference, offset in stack:
             code = self.code(reference)
             if code.owner == USER:
-                return list(code.place(offset))
+                return code.place(offset)
             if code.owner == ROOT:
                 break
         return None
 
-    def site(self, frame: FrameType | None) -> tuple[Place | None, bool]:
+    def site(self, frame: FrameType | None) -> tuple[Line | None, bool]:
         """The nearest line of the user's, else of a package's; and whether a package stands in between."""
         package = None
         while frame is not None:
@@ -132,10 +130,10 @@ class Stacks:
 
     def __init__(self, places: Places) -> None:
         self._places = places
-        self._frame_ids: dict[Place, int] = {}
+        self._frame_ids: dict[Line, int] = {}
         self._stack_ids: dict[tuple[int, ...], int] = {}
-        self.frames: list[Place] = []
-        self._new_stacks: list[tuple[int, ...]] = []
+        self.frames: list[Line] = []
+        self._new_stacks: list[list[int]] = []
         self._frames_sent = 0
 
     def identify(self, stack: list[Frame]) -> tuple[int, tuple[int, ...]]:
@@ -160,22 +158,17 @@ class Stacks:
             key = tuple(number for number in path if self.frames[number][3])[:1]
         if key not in self._stack_ids:
             self._stack_ids[key] = len(self._stack_ids)
-            self._new_stacks.append(key)
+            self._new_stacks.append(list(key))
         return self._stack_ids[key], whole
 
-    def sent(self) -> dict[str, Any]:
+    def add_sent_to(self, window: Window) -> None:
         """All that earlier windows have defined."""
-        stacks = list(self._stack_ids)
-        return {"frames": self.frames[: self._frames_sent], "stacks": stacks[: len(stacks) - len(self._new_stacks)]}
+        window.frames = self.frames[: self._frames_sent]
+        window.stacks = list(map(list, self._stack_ids))[: len(self._stack_ids) - len(self._new_stacks)]
 
-    def drain(self) -> dict[str, Any]:
-        if not self._new_stacks:
-            return {}
-        news = {
-            "frames": self.frames[self._frames_sent :],
-            "first_frame": self._frames_sent,
-            "stacks": self._new_stacks,
-            "first_stack": len(self._stack_ids) - len(self._new_stacks),
-        }
-        self._frames_sent, self._new_stacks = len(self.frames), []
-        return news
+    def add_to(self, window: Window) -> None:
+        """What is new since the last window."""
+        if self._new_stacks:
+            window.frames, window.first_frame = self.frames[self._frames_sent :], self._frames_sent
+            window.stacks, window.first_stack = self._new_stacks, len(self._stack_ids) - len(self._new_stacks)
+            self._frames_sent, self._new_stacks = len(self.frames), []

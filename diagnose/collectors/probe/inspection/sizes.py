@@ -6,6 +6,8 @@ import gc
 import sys
 from itertools import islice
 
+from ..wire import Subject
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -113,7 +115,7 @@ def estimate(value: object) -> int:
     return int(_Survey().size(value))
 
 
-def describe(message: object) -> tuple[int, dict[str, Any]]:
+def describe(message: object) -> tuple[int, Subject]:
     """The id of the object that makes `message` big, beneath the engine's wrapping, and facts about it."""
     survey, subject = _Survey(), message
     for _ in range(_MAX_DEPTH):
@@ -126,7 +128,7 @@ def describe(message: object) -> tuple[int, dict[str, Any]]:
         if part is None or survey.size(part) < 256 or (is_data and not is_graph):
             break
         subject = part
-    facts: dict[str, Any] = {"type": type_name(subject), "shape": shape_of(subject)}
+    facts = Subject(type_name(subject), shape_of(subject))
     name, part = survey.heaviest(subject)
     if isinstance(name, str) and not name.startswith("_mgr") and survey.size(part) >= 0.1 * survey.size(subject):
         while _length(part) is None and _array_fact(part, "nbytes") is None and name.count(".") < 3:
@@ -134,5 +136,6 @@ def describe(message: object) -> tuple[int, dict[str, Any]]:
             if not isinstance(inner_name, str) or survey.size(inner) < 0.5 * survey.size(part):
                 break
             name, part = f"{name}.{inner_name}", inner
-        facts.update(part=name, part_type=type_name(part), part_shape=shape_of(part), part_bytes=int(survey.size(part)))
+        facts.part, facts.part_type = name, type_name(part)
+        facts.part_shape, facts.part_bytes = shape_of(part), int(survey.size(part))
     return id(subject), facts

@@ -12,6 +12,7 @@ import time
 from ..clock import unix_time
 from ..inspection.objects import loaded_numpy
 from ..inspection.places import PACKAGE, USER, short_name
+from ..loop_records import Array, Context, Function, Left, Penalty, Reading, Record, Summary
 from .allowance import Allowance
 from .arrays import subnormal_penalty
 from .jumps import loop_lines
@@ -20,12 +21,11 @@ from .variables import Variables
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
-    from typing import Any
 
     from ..context import Probe
     from ..inspection.places import Code
     from ..inspection.snapshot import Frame
-    from .variables import Path, Reading
+    from .variables import Path, Values
 
 MAIN_SHARE, OTHER_SHARE = 0.01, 0.004
 """Of one core. The first pays for readings of the user's loops and the outermost; the second for those of the loops
@@ -39,6 +39,7 @@ _FULL_RATE_READINGS = 400
 _CLOSE_READINGS, _MAX_CLOSE_LOOKS = 120, 500
 """The first readings of a loop come at the sampler's full rate, or a short job would end unseen."""
 _MAX_WATCHED, _MAX_STREAMS, _MAX_DEPTH, _MAX_SOURCE_BYTES = 200, 500, 200, 500_000
+_UNWATCHED = -1
 _MACHINERY = ("tlz/", "tqdm/", "_pytest/", "pluggy/", "IPython/", "ipykernel/", "coverage/", "diagnose/")
 
 
@@ -49,7 +50,7 @@ class _Function:
         self.file, self.name, self.user = known.file, known.name, known.owner == USER
         self.lines = lines
         self.variables = Variables(code)
-        self.number: int | None = None
+        self.number = _UNWATCHED
         self.is_introduced = False
         self.window_start = self.window_s = self.seconds = 0.0
         self.readings = 0
@@ -61,8 +62,8 @@ class _Stream:
     def __init__(self, number: int) -> None:
         self.number = number
         self.unreported_s = 0.0
-        self.values: dict[Path, object] = {}
-        self.context: object = None
+        self.values: dict[Path, Summary] = {}
+        self.context: Context | None = None
         self.is_read = False
         """Since the thread last entered the loop."""
 
@@ -72,7 +73,7 @@ class LoopReader:
         self._probe = probe
         self._streams: dict[tuple[int, _Function], _Stream] = {}
         self._stream_count = self._watched = 0
-        self._records: list[dict[str, Any]] = []
+        self._records: list[Record] = []
         self._files_sent: set[str] = set()
         self._main, self._other = Allowance(MAIN_SHARE), Allowance(OTHER_SHARE)
         self._seen_now: set[_Stream] = set()
@@ -100,7 +101,7 @@ class LoopReader:
         for stream in self._seen_before - self._seen_now:
             if stream.is_read:
                 stream.is_read = False
-                self._records.append({"kind": "left", "stream": stream.number, "time": unix_time()})
+                self._records.append(Left(stream.number, unix_time()))
         self._seen_before, self._seen_now = self._seen_now, set()
 
     def wants_close_look(self) -> bool:
@@ -112,15 +113,15 @@ class LoopReader:
         answer, self._has_read = self._has_read, False
         return answer
 
-    def drain(self) -> list[dict[str, Any]]:
+    def drain(self) -> list[Record]:
         records, self._records = self._records, []
         for record in records:
-            if record["kind"] == "function" and record["file"] not in self._files_sent:
-                self._files_sent.add(record["file"])
-                record["source"] = _source(record["file"])
+            if isinstance(record, Function) and record.file not in self._files_sent:
+                self._files_sent.add(record.file)
+                record.source = _source(record.file)
         if self._saw_subnormals and not self._sent_penalty and loaded_numpy() is not None:
             self._sent_penalty = True
-            records.append({"kind": "penalty", "factor": subnormal_penalty(loaded_numpy())})
+            records.append(Penalty(subnormal_penalty(loaded_numpy())))
         return records
 
     def _looping(self, stack: list[Frame]) -> list[tuple[int, _Function]]:
@@ -138,7 +139,7 @@ class LoopReader:
         return looping
 
     def _is_watched(self, function: _Function, elapsed_s: float) -> bool:
-        if function.number is not None:
+        if function.number != _UNWATCHED:
             return True
         now = time.perf_counter()
         if now - function.window_start > _WINDOW_S:
@@ -178,40 +179,38 @@ class LoopReader:
         if not function.is_introduced:
             self._introduce(function, reading)
         places = self._probe.places
-        record: dict[str, Any] = {
-            "kind": "reading",
-            "function": function.number,
-            "stream": stream.number,
-            "frame": reading.frame_id if reading else 0,
-            "line": reading.line if reading else places.code(stack[0][0]).place(stack[0][1])[1],
-            "time": unix_time(),
-            "cpu_s": time.process_time(),
-            "seconds": stream.unreported_s,
-            "values": reading and self._changes(stream, reading),
-        }
+        record = Reading(
+            function=function.number,
+            stream=stream.number,
+            frame=reading.frame_id if reading else 0,
+            line=reading.line if reading else places.code(stack[0][0]).place(stack[0][1])[1],
+            time=unix_time(),
+            cpu_s=time.process_time(),
+            seconds=stream.unreported_s,
+            values=self._changes(stream, reading) if reading else None,
+        )
         stream.unreported_s = 0.0
         stream.is_read = self._has_read = True
         caller = places.user_place_in(stack[1:])
-        context = {"caller": caller, "task": self._probe.task_name_of(thread_id), "depth": nesting}
+        context = Context(caller, self._probe.task_name_of(thread_id), nesting)
         if context != stream.context:
-            record["context"] = stream.context = context
+            record.context = stream.context = context
         self._records.append(record)
 
-    def _introduce(self, function: _Function, reading: Reading | None) -> None:
+    def _introduce(self, function: _Function, reading: Values | None) -> None:
         function.is_introduced = True
         file = function.file
         # cloudpickle drops the file from the code of a function that it sends by value, but not from its globals.
         if file == "<dynamic-code>" and reading and reading.home:
             file = reading.home
-        place = {"file": file, "name": function.name, "user": function.user}
-        self._records.append({"kind": "function", "function": function.number, **place})
+        self._records.append(Function(function.number, file, function.name, function.user))
 
-    def _changes(self, stream: _Stream, reading: Reading) -> dict[str, object]:
+    def _changes(self, stream: _Stream, reading: Values) -> dict[str, Summary]:
         changes = {}
         for path, now in reading.values.items():
             if now != stream.values.get(path):
                 changes[".".join(path)] = stream.values[path] = now
-                if type(now) is list and now[3]:
+                if isinstance(now, Array) and now.subnormal:
                     self._saw_subnormals = True
         return changes
 

@@ -9,6 +9,7 @@ from itertools import chain, islice, repeat
 
 from ..inspection.atomic import have_type
 from ..inspection.objects import loaded_numpy, number, scalar
+from ..loop_records import Array, NotFinite, Summary
 from .arrays import MAX_ELEMENTS, copy_elements
 
 TYPE_CHECKING = False
@@ -55,11 +56,11 @@ class Summaries:
         self._counts = read.keep(map(len, chosen))
         read.extend(values, chain.from_iterable(chosen))
 
-    def collect(self, before: list[object]) -> list[object]:
+    def collect(self, before: list[Summary]) -> list[Summary]:
         """For each value a number, a summary of an array, or None. `before` are the last ones, to spare work."""
         numbers = dict(chain(*self._scalars))
         arrays = dict(self._found_arrays)
-        summaries: list[object] = [None] * len(before)
+        summaries: list[Summary] = [None] * len(before)
         for position, last in enumerate(before):
             if position in arrays:
                 summaries[position] = _of_array(arrays[position], last)
@@ -77,11 +78,10 @@ class Summaries:
         return summaries
 
 
-def _of_array(elements: Elements, before: object) -> Any:
-    """["array", checksum, mean magnitude, subnormal share, dtype, shape, whether all of it was read]."""
+def _of_array(elements: Elements, before: Summary) -> Summary:
     data, code, shape, step = elements
     checksum = hash(data) & _CHECKSUM_BITS
-    if type(before) is list and before[1] == checksum:
+    if isinstance(before, Array) and before.checksum == checksum:
         return before
     values = unpack(f"{len(data) // calcsize(code)}{code}", data)
     if not values:
@@ -89,7 +89,7 @@ def _of_array(elements: Elements, before: object) -> Any:
     if not shape:
         return number(values[0] + 0)
     level, subnormal = _magnitudes(values, _SMALLEST_NORMAL.get(code, 0.0))
-    return ["array", checksum, level, subnormal, _dtype_name(code), str(shape), step == 1]
+    return Array(checksum, level, subnormal, _dtype_name(code), str(shape), whole=step == 1)
 
 
 def _dtype_name(code: str) -> str:
@@ -101,33 +101,36 @@ def _dtype_name(code: str) -> str:
     return f"uint{bits}" if code.isupper() else f"int{bits}"
 
 
-def _of_numbers(values: list[Any], length: int) -> list[object] | None:
-    """As an array, followed by its length and its first and last two entries: it may be a history."""
+def _of_numbers(values: list[Any], length: int) -> Array | None:
+    """As an array, with its length and its first and last two entries: it may be a history."""
     if None in values:
         return None
     level, subnormal = _magnitudes(values, sys.float_info.min)
     checksum = hash(tuple(value if value == value else None for value in values)) & _CHECKSUM_BITS
-    summary = ["array", checksum, level, subnormal, "float64", f"({length},)", length == len(values)]
-    return [*summary, length, number(values[0]), number(values[-2]) if length > 1 else None, number(values[-1])]
+    summary = Array(checksum, level, subnormal, "float64", f"({length},)", length == len(values), length)
+    summary.first, summary.last = number(values[0]), number(values[-1])
+    if length > 1:
+        summary.last_but_one = number(values[-2])
+    return summary
 
 
-def _of_layers(layers: list[Elements | None], length: int) -> list[object] | None:
+def _of_layers(layers: list[Elements | None], length: int) -> Array | None:
     """The layers of a model count as one array."""
-    parts = [layer and _of_array(layer, None) for layer in layers]
-    if not all(type(part) is list for part in parts):
+    summaries = [_of_array(layer, None) for layer in layers if layer]
+    parts = [summary for summary in summaries if isinstance(summary, Array)]
+    if len(parts) < len(layers):
         return None
-    return _joined(parts, length)
+    return Array(
+        checksum=hash(tuple(part.checksum for part in parts)) & _CHECKSUM_BITS,
+        level=number(sum(float(part.level) for part in parts) / len(parts)),
+        subnormal=max(part.subnormal for part in parts),
+        dtype=parts[0].dtype,
+        shape="1 array" if length == 1 else f"{length} arrays",
+        whole=length == len(parts) and all(part.whole for part in parts),
+    )
 
 
-def _joined(parts: list[Any], length: int) -> list[object]:
-    checksum = hash(tuple(part[1] for part in parts)) & _CHECKSUM_BITS
-    level = number(sum(float(part[2]) for part in parts) / len(parts))
-    whole = length == len(parts) and all(part[6] for part in parts)
-    shape = "1 array" if length == 1 else f"{length} arrays"
-    return ["array", checksum, level, max(part[3] for part in parts), parts[0][4], shape, whole]
-
-
-def _magnitudes(values: Any, smallest_normal: float) -> tuple[float | str, float]:
+def _magnitudes(values: Any, smallest_normal: float) -> tuple[float | NotFinite, float]:
     # Plain Python: NumPy's arithmetic would print warnings about overflow on the job's stderr.
     sizes = list(map(abs, values))
     subnormal = 0

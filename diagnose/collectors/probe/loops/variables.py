@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
+    from ..loop_records import Summary
+
     Path = tuple[str, ...]
     """Such as ("self", "tol")."""
 
@@ -28,13 +30,13 @@ _Function = type(lambda: None)
 _STRING = frozenset([id(str)])
 
 
-class Reading:
+class Values:
     def __init__(self, frame_id: int, line: int, home: str | None) -> None:
         self.frame_id = frame_id
         self.line = line
         self.home = home
         """The `__file__` of the function's module."""
-        self.values: dict[Path, object] = {}
+        self.values: dict[Path, Summary] = {}
 
 
 class Variables:
@@ -49,7 +51,7 @@ class Variables:
     def can_be_read(self) -> bool:
         return frames.CAN_READ_LOCALS or not self._locals
 
-    def read(self, thread_id: int, before: dict[Path, object]) -> Reading | None:
+    def read(self, thread_id: int, before: dict[Path, Summary]) -> Values | None:
         """None if the thread has left the function."""
         expected = self._classes_of_owners()
         reading = self._read(thread_id, list(self._paths), before)
@@ -81,7 +83,7 @@ class Variables:
         kept = _with_owners(list(self._paths))
         self._classes = {path: kind for path, kind in self._classes.items() if path in kept}
 
-    def _read(self, thread_id: int, wanted: list[Path], before: dict[Path, object]) -> Reading | None:
+    def _read(self, thread_id: int, wanted: list[Path], before: dict[Path, Summary]) -> Values | None:
         code = self._code()
         if code is None:
             return None
@@ -107,7 +109,7 @@ class Variables:
             return None
         seen = zip(paths, classes[1:], strict=True)
         self._classes.update((path, kind) for path, kind in seen if kind() is not type(None))
-        reading = Reading(place[0], place[1] or 0, home[0] if home else None)
+        reading = Values(place[0], place[1] or 0, home[0] if home else None)
         summarized = dict(zip(paths, summaries.collect([None, *map(before.get, paths)])[1:], strict=True))
         reading.values = {path: summarized[path] for path in wanted}
         return reading

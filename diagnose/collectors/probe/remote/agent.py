@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from ..wire import Role
 from .attachment import Attachment, Lease, Resender
 
 TYPE_CHECKING = False
@@ -39,7 +40,7 @@ class Agent:
         self._attachment = Attachment(orders)
         self._lease = Lease(LEASE_S, self._leave)
         if len(workers) == 1 and not _has_other_parts():
-            self._attachment.listener.note({"kind": "role", "facts": {"role": "worker", "name": "Dask worker"}})
+            self._attachment.listener.note(Role("worker", "Dask worker"))
 
     def serve(self, workers: list[Any]) -> None:
         for worker in workers:

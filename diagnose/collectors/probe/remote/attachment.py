@@ -11,8 +11,8 @@ import zlib
 from .. import current, start_with, stop
 from ..clock import unix_time
 from ..machine import host_name
-from ..wire.listeners import Listener
-from ..wire.sinks import Sink
+from ..output.listeners import Listener
+from ..output.sinks import Sink
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

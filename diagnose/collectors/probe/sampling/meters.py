@@ -6,18 +6,20 @@ import time
 
 from ..accounting.accounts import PHASES, WAIT
 from ..machine import read_small
+from ..wire import StackSample, ThreadWindow
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from ..accounting.accounts import Account
+
+    Position = tuple[int, int, str, str]
+    """Phase, stack, purpose and instruction."""
 
 
 _BLOCKING = ("lock", "io", "wait", "drive")
 
 
-def is_blocked(position: tuple[int, int, str, str]) -> bool:
+def is_blocked(position: Position) -> bool:
     return position[2] in _BLOCKING or position[3] in _BLOCKING
 
 
@@ -29,15 +31,14 @@ class Meter:
         self.cpu_total = 0.0
         self.has_clock = False
         self.tick_cpu = 0.0
-        self.position: tuple[int, int, str, str] | None = None
-        """Phase, stack, purpose and instruction at the last sample."""
-        self._before: tuple[int, int, str, str] | None = None
+        self.position: Position | None = None
+        self._before: Position | None = None
         self.top: tuple[int, int] | None = None
         self.tick_wall = [0.0] * len(PHASES)
         self._spent = [0.0] * len(PHASES)
         self._wall = [0.0] * len(PHASES)
         self._cpu = [0.0] * len(PHASES)
-        self._samples: dict[tuple[int, int, str, str], list[float]] = {}
+        self._samples: dict[Position, list[float]] = {}
         self._run_queue = 0.0
 
     def activity(self) -> object:
@@ -101,16 +102,22 @@ class Meter:
             weights[0] += cpu * cpu_share
             weights[1] += off * off_share
 
-    def drain(self, account: Account, with_proc: bool) -> dict[str, Any]:
-        window = {
-            "id": self.number,
-            "name": self.name,
-            "wall": [round(value, 6) for value in self._wall],
-            "cpu": [round(value, 6) for value in self._cpu],
-            "run_queue": self._run_queue_s(account, with_proc),
-            "samples": [[*position, round(cpu, 6), round(off, 6)] for position, (cpu, off) in self._samples.items()],
-            "last": self.position,
-        }
+    def drain(self, account: Account, with_proc: bool) -> ThreadWindow:
+        window = ThreadWindow(
+            id=self.number,
+            name=self.name,
+            wall=[round(value, 6) for value in self._wall],
+            cpu=[round(value, 6) for value in self._cpu],
+            run_queue=self._run_queue_s(account, with_proc),
+            samples=[StackSample(*at, round(cpu, 6), round(off, 6)) for at, (cpu, off) in self._samples.items()],
+            last=self.position and StackSample(*self.position),
+            role=account.role,
+            engine=account.engine,
+            worker=account.worker,
+            user=self.runs_user_code,
+            moved=account.moved,
+        )
+        account.moved = 0
         self._wall, self._cpu, self._samples = [0.0] * len(PHASES), [0.0] * len(PHASES), {}
         return window
 

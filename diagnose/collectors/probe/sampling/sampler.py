@@ -11,13 +11,12 @@ from ..inspection.places import Stacks
 from ..inspection.positions import instruction_at, purpose_of
 from ..inspection.snapshot import Snapshot, ThreadFacts, known_threads
 from ..machine import has_proc
+from ..wire import ThreadRole, ThreadWindow, Unsampled, Window
 from . import switch_interval
 from .meters import Meter, is_blocked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from ..context import Probe
     from ..loops.reader import LoopReader
 
@@ -84,22 +83,24 @@ class Sampler:
         for watcher in probe.watchers:
             probe.guard("engine watcher", watcher.tick, elapsed)
 
-    def window(self) -> dict[str, Any]:
+    def window(self) -> Window:
         """All since the last window, up to the last tick."""
         gone, self._gone = self._gone, []
         living = [account for account in list(self.probe.accounts.values()) if account.meter]
-        record = {
-            "kind": "window",
-            "start": self.last_flush,
-            "end": self.last_tick,
-            "cpu": self._process_cpu - self._flushed_cpu,
-            "own_cpu": self.own_cpu,
-            "threads": [self._thread_window(account) for account in living]
-            + [{**self._thread_window(account), "gone": True} for account in gone],
-            **self.stacks.drain(),
-        }
+        cpu = self._process_cpu - self._flushed_cpu
+        window = Window(start=self.last_flush, end=self.last_tick, cpu=cpu, own_cpu=self.own_cpu)
+        window.threads = [self._thread_window(account) for account in living + gone]
+        for thread in window.threads[len(living) :]:
+            thread.gone = True
+        self.stacks.add_to(window)
         self.last_flush, self._flushed_cpu = self.last_tick, self._process_cpu
-        return record
+        return window
+
+    def so_far(self) -> Window:
+        """A window of no length, with what a new listener has missed."""
+        window = Window(start=self.last_flush, end=self.last_flush, own_cpu=self.own_cpu)
+        self.stacks.add_sent_to(window)
+        return window
 
     def _take_snapshot(self, own_ident: int | None) -> Snapshot | None:
         reason = obstacle()
@@ -107,24 +108,15 @@ class Sampler:
             return Snapshot(but=own_ident)
         if reason != self._obstacle:
             self._obstacle = reason
-            self.probe.send("unsampled", {"reason": reason})
+            self.probe.send(Unsampled(reason))
             for account in list(self.probe.accounts.values()):
                 if account.meter:
                     account.meter.position = None
         return None
 
-    def _thread_window(self, account: Account) -> dict[str, Any]:
-        window: dict[str, Any] = account.meter.drain(account, self.with_proc)
-        task, moved, account.moved = account.task, account.moved, 0
-        facts = {
-            "role": account.role,
-            "moved": moved,
-            "engine": account.engine,
-            "worker": account.worker,
-            "user": account.meter.runs_user_code,
-            "running": task and [task, account.task_start, account.key],
-        }
-        window.update({name: value for name, value in facts.items() if value}, **self.tasks.drain(account))
+    def _thread_window(self, account: Account) -> ThreadWindow:
+        window: ThreadWindow = account.meter.drain(account, self.with_proc)
+        self.tasks.add_to(window, account)
         return window
 
     def _open_meter(self, ident: int, account: Account) -> Meter:
@@ -175,7 +167,7 @@ class Sampler:
             account.meter.charge(min(share, sum(account.meter.tick_wall)))
 
 
-def _role_of(thread: ThreadFacts) -> str | None:
+def _role_of(thread: ThreadFacts) -> ThreadRole | None:
     if thread.target_name in ("_handle_tasks", "_feed"):
         return "feeder"
     if thread.target_name == "_handle_results" or thread.class_name == "_ExecutorManagerThread":

@@ -6,6 +6,7 @@ import gc
 import sys
 
 from ..inspection.objects import class_attribute, class_dict, class_order, is_python_class, loaded_numpy
+from ..loop_records import Lost
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def array_shape(value: object) -> str:
     return str(numpy.ndarray.shape.__get__(value)) if numpy and issubclass(type(value), numpy.ndarray) else ""
 
 
-def pickle_losses(message: object) -> Iterator[dict[str, Any]]:
+def pickle_losses(message: object) -> Iterator[Lost]:
     """For the objects near the top of `message`."""
     queue, seen = [message], {id(message)}
     for value in queue:
@@ -54,8 +55,7 @@ def pickle_losses(message: object) -> Iterator[dict[str, Any]]:
         base = pickled_by(kind) if is_python_class(kind) else kind
         lost = _dropped_attributes(value, base)
         if lost:
-            names = {"sent_type": type_name(kind), "arrives_as": type_name(kind), "base": type_name(base)}
-            yield {**names, "serializer": "pickle", "attributes": lost[:8], "shape": array_shape(value)}
+            yield Lost(type_name(kind), type_name(kind), type_name(base), "pickle", lost[:8], array_shape(value))
         elif len(queue) < _MAX_OBJECTS:
             for part in _parts(value, base):
                 if id(part) not in seen and not issubclass(type(part), _OPAQUE):

@@ -9,6 +9,7 @@ from ..inspection.atomic import obstacle
 from ..inspection.objects import loaded_numpy
 from ..inspection.snapshot import Snapshot
 from ..interrupts import raise_if_from_handler
+from ..loop_records import Line, Lost
 from .losses import array_shape, own_attributes, pickle_losses, type_name
 
 TYPE_CHECKING = False
@@ -37,7 +38,7 @@ class SerializationWatcher:
         self._reported: set[tuple[str, str]] = set()
         self._pickled: dict[int, int] = {}
 
-    def _look_into(self, message: object, task: str | None = None, place: Any = None) -> None:
+    def _look_into(self, message: object, task: str | None = None, place: Line | None = None) -> None:
         try:
             for loss in pickle_losses(message):
                 self._report(loss, message, task, place)
@@ -86,12 +87,13 @@ class SerializationWatcher:
         if base is not kind:
             attributes = own_attributes(x)
             public = [each for each in attributes if not each.startswith("_")]
-            names = {"sent_type": name, "arrives_as": type_name(base), "base": type_name(base)}
-            loss = {**names, "serializer": "dask", "attributes": (public or attributes)[:8], "shape": array_shape(x)}
-            self._report({**loss, "pickle_drops": any(pickle_losses(x))}, x)
+            lost = (public or attributes)[:8]
+            loss = Lost(name, type_name(base), type_name(base), "dask", lost, array_shape(x))
+            loss.pickle_drops = any(pickle_losses(x))
+            self._report(loss, x)
 
-    def _report(self, loss: dict[str, Any], sent: object, task: str | None = None, place: Any = None) -> None:
-        key = loss["sent_type"], loss["serializer"]
+    def _report(self, loss: Lost, sent: object, task: str | None = None, place: Line | None = None) -> None:
+        key = loss.sent_type, loss.serializer
         if key in self._reported or len(self._reported) >= _MAX_REPORTS:
             return
         self._reported.add(key)
@@ -101,7 +103,8 @@ class SerializationWatcher:
             # An engine's own thread serializes, while the main thread waits at the line that asked for it.
             main = sys.modules["threading"].main_thread().ident
             place = self._probe.places.user_place_in(Snapshot().stack(main))
-        self._probe.send("loops", {"kind": "loss", **loss, "time": unix_time(), "place": place, "task": task})
+        loss.time, loss.place, loss.task = unix_time(), place, task
+        self._probe.send(loss)
 
 
 def _dask_task_of(sent: object, frame: FrameType | None) -> str | None:

@@ -6,12 +6,12 @@ import _thread
 
 from ..hooking.libraries import when_libraries_load
 from ..inspection.objects import number
+from ..loop_records import Solved
 from ._calls import Calls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
-    from typing import Any
 
     from ..context import Probe
     from ._calls import Outcome
@@ -24,7 +24,7 @@ _SEND_AT_ONCE_S = 0.02
 class SolverWatcher:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
-        self._tallies: dict[tuple[object, ...], dict[str, Any]] = {}
+        self._tallies: dict[tuple[object, ...], Solved] = {}
         self._calls = Calls(probe, self._count)
         when_libraries_load(probe.imports, globals(), lambda library: library.install(self._calls))
 
@@ -32,7 +32,7 @@ class SolverWatcher:
         self._tallies = {}
         self._calls.reset()
 
-    def drain(self) -> list[dict[str, Any]]:
+    def drain(self) -> list[Solved]:
         taken = [self._tallies.pop(key, None) for key in list(self._tallies)]
         return [tally for tally in taken if tally]
 
@@ -40,36 +40,34 @@ class SolverWatcher:
         caller = self._probe.places.user_place(frame)
         task = self._probe.current_task_name()
         thread = _thread.get_ident()
-        key = outcome.name, caller and tuple(caller), task, thread
+        key = outcome.name, caller, task, thread
         # Out of the table while it changes, so that `drain` cannot take half an update.
         tally = self._tallies.pop(key, None)
         if tally is None:
             if len(self._tallies) >= _MAX_TALLIES:
                 return
-            tally = {"kind": "solver", "name": outcome.name, "limit_name": outcome.limit_name}
-            tally |= {"caller": caller, "task": task, "thread": thread, "by_library": outcome.by_library}
-            tally |= {"calls": 0, "seconds": 0.0, "warned": 0, "capped": 0, "capped_s": 0.0, "capped_iterations": 0}
+            tally = Solved(outcome.name, outcome.limit_name, thread, outcome.by_library, caller, task)
         _add(tally, outcome, seconds)
         if seconds > _SEND_AT_ONCE_S:
-            self._probe.send("loops", tally)  # A pool may end this worker before the next flush.
+            self._probe.send(tally)  # A pool may end this worker before the next flush.
         else:
             self._tallies[key] = tally
 
 
-def _add(tally: dict[str, Any], outcome: Outcome, seconds: float) -> None:
-    tally["calls"] += 1
-    tally["seconds"] += seconds
-    tally["warned"] += outcome.warned
+def _add(tally: Solved, outcome: Outcome, seconds: float) -> None:
+    tally.calls += 1
+    tally.seconds += seconds
+    tally.warned += outcome.warned
     if outcome.capped:
-        tally["capped"] += 1
-        tally["capped_s"] += seconds
-        tally["capped_iterations"] += _as_count(outcome.iterations) or 0
-    if outcome.capped or (outcome.warned and not tally["capped"]):
-        tally["limit_name"] = outcome.limit_name
-        tally["limit"] = _as_count(outcome.limit)
-        tally["message"] = outcome.message.strip().partition("\n")[0][:_MAX_MESSAGE]
+        tally.capped += 1
+        tally.capped_s += seconds
+        tally.capped_iterations += _as_count(outcome.iterations) or 0
+    if outcome.capped or (outcome.warned and not tally.capped):
+        tally.limit_name = outcome.limit_name
+        tally.limit = _as_count(outcome.limit)
+        tally.message = outcome.message.strip().partition("\n")[0][:_MAX_MESSAGE]
         if outcome.tolerance is not None:
-            tally["tolerance"] = number(outcome.tolerance)
+            tally.tolerance = number(outcome.tolerance)
 
 
 def _as_count(value: float | None) -> int | None:

@@ -22,7 +22,7 @@ def hook_fused_tasks(probe: Probe, module: Any) -> None:
         def execute_graph(graph: Any, cache: Any, *args: Any, **kwargs: Any) -> Any:
             account = probe.local.account
             if cache is None and account.task is not None and account.key is not None:
-                cache = _TimingCache(account.key[2], account.chunk)
+                cache = _TimingCache(account.key.steps, account.chunk)
             return execute(graph, cache, *args, **kwargs)
 
         return execute_graph

@@ -6,6 +6,8 @@ import sys
 from itertools import islice
 from zlib import crc32
 
+from ...wire import Key
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -29,4 +31,4 @@ def checksum(key: Any) -> int:
 
 def begin_task(account: Account, key: Any, needs: Iterable[Any]) -> None:
     account.chunk = str(key[1:]) if type(key) is tuple else ""
-    account.begin_task(group_of(key), 1, (checksum(key), [checksum(need) for need in islice(needs, MAX_NEEDS)], []))
+    account.begin_task(group_of(key), 1, Key(checksum(key), [checksum(need) for need in islice(needs, MAX_NEEDS)], []))

@@ -6,6 +6,7 @@ from time import perf_counter
 
 from ...accounting.accounts import PHASES, SPILL, WAIT, WORK, Account
 from ...accounting.tasks import TaskLog
+from ...wire import ThreadWindow, Window
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,28 +65,21 @@ class CoroutineLanes:
     def tick(self, elapsed: float) -> None:
         pass
 
-    def drain(self) -> dict[str, Any]:
+    def add_to(self, window: Window) -> None:
         # Threads have the positive numbers.
-        windows = [
+        window.coroutine_lanes = [
             self._window(-number, account)
             for number, account in enumerate(self._accounts[:], 1)
             if account.task is not None or account.ended
         ]
-        return {"coroutine_lanes": windows} if windows else {}
 
-    def _window(self, number: int, account: Account) -> dict[str, Any]:
-        spent, phase, since, task = account.spent[:], account.phase, account.since, account.task
+    def _window(self, number: int, account: Account) -> ThreadWindow:
+        spent, phase, since = account.spent[:], account.phase, account.since
         spent[phase] += max(perf_counter() - since, 0.0)
         spent[WAIT] = 0.0  # The worker explains the time between tasks.
         nothing = [0.0] * len(PHASES)
         told, self._told[account] = self._told.get(account, nothing), spent
-        return {
-            "id": number,
-            "name": "coroutine",
-            "engine": account.engine,
-            "worker": account.worker,
-            "wall": [round(now - before, 6) for now, before in zip(spent, told, strict=True)],
-            "cpu": nothing,
-            "running": task and [task, account.task_start, account.key],
-            **self._log.drain(account),
-        }
+        wall = [round(now - before, 6) for now, before in zip(spent, told, strict=True)]
+        window = ThreadWindow(number, "coroutine", wall, nothing, engine=account.engine, worker=account.worker)
+        self._log.add_to(window, account)
+        return window

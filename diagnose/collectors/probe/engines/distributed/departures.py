@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from time import perf_counter
 
+from ...wire import Event
 from ..dask.keys import group_of
 
 TYPE_CHECKING = False
@@ -65,7 +66,7 @@ def _removal(message: dict[str, Any]) -> dict[str, Any]:
 
 def send(probe: Probe, events: list[dict[str, Any]]) -> None:
     for event in events:
-        probe.send("event", {**event, "time": perf_counter()})
+        probe.send(Event(perf_counter(), event.pop("event"), event))
 
 
 def hook_cluster(probe: Probe, cluster_class: Any) -> None:

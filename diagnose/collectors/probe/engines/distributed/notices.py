@@ -7,7 +7,7 @@ import sys
 import time
 
 from ...accounting.accounts import STARTUP
-from ...wire.sinks import to_line
+from ...output.sinks import to_line
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
+from ...wire import DaskSchedulerWindow, Scalar, Window
 from ..dask.keys import group_of
 from . import departures, notices
 
@@ -42,7 +43,7 @@ def _note_event(probe: Probe, scheduler: Any, topic: Any, message: dict[str, Any
     departures.send(probe, departures.events_in(topic, message))
 
 
-def pile_up(scheduler: Any) -> dict[str, Any] | None:
+def pile_up(scheduler: Any) -> dict[str, Scalar] | None:
     """What ties the tasks to the fullest worker, if another has threads free."""
     workers = list(scheduler.workers.values())
     fullest = max(workers, key=lambda worker: len(worker.processing) - worker.nthreads, default=None)
@@ -99,7 +100,7 @@ class SchedulerWatcher:
                 self._levels[name] = self._levels.get(name, 0.0) + elapsed * len(getattr(scheduler, name))
         self._elapsed += elapsed
 
-    def drain(self) -> dict[str, Any]:
+    def add_to(self, window: Window) -> None:
         levels, elapsed, self._levels, self._elapsed = self._levels, self._elapsed, {}, 0.0
         schedulers = []
         for scheduler in self._running():
@@ -107,5 +108,6 @@ class SchedulerWatcher:
             loop = self._probe.accounts.get(scheduler.thread_id)
             if loop is not None:
                 loop.role = "scheduler"
-            schedulers.append({"id": scheduler.id, "workers": len(scheduler.workers), "pile_up": pile_up(scheduler)})
-        return {"dask_schedulers": schedulers, "gauges": levels} if schedulers else {}
+            schedulers.append(DaskSchedulerWindow(scheduler.id, len(scheduler.workers), pile_up(scheduler)))
+        if schedulers:
+            window.dask_schedulers, window.gauges = schedulers, levels

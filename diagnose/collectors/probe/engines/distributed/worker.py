@@ -9,6 +9,7 @@ from zlib import crc32
 
 from ...accounting.accounts import SPILL, WAIT, Account
 from ...machine import read_small, usable_cores, variable
+from ...wire import Allowance, DaskWorkerWindow, Window
 from .._wrappers import in_phase
 from ..dask.keys import begin_task
 from . import notices
@@ -123,7 +124,7 @@ class Latecomer:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
         self._lock = allocate_lock()
-        self._until = perf_counter() + (2.0 if probe.hello["late"] else 0.0)
+        self._until = perf_counter() + (2.0 if probe.hello.late else 0.0)
         self._has_looked = False
         self.adopted: dict[Account, tuple[dict[int, Any], int, Any]] = {}
 
@@ -162,11 +163,10 @@ class WorkerWatcher:
         self._probe = probe
         self._latecomer = latecomer
         self._worker_class = worker_class
-        self._levels: dict[str, dict[str, float]] = {}
+        self._levels: dict[str, DaskWorkerWindow] = {}
         self._introduced: set[str] = set()
         self._fetched: dict[str, tuple[float, int]] = {}
         """By address: when the last transfer that was counted ended, and the bytes up to it."""
-        self._rss: int | None = None
         latecomer.tick(self._running())
 
     def introduce_again(self) -> None:
@@ -184,41 +184,36 @@ class WorkerWatcher:
         self._latecomer.tick(workers)
         for worker in workers:
             state = worker.state
-            levels = self._levels.setdefault(_address_of(worker), {"up": 0, "ready": 0, "paused": 0, "fetching": 0})
-            levels["up"] += elapsed
-            levels["ready"] += elapsed * (len(state.ready) + len(state.constrained))
-            levels["paused"] += elapsed * (worker.status.name == "paused")
+            levels = self._levels.setdefault(_address_of(worker), DaskWorkerWindow())
+            levels.up += elapsed
+            levels.ready += elapsed * (len(state.ready) + len(state.constrained))
+            levels.paused += elapsed * (worker.status.name == "paused")
             if state.in_flight_tasks:
-                levels["fetching"] += elapsed * max(state.nthreads - len(state.executing), 0)
+                levels.fetching += elapsed * max(state.nthreads - len(state.executing), 0)
 
-    def drain(self) -> dict[str, Any]:
+    def add_to(self, window: Window) -> None:
         levels, self._levels = self._levels, {}
-        is_first = not self._introduced
+        if not levels:
+            return
+        if not self._introduced:
+            window.allowance = _allowance()
         for worker in self._running():
             if _address_of(worker) in levels:
-                levels[_address_of(worker)].update(self._facts(worker))
-        if not levels:
-            return {}
-        return {"dask_workers": levels, "rss": self._rss, "allowance": _allowance() if is_first else None}
+                self._add_facts(levels[_address_of(worker)], worker)
+                window.rss = (worker.monitor.quantities["memory"] or [None])[-1]
+        window.dask_workers = levels
 
-    def _facts(self, worker: Any) -> dict[str, Any]:
+    def _add_facts(self, levels: DaskWorkerWindow, worker: Any) -> None:
         loop = self._probe.accounts.get(worker.thread_id)
         if loop is not None:
             loop.role, loop.serves = "scheduler" if loop.role == "scheduler" else "event-loop", True
-        self._rss = (worker.monitor.quantities["memory"] or [None])[-1]
         spills = dict(getattr(worker.data, "cumulative_metrics", {}))
-        facts = {
-            "spilled_bytes": getattr(worker.data, "spilled_total", (0, 0))[1],
-            "counters": {
-                **{name: spills.get((label, "bytes"), 0) for label, name in _COUNTERS.items()},
-                "fetched_bytes": self._fetched_bytes(worker),
-            },
-        }
+        levels.spilled_bytes = getattr(worker.data, "spilled_total", (0, 0))[1]
+        levels.counters = {name: spills.get((label, "bytes"), 0) for label, name in _COUNTERS.items()}
+        levels.counters["fetched_bytes"] = self._fetched_bytes(worker)
         if _address_of(worker) not in self._introduced:
             self._introduced.add(_address_of(worker))
-            limit = worker.memory_manager.memory_limit
-            facts["about"] = [str(worker.name)[:80], worker.state.nthreads, limit]
-        return facts
+            levels.about = (str(worker.name)[:80], worker.state.nthreads, worker.memory_manager.memory_limit)
 
     def _fetched_bytes(self, worker: Any) -> int:
         """Dask keeps no total, only a log of the latest transfers."""
@@ -237,7 +232,7 @@ def _is_up(worker: Any) -> bool:
     return worker.status.name in ("running", "paused", "closing_gracefully")
 
 
-def _allowance() -> list[Any]:
+def _allowance() -> Allowance:
     cores, limited_by = usable_cores()
     group: object = ""
     if limited_by == "affinity":
@@ -246,4 +241,4 @@ def _allowance() -> list[Any]:
         group = read_small("/proc/self/cgroup")
     elif limited_by == "allocation":
         group = [variable(name) for name in ("SLURM_JOB_ID", "LSB_JOBID", "LSB_JOBINDEX", "JOB_ID", "PBS_JOBID")]
-    return [cores, limited_by, f"{crc32(repr(group).encode()):x}", os.cpu_count()]
+    return Allowance(cores, limited_by, f"{crc32(repr(group).encode()):x}", os.cpu_count())

@@ -6,6 +6,7 @@ from time import perf_counter
 
 from ...accounting.accounts import SEND, SERIALIZE
 from ...accounting.traffic import LARGE_BYTES, NOWHERE, OBSERVED_MESSAGES
+from ...wire import TrafficSums
 from .._wrappers import name_of
 from . import fast_path
 from .fast_path import TINY_BYTES, TINY_S
@@ -140,7 +141,7 @@ def _note_result(probe: Probe, account: Account, task: str | None, message: Any,
     if flow.count == 1 and account.ended and account.ended[0][0] != task:
         probe.sample(True)
     elif size >= 1_000_000 or flow.count == 1:
-        probe.send("traffic", probe.traffic.drain())
+        probe.send(probe.traffic.add_to(TrafficSums()))
 
 
 def _note_message(probe: Probe, account: Account, message: Any, size: int, seconds: float) -> None:

@@ -8,6 +8,7 @@ from time import perf_counter
 from ...accounting.accounts import STARTUP, WAIT, WORK
 from ...accounting.tasks import Tally
 from ...inspection.sizes import type_name
+from ...wire import ChildEnding, ChildExit, ProcessRole, Role
 from .._wrappers import name_of, submitting
 
 TYPE_CHECKING = False
@@ -22,7 +23,7 @@ _POOL_ENGINES = {
     "concurrent.futures.process": "futures",
     "joblib.externals.loky.process_executor": "joblib",
 }
-_SERVICES = {"multiprocessing.managers": "manager", "distributed.process": "worker"}
+_SERVICES: dict[str, ProcessRole] = {"multiprocessing.managers": "manager", "distributed.process": "worker"}
 
 
 def hook_process(probe: Probe, module: Any) -> None:
@@ -55,7 +56,7 @@ def hook_popen(probe: Probe, module: Any) -> None:
             known = getattr(popen, "returncode", 0)
             code = poll(popen, *args, **kwargs)
             if code is not None and known is None:
-                probe.send("exit", {"pid": getattr(popen, "pid", None), "code": code, "time": perf_counter()})
+                probe.send(ChildExit(perf_counter(), getattr(popen, "pid", None), code))
             return code
 
         return noted_poll
@@ -78,7 +79,7 @@ def hook_popen(probe: Probe, module: Any) -> None:
 def note_ending(probe: Probe, popen: Any) -> None:
     # A broken executor signals all its workers, also the one whose death it has just noticed.
     if popen.returncode is None and not _is_ready(popen.sentinel):
-        probe.send("ending", {"pid": popen.pid, "time": perf_counter()})
+        probe.send(ChildEnding(perf_counter(), popen.pid))
 
 
 def _is_ready(descriptor: int) -> bool:
@@ -118,14 +119,8 @@ def _begin(probe: Probe, process: Any) -> None:
             account.ticket = "whole process"
         memory = probe.guard("tally", probe.open_tally)
         account.tally = None if memory is None else Tally(memory)
-    facts = {
-        "role": role or "worker",
-        "name": str(vars(process).get("_name"))[:80],
-        "engine": account.engine,
-        "start_method": getattr(type(process), "_start_method", None),
-        "task": account.task,
-    }
-    probe.send("role", facts)
+    name, start_method = str(vars(process).get("_name"))[:80], getattr(type(process), "_start_method", None)
+    probe.send(Role(role or "worker", name, account.engine, start_method, account.task))
 
 
 def _end(probe: Probe) -> None:

@@ -1,17 +1,20 @@
-"""The records of the probe's loop watcher."""
+"""The records of the probe's loop, solver and serialization watchers."""
 
-from typing import Literal
+from __future__ import annotations
 
-from msgspec import Struct
+from .structs import Annotated, Literal, Meta, Struct
 
-from diagnose.recording.loops import Count, Number, Seconds
-
-RawPlace = tuple[str, Count, str, bool]
+Count = Annotated[int, Meta(ge=0, le=2**62)]
+Seconds = Annotated[float, Meta(ge=0, le=1e12)]
+NotFinite = Literal["nan", "inf", "-inf"]
+Number = float | NotFinite | None
+Line = tuple[str, Count, str, bool]
+"""File, line, function, and whether the code is the user's."""
 
 
 class Array(Struct, array_like=True, tag="array"):
     checksum: int
-    level: float | Literal["nan", "inf", "-inf"]
+    level: float | NotFinite
     subnormal: float
     dtype: str
     shape: str
@@ -21,6 +24,9 @@ class Array(Struct, array_like=True, tag="array"):
     first: Number = None
     last_but_one: Number = None
     last: Number = None
+
+
+Summary = int | float | NotFinite | Array | None
 
 
 class Record(Struct, tag_field="kind"):
@@ -36,7 +42,7 @@ class Function(Record, tag="function"):
 
 
 class Context(Struct):
-    caller: RawPlace | None = None
+    caller: Line | None = None
     task: str | None = None
     depth: Count = 0
 
@@ -49,7 +55,7 @@ class Reading(Record, tag="reading"):
     time: Seconds
     cpu_s: Seconds
     seconds: Seconds
-    values: dict[str, int | float | Literal["nan", "inf", "-inf"] | Array | None] | None
+    values: dict[str, Summary] | None
     """What changed since the stream's last reading; None if the variables could not be read."""
     context: Context | None = None
 
@@ -69,15 +75,15 @@ class Solved(Record, tag="solver"):
     name: str
     limit_name: str
     thread: int
-    calls: Count
-    seconds: Seconds
-    capped: Count
-    capped_s: Seconds
-    capped_iterations: Count
-    warned: Count
     by_library: bool
-    caller: RawPlace | None
+    caller: Line | None
     task: str | None
+    calls: Count = 0
+    seconds: Seconds = 0.0
+    capped: Count = 0
+    capped_s: Seconds = 0.0
+    capped_iterations: Count = 0
+    warned: Count = 0
     limit: Count | None = None
     tolerance: Number = None
     message: str = ""
@@ -90,10 +96,10 @@ class Lost(Record, tag="loss"):
     serializer: Literal["dask", "pickle"]
     attributes: list[str]
     shape: str
-    time: Seconds
-    place: RawPlace | None
-    task: str | None
+    time: Seconds = 0.0
+    place: Line | None = None
+    task: str | None = None
     pickle_drops: bool = True
 
 
-AnyRecord = Function | Reading | Left | Penalty | Solved | Lost
+LoopRecord = Function | Reading | Left | Penalty | Solved | Lost

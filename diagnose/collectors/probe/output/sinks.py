@@ -7,11 +7,13 @@ import os
 import time
 
 from ..interrupts import raise_if_from_handler
+from ..structs import to_builtins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
+
+    from ..wire import Record
 
 SEGMENT_BYTES = 1 << 20
 TALLY_BYTES = 256
@@ -20,12 +22,10 @@ TALLY_FORMAT = "<13d"
 TALLY_NAME_AT = 104
 
 # The C encoder alone: importing `json` would bring `re` and `enum`, 10 ms for each process.
-_encode: Any = _json.make_encoder(
-    None, lambda _: None, _json.encode_basestring_ascii, None, ":", ",", False, True, True
-)
+_encode: Any = _json.make_encoder(None, to_builtins, _json.encode_basestring_ascii, None, ":", ",", False, True, True)
 
 
-def to_line(record: dict[str, Any]) -> bytes:
+def to_line(record: Record | dict[str, Any]) -> bytes:
     return "".join([*_encode(record, 0), "\n"]).encode()
 
 
@@ -90,11 +90,3 @@ class FileSink(Sink):
             return mmap.mmap(descriptor, TALLY_BYTES) if written == TALLY_BYTES else None
         finally:
             os.close(descriptor)
-
-
-class CallbackSink(Sink):
-    def __init__(self, deliver: Callable[[bytes], bool]) -> None:
-        self.deliver = deliver
-
-    def write(self, line: bytes) -> bool:
-        return self.deliver(line)

@@ -1,18 +1,20 @@
 """The records that a probe writes, one JSON object a line. Their times are on the probe's own clock."""
 
-from typing import Annotated, Any, Literal
+from __future__ import annotations
 
-import msgspec
-from msgspec import Meta, Struct, field
+from .loop_records import Line as Line
+from .loop_records import LoopRecord
+from .loop_records import Record as Record
+from .structs import Annotated, Literal, Meta, Struct
 
-from diagnose.recording.model import ProcessRole, ThreadRole
-
+ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
+ThreadRole = Literal["main", "feeder", "collector", "event-loop", "scheduler", "other"]
+CoreLimit = Literal["affinity", "quota", "allocation"] | None
 # Narrower than the recording's bounds, so that sums of corrupt figures still fit those.
 Amount = Annotated[float, Meta(ge=0, le=1e15)]
 Index = Annotated[int, Meta(ge=0, le=10**16)]
 Integer = Annotated[int, Meta(ge=-(2**62), le=2**62)]
 Scalar = str | Integer | float | bool | None
-Line = tuple[str, Integer, str, bool]
 Clock = Annotated[float, Meta(ge=-1e12, le=1e12)]
 ByPhase = Annotated[list[Clock], Meta(min_length=6, max_length=6)]
 
@@ -95,7 +97,7 @@ class PayloadSums(Struct, array_like=True):
     subject: Subject
 
 
-class TrafficSums(Struct):
+class TrafficSums(Record, tag="traffic"):
     """Totals so far, of the entries that changed."""
 
     submissions: list[SubmissionSums] = []
@@ -120,7 +122,7 @@ class Allowance(Struct, array_like=True):
     """The cores that a Dask worker's process may use."""
 
     cores: Annotated[float, Meta(gt=0, le=1e6)]
-    limited_by: Literal["affinity", "quota", "allocation"] | None
+    limited_by: CoreLimit
     shared_by: str
     """The same for all processes that share these cores."""
     machine_cores: Integer | None
@@ -140,7 +142,7 @@ class ProcessFacts(Struct):
     """A free-threaded build turns its GIL on when it imports an extension that needs one."""
 
 
-class Window(TrafficSums, kw_only=True, tag="window", tag_field="kind"):
+class Window(TrafficSums, kw_only=True, tag="window"):
     start: Clock
     end: Clock
     cpu: Clock = 0.0
@@ -158,11 +160,10 @@ class Window(TrafficSums, kw_only=True, tag="window", tag_field="kind"):
     allowance: Allowance | None = None
     dask_schedulers: list[DaskSchedulerWindow] = []
     gauges: dict[str, Amount] = {}
-    loops: list[dict[str, Any]] = []
     process: ProcessFacts | None = None
 
 
-class Greeting(Struct):
+class Hello(Record, tag="hello"):
     pid: Integer
     parent: Integer
     host: str
@@ -175,7 +176,7 @@ class Greeting(Struct):
     helper: bool = False
 
 
-class Role(Struct):
+class Role(Record, tag="role"):
     role: ProcessRole
     name: str
     engine: str | None = None
@@ -183,71 +184,40 @@ class Role(Struct):
     task: str | None = None
 
 
-class Ending(Struct):
+class End(Record, tag="end"):
     time: Clock
-    pid: Integer | None = None
-    code: Integer | None = None
     peak_rss: Index | None = None
 
 
-class _Note(Struct, tag_field="kind"):
-    pass
-
-
-class Hello(_Note, tag="hello"):
-    facts: Greeting
-
-
-class RoleNote(_Note, tag="role"):
-    facts: Role
-
-
-class End(_Note, tag="end"):
-    facts: Ending
-
-
-class ChildEnding(_Note, tag="ending"):
+class ChildEnding(Record, tag="ending"):
     """The parent is about to end a child."""
 
-    facts: Ending
+    time: Clock
+    pid: Integer | None
 
 
-class ChildExit(_Note, tag="exit"):
-    facts: Ending
+class ChildExit(Record, tag="exit"):
+    time: Clock
+    pid: Integer | None
+    code: Integer
 
 
-class TrafficNote(_Note, tag="traffic"):
-    facts: TrafficSums
-
-
-class EventNote(_Note, tag="event"):
+class Event(Record, tag="event"):
+    time: Clock
+    name: str
     facts: dict[str, Scalar]
 
 
-class LoopNote(_Note, tag="loops"):
-    facts: dict[str, Any]
+class Fault(Record, tag="fault"):
+    part: str
+    error: str
 
 
-class Fault(_Note, tag="fault"):
-    facts: dict[str, str] = field(default_factory=dict)
-
-
-class Unsampled(_Note, tag="unsampled"):
+class Unsampled(Record, tag="unsampled"):
     """The process allows no safe look at its stacks."""
 
-    facts: dict[str, str]
+    reason: Literal["free-threaded", "audit-hook"]
 
 
-Record = (
-    Unsampled | Window | Hello | RoleNote | End | ChildEnding | ChildExit | TrafficNote | EventNote | LoopNote | Fault
-)
-_decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
-
-
-def decode(line: bytes) -> Record | None:
-    """None for a line that is cut or corrupt."""
-    try:
-        # File names that are not UTF-8 arrive as lone surrogates, which JSON readers refuse.
-        return _decoder.decode(line.replace(b"\\udc", b"\\u00") if b"\\udc" in line and b"\\ud8" not in line else line)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return None
+ProcessRecord = Hello | Role | End | ChildEnding | ChildExit | Fault | Unsampled
+AnyRecord = ProcessRecord | Window | TrafficSums | Event | LoopRecord

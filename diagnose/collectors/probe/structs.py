@@ -1,0 +1,46 @@
+"""Lets one definition of each record serve its writer and its reader.
+
+Outside the job a record is a msgspec struct, whose types and bounds are checked as it is read. Inside, where only the
+standard library is at hand, it is a plain object with the same fields and the same JSON.
+"""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+__all__ = ["Annotated", "Literal", "Meta", "Struct", "replace", "to_builtins"]
+
+if TYPE_CHECKING or not __name__.startswith("_diagnose_probe."):
+    from typing import Annotated, Literal
+
+    from msgspec import Meta, Struct, to_builtins
+    from msgspec.structs import replace
+else:
+    Annotated = Literal = tuple  # Anything that takes a subscript will do.
+    Meta = dict
+
+    class Struct:
+        _fields = ()
+        _is_array_like = False
+        _tag = None
+
+        def __init_subclass__(cls, array_like=False, tag=None, **options_of_the_reader):
+            cls._fields += tuple(vars(cls).get("__annotations__", ()))
+            cls._is_array_like, cls._tag = array_like, tag
+
+        def __init__(self, *values, **named):
+            vars(self).update(zip(self._fields, values, strict=False), **named)
+
+        def __eq__(self, other):
+            return type(other) is type(self) and vars(other) == vars(self)
+
+    def replace(record, **changes):
+        return type(record)(**{**vars(record), **changes})
+
+    def to_builtins(record):
+        """One level deep, for the JSON encoder. A field that was never set is left to the reader's default."""
+        if not isinstance(record, Struct):
+            return None
+        if record._is_array_like:
+            values = [getattr(record, name) for name in record._fields]
+            return [record._tag, *values] if record._tag else values
+        return {"kind": record._tag, **vars(record)} if record._tag else vars(record)

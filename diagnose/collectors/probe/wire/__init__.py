@@ -1,1 +1,0 @@
-"""The records that the probe writes, and where they go."""
