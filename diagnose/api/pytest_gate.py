@@ -11,7 +11,7 @@ from diagnose.gate.rules import ANY, Rules
 from diagnose.reports.text import GATE_WORDS, plain
 from diagnose.workflows.gating import config
 from diagnose.workflows.gating.baseline import load_baseline, save_baseline
-from diagnose.workflows.gating.course import Gating
+from diagnose.workflows.gating.steps import Gating
 
 
 def put_under_gate(item: pytest.Item, marker: pytest.Mark) -> None:

@@ -15,7 +15,7 @@ from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
 from diagnose.reports.terminal.live import live_display
 from diagnose.workflows.gating.config import Flags
-from diagnose.workflows.gating.course import gating_for
+from diagnose.workflows.gating.steps import gating_for
 from diagnose.workflows.outputs import Outputs, diagnose
 from diagnose.workflows.recordings import RecordingWriter
 

@@ -9,8 +9,8 @@ from diagnose.gate.rules import DEFAULT_SLOWDOWN, RUNS_NEEDED, Rules
 from diagnose.recording.model import Run
 from diagnose.workflows.gating.baseline import load_baseline
 from diagnose.workflows.gating.config import Flags, for_command
-from diagnose.workflows.gating.course import GATE_STATUS
 from diagnose.workflows.gating.github import publish_to_github
+from diagnose.workflows.gating.steps import GATE_STATUS
 from diagnose.workflows.job_command import JobCommand, job_command
 from diagnose.workflows.messages import say
 from diagnose.workflows.outputs import Outputs, diagnose

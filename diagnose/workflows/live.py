@@ -1,4 +1,4 @@
-"""What the user sees while the job runs: a sign of life, and a hang as it happens."""
+"""What the user sees while the job runs: a status line, and a hang as it happens."""
 
 import contextlib
 import signal
@@ -84,7 +84,7 @@ def live_view(session: Session) -> Iterator[None]:
         yield
         return
     line = StatusLine(session.job.set_terminal_reset)
-    show = Poll("showing a sign of life", lambda: line.show(_status(session, history)), every_s=1, due_s=_SILENT_FOR_S)
+    show = Poll("showing the status line", lambda: line.show(_status(session, history)), every_s=1, due_s=_SILENT_FOR_S)
     session.poller.polls.append(show)
     session.suspension.before_stop = line.hide
     on_resize = signal.signal(signal.SIGWINCH, lambda *_: line.hide())

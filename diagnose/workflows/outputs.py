@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from diagnose.gate.result import Gate
     from diagnose.recording.model import Recording, Run
     from diagnose.workflows.gating.config import Flags
-    from diagnose.workflows.gating.course import Gating
+    from diagnose.workflows.gating.steps import Gating
 
 FORMATS = ("json", "html", "markdown", "junit", "trace", "speedscope")
 STANDARD_OUTPUT = "-"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from diagnose.workflows.gating.config import Flags
-from diagnose.workflows.gating.course import gating_for
+from diagnose.workflows.gating.steps import gating_for
 from diagnose.workflows.outputs import Outputs
 from diagnose.workflows.recordings import open_recording
 

@@ -12,7 +12,7 @@ from diagnose.errors import DiagnoseError
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
 from diagnose.workflows.gating.config import Flags
-from diagnose.workflows.gating.course import gating_for
+from diagnose.workflows.gating.steps import gating_for
 from diagnose.workflows.job_command import JobCommand
 from diagnose.workflows.live import live_view
 from diagnose.workflows.messages import report_error, say

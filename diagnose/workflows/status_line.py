@@ -1,4 +1,4 @@
-"""A sign of life on the terminal's last row, which a scroll region keeps apart from the job's output."""
+"""A status line on the terminal's last row, which a scroll region keeps apart from the job's output."""
 
 import contextlib
 import os
