@@ -1,4 +1,4 @@
-"""An engine and a finding are each added by one new module, in a copy of the package, with no edit to any other."""
+"""An engine and a finding are each added by new modules of their own, in a copy of the package, with no edit to any other."""
 
 import json
 import shutil
@@ -23,6 +23,48 @@ PROFILE = Profile(
     usual_fixes={"io-bound": "Raise `threads`."},
 )
 """
+HOOKS = """
+from ..accounting.accounts import WAIT
+from ._wrappers import name_of
+
+
+def hook_crew(probe, module):
+    def around_task(run):
+        def run_task(crew, function, item):
+            account = probe.local.account
+            if account.engine is None:
+                account.become_lane("toy")
+            account.begin_task(*name_of(function))
+            try:
+                return run(crew, function, item)
+            finally:
+                account.end_task(WAIT)
+
+        return run_task
+
+    probe.patches.wrap(module.Crew, "_run", around_task)
+
+
+HOOKS = {"toy": hook_crew}
+"""
+LIBRARY = """
+import threading
+
+
+class Crew:
+    def __init__(self, threads):
+        self.threads = threads
+
+    def _run(self, function, item):
+        function(item)
+
+    def map(self, function, items):
+        items = iter(items)
+        work = lambda: [self._run(function, item) for item in items]
+        threads = [threading.Thread(target=work) for _ in range(self.threads)]
+        for step in (threading.Thread.start, threading.Thread.join):
+            list(map(step, threads))
+"""
 FINDING = """
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -46,6 +88,8 @@ def python(tmp_path_factory):
     folder = tmp_path_factory.mktemp("extended")
     package = shutil.copytree(Path(diagnose.__file__).parent, folder / "diagnose")
     (package / "analyzers/engines/profiles/toy.py").write_text(PROFILE)
+    (package / "collectors/probe/engines/toy.py").write_text(HOOKS)
+    (folder / "toy.py").write_text(LIBRARY)
     (package / "analyzers/findings/scheduling/odd_workers.py").write_text(FINDING)
     run = timeline([back_to_back(40, 1.0)] * 3, shares={"compute": 0.25, "io": 0.75})
     for worker in run.workers:
@@ -66,6 +110,17 @@ def test_the_report_has_the_new_finding_in_the_new_engine_s_words_and_a_gate_can
     assert code == {"io-bound": "toy.Crew(threads=12)", "odd-workers": "toy.Crew(4)"}
     assert report["sizing"]["advice"].endswith(f"\ntoy.Crew({report['sizing']['workers']})")
     assert (result.returncode, report["gate"]["reasons"]) == (3, ["Found odd-workers at job.py:20. One is alone."])
+
+
+def test_a_real_job_on_the_new_engine_has_workers_tasks_and_the_new_finding(python, tmp_path):
+    job = "import time, toy; toy.Crew(3).map(time.sleep, [0.2] * 30)"
+    result = python("-m", "diagnose", "run", "--json", tmp_path / "report.json", "--", sys.executable, "-c", job)
+
+    assert result.returncode == 0, result.stderr
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["job"]["engines"] == ["toy"]
+    assert (len(report["workers"]), sum(worker["tasks"] for worker in report["workers"])) == (3, 30)
+    assert any(finding["advice"].endswith("toy.Crew(4)") for finding in report["findings"])
 
 
 def test_explain_knows_both(python):

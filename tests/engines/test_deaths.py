@@ -60,6 +60,24 @@ def how_they_died(result):
     return [death.how for death in deaths(View(result.run))]
 
 
+def test_the_job_ends_its_workers_by_their_pids(tmp_path):
+    job = """
+        import psutil
+
+        children = [mp.Process(target=stay, args=(mark,)) for mark in "ab"]
+        for child, mark in zip(children, "ab"):
+            child.start()
+            wait_for(has_begun(mark))
+        os.kill(children[0].pid, signal.SIGTERM)
+        psutil.Process(children[1].pid).terminate()
+        for child in children:
+            child.join()
+        time.sleep(0.2)
+    """
+    result = run_job(tmp_path, job)
+    assert (len(result.run.workers), deaths(View(result.run))) == (2, [])
+
+
 def test_loky_ends_its_workers_and_their_children(tmp_path):
     job = """
         from joblib import Parallel, delayed

@@ -6,8 +6,7 @@ from diagnose.recording.model import Run
 _WORTH_NAMING = 0.2
 _UNREAD = {
     "source": "their source was not found. Run the code from a file that is also on this machine.",
-    "variables": "before Python 3.13 variables cannot be read safely under a debugger or a tracer written in Python, "
-    "or in a function that uses locals(), vars(), eval() or exec(). Python 3.13 or later shows them.",
+    "variables": "this Python allows no safe look at their variables. Python 3.13 or later shows them.",
 }
 
 

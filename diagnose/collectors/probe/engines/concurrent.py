@@ -9,6 +9,7 @@ from ._wrappers import many_calls, name_of, one_call, submitting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ..accounting.accounts import Account
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 _SERVICE_THREADS = ("asyncio", "Dask-Offload", "Dask-Callback", "Dask-Actor", "Dask-Event", "Dask-GetAddrInfo")
 
 
-def hook_thread_executor(probe: Probe, module: Any) -> None:
+def hook_thread_executor(probe: Probe, module: ModuleType) -> None:
     def begin(account: Account, item: Any) -> None:
         if account.engine is None:
             if account.role or sys.modules["threading"].current_thread().name.startswith(_SERVICE_THREADS):
@@ -48,7 +49,7 @@ def hook_thread_executor(probe: Probe, module: Any) -> None:
     _hook_executor(probe, module.ThreadPoolExecutor)
 
 
-def hook_process_executor(probe: Probe, module: Any) -> None:
+def hook_process_executor(probe: Probe, module: ModuleType) -> None:
     _hook_executor(probe, module.ProcessPoolExecutor)
     probe.patches.wrap(module.ProcessPoolExecutor, "__init__", submitting(probe, "Executor", starts=True))
 

@@ -9,21 +9,22 @@ from .multiprocessing.processes import hook_popen, note_ending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ..context import Probe
     from ._wrappers import Function
 
 
-def hook_parallel(probe: Probe, module: Any) -> None:
+def hook_parallel(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module.Parallel, "__call__", submitting(probe, "Parallel"))
 
 
-def hook_queues(probe: Probe, module: Any) -> None:
+def hook_queues(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module, "dumps", around_any_dumps(probe, 0))
 
 
-def hook_tree_kill(probe: Probe, module: Any) -> None:
+def hook_tree_kill(probe: Probe, module: ModuleType) -> None:
     """loky ends its workers by their pids when a task raises or the caller wants no more results."""
 
     def around_kill(kill_tree: Function) -> Function:

@@ -15,7 +15,7 @@ from .losses import array_shape, own_attributes, pickle_losses, type_name
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from types import FrameType
+    from types import FrameType, ModuleType
     from typing import Any
 
     from ..context import Probe
@@ -45,7 +45,7 @@ class SerializationWatcher:
         except Exception as error:  # Another thread may change the message meanwhile.
             raise_if_from_handler(error)
 
-    def _hook_dask_pickle(self, module: Any) -> None:
+    def _hook_dask_pickle(self, module: ModuleType) -> None:
         def make(original: Callable[..., bytes]) -> Callable[..., bytes]:
             def dumps(x: object, *args: Any, **kwargs: Any) -> bytes:
                 count = self._pickled[id(type(x))] = self._pickled.get(id(type(x)), 0) + 1
@@ -57,7 +57,7 @@ class SerializationWatcher:
 
         self._probe.patches.wrap(module, "dumps", make)
 
-    def _hook_dask_family(self, module: Any) -> None:
+    def _hook_dask_family(self, module: ModuleType) -> None:
         def make(original: Callable[..., Any]) -> Callable[..., Any]:
             def dask_dumps(x: object, *args: Any, **kwargs: Any) -> Any:
                 header, frames = original(x, *args, **kwargs)

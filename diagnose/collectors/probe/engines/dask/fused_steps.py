@@ -8,6 +8,7 @@ from .keys import checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...context import Probe
@@ -17,7 +18,7 @@ SHORTEST_STEP_S = 0.0005
 MAX_STEPS = 16
 
 
-def hook_fused_tasks(probe: Probe, module: Any) -> None:
+def hook_fused_tasks(probe: Probe, module: ModuleType) -> None:
     def around_graph(execute: Function) -> Function:
         def execute_graph(graph: Any, cache: Any, *args: Any, **kwargs: Any) -> Any:
             account = probe.local.account

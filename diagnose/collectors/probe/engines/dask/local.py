@@ -11,6 +11,7 @@ from .keys import begin_task
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...accounting.accounts import Account
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from .._wrappers import Function
 
 
-def hook_local(probe: Probe, module: Any) -> None:
+def hook_local(probe: Probe, module: ModuleType) -> None:
     def note_compute(state: Any) -> None:
         traffic = probe.traffic
         traffic.submitted(traffic.caller(), "compute", (), len(state["ready"]) + len(state["waiting"]))
@@ -69,7 +70,7 @@ def _keyed_loads(probe: Probe, account: Account, key: Any, loads: Function) -> F
     return load_task
 
 
-def hook_multiprocessing(probe: Probe, module: Any) -> None:
+def hook_multiprocessing(probe: Probe, module: ModuleType) -> None:
     def around_get(get_async: Function) -> Function:
         at = get_async.__code__.co_varnames.index("dumps")
         no_pickling = get_async.__globals__["identity"]

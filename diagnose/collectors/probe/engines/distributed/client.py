@@ -15,6 +15,7 @@ from . import departures, notices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...accounting.accounts import Account
@@ -29,7 +30,7 @@ def _graph_call(args: Any, kwargs: Any) -> tuple[set[str], int]:
     return {group_of(key) for key in islice(keys, 4)}, len(keys)
 
 
-def hook_client(probe: Probe, module: Any) -> None:
+def hook_client(probe: Probe, module: ModuleType) -> None:
     def note_scatter(data: Any, seconds: float) -> None:
         probe.traffic.sent(probe.traffic.caller(), "scatter", None, data, estimate(data), seconds)
 
@@ -47,13 +48,13 @@ def hook_client(probe: Probe, module: Any) -> None:
     notices.hook_client(probe, module.Client)
 
 
-def hook_cluster(probe: Probe, module: Any) -> None:
+def hook_cluster(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module.SpecCluster, "__init__", submitting(probe, "Cluster", starts=True))
     notices.hook_cluster(probe, module.SpecCluster)
     departures.hook_cluster(probe, module.SpecCluster)
 
 
-def hook_protocol(probe: Probe, module: Any) -> None:
+def hook_protocol(probe: Probe, module: ModuleType) -> None:
     def around_loads(loads: Function) -> Function:
         def measured_loads(frames: Any, *args: Any, **kwargs: Any) -> Any:
             account = probe.local.account

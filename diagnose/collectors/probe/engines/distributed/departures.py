@@ -9,6 +9,7 @@ from ..dask.keys import group_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...context import Probe
@@ -92,7 +93,7 @@ def _note_dismissals(probe: Probe, cluster: Any) -> None:
             send(probe, [_leaving(address, asked=True)])
 
 
-def hook_memory_monitor(probe: Probe, module: Any) -> None:
+def hook_memory_monitor(probe: Probe, module: ModuleType) -> None:
     """For releases whose nanny kills a worker without telling the scheduler why."""
 
     def note_kill(manager: Any, nanny: Any, before: int) -> None:

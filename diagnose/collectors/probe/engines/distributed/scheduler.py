@@ -10,13 +10,14 @@ from . import departures, notices
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...context import Probe
     from .._wrappers import Function
 
 
-def hook_scheduler(probe: Probe, module: Any) -> None:
+def hook_scheduler(probe: Probe, module: ModuleType) -> None:
     def around_log(log_event: Function) -> Function:
         def noted_event(scheduler: Any, *args: Any, **kwargs: Any) -> Any:
             if len(args) == 2 and type(args[1]) is dict:

@@ -17,6 +17,7 @@ from .coroutines import CoroutineLanes, TimedCoroutine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...context import Probe
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 _COUNTERS = {"disk-read": "spill_read_bytes", "disk-write": "spill_write_bytes"}
 
 
-def hook_worker(probe: Probe, module: Any) -> None:
+def hook_worker(probe: Probe, module: ModuleType) -> None:
     latecomer = Latecomer(probe)
 
     def around_task(run: Function) -> Function:
@@ -60,7 +61,7 @@ def hook_worker(probe: Probe, module: Any) -> None:
     _hook_async_tasks(probe, module)
 
 
-def _hook_async_tasks(probe: Probe, module: Any) -> None:
+def _hook_async_tasks(probe: Probe, module: ModuleType) -> None:
     lanes = CoroutineLanes()
 
     def begin(task: Any) -> Account:
@@ -92,7 +93,7 @@ def _newest_key(worker: Any) -> Any:
     return max((key for key in worker.active_keys if key in tasks), key=lambda key: tasks[key].start_time or 0.0)
 
 
-def hook_spill(probe: Probe, module: Any) -> None:
+def hook_spill(probe: Probe, module: ModuleType) -> None:
     for method in ("__getitem__", "__setitem__"):
         probe.patches.wrap(module.Slow, method, in_phase(probe, SPILL))
 

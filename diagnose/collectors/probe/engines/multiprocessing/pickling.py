@@ -13,6 +13,7 @@ from .fast_path import TINY_BYTES, TINY_S
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...accounting.accounts import Account
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _BUFFERS = (bytes, memoryview)
 
 
-def hook_reduction(probe: Probe, module: Any) -> None:
+def hook_reduction(probe: Probe, module: ModuleType) -> None:
     def around_dump(dump: Function) -> Function:
         def measured_dump(obj: Any, file: Any, *args: Any, **kwargs: Any) -> Any:
             began = perf_counter()
@@ -42,7 +43,7 @@ def hook_reduction(probe: Probe, module: Any) -> None:
         probe.when_imported(name, lambda user: _hook_loads(probe, user))
 
 
-def _hook_loads(probe: Probe, module: Any) -> None:
+def _hook_loads(probe: Probe, module: ModuleType) -> None:
     """`ForkingPickler.loads` is pickle's own builtin, so the module's private name for the class gets a subclass."""
     pickler = module._ForkingPickler
     if isinstance(pickler, type):

@@ -7,6 +7,7 @@ from .._wrappers import many_calls, name_of, one_call, submitting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...accounting.accounts import Account
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from .._wrappers import Function
 
 
-def hook_pool(probe: Probe, module: Any) -> None:
+def hook_pool(probe: Probe, module: ModuleType) -> None:
     def around_worker(worker: Function) -> Function:
         def pool_worker(*args: Any, **kwargs: Any) -> Any:
             if len(args) > 1 and type(args[0]).__module__ == "_queue":

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import os
 import select
+import sys
 from time import perf_counter
 
 from ...accounting.accounts import STARTUP, WAIT, WORK
 from ...accounting.tasks import Tally
+from ...inspection.places import ENGINE
 from ...inspection.sizes import type_name
 from ...wire import ChildEnding, ChildExit, ProcessRole, Role
 from .._wrappers import name_of, submitting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...context import Probe
     from .._wrappers import Function
 
+_SIGTERM = 15
 _POOL_ENGINES = {
     "multiprocessing.pool": "multiprocessing",
     "concurrent.futures.process": "futures",
@@ -26,7 +31,7 @@ _POOL_ENGINES = {
 _SERVICES: dict[str, ProcessRole] = {"multiprocessing.managers": "manager", "distributed.process": "worker"}
 
 
-def hook_process(probe: Probe, module: Any) -> None:
+def hook_process(probe: Probe, module: ModuleType) -> None:
     def around_life(bootstrap: Function) -> Function:
         # Since Python 3.13 a child flushes its queues and ends its daemons later, in an exit handler.
         tidies_up_later = "_exit_function" not in bootstrap.__code__.co_names
@@ -46,9 +51,29 @@ def hook_process(probe: Probe, module: Any) -> None:
 
     probe.patches.wrap(module.BaseProcess, "_bootstrap", around_life)
     probe.patches.wrap(module.BaseProcess, "start", submitting(probe, "Process", starts=True))
+    _hook_kill(probe)
 
 
-def hook_popen(probe: Probe, module: Any) -> None:
+def _hook_kill(probe: Probe) -> None:
+    """A job may also end a worker by its pid, itself or through psutil. SIGKILL is left out: tests feign a crash so."""
+
+    def note_signal(pid: int, number: int) -> None:
+        # An engine also signals workers that are dying already; its own hooks tell those apart.
+        is_engine = probe.places.owner(sys._getframe(3).f_code) == ENGINE
+        if number == _SIGTERM and pid > 0 and pid != probe.hello.pid and not is_engine:
+            probe.send(ChildEnding(perf_counter(), pid))
+
+    def around_kill(kill: Function) -> Function:
+        def noted_kill(*args: Any, **kwargs: Any) -> None:
+            kill(*args, **kwargs)
+            probe.guard("process end", note_signal, *args)
+
+        return noted_kill
+
+    probe.patches.wrap_builtin([sys.modules[os.name], sys.modules["os"]], "kill", around_kill)
+
+
+def hook_popen(probe: Probe, module: ModuleType) -> None:
     """Only a parent learns how its child ended, and only it knows whether that was its own doing."""
 
     def around_poll(poll: Function) -> Function:

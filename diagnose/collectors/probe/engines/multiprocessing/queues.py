@@ -12,6 +12,7 @@ from .fast_path import quick_get
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import ModuleType
     from typing import Any
 
     from ...accounting.accounts import Account
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 _BLOCKING_METHODS = ("acquire", "wait", "join")
 
 
-def hook_queues(probe: Probe, module: Any) -> None:
+def hook_queues(probe: Probe, module: ModuleType) -> None:
     def around_put(put: Function) -> Function:
         def noted_put(queue: Any, *args: Any, **kwargs: Any) -> Any:
             if not args or args[0] is None or probe.local.account.submitting:
@@ -41,12 +42,12 @@ def hook_queues(probe: Probe, module: Any) -> None:
     probe.patches.wrap(module.JoinableQueue, "put", around_put)
 
 
-def hook_connection(probe: Probe, module: Any) -> None:
+def hook_connection(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module._ConnectionBase, "recv", _around_get(probe))
     probe.patches.wrap(module._ConnectionBase, "send", in_phase(probe, SEND))
 
 
-def hook_managers(probe: Probe, module: Any) -> None:
+def hook_managers(probe: Probe, module: ModuleType) -> None:
     def around_call(call: Function) -> Function:
         take = _around_get(probe)(call)
 
