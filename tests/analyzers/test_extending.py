@@ -1,4 +1,4 @@
-"""An engine and a finding are each added by new modules of their own, in a copy of the package, with no edit to any other."""
+"""An engine and a finding are each added as new modules, in a copy of the package, with no edit to any other."""
 
 import json
 import shutil

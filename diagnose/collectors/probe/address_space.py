@@ -5,15 +5,12 @@ glibc reserves 64 MB for the allocations of each new thread, and never gives the
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
+from .context import Probe
 from .cpython import c_function
 from .machine import read_small
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from .context import Probe
 
 STACK_BYTES = 1 << 20
 _THREAD_BYTES = STACK_BYTES + (64 << 20)

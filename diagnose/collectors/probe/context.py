@@ -5,29 +5,24 @@ from __future__ import annotations
 import sys
 import time
 from _thread import _local, get_ident, get_native_id  # type: ignore[attr-defined, unused-ignore]
+from collections.abc import Callable
 from os import getpid
+from typing import Any, Protocol
 
 from . import machine
 from .accounting.accounts import Account
-from .accounting.traffic import Traffic
+from .accounting.traffic import Observer, Traffic
 from .hooking.imports import ImportWatcher
 from .hooking.patches import Patches
 from .inspection.places import Places
 from .interrupts import raise_if_from_handler
-from .wire import Fault
+from .output.sinks import Sink
+from .wire import Fault, Hello, Line, Record, Window
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any, Protocol
 
-    from .accounting.traffic import Observer
-    from .output.sinks import Sink
-    from .wire import Hello, Line, Record, Window
-
-    class Watcher(Protocol):
-        def tick(self, elapsed: float) -> None: ...
-        def add_to(self, window: Window) -> None: ...
+class Watcher(Protocol):
+    def tick(self, elapsed: float) -> None: ...
+    def add_to(self, window: Window) -> None: ...
 
 
 class _ThreadAccount(_local):

@@ -7,8 +7,10 @@ import os
 import sys
 import time
 from _thread import RLock  # type: ignore[attr-defined, unused-ignore]
+from collections.abc import Callable
 from itertools import starmap
 from os import getpid
+from typing import Any
 
 from . import address_space, engines, machine
 from .accounting.accounts import STARTUP, WAIT
@@ -17,20 +19,13 @@ from .context import Probe
 from .inspection.atomic import is_free_threaded
 from .interrupts import raise_if_from_handler
 from .loops.reader import LoopReader
+from .output.listeners import Listener
 from .output.sinks import to_line
 from .sampling.sampler import Sampler
 from .sampling.thread import SamplerThread
 from .serialization.watcher import SerializationWatcher
 from .solvers import SolverWatcher
 from .wire import End, Hello, ProcessFacts, Record
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from .output.listeners import Listener
-
 
 _NOTED_LIBRARIES = ("numpy", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
 _HELPER_PROGRAMS = ("resource_tracker import main", "forkserver import main")

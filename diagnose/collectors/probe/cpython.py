@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import sys
 from _struct import pack
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from collections.abc import Callable
+from typing import Any
 
 _METH_VARARGS_KEYWORDS = 0x3
 

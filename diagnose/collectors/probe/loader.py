@@ -93,6 +93,10 @@ def _first_copies() -> "dict[str, Any]":
     del copies["os"].path  # It calls whatever the job's `os` holds.
     copies["time"] = _imp.create_builtin(copies["time"].__spec__)
     _imp.exec_builtin(copies["time"])
+    # These serve only annotations, and would cost each process 5 ms. Anything that takes a subscript will do instead.
+    for name in ("typing", "types", "collections.abc"):
+        copies[name] = _Module(name)
+        vars(copies[name])["__getattr__"] = lambda _: tuple
     return copies
 
 

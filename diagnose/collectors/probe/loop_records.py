@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from .structs import Annotated, Literal, Meta, Struct
+from typing import Annotated, Literal
+
+from .structs import Meta, Struct
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 Seconds = Annotated[float, Meta(ge=0, le=1e12)]

@@ -5,9 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from .wire import CoreLimit
+from .wire import CoreLimit
 
 _ALLOCATIONS = ("SLURM_CPUS_ON_NODE", "LSB_DJOB_NUMPROC", "NSLOTS", "PBS_NUM_PPN")
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")

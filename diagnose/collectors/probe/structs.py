@@ -4,18 +4,13 @@ Outside the job a record is a msgspec struct, whose types and bounds are checked
 standard library is at hand, it is a plain object with the same fields and the same JSON.
 """
 
-from __future__ import annotations
-
 TYPE_CHECKING = False
-__all__ = ["Annotated", "Literal", "Meta", "Struct", "replace", "to_builtins"]
+__all__ = ["Meta", "Struct", "replace", "to_builtins"]
 
 if TYPE_CHECKING or not __name__.startswith("_diagnose_probe."):
-    from typing import Annotated, Literal
-
     from msgspec import Meta, Struct, to_builtins
     from msgspec.structs import replace
 else:
-    Annotated = Literal = tuple  # Anything that takes a subscript will do.
     Meta = dict
 
     class Struct:

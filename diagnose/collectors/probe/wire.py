@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Annotated, Literal
+
 from .loop_records import Line as Line
 from .loop_records import LoopRecord
 from .loop_records import Record as Record
-from .structs import Annotated, Literal, Meta, Struct
+from .structs import Meta, Struct
 
 ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
 ThreadRole = Literal["main", "feeder", "collector", "event-loop", "scheduler", "other"]

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from time import perf_counter
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from ..wire import Key, ThreadRole
 
-    from ..wire import Key, ThreadRole
-
-    EndedTask = tuple[str, float, float, int, Key | None]
-    """Name, start, end, calls of the user's function, and Dask's key."""
+EndedTask = tuple[str, float, float, int, Key | None]
+"""Name, start, end, calls of the user's function, and Dask's key."""
 
 WORK, WAIT, SERIALIZE, SEND, STARTUP, SPILL = PHASES = range(6)
 """WORK is a lane's task, or whatever another thread does on its own; samples tell what it was."""

@@ -8,15 +8,11 @@ from _struct import Struct  # type: ignore[import-not-found, unused-ignore]
 from itertools import groupby
 from math import frexp
 from time import thread_time
+from typing import Any
 
 from ..output.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
 from ..wire import GroupSums, ThreadWindow
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from .accounts import Account
+from .accounts import Account
 
 SINGLE_TASKS = 5_000
 LONGEST_KEPT = 2

@@ -3,22 +3,17 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Iterable
 from time import perf_counter
 
+from ..inspection.places import Places
 from ..inspection.sizes import describe, type_name
-from ..wire import PayloadSums, Subject, SubmissionSums, TrafficSums
+from ..wire import Line, PayloadSums, Subject, SubmissionSums, TrafficSums
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from ..inspection.places import Places
-    from ..wire import Line
-
-    Site = tuple[Line | None, bool]
-    """A line, and whether a library made the call on its behalf."""
-    Observer = Callable[[object, str | None, Line | None], None]
-    """Is shown a message, with its task and line."""
+Site = tuple[Line | None, bool]
+"""A line, and whether a library made the call on its behalf."""
+Observer = Callable[[object, str | None, Line | None], None]
+"""Is shown a message, with its task and line."""
 
 LARGE_BYTES = 16_000
 OBSERVED_MESSAGES = 3

@@ -7,14 +7,10 @@ imported that module.
 from __future__ import annotations
 
 from _functools import partial  # type: ignore[import-not-found, unused-ignore]
+from typing import Any
 
+from ..context import Probe
 from ..hooking.libraries import when_libraries_load
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ..context import Probe
 
 
 def install(probe: Probe) -> None:

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from _functools import partial  # type: ignore[import-not-found, unused-ignore]
+from collections.abc import Callable
 from time import perf_counter
+from typing import Any
 
+from ..context import Probe
 from ..inspection.sizes import type_name
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from ..context import Probe
-
-    Function = Callable[..., Any]
-    Maker = Callable[[Function], Function]
+Function = Callable[..., Any]
+Maker = Callable[[Function], Function]
 
 _FUNCTION = type(lambda: 0)
 _METHOD = type((lambda: 0).__get__(0))

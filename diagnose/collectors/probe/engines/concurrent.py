@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import sys
+from types import ModuleType
+from typing import Any
 
-from ..accounting.accounts import WAIT
-from ._wrappers import many_calls, name_of, one_call, submitting
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ..accounting.accounts import Account
-    from ..context import Probe
-    from ._wrappers import Function
+from ..accounting.accounts import WAIT, Account
+from ..context import Probe
+from ._wrappers import Function, many_calls, name_of, one_call, submitting
 
 # Engines use these pools for their own chores.
 _SERVICE_THREADS = ("asyncio", "Dask-Offload", "Dask-Callback", "Dask-Actor", "Dask-Event", "Dask-GetAddrInfo")

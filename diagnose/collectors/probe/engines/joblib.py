@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from ._wrappers import submitting
+from types import ModuleType
+from typing import Any
+
+from ..context import Probe
+from ._wrappers import Function, submitting
 from .concurrent import hook_process_executor
 from .multiprocessing.pickling import around_any_dumps
 from .multiprocessing.processes import hook_popen, note_ending
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ..context import Probe
-    from ._wrappers import Function
 
 
 def hook_parallel(probe: Probe, module: ModuleType) -> None:

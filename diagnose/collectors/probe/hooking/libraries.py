@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
+from collections.abc import Callable
+from typing import Any
 
-    from .imports import ImportWatcher
+from .imports import ImportWatcher
 
 
 def when_libraries_load(imports: ImportWatcher, package: dict[str, Any], install: Callable[[Any], None]) -> None:

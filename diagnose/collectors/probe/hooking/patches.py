@@ -6,15 +6,13 @@ and every name that the job already has for it is hooked too.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from ..cpython import builtin_like
 from .trampolines import must_be_hidden, trampoline
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    Function = Callable[..., Any]
+Function = Callable[..., Any]
 
 _Function: Any = type(lambda: None)
 _SlotWrapper = type(object.__init__)

@@ -6,12 +6,9 @@ It has the function's parameters, kind, name and place in the source, so `inspec
 from __future__ import annotations
 
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from types import CodeType, FunctionType
-    from typing import Any
+from collections.abc import Callable
+from types import CodeType, FunctionType
+from typing import Any
 
 _VARARGS, _VARKEYWORDS, _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x4, 0x8, 0x20, 0x80, 0x200
 _HOOK = "_diagnose_hook"

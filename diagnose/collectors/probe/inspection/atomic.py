@@ -15,14 +15,11 @@ import gc
 import sys
 from _functools import partial  # type: ignore[import-not-found, unused-ignore]
 from _operator import not_
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, compress, count, repeat, starmap
+from typing import Any, Literal
 
 from ..cpython import c_function
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-    from typing import Any, Literal
 
 _ONE_CALL = ((),)
 _audit = c_function("PySys_Audit")

@@ -7,12 +7,9 @@ from __future__ import annotations
 
 import sys
 from itertools import repeat
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ..loop_records import NotFinite
+from ..loop_records import NotFinite
 
 _HEAP_TYPE = 1 << 9
 _Function = type(lambda: None)

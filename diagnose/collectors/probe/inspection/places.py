@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import os
 from _weakref import ref
+from types import CodeType, FrameType
+from typing import Any
 
 from ..hooking.trampolines import is_ours
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import CodeType, FrameType
-    from typing import Any
-
-    from ..wire import Line, Window
-    from .snapshot import Frame
+from ..wire import Line, Window
+from .snapshot import Frame
 
 USER, PACKAGE, ENGINE, PROBE, ROOT = range(5)
 """Whose a frame is. ENGINE includes the standard library; above ROOT lie the frames a forked child inherited."""

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from opcode import opname
+from types import CodeType
 
 from .places import short_name
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from types import CodeType
 
 # Each purpose lists files, with the functions that count (none: all).
 _PURPOSES = {

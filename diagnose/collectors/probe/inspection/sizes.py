@@ -5,12 +5,9 @@ from __future__ import annotations
 import gc
 import sys
 from itertools import islice
+from typing import Any
 
 from ..wire import Subject
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _SAMPLED = 6
 _MAX_VISITS = 1_500

@@ -6,16 +6,13 @@ import sys
 from _operator import attrgetter, methodcaller
 from _weakref import ref
 from itertools import accumulate, chain, compress, islice, repeat
+from types import CodeType
+from typing import Any
 
 from .atomic import AtomicRead, have_type, look_up
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import CodeType
-    from typing import Any
-
-    Frame = tuple[ref[CodeType], int]
-    """A function's code, and the offset of the instruction that it is at."""
+Frame = tuple[ref[CodeType], int]
+"""A function's code, and the offset of the instruction that it is at."""
 
 MAX_FRAMES = 20_000
 _FUNCTION = frozenset([id(type(lambda: None))])

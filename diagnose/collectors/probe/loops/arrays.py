@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import time
 from _operator import and_, attrgetter, floordiv, getitem, gt, mul, or_
+from collections.abc import Iterable, Iterator
 from itertools import compress, count, islice, repeat
+from typing import Any
 
-from ..inspection.atomic import have_type
+from ..inspection.atomic import AtomicRead, have_type
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Any
-
-    from ..inspection.atomic import AtomicRead
-
-    Elements = tuple[bytes, str, tuple[int, ...], int]
-    """Their bytes, their `struct` code, the array's shape, and the step between them."""
+Elements = tuple[bytes, str, tuple[int, ...], int]
+"""Their bytes, their `struct` code, the array's shape, and the step between them."""
 
 # NumPy keeps the GIL for fewer than 500 elements.
 MAX_ELEMENTS = 400

@@ -9,17 +9,14 @@ from __future__ import annotations
 
 import sys
 from _operator import add, attrgetter, is_
+from collections.abc import Iterable, Iterator
 from itertools import chain, compress, islice, repeat
+from types import CodeType
+from typing import Any
 
 from .. import cpython
 from ..inspection.atomic import AtomicRead, have_type
 from ..inspection.snapshot import MAX_FRAMES, caller_of, code_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from types import CodeType
-    from typing import Any
 
 _OPTIMIZED = 0x1
 _WORD = 8

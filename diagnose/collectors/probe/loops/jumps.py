@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import CodeType
+from types import CodeType
 
 # Spelled out because importing `opcode` from the sampler's thread could race with the job's imports and forks.
 # A version: (EXTENDED_ARG, the jumps that can go back).

@@ -8,24 +8,18 @@ from __future__ import annotations
 import os
 import sys
 import time
+from types import CodeType
 
 from ..clock import unix_time
+from ..context import Probe
 from ..inspection.objects import loaded_numpy
-from ..inspection.places import PACKAGE, USER, short_name
+from ..inspection.places import PACKAGE, USER, Code, short_name
+from ..inspection.snapshot import Frame
 from ..loop_records import Array, Context, Function, Left, Penalty, Reading, Record, Summary
 from .allowance import Allowance
 from .arrays import subnormal_penalty
 from .jumps import loop_lines
-from .variables import Variables
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import CodeType
-
-    from ..context import Probe
-    from ..inspection.places import Code
-    from ..inspection.snapshot import Frame
-    from .variables import Path, Values
+from .variables import Path, Values, Variables
 
 MAIN_SHARE, OTHER_SHARE = 0.01, 0.004
 """Of one core. The first pays for readings of the user's loops and the outermost; the second for those of the loops

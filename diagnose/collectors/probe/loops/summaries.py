@@ -6,18 +6,12 @@ import sys
 from _operator import add, floordiv, getitem, mul
 from _struct import calcsize, unpack
 from itertools import chain, islice, repeat
+from typing import Any
 
-from ..inspection.atomic import have_type
+from ..inspection.atomic import AtomicRead, have_type
 from ..inspection.objects import loaded_numpy, number, scalar
 from ..loop_records import Array, NotFinite, Summary
-from .arrays import MAX_ELEMENTS, copy_elements
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ..inspection.atomic import AtomicRead
-    from .arrays import Elements
+from .arrays import MAX_ELEMENTS, Elements, copy_elements
 
 _SAMPLED_ITEMS = 17
 _MAX_PARTS = 6

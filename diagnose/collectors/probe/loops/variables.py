@@ -6,21 +6,17 @@ import sys
 from _operator import attrgetter, is_, mul
 from _weakref import ref
 from itertools import chain, compress
+from types import CodeType
+from typing import Any
 
 from ..inspection.atomic import AtomicRead, have_type, look_up
 from ..inspection.objects import class_attribute, class_attribute_type, is_python_class, is_stored
+from ..loop_records import Summary
 from . import frames
 from .summaries import Summaries
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import CodeType
-    from typing import Any
-
-    from ..loop_records import Summary
-
-    Path = tuple[str, ...]
-    """Such as ("self", "tol")."""
+Path = tuple[str, ...]
+"""Such as ("self", "tol")."""
 
 MAX_PATHS = 96
 _MAX_OWNERS = 10

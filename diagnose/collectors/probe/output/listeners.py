@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 import time
+from typing import Any
 
 from ..clock import unix_time
 from ..structs import replace
 from ..wire import Hello, PayloadSums, Record, SubmissionSums, TrafficSums, Window
 from .sinks import to_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 MAX_UNREAD_BYTES = 16 << 20
 # For each kind of entry: the fields that name it, and those that are totals.

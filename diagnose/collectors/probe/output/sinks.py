@@ -5,15 +5,11 @@ from __future__ import annotations
 import _json
 import os
 import time
+from typing import Any
 
 from ..interrupts import raise_if_from_handler
 from ..structs import to_builtins
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ..wire import Record
+from ..wire import Record
 
 SEGMENT_BYTES = 1 << 20
 TALLY_BYTES = 256

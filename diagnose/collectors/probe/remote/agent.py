@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 from ..wire import Role
 from .attachment import Attachment, Lease, Resender
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 LEASE_S = 20.0
 

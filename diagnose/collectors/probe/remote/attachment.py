@@ -7,19 +7,15 @@ import os
 import sys
 import time
 import zlib
+from collections.abc import Callable
+from typing import Any
 
 from .. import current, start_with, stop
 from ..clock import unix_time
+from ..core import RunningProbe
 from ..machine import host_name
 from ..output.listeners import Listener
 from ..output.sinks import Sink
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from ..core import RunningProbe
 
 _LONGEST_STEP_S = 2.0
 _ATTACH_HEAD_START_S = 20.0

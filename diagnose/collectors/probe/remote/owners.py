@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 from ..engines.dask.keys import group_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
 
 MAX_WALK = 20_000
 MAX_NAMES = 2_000

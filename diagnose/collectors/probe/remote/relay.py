@@ -9,14 +9,11 @@ import asyncio
 import pickle
 import sys
 import time
+from typing import Any
 
 from ..clock import unix_time
 from .attachment import Attachment, Lease, Resender, clock_offset
 from .owners import Owners
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 LEASE_S = 15.0
 STEP_S = 0.1

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import time
 
-from ..accounting.accounts import PHASES, WAIT
+from ..accounting.accounts import PHASES, WAIT, Account
 from ..machine import read_small
 from ..wire import StackSample, ThreadWindow
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..accounting.accounts import Account
-
-    Position = tuple[int, int, str, str]
-    """Phase, stack, purpose and instruction."""
+Position = tuple[int, int, str, str]
+"""Phase, stack, purpose and instruction."""
 
 
 _BLOCKING = ("lock", "io", "wait", "drive")

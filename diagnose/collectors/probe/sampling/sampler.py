@@ -6,19 +6,16 @@ from time import perf_counter, process_time, thread_time
 
 from ..accounting.accounts import WAIT, WORK, Account
 from ..accounting.tasks import TaskLog
+from ..context import Probe
 from ..inspection.atomic import obstacle
 from ..inspection.places import Stacks
 from ..inspection.positions import instruction_at, purpose_of
 from ..inspection.snapshot import Snapshot, ThreadFacts, known_threads
+from ..loops.reader import LoopReader
 from ..machine import has_proc
 from ..wire import ThreadRole, ThreadWindow, Unsampled, Window
 from . import switch_interval
 from .meters import Meter, is_blocked
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..context import Probe
-    from ..loops.reader import LoopReader
 
 
 class Sampler:

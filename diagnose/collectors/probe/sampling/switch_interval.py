@@ -9,9 +9,7 @@ from __future__ import annotations
 
 from sys import getswitchinterval, setswitchinterval
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ..accounting.accounts import Account
+from ..accounting.accounts import Account
 
 _DEFAULT_S = 0.005
 _SHORT_S = 0.000217  # No job would choose this one.

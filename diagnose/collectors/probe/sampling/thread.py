@@ -5,21 +5,17 @@ from __future__ import annotations
 import _signal  # type: ignore[import-not-found, unused-ignore]
 import sys
 from _thread import allocate_lock, get_ident, get_native_id, stack_size, start_new_thread
+from collections.abc import Callable
 from gc import get_threshold, set_threshold
 from itertools import chain
 from os import F_OK, access
 from time import perf_counter, sleep, thread_time
 
 from ..address_space import STACK_BYTES
+from ..context import Probe
 from ..cpython import untraced_start
 from . import switch_interval
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from ..context import Probe
-    from .sampler import Sampler
+from .sampler import Sampler
 
 TICK_S = 0.02
 LONGEST_TICK_S = 0.5

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import gc
 import sys
+from collections.abc import Iterator
+from typing import Any
 
 from ..inspection.objects import class_attribute, class_dict, class_order, is_python_class, loaded_numpy
 from ..loop_records import Lost
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
 
 _PICKLE_METHODS = ("__reduce_ex__", "__reduce__", "__getstate__", "__setstate__", "__getnewargs__", "__getnewargs_ex__")
 _REBUILT_BY_CONSTRUCTOR = frozenset(

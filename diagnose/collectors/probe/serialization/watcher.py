@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
+from types import FrameType, ModuleType
+from typing import Any
 
 from ..clock import unix_time
+from ..context import Probe
 from ..inspection.atomic import obstacle
 from ..inspection.objects import loaded_numpy
 from ..inspection.snapshot import Snapshot
 from ..interrupts import raise_if_from_handler
 from ..loop_records import Line, Lost
 from .losses import array_shape, own_attributes, pickle_losses, type_name
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from types import FrameType, ModuleType
-    from typing import Any
-
-    from ..context import Probe
 
 _MAX_REPORTS = 20
 _FIRST_LOOKS = 8

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import _thread
+from types import FrameType
 
+from ..context import Probe
 from ..hooking.libraries import when_libraries_load
 from ..inspection.objects import number
 from ..loop_records import Solved
-from ._calls import Calls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import FrameType
-
-    from ..context import Probe
-    from ._calls import Outcome
+from ._calls import Calls, Outcome
 
 _MAX_TALLIES = 200
 _MAX_MESSAGE = 200

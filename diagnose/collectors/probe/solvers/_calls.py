@@ -5,20 +5,16 @@ from __future__ import annotations
 import _thread
 import sys
 import time
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
 
+from ..context import Probe
 from ..inspection.objects import scalar
 from ..inspection.places import PACKAGE, PROBE
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from types import FrameType
-    from typing import Any
-
-    from ..context import Probe
-
-    Function = Callable[..., Any]
-    Reader = Callable[["Call", "Arguments", Any], "Outcome | None"]
+Function = Callable[..., Any]
+Reader = Callable[["Call", "Arguments", Any], "Outcome | None"]
 
 _PART = "solver watcher"
 _Function = type(lambda: None)

@@ -6,17 +6,13 @@ method. `minimize`, `root` and the `fmin_*` family all call those.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from ..inspection.objects import attribute, loaded_numpy, scalar
-from ._calls import Outcome
+from ._calls import Arguments, Call, Calls, Outcome, Reader
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from ._calls import Arguments, Call, Calls, Reader
-
-    Rule = Callable[[Arguments, Any], Outcome]
+Rule = Callable[[Arguments, Any], Outcome]
 
 _TOLERANCES = ("tol", "rtol", "gtol", "xtol", "xatol", "ftol", "atol")
 _EVALUATION_LIMITS = ("maxfev", "maxfun", "max_nfev")

@@ -3,16 +3,11 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from ..inspection.objects import attribute, class_dict, class_order, loaded_numpy, scalar
-from ._calls import Call, Outcome
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from ._calls import Calls
+from ._calls import Call, Calls, Outcome
 
 # These test for convergence, but reach their limit without a warning.
 _SILENT = frozenset(

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from ..inspection.objects import attribute, class_dict, scalar
-from ._calls import Outcome
+from ._calls import Arguments, Call, Calls, Outcome, Reader
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from ._calls import Arguments, Call, Calls, Reader
-
-    Rule = Callable[[Call, Arguments, Any], Outcome | None]
+Rule = Callable[[Call, Arguments, Any], Outcome | None]
 
 _class_name = class_dict(type)["__name__"].__get__
 

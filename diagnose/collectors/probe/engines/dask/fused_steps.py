@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 from time import perf_counter
+from types import ModuleType
+from typing import Any
 
+from ...context import Probe
+from .._wrappers import Function
 from .keys import checksum
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...context import Probe
-    from .._wrappers import Function
 
 SHORTEST_STEP_S = 0.0005
 MAX_STEPS = 16

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 from zlib import crc32
 
+from ...accounting.accounts import Account
 from ...wire import Key
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
-    from ...accounting.accounts import Account
 
 MAX_NEEDS = 16
 _DIGITS = str.maketrans("", "", "0123456789")

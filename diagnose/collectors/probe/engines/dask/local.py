@@ -3,20 +3,14 @@
 from __future__ import annotations
 
 from operator import getitem
+from types import ModuleType
+from typing import Any
 
-from ...accounting.accounts import SERIALIZE, WORK
+from ...accounting.accounts import SERIALIZE, WORK, Account
 from ...accounting.traffic import NOWHERE
-from .._wrappers import in_phase
+from ...context import Probe
+from .._wrappers import Function, in_phase
 from .keys import begin_task
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...accounting.accounts import Account
-    from ...context import Probe
-    from .._wrappers import Function
 
 
 def hook_local(probe: Probe, module: ModuleType) -> None:

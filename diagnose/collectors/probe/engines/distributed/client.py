@@ -5,22 +5,16 @@ from __future__ import annotations
 import sys
 from itertools import islice
 from time import perf_counter
+from types import ModuleType
+from typing import Any
 
-from ...accounting.accounts import SERIALIZE
+from ...accounting.accounts import SERIALIZE, Account
 from ...accounting.traffic import LARGE_BYTES, NOWHERE
+from ...context import Probe
 from ...inspection.sizes import estimate, type_name
-from .._wrappers import in_phase, submitting
+from .._wrappers import Function, in_phase, submitting
 from ..dask.keys import group_of
 from . import departures, notices
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...accounting.accounts import Account
-    from ...context import Probe
-    from .._wrappers import Function
 
 
 def _graph_call(args: Any, kwargs: Any) -> tuple[set[str], int]:

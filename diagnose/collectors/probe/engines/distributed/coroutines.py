@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from time import perf_counter
+from typing import Any
 
 from ...accounting.accounts import PHASES, SPILL, WAIT, WORK, Account
 from ...accounting.tasks import TaskLog
 from ...wire import ThreadWindow, Window
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 AWAITING = SPILL
 """The phase of a task that is suspended. No lane spills, so the number is free."""

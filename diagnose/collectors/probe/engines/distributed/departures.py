@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from time import perf_counter
+from types import ModuleType
+from typing import Any
 
+from ...context import Probe
 from ...wire import Event
+from .._wrappers import Function
 from ..dask.keys import group_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...context import Probe
-    from .._wrappers import Function
 
 # The reasons that a closing worker gives. Any other is a fault, such as a failed heartbeat.
 _ASKED = ("restart", "scheduler-close", "worker-lifetime", "worker-close-gracefully")

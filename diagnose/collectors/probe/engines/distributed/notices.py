@@ -5,16 +5,12 @@ from __future__ import annotations
 import os
 import sys
 import time
+from typing import Any
 
 from ...accounting.accounts import STARTUP
+from ...context import Probe
 from ...output.sinks import to_line
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ...context import Probe
-    from .._wrappers import Function, Maker
+from .._wrappers import Function, Maker
 
 NOTICES = "clusters"
 """A file in the spool. It exists only if somebody reads it."""

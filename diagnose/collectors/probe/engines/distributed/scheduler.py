@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 from itertools import islice
+from types import ModuleType
+from typing import Any
 
+from ...context import Probe
 from ...wire import DaskSchedulerWindow, Scalar, Window
+from .._wrappers import Function
 from ..dask.keys import group_of
 from . import departures, notices
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...context import Probe
-    from .._wrappers import Function
 
 
 def hook_scheduler(probe: Probe, module: ModuleType) -> None:

@@ -5,23 +5,18 @@ from __future__ import annotations
 import os
 from _thread import allocate_lock
 from time import perf_counter
+from types import ModuleType
+from typing import Any
 from zlib import crc32
 
 from ...accounting.accounts import SPILL, WAIT, Account
+from ...context import Probe
 from ...machine import read_small, usable_cores, variable
 from ...wire import Allowance, DaskWorkerWindow, Window
-from .._wrappers import in_phase
+from .._wrappers import Function, in_phase
 from ..dask.keys import begin_task
 from . import notices
 from .coroutines import CoroutineLanes, TimedCoroutine
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...context import Probe
-    from .._wrappers import Function
 
 _COUNTERS = {"disk-read": "spill_read_bytes", "disk-write": "spill_write_bytes"}
 

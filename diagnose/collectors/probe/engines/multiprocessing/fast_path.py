@@ -6,15 +6,11 @@ time in each task stay exact. Their pickling and sending count as transfer.
 
 from __future__ import annotations
 
-from ...accounting.accounts import SEND, SERIALIZE, WAIT
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ...accounting.accounts import Account
-    from ...context import Probe
-    from .._wrappers import Function
+from ...accounting.accounts import SEND, SERIALIZE, WAIT, Account
+from ...context import Probe
+from .._wrappers import Function
 
 TINY_BYTES = 512
 TINY_S = 20e-6

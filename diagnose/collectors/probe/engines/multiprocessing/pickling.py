@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 from time import perf_counter
+from types import ModuleType
+from typing import Any
 
-from ...accounting.accounts import SEND, SERIALIZE
-from ...accounting.traffic import LARGE_BYTES, NOWHERE, OBSERVED_MESSAGES
+from ...accounting.accounts import SEND, SERIALIZE, Account
+from ...accounting.traffic import LARGE_BYTES, NOWHERE, OBSERVED_MESSAGES, Flow
+from ...context import Probe
 from ...wire import TrafficSums
-from .._wrappers import name_of
+from .._wrappers import Function, Maker, name_of
 from . import fast_path
 from .fast_path import TINY_BYTES, TINY_S
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...accounting.accounts import Account
-    from ...accounting.traffic import Flow
-    from ...context import Probe
-    from .._wrappers import Function, Maker
 
 _BUFFERS = (bytes, memoryview)
 

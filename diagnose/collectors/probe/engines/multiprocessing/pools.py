@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from ...accounting.accounts import SEND, WAIT
-from .._wrappers import many_calls, name_of, one_call, submitting
+from types import ModuleType
+from typing import Any
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...accounting.accounts import Account
-    from ...context import Probe
-    from .._wrappers import Function
+from ...accounting.accounts import SEND, WAIT, Account
+from ...context import Probe
+from .._wrappers import Function, many_calls, name_of, one_call, submitting
 
 
 def hook_pool(probe: Probe, module: ModuleType) -> None:

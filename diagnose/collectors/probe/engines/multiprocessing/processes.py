@@ -6,21 +6,16 @@ import os
 import select
 import sys
 from time import perf_counter
+from types import ModuleType
+from typing import Any
 
 from ...accounting.accounts import STARTUP, WAIT, WORK
 from ...accounting.tasks import Tally
+from ...context import Probe
 from ...inspection.places import ENGINE
 from ...inspection.sizes import type_name
 from ...wire import ChildEnding, ChildExit, ProcessRole, Role
-from .._wrappers import name_of, submitting
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...context import Probe
-    from .._wrappers import Function
+from .._wrappers import Function, name_of, submitting
 
 _SIGTERM = 15
 _POOL_ENGINES = {

@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 import sys
+from types import ModuleType
+from typing import Any
 
-from ...accounting.accounts import SEND, STARTUP, WAIT, WORK
+from ...accounting.accounts import SEND, STARTUP, WAIT, WORK, Account
+from ...accounting.traffic import Site
+from ...context import Probe
 from ...hooking.trampolines import is_ours
 from ...inspection.sizes import type_name
-from .._wrappers import in_phase, name_of
+from .._wrappers import Function, Maker, in_phase, name_of
 from .fast_path import quick_get
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from types import ModuleType
-    from typing import Any
-
-    from ...accounting.accounts import Account
-    from ...accounting.traffic import Site
-    from ...context import Probe
-    from .._wrappers import Function, Maker
 
 _BLOCKING_METHODS = ("acquire", "wait", "join")
 
