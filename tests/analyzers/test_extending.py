@@ -29,20 +29,17 @@ from ._wrappers import name_of
 
 
 def hook_crew(probe, module):
-    def around_task(run):
-        def run_task(crew, function, item):
-            account = probe.local.account
-            if account.engine is None:
-                account.become_lane("toy")
-            account.begin_task(*name_of(function))
-            try:
-                return run(crew, function, item)
-            finally:
-                account.end_task(WAIT)
+    def run_task(run, crew, function, item):
+        account = probe.local.account
+        if account.engine is None:
+            account.become_lane("toy")
+        account.begin_task(*name_of(function))
+        try:
+            return run(crew, function, item)
+        finally:
+            account.end_task(WAIT)
 
-        return run_task
-
-    probe.patches.wrap(module.Crew, "_run", around_task)
+    probe.patches.wrap(module.Crew, "_run", run_task)
 
 
 HOOKS = {"toy": hook_crew}

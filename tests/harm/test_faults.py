@@ -10,8 +10,8 @@ from tests.support.side_by_side import faults, same_as_bare, tasks_seen
 SABOTAGE = """
     import sys, types
 
-    SPARED = ("hook_", "_hook_", "around_", "_around_", "in_phase", "submitting", "__", "_timed_loads", "_keyed_loads")
-    SPARED += ("raise_if_from_handler",)
+    SPARED = ("hook_", "_hook_", "dumps_hook", "_get_hook", "preceded_by", "in_phase", "submitting", "__")
+    SPARED += ("_timed_loads", "_keyed_loads", "raise_if_from_handler")
 
     def fail(*args, **kwargs):
         raise ZeroDivisionError

@@ -194,10 +194,6 @@ def test_a_property_that_takes_an_attributes_place_is_not_run(tmp_path, python):
 @everywhere
 def test_loops_are_found_in_this_versions_bytecode(tmp_path, python):
     source = """
-        import opcode
-        extended, backward = jumps.OPCODES[sys.version_info[:2]]
-        assert extended == opcode.EXTENDED_ARG
-        assert all("JUMP" in opcode.opname[each] for each in backward)
         for head in ("for _ in x:", "while x:"):
             for length in (1, 300):
                 code = compile("a()\\n" + head + "\\n" + "    b()\\n" * length + "c()\\n", "job", "exec")

@@ -11,7 +11,9 @@ if TYPE_CHECKING or not __name__.startswith("_diagnose_probe."):
     from msgspec import Meta, Struct, to_builtins
     from msgspec.structs import replace
 else:
-    Meta = dict
+
+    def Meta(**bounds):
+        return None
 
     class Struct:
         _fields = ()

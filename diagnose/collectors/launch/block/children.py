@@ -40,10 +40,10 @@ def reach_children(probe: Probe, spool: Spool) -> Iterator[None]:
 def _hook_preparation(probe: Probe, spawn: Any, spool: Spool) -> None:
     """A fork server older than the block has the old environment, so the probe travels with each child's data."""
 
-    def around(prepare: Callable[[str], dict[str, Any]]) -> Callable[[str], dict[str, Any]]:
-        return lambda name: {**prepare(name), "diagnose": _StartsProbe(spool)}
+    def with_probe(prepare: Callable[[str], dict[str, Any]], name: str) -> dict[str, Any]:
+        return {**prepare(name), "diagnose": _StartsProbe(spool)}
 
-    probe.patches.wrap(spawn, "get_preparation_data", around)
+    probe.patches.wrap(spawn, "get_preparation_data", with_probe)
 
 
 class _StartsProbe:

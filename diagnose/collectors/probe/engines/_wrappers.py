@@ -11,7 +11,6 @@ from ..context import Probe
 from ..inspection.sizes import type_name
 
 Function = Callable[..., Any]
-Maker = Callable[[Function], Function]
 
 _FUNCTION = type(lambda: 0)
 _METHOD = type((lambda: 0).__get__(0))
@@ -46,49 +45,53 @@ def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
     return name, 1
 
 
-def in_phase(probe: Probe, phase: int) -> Maker:
-    def make(original: Function) -> Function:
-        def timed(*args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            previous = account.switch(phase)
-            try:
-                return original(*args, **kwargs)
-            finally:
-                account.switch(previous)
+def in_phase(probe: Probe, phase: int) -> Function:
+    def timed(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        previous = account.switch(phase)
+        try:
+            return original(*args, **kwargs)
+        finally:
+            account.switch(previous)
 
-        return timed
-
-    return make
+    return timed
 
 
-def submitting(probe: Probe, api: str, read_call: Function | None = None, starts: bool = False) -> Maker:
+def preceded_by(probe: Probe, part: str, action: Function) -> Function:
+    """Calls `action(probe, first argument)` before the function."""
+
+    def preceded(original: Function, owner: Any, /, *args: Any, **kwargs: Any) -> Any:
+        probe.guard(part, action, probe, owner)
+        return original(owner, *args, **kwargs)
+
+    return preceded
+
+
+def submitting(probe: Probe, api: str, read_call: Function | None = None, starts: bool = False) -> Function:
     """Notes the line of a call that hands out work. `read_call(args, kwargs)` gives task names and their count."""
 
-    def make(original: Function) -> Function:
-        def submit(*args: Any, **kwargs: Any) -> Any:
-            account, entry = probe.local.account, None
-            try:
-                traffic = probe.traffic
-                names, tasks = read_call(args, kwargs) if read_call else ((), 0)
-                site = traffic.last_site if account.submitting and not starts else traffic.caller()
-                if site[0] is None or (account.submitting and api not in ("Pool", "Executor")):
-                    # An engine's own call, on behalf of the last one that the user made.
-                    traffic.name_tasks(names, traffic.last_site)
-                else:
-                    entry = traffic.submitted(site, api, names, tasks, starts)
-            except Exception as error:
-                probe.note_fault(api, error)
-            nested, account.submitting, began = account.submitting, True, perf_counter()
-            try:
-                return original(*args, **kwargs)
-            finally:
-                account.submitting = nested
-                if entry is not None:
-                    entry.seconds += perf_counter() - began
+    def submit(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        account, entry = probe.local.account, None
+        try:
+            traffic = probe.traffic
+            names, tasks = read_call(args, kwargs) if read_call else ((), 0)
+            site = traffic.last_site if account.submitting and not starts else traffic.caller()
+            if site[0] is None or (account.submitting and api not in ("Pool", "Executor")):
+                # An engine's own call, on behalf of the last one that the user made.
+                traffic.name_tasks(names, traffic.last_site)
+            else:
+                entry = traffic.submitted(site, api, names, tasks, starts)
+        except Exception as error:
+            probe.note_fault(api, error)
+        nested, account.submitting, began = account.submitting, True, perf_counter()
+        try:
+            return original(*args, **kwargs)
+        finally:
+            account.submitting = nested
+            if entry is not None:
+                entry.seconds += perf_counter() - began
 
-        return submit
-
-    return make
+    return submit
 
 
 def one_call(args: Any, kwargs: Any) -> tuple[tuple[str, ...], int]:

@@ -27,19 +27,16 @@ def hook_thread_executor(probe: Probe, module: ModuleType) -> None:
         function, args = item.task[:2] if hasattr(item, "task") else (item.fn, item.args)
         account.begin_task(*name_of(function, args))
 
-    def around_run(run: Function) -> Function:
-        def run_item(item: Any, *args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            probe.guard("thread pools", begin, account, item)
-            try:
-                return run(item, *args, **kwargs)
-            finally:
-                if account.engine:
-                    account.end_task(WAIT)
+    def run_item(run: Function, item: Any, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        probe.guard("thread pools", begin, account, item)
+        try:
+            return run(item, *args, **kwargs)
+        finally:
+            if account.engine:
+                account.end_task(WAIT)
 
-        return run_item
-
-    probe.patches.wrap(module._WorkItem, "run", around_run)
+    probe.patches.wrap(module._WorkItem, "run", run_item)
     _hook_executor(probe, module.ThreadPoolExecutor)
 
 

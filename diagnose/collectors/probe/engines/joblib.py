@@ -6,9 +6,9 @@ from types import ModuleType
 from typing import Any
 
 from ..context import Probe
-from ._wrappers import Function, submitting
+from ._wrappers import preceded_by, submitting
 from .concurrent import hook_process_executor
-from .multiprocessing.pickling import around_any_dumps
+from .multiprocessing.pickling import dumps_hook
 from .multiprocessing.processes import hook_popen, note_ending
 
 
@@ -17,22 +17,17 @@ def hook_parallel(probe: Probe, module: ModuleType) -> None:
 
 
 def hook_queues(probe: Probe, module: ModuleType) -> None:
-    probe.patches.wrap(module, "dumps", around_any_dumps(probe, 0))
+    probe.patches.wrap(module, "dumps", dumps_hook(probe, 0))
 
 
 def hook_tree_kill(probe: Probe, module: ModuleType) -> None:
     """loky ends its workers by their pids when a task raises or the caller wants no more results."""
+    probe.patches.wrap(module, "kill_process_tree", preceded_by(probe, "process end", _note_kill))
 
-    def around_kill(kill_tree: Function) -> Function:
-        def noted_kill(process: Any, *args: Any, **kwargs: Any) -> Any:
-            popen = getattr(process, "_popen", None)
-            if popen is not None:
-                probe.guard("process end", note_ending, probe, popen)
-            return kill_tree(process, *args, **kwargs)
 
-        return noted_kill
-
-    probe.patches.wrap(module, "kill_process_tree", around_kill)
+def _note_kill(probe: Probe, process: Any) -> None:
+    if getattr(process, "_popen", None) is not None:
+        note_ending(probe, process._popen)
 
 
 HOOKS = {

@@ -15,7 +15,6 @@ from .trampolines import must_be_hidden, trampoline
 Function = Callable[..., Any]
 
 _Function: Any = type(lambda: None)
-_SlotWrapper = type(object.__init__)
 _INHERITED = object()
 
 
@@ -26,26 +25,23 @@ class Patches:
         self.replaced: list[tuple[Any, str, Any, Any]] = []
         """Owner, name, what was stored there, and what is now."""
 
-    def wrap(self, owner: Any, name: str, make_hook: Callable[[Any], Function]) -> None:
-        """Send the calls of `owner.name` to `make_hook(original)`. AttributeError if the engine has no such thing.
+    def wrap(self, owner: Any, name: str, hook: Function) -> None:
+        """Turn each call of `owner.name` into `hook(original, ...)`. AttributeError if the engine has no such thing.
 
         The hook gets by position all that can be passed by position, with the defaults filled in.
         """
         function = getattr(owner, name)
         function = getattr(function, "__func__", function)
-        if type(function) is _SlotWrapper:  # A method that the class inherits from C has no code to swap.
-            self.replace(owner, name, make_hook(function))
-            return
         if type(function) is not _Function:
             raise TypeError(f"{name} is not a Python function")
         original, is_hidden = _copy_of(function), must_be_hidden(function)
-        function.__code__ = trampoline(original, make_hook(original), is_hidden)
+        function.__code__ = trampoline(original, hook.__get__(original), is_hidden)
         if is_hidden:
             vars(function).setdefault("__wrapped__", original)  # It leads `inspect.getsource` to the source.
         self.hooked.append((function, original, function.__code__))
 
     def wrap_builtin(self, modules: list[Any], name: str, make_hook: Callable[[Any], Function]) -> None:
-        """As `wrap`, in each of `modules` that holds the builtin. Arguments arrive as they were given."""
+        """Send its calls to `make_hook(original)`, in each of `modules` that holds the builtin."""
         original = getattr(modules[0], name)
         if type(original) is type(len):
             builtin = builtin_like(original, make_hook(original))

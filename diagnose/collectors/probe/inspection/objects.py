@@ -18,7 +18,7 @@ _Module = type(sys)
 _ClassDict = type(type.__dict__)
 class_order = type.__dict__["__mro__"].__get__
 class_dict = type.__dict__["__dict__"].__get__
-_class_name = type.__dict__["__name__"].__get__
+class_name = type.__dict__["__name__"].__get__
 _class_flags = type.__dict__["__flags__"].__get__
 
 
@@ -47,7 +47,7 @@ def is_stored(kind: type, name: str) -> bool:
     shared = class_attribute_type(kind, name)
     if shared is None or shared is _Slot or class_attribute_type(shared, "__get__") is None:
         return True
-    return bool(_class_name(shared) == "_tuplegetter")
+    return bool(class_name(shared) == "_tuplegetter")
 
 
 def attribute(owner: Any, name: str) -> Any:

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import sys
+from opcode import opmap
 from types import CodeType
 
-# Spelled out because importing `opcode` from the sampler's thread could race with the job's imports and forks.
-# A version: (EXTENDED_ARG, the jumps that can go back).
-OPCODES = {
-    (3, 10): (144, (113, 114, 115)),
-    (3, 11): (144, (140, 173, 174, 175, 176)),
-    (3, 12): (144, (140,)),
-    (3, 13): (71, (77,)),
-    (3, 14): (69, (75,)),
-}
+_EXTENDED_ARG = opmap["EXTENDED_ARG"]
+# Before Python 3.11 a jump gives its target, which may lie either way.
+_ABSOLUTE_JUMPS = ("JUMP_ABSOLUTE", "POP_JUMP_IF_FALSE", "POP_JUMP_IF_TRUE") if sys.version_info < (3, 11) else ()
+_JUMPS = [
+    number
+    for name, number in opmap.items()
+    if name in _ABSOLUTE_JUMPS or name == "JUMP_BACKWARD" or name.startswith("POP_JUMP_BACKWARD")
+]
 
 
 def loop_lines(code: CodeType) -> frozenset[int]:
@@ -29,16 +29,13 @@ def loop_lines(code: CodeType) -> frozenset[int]:
 
 
 def _backward_jumps(bytecode: bytes) -> list[tuple[int, int]]:
-    if sys.version_info[:2] not in OPCODES:
-        return [(0, len(bytecode))]
-    extended, jumps = OPCODES[sys.version_info[:2]]
     operations = bytecode[::2]
     spans = []
-    for jump in jumps:
+    for jump in _JUMPS:
         index = operations.find(jump)
         while index >= 0:
             argument = bytecode[2 * index + 1]
-            if index and operations[index - 1] == extended:
+            if index and operations[index - 1] == _EXTENDED_ARG:
                 argument |= bytecode[2 * index - 1] << 8
             if sys.version_info < (3, 11):
                 target = argument

@@ -42,30 +42,24 @@ class SerializationWatcher:
             raise_if_from_handler(error)
 
     def _hook_dask_pickle(self, module: ModuleType) -> None:
-        def make(original: Callable[..., bytes]) -> Callable[..., bytes]:
-            def dumps(x: object, *args: Any, **kwargs: Any) -> bytes:
-                count = self._pickled[id(type(x))] = self._pickled.get(id(type(x)), 0) + 1
-                if count <= _FIRST_LOOKS or count & (count - 1) == 0:
-                    self._look_into(x)
-                return original(x, *args, **kwargs)
+        def dumps(original: Callable[..., Any], x: object, /, *args: Any, **kwargs: Any) -> Any:
+            count = self._pickled[id(type(x))] = self._pickled.get(id(type(x)), 0) + 1
+            if count <= _FIRST_LOOKS or count & (count - 1) == 0:
+                self._look_into(x)
+            return original(x, *args, **kwargs)
 
-            return dumps
-
-        self._probe.patches.wrap(module, "dumps", make)
+        self._probe.patches.wrap(module, "dumps", dumps)
 
     def _hook_dask_family(self, module: ModuleType) -> None:
-        def make(original: Callable[..., Any]) -> Callable[..., Any]:
-            def dask_dumps(x: object, *args: Any, **kwargs: Any) -> Any:
-                header, frames = original(x, *args, **kwargs)
-                try:
-                    self._check_array(x, header, module.dask_serialize)
-                except Exception as error:  # Another release of Dask may lay out its headers differently.
-                    raise_if_from_handler(error)
-                return header, frames
+        def dask_dumps(original: Callable[..., Any], x: object, /, *args: Any, **kwargs: Any) -> Any:
+            header, frames = original(x, *args, **kwargs)
+            try:
+                self._check_array(x, header, module.dask_serialize)
+            except Exception as error:  # Another release of Dask may lay out its headers differently.
+                raise_if_from_handler(error)
+            return header, frames
 
-            return dask_dumps
-
-        self._probe.patches.wrap(module, "dask_dumps", make)
+        self._probe.patches.wrap(module, "dask_dumps", dask_dumps)
 
     def _check_array(self, x: object, header: dict[str, Any], registry: Any) -> None:
         """Dask picks a serializer by the nearest base class that has one, and builds that class on arrival."""

@@ -155,27 +155,29 @@ class Calls:
                 owner = vars(owner).get(class_name)
             function = owner and vars(owner).get(name)
             if type(function) is _Function:
-                signature = Signature(function)
-                self.probe.patches.wrap(owner, name, lambda original: self._watched(original, signature, read, listens))
+                self.probe.patches.wrap(owner, name, self._watched(Signature(function), read, listens))
 
         self.probe.when_imported(module, install)
 
     def hook_warning(self, module: str, name: str) -> None:
         """A warning is built before any filter is asked, so this also sees those that are silenced."""
 
-        def make(original: Function) -> Function:
+        def install(owner: Any) -> None:
+            kind = getattr(owner, name)
+            original = kind.__init__  # It is inherited from C, and has no code to swap.
+
             def __init__(warning: Warning, /, *args: Any, **kwargs: Any) -> None:
                 original(warning, *args, **kwargs)
                 call = self.current()
                 if call is not None:
                     call.warning = args[0] if args and type(args[0]) is str else ""
 
-            return __init__
+            self.probe.patches.replace(kind, "__init__", __init__)
 
-        self.probe.when_imported(module, lambda owner: self.probe.patches.wrap(getattr(owner, name), "__init__", make))
+        self.probe.when_imported(module, install)
 
-    def _watched(self, original: Function, signature: Signature, read: Reader, listens: bool) -> Function:
-        def solve(*args: Any, **kwargs: Any) -> Any:
+    def _watched(self, signature: Signature, read: Reader, listens: bool) -> Function:
+        def solve(original: Function, /, *args: Any, **kwargs: Any) -> Any:
             outer = self.current()
             if outer is not None and not outer.listens:
                 return original(*args, **kwargs)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ..inspection.objects import attribute, class_dict, class_order, loaded_numpy, scalar
+from ..inspection.objects import attribute, class_name, class_order, loaded_numpy, scalar
 from ._calls import Call, Calls, Outcome
 
 # These test for convergence, but reach their limit without a warning.
@@ -22,24 +22,19 @@ _PLAIN_COUNTS = frozenset(
 _FEW_ITERATIONS = 20
 _MAX_COUNTS = 1000
 _Function = type(lambda: None)
-_class_name = class_dict(type)["__name__"].__get__
 
 
 def install(calls: Calls) -> None:
-    # Every `fit` runs inside `config_context`, so this hook adds no frame to the stack of a fit,
-    # and it also reaches the estimators that were imported before the probe.
-    def make(original: Callable[..., Any]) -> Callable[..., Any]:
-        def config_context(*args: Any, **kwargs: Any) -> Any:
-            context = original(*args, **kwargs)
-            if calls.guard(_is_for_a_fit, calls):
-                return _FitContext(calls, context)
-            return context
-
-        return config_context
+    # Every `fit` runs inside `config_context`, so this hook adds no frame to the stack of a fit.
+    def config_context(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        context = original(*args, **kwargs)
+        if calls.guard(_is_for_a_fit, calls):
+            return _FitContext(calls, context)
+        return context
 
     def hook_fits(base: Any) -> None:
         if "_fit_context" in vars(base):
-            calls.probe.patches.wrap(base, "config_context", make)
+            calls.probe.patches.wrap(base, "config_context", config_context)
 
     calls.probe.when_imported("sklearn.base", hook_fits)
     calls.hook_warning("sklearn.exceptions", "ConvergenceWarning")
@@ -87,7 +82,7 @@ class _FitContext:
         outer = self._calls.current()
         if outer is not None and not _is_given_to(outer, estimator):
             return
-        classes = {_class_name(base) for base in class_order(type(estimator))}
+        classes = {class_name(base) for base in class_order(type(estimator))}
         # Ridge's limit is None unless it is given: each of its solvers has a default.
         if scalar(attribute(estimator, "max_iter")) is None and "_BaseRidge" not in classes:
             return
@@ -120,7 +115,7 @@ def _is_set_to_count(estimator: Any) -> bool:
 def _outcome(fit: _Fit, estimator: Any) -> Outcome:
     limit = scalar(attribute(estimator, "max_iter"))
     outcome = Outcome(False, "max_iter", limit, _largest(attribute(estimator, "n_iter_")))
-    outcome.name = _class_name(type(estimator))
+    outcome.name = class_name(type(estimator))
     outcome.tolerance = scalar(attribute(estimator, "tol"))
     if fit.is_plain_count:
         return outcome

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..inspection.objects import attribute, class_dict, scalar
+from ..inspection.objects import attribute, class_name, scalar
 from ._calls import Arguments, Call, Calls, Outcome, Reader
 
 Rule = Callable[[Call, Arguments, Any], Outcome | None]
-
-_class_name = class_dict(type)["__name__"].__get__
 
 
 def install(calls: Calls) -> None:
@@ -36,7 +34,7 @@ def _reader(calls: Calls, rule: Rule) -> Reader:
         names = [name for _, name in callers]
         if rule is _reweighted and "_fit_gradient" in names:
             return None  # A few steps, to find where the real optimizer starts.
-        outcome.name = f"statsmodels.{_class_name(type(arguments.get('self')))}.fit"
+        outcome.name = f"statsmodels.{class_name(type(arguments.get('self')))}.fit"
         outcome.by_library = by_library or any(name not in ("fit", "_fit_gradient", "wrapper") for name in names)
         return outcome
 

@@ -15,17 +15,14 @@ MAX_STEPS = 16
 
 
 def hook_fused_tasks(probe: Probe, module: ModuleType) -> None:
-    def around_graph(execute: Function) -> Function:
-        def execute_graph(graph: Any, cache: Any, *args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            if cache is None and account.task is not None and account.key is not None:
-                cache = _TimingCache(account.key.steps, account.chunk)
-            return execute(graph, cache, *args, **kwargs)
-
-        return execute_graph
+    def execute_graph(execute: Function, graph: Any, cache: Any, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        if cache is None and account.task is not None and account.key is not None:
+            cache = _TimingCache(account.key.steps, account.chunk)
+        return execute(graph, cache, *args, **kwargs)
 
     if module.execute_graph.__code__.co_varnames[1:2] == ("cache",):
-        probe.patches.wrap(module, "execute_graph", around_graph)
+        probe.patches.wrap(module, "execute_graph", execute_graph)
 
 
 class _TimingCache(dict):  # type: ignore[type-arg]

@@ -18,33 +18,29 @@ def hook_local(probe: Probe, module: ModuleType) -> None:
         traffic = probe.traffic
         traffic.submitted(traffic.caller(), "compute", (), len(state["ready"]) + len(state["waiting"]))
 
-    def around_state(start_state: Function) -> Function:
-        def noted_start(*args: Any, **kwargs: Any) -> Any:
-            state = start_state(*args, **kwargs)
-            probe.guard("compute", note_compute, state)
-            return state
+    def noted_start(start_state: Function, /, *args: Any, **kwargs: Any) -> Any:
+        state = start_state(*args, **kwargs)
+        probe.guard("compute", note_compute, state)
+        return state
 
-        return noted_start
+    def execute_task(
+        execute: Function, key: Any, task_info: Any, dumps: Any, loads: Any, /, *args: Any, **kwargs: Any
+    ) -> Any:
+        account = probe.local.account
+        if account.engine is None or account.worker or (account.task or _BATCH) != _BATCH:
+            return execute(key, task_info, dumps, loads, *args, **kwargs)  # Synchronous, or within a task.
+        probe.guard("Dask tasks", _begin, account, key, task_info)
+        if type(task_info) is bytes:
+            dumps, loads = _MeasuredDumps(probe, dumps, "result"), _keyed_loads(probe, account, key, loads)
+        try:
+            return execute(key, task_info, dumps, loads, *args, **kwargs)
+        finally:
+            account.end_task(WORK)
 
-    def around_task(execute: Function) -> Function:
-        def execute_task(key: Any, task_info: Any, dumps: Any, loads: Any, *args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            if account.engine is None or account.worker or (account.task or _BATCH) != _BATCH:
-                return execute(key, task_info, dumps, loads, *args, **kwargs)  # Synchronous, or within a task.
-            probe.guard("Dask tasks", _begin, account, key, task_info)
-            if type(task_info) is bytes:
-                dumps, loads = _MeasuredDumps(probe, dumps, "result"), _keyed_loads(probe, account, key, loads)
-            try:
-                return execute(key, task_info, dumps, loads, *args, **kwargs)
-            finally:
-                account.end_task(WORK)
-
-        return execute_task
-
-    probe.patches.wrap(module, "start_state_from_dask", around_state)
+    probe.patches.wrap(module, "start_state_from_dask", noted_start)
     if module.execute_task.__code__.co_varnames[:4] != ("key", "task_info", "dumps", "loads"):
         raise TypeError("execute_task takes other arguments")
-    probe.patches.wrap(module, "execute_task", around_task)
+    probe.patches.wrap(module, "execute_task", execute_task)
 
 
 _BATCH = "batch_execute_tasks"
@@ -57,7 +53,7 @@ def _begin(account: Account, key: Any, task_info: Any) -> None:
 
 def _keyed_loads(probe: Probe, account: Account, key: Any, loads: Function) -> Function:
     def load_task(data: bytes) -> Any:
-        task_info = in_phase(probe, SERIALIZE)(loads)(data)
+        task_info = in_phase(probe, SERIALIZE)(loads, data)
         probe.guard("Dask tasks", _begin, account, key, task_info)
         return task_info
 
@@ -65,18 +61,15 @@ def _keyed_loads(probe: Probe, account: Account, key: Any, loads: Function) -> F
 
 
 def hook_multiprocessing(probe: Probe, module: ModuleType) -> None:
-    def around_get(get_async: Function) -> Function:
-        at = get_async.__code__.co_varnames.index("dumps")
-        no_pickling = get_async.__globals__["identity"]
+    at = module.get_async.__code__.co_varnames.index("dumps")
+    no_pickling = module.get_async.__globals__["identity"]
 
-        def measured_get(*args: Any, **kwargs: Any) -> Any:
-            if args[at] is not no_pickling:
-                args = (*args[:at], _MeasuredDumps(probe, args[at], "task"), *args[at + 1 :])
-            return get_async(*args, **kwargs)
+    def measured_get(get_async: Function, /, *args: Any, **kwargs: Any) -> Any:
+        if args[at] is not no_pickling:
+            args = (*args[:at], _MeasuredDumps(probe, args[at], "task"), *args[at + 1 :])
+        return get_async(*args, **kwargs)
 
-        return measured_get
-
-    probe.patches.wrap(module, "get_async", around_get)
+    probe.patches.wrap(module, "get_async", measured_get)
 
 
 class _MeasuredDumps:

@@ -8,17 +8,17 @@ from time import perf_counter
 from types import ModuleType
 from typing import Any
 
-from ...accounting.accounts import SERIALIZE, Account
+from ...accounting.accounts import SERIALIZE
 from ...accounting.traffic import LARGE_BYTES, NOWHERE
 from ...context import Probe
 from ...inspection.sizes import estimate, type_name
-from .._wrappers import Function, in_phase, submitting
+from .._wrappers import Function, in_phase, preceded_by, submitting
 from ..dask.keys import group_of
 from . import departures, notices
 
 
 def _graph_call(args: Any, kwargs: Any) -> tuple[set[str], int]:
-    keys = args[2] if len(args) > 2 else kwargs["keys"]
+    keys = args[2]
     if not isinstance(keys, (list, tuple, set)):
         return set(), 0
     return {group_of(key) for key in islice(keys, 4)}, len(keys)
@@ -28,87 +28,65 @@ def hook_client(probe: Probe, module: ModuleType) -> None:
     def note_scatter(data: Any, seconds: float) -> None:
         probe.traffic.sent(probe.traffic.caller(), "scatter", None, data, estimate(data), seconds)
 
-    def around_scatter(scatter: Function) -> Function:
-        def measured_scatter(client: Any, data: Any, *args: Any, **kwargs: Any) -> Any:
-            began = perf_counter()
-            futures = scatter(client, data, *args, **kwargs)
-            probe.guard("payloads", note_scatter, data, perf_counter() - began)
-            return futures
-
-        return measured_scatter
+    def measured_scatter(scatter: Function, client: Any, data: Any, /, *args: Any, **kwargs: Any) -> Any:
+        began = perf_counter()
+        futures = scatter(client, data, *args, **kwargs)
+        probe.guard("payloads", note_scatter, data, perf_counter() - began)
+        return futures
 
     probe.patches.wrap(module.Client, "_graph_to_futures", submitting(probe, "Client", _graph_call))
-    probe.patches.wrap(module.Client, "scatter", around_scatter)
+    probe.patches.wrap(module.Client, "scatter", measured_scatter)
     notices.hook_client(probe, module.Client)
 
 
 def hook_cluster(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module.SpecCluster, "__init__", submitting(probe, "Cluster", starts=True))
     notices.hook_cluster(probe, module.SpecCluster)
-    departures.hook_cluster(probe, module.SpecCluster)
+    dismissing = preceded_by(probe, "Dask scaling", departures.note_dismissals)
+    probe.patches.wrap(module.SpecCluster, "_correct_state", dismissing)
 
 
 def hook_protocol(probe: Probe, module: ModuleType) -> None:
-    def around_loads(loads: Function) -> Function:
-        def measured_loads(frames: Any, *args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            previous, began = account.switch(SERIALIZE), account.since
-            try:
-                message = loads(frames, *args, **kwargs)
-            finally:
-                account.switch(previous)
-            if type(frames) is not list or len(frames) > 1:  # A first frame alone is a small control message.
-                probe.guard("payloads", _note_moved, account, frames)
-            if type(message) is dict and type(message.get("data")) is dict and message.get("status") == "OK":
-                probe.guard("payloads", _note_data, probe, message["data"], frames, account.since - began)
-            return message
+    serializing = in_phase(probe, SERIALIZE)
 
-        return measured_loads
+    def measured_loads(loads: Function, frames: Any, /, *args: Any, **kwargs: Any) -> Any:
+        began = perf_counter()
+        message = serializing(loads, frames, *args, **kwargs)
+        probe.guard("payloads", _note_moved, probe, frames)
+        if type(message) is dict and type(message.get("data")) is dict and message.get("status") == "OK":
+            probe.guard("payloads", _note_data, probe, message["data"], frames, perf_counter() - began)
+        return message
 
-    def around_dumps(dumps: Function) -> Function:
-        def measured_dumps(*args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            previous = account.switch(SERIALIZE)
-            try:
-                frames = dumps(*args, **kwargs)
-            finally:
-                account.switch(previous)
-            if type(frames) is not list or len(frames) > 1:
-                probe.guard("payloads", _note_moved, account, frames)
-            return frames
+    def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
+        frames = serializing(dumps, *args, **kwargs)
+        probe.guard("payloads", _note_moved, probe, frames)
+        return frames
 
-        return measured_dumps
+    def measured_pickle(dumps: Function, graph: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not probe.local.account.submitting:
+            return dumps(graph, *args, **kwargs)
+        began, buffers, keep = perf_counter(), [], kwargs.get("buffer_callback")
 
-    def around_pickle(dumps: Function) -> Function:
-        timed_dumps = in_phase(probe, SERIALIZE)(dumps)
+        def keep_buffer(buffer: Any) -> Any:
+            buffers.append(buffer)
+            return keep(buffer)  # type: ignore[misc]
 
-        def measured_dumps(graph: Any, *args: Any, **kwargs: Any) -> Any:
-            if not probe.local.account.submitting:
-                return dumps(graph, *args, **kwargs)
-            began, buffers, keep = perf_counter(), [], kwargs.get("buffer_callback")
+        data = serializing(dumps, graph, *args, **({**kwargs, "buffer_callback": keep_buffer} if keep else kwargs))
+        probe.guard("payloads", _note_graph, probe, graph, [data, *buffers], perf_counter() - began)
+        return data
 
-            def keep_buffer(buffer: Any) -> Any:
-                buffers.append(buffer)
-                return keep(buffer)  # type: ignore[misc]
-
-            data = timed_dumps(graph, *args, **({**kwargs, "buffer_callback": keep_buffer} if keep else kwargs))
-            probe.guard("payloads", _note_graph, probe, graph, [data, *buffers], perf_counter() - began)
-            return data
-
-        return measured_dumps
-
-    probe.patches.wrap(module, "dumps", around_dumps)
-    probe.patches.wrap(module, "loads", around_loads)
-    probe.patches.wrap(sys.modules["distributed.protocol.pickle"], "dumps", around_pickle)
+    probe.patches.wrap(module, "dumps", measured_dumps)
+    probe.patches.wrap(module, "loads", measured_loads)
+    probe.patches.wrap(sys.modules["distributed.protocol.pickle"], "dumps", measured_pickle)
 
 
 def _bytes_in(frames: Any) -> int:
     return sum([len(frame) if type(frame) is bytes else memoryview(frame).nbytes for frame in frames])
 
 
-def _note_moved(account: Account, frames: Any) -> None:
-    if len(frames) > 1:
-        account.moved += _bytes_in(frames)
+def _note_moved(probe: Probe, frames: Any) -> None:
+    if len(frames) > 1:  # A first frame alone is a small control message.
+        probe.local.account.moved += _bytes_in(frames)
 
 
 def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> None:

@@ -66,18 +66,7 @@ def send(probe: Probe, events: list[dict[str, Any]]) -> None:
         probe.send(Event(perf_counter(), event.pop("event"), event))
 
 
-def hook_cluster(probe: Probe, cluster_class: Any) -> None:
-    def around_scaling(correct_state: Function) -> Function:
-        def noted_scaling(cluster: Any, *args: Any, **kwargs: Any) -> Any:
-            probe.guard("Dask scaling", _note_dismissals, probe, cluster)
-            return correct_state(cluster, *args, **kwargs)
-
-        return noted_scaling
-
-    probe.patches.wrap(cluster_class, "_correct_state", around_scaling)
-
-
-def _note_dismissals(probe: Probe, cluster: Any) -> None:
+def note_dismissals(probe: Probe, cluster: Any) -> None:
     """A cluster that scales down or closes does not retire its workers. On a batch system it cancels their jobs."""
     dismissed = {str(name) for name in cluster.workers if name not in cluster.worker_spec}
     if not dismissed:
@@ -96,15 +85,12 @@ def hook_memory_monitor(probe: Probe, module: ModuleType) -> None:
         if manager._last_terminated_pid != before:
             send(probe, [_memory_kill(nanny.worker_address, None)])
 
-    def around_monitor(monitor: Function) -> Function:
-        def watched_monitor(manager: Any, nanny: Any) -> Any:
-            before = getattr(manager, "_last_terminated_pid", -1)
-            result = monitor(manager, nanny)
-            probe.guard("Dask memory kills", note_kill, manager, nanny, before)
-            return result
-
-        return watched_monitor
+    def watched_monitor(monitor: Function, manager: Any, nanny: Any) -> Any:
+        before = getattr(manager, "_last_terminated_pid", -1)
+        result = monitor(manager, nanny)
+        probe.guard("Dask memory kills", note_kill, manager, nanny, before)
+        return result
 
     manager_class = module.NannyMemoryManager
     if "log_event" not in manager_class.memory_monitor.__code__.co_names:
-        probe.patches.wrap(manager_class, "memory_monitor", around_monitor)
+        probe.patches.wrap(manager_class, "memory_monitor", watched_monitor)

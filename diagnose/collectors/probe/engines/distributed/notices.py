@@ -10,7 +10,7 @@ from typing import Any
 from ...accounting.accounts import STARTUP
 from ...context import Probe
 from ...output.sinks import to_line
-from .._wrappers import Function, Maker
+from .._wrappers import preceded_by
 
 NOTICES = "clusters"
 """A file in the spool. It exists only if somebody reads it."""
@@ -23,7 +23,7 @@ LAST_FETCH_S = 1.5
 def hook_client(probe: Probe, client_class: Any) -> None:
     announced: set[str] = set()
 
-    def announce(client: Any) -> None:
+    def announce(probe: Probe, client: Any) -> None:
         if client.id in announced or client.scheduler is None or not client._scheduler_identity:
             return
         announced.add(client.id)
@@ -33,13 +33,13 @@ def hook_client(probe: Probe, client_class: Any) -> None:
             tls = credentials(address, client.security)
             post_and_wait(probe, ATTACH_S, kind=kind, scheduler=scheduler, address=address, tls=tls, name=client.id)
 
-    def take_leave(client: Any) -> None:
+    def take_leave(probe: Probe, client: Any) -> None:
         if client.id in announced and not client.asynchronous:
             post_and_wait(probe, LAST_FETCH_S, kind="closing", scheduler=client._scheduler_identity.get("id", ""))
 
     for method in ("_graph_to_futures", "scatter"):
-        probe.patches.wrap(client_class, method, _preceded_by(probe, announce))
-    probe.patches.wrap(client_class, "shutdown", _preceded_by(probe, take_leave))
+        probe.patches.wrap(client_class, method, preceded_by(probe, "Dask notices", announce))
+    probe.patches.wrap(client_class, "shutdown", preceded_by(probe, "Dask notices", take_leave))
 
 
 def _kind_of_cluster(scheduler: str) -> str | None:
@@ -54,7 +54,7 @@ def _kind_of_cluster(scheduler: str) -> str | None:
 
 
 def hook_cluster(probe: Probe, cluster_class: Any) -> None:
-    def take_leave(cluster: Any) -> None:
+    def take_leave(probe: Probe, cluster: Any) -> None:
         """Workers on other hosts take their last records with them when the cluster closes."""
         scheduler = str(getattr(cluster.scheduler, "id", ""))
         if probe.folder and _exists(f"{probe.folder}/{attached_mark(scheduler)}"):
@@ -62,23 +62,12 @@ def hook_cluster(probe: Probe, cluster_class: Any) -> None:
                 post_and_wait(probe, LAST_FETCH_S, kind="closing", scheduler=scheduler)
 
     for method in ("close", "__exit__"):
-        probe.patches.wrap(cluster_class, method, _preceded_by(probe, take_leave))
+        probe.patches.wrap(cluster_class, method, preceded_by(probe, "Dask notices", take_leave))
 
 
 def attached_mark(scheduler: str) -> str:
     """The name of a file in the spool that exists while `diagnose` watches that cluster over the network."""
     return f"attached-{scheduler.encode().hex()[:120]}"
-
-
-def _preceded_by(probe: Probe, action: Function) -> Maker:
-    def make(method: Function) -> Function:
-        def preceded(owner: Any, *args: Any, **kwargs: Any) -> Any:
-            probe.guard("Dask notices", action, owner)
-            return method(owner, *args, **kwargs)
-
-        return preceded
-
-    return make
 
 
 def post(probe: Probe, **notice: Any) -> bool:

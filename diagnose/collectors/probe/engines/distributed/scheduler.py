@@ -14,16 +14,13 @@ from . import departures, notices
 
 
 def hook_scheduler(probe: Probe, module: ModuleType) -> None:
-    def around_log(log_event: Function) -> Function:
-        def noted_event(scheduler: Any, *args: Any, **kwargs: Any) -> Any:
-            if len(args) == 2 and type(args[1]) is dict:
-                probe.guard("scheduler events", _note_event, probe, scheduler, *args)
-            return log_event(scheduler, *args, **kwargs)
-
-        return noted_event
+    def noted_event(log_event: Function, scheduler: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 2 and type(args[1]) is dict:
+            probe.guard("scheduler events", _note_event, probe, scheduler, *args)
+        return log_event(scheduler, *args, **kwargs)
 
     probe.watchers.append(SchedulerWatcher(probe, module.Scheduler))
-    probe.patches.wrap(module.Scheduler, "log_event", around_log)
+    probe.patches.wrap(module.Scheduler, "log_event", noted_event)
 
 
 def event_facts(topic: Any, message: dict[str, Any]) -> dict[str, Any] | None:

@@ -13,7 +13,7 @@ from ...accounting.accounts import SPILL, WAIT, Account
 from ...context import Probe
 from ...machine import read_small, usable_cores, variable
 from ...wire import Allowance, DaskWorkerWindow, Window
-from .._wrappers import Function, in_phase
+from .._wrappers import Function, in_phase, preceded_by
 from ..dask.keys import begin_task
 from . import notices
 from .coroutines import CoroutineLanes, TimedCoroutine
@@ -23,36 +23,26 @@ _COUNTERS = {"disk-read": "spill_read_bytes", "disk-write": "spill_write_bytes"}
 
 def hook_worker(probe: Probe, module: ModuleType) -> None:
     latecomer = Latecomer(probe)
+    runner = "_run_task" if hasattr(module, "_run_task") else "apply_function"
+    parameters = getattr(module, runner).__code__.co_varnames
+    state_at, key_at = parameters.index("execution_state"), parameters.index("key")
 
-    def around_task(run: Function) -> Function:
-        parameters = run.__code__.co_varnames
-        state_at, key_at = parameters.index("execution_state"), parameters.index("key")
+    def begin(account: Account, args: tuple[Any, ...]) -> None:
+        if account.worker is None or latecomer.adopted:
+            latecomer.hand_over(account, args[state_at]["worker"])
+        _begin(account, args[state_at]["worker"], args[key_at])
 
-        def begin(account: Account, args: tuple[Any, ...]) -> None:
-            if account.worker is None or latecomer.adopted:
-                latecomer.hand_over(account, args[state_at]["worker"])
-            _begin(account, args[state_at]["worker"], args[key_at])
-
-        def run_task(*args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            probe.guard("Dask tasks", begin, account, args)
-            try:
-                return run(*args, **kwargs)
-            finally:
-                account.end_task(WAIT)
-
-        return run_task
-
-    def around_joining(register: Function) -> Function:
-        async def announced(worker: Any, *args: Any, **kwargs: Any) -> Any:
-            probe.guard("Dask notices", _announce, probe, worker)
-            return await register(worker, *args, **kwargs)
-
-        return announced
+    def run_task(run: Function, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        probe.guard("Dask tasks", begin, account, args)
+        try:
+            return run(*args, **kwargs)
+        finally:
+            account.end_task(WAIT)
 
     probe.watchers.append(WorkerWatcher(probe, module.Worker, latecomer))
-    probe.patches.wrap(module, "_run_task" if hasattr(module, "_run_task") else "apply_function", around_task)
-    probe.patches.wrap(module.Worker, "_register_with_scheduler", around_joining)
+    probe.patches.wrap(module, runner, run_task)
+    probe.patches.wrap(module.Worker, "_register_with_scheduler", preceded_by(probe, "Dask notices", _announce))
     _hook_async_tasks(probe, module)
 
 
@@ -65,21 +55,18 @@ def _hook_async_tasks(probe: Probe, module: ModuleType) -> None:
         _begin(account, worker, task.key if is_told_key else _newest_key(worker))
         return account
 
-    def around_task(run: Function) -> Function:
-        async def run_task(*args: Any, **kwargs: Any) -> Any:
-            account = probe.guard("Dask tasks", begin, args[0])
-            if account is None:
-                return await run(*args, **kwargs)
-            try:
-                return await TimedCoroutine(run(*args, **kwargs), account)
-            finally:
-                account.end_task(WAIT)
-
-        return run_task
+    async def run_task(run: Function, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.guard("Dask tasks", begin, args[0])
+        if account is None:
+            return await run(*args, **kwargs)
+        try:
+            return await TimedCoroutine(run(*args, **kwargs), account)
+        finally:
+            account.end_task(WAIT)
 
     is_told_key = hasattr(module, "_run_task_async")
     probe.watchers.append(lanes)
-    probe.patches.wrap(module, "_run_task_async" if is_told_key else "apply_function_async", around_task)
+    probe.patches.wrap(module, "_run_task_async" if is_told_key else "apply_function_async", run_task)
 
 
 def _newest_key(worker: Any) -> Any:

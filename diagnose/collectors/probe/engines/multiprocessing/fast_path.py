@@ -34,12 +34,12 @@ def offer_task(account: Account, message: Any, size: int, seconds: float) -> Non
         account.job, account.streak = message[0], LENGTH
 
 
-def quick_get(probe: Probe, plain: Function, full: Function, take: Function) -> Function:
-    def get(queue: Any) -> Any:
+def quick_get(probe: Probe, full: Function, take: Function) -> Function:
+    def get(plain: Function, queue: Any) -> Any:
         account = probe.local.account
         if not account.streak or account.task is not None or not account.in_pool:
             account.streak = 0
-            return full(queue)
+            return full(plain, queue)
         if account.phase != WAIT:
             account.switch(WAIT)
         item = plain(queue)
@@ -54,8 +54,8 @@ def quick_get(probe: Probe, plain: Function, full: Function, take: Function) -> 
     return get
 
 
-def quick_dumps(probe: Probe, plain: Function, full: Function, note_result: Function) -> Function:
-    def dumps(pickler: Any, message: Any, protocol: Any) -> Any:
+def quick_dumps(probe: Probe, full: Function, note_result: Function) -> Function:
+    def dumps(plain: Function, pickler: Any, message: Any, protocol: Any) -> Any:
         account = probe.local.account
         if account.streak and type(message) is tuple:
             is_result = len(message) == 3 and message[0] is account.ticket and account.task is not None
@@ -82,6 +82,6 @@ def quick_dumps(probe: Probe, plain: Function, full: Function, note_result: Func
                 flow.bytes += size
                 return data
         account.streak = 0
-        return full(pickler, message, protocol)
+        return full(plain, pickler, message, protocol)
 
     return dumps

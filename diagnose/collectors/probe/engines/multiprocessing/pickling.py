@@ -10,7 +10,7 @@ from ...accounting.accounts import SEND, SERIALIZE, Account
 from ...accounting.traffic import LARGE_BYTES, NOWHERE, OBSERVED_MESSAGES, Flow
 from ...context import Probe
 from ...wire import TrafficSums
-from .._wrappers import Function, Maker, name_of
+from .._wrappers import Function, name_of
 from . import fast_path
 from .fast_path import TINY_BYTES, TINY_S
 
@@ -18,20 +18,14 @@ _BUFFERS = (bytes, memoryview)
 
 
 def hook_reduction(probe: Probe, module: ModuleType) -> None:
-    def around_dump(dump: Function) -> Function:
-        def measured_dump(obj: Any, file: Any, *args: Any, **kwargs: Any) -> Any:
-            began = perf_counter()
-            result = dump(obj, file, *args, **kwargs)
-            probe.guard("payloads", _note_start, probe, obj, file, perf_counter() - began)
-            return result
+    def measured_dump(dump: Function, obj: Any, file: Any, /, *args: Any, **kwargs: Any) -> Any:
+        began = perf_counter()
+        result = dump(obj, file, *args, **kwargs)
+        probe.guard("payloads", _note_start, probe, obj, file, perf_counter() - began)
+        return result
 
-        return measured_dump
-
-    def around_dumps(dumps: Function) -> Function:
-        return fast_path.quick_dumps(probe, dumps, around_any_dumps(probe, 1)(dumps), _note_result)
-
-    probe.patches.wrap(module.ForkingPickler, "dumps", around_dumps)
-    probe.patches.wrap(module, "dump", around_dump)
+    probe.patches.wrap(module.ForkingPickler, "dumps", fast_path.quick_dumps(probe, dumps_hook(probe, 1), _note_result))
+    probe.patches.wrap(module, "dump", measured_dump)
     for name in ("multiprocessing.connection", "multiprocessing.queues"):
         probe.when_imported(name, lambda user: _hook_loads(probe, user))
 
@@ -68,35 +62,32 @@ def _timed_loads(probe: Probe, pickler: Any) -> Function:
     return loads
 
 
-def around_any_dumps(probe: Probe, position: int) -> Maker:
-    def make(dumps: Function) -> Function:
-        def measured_dumps(*args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            message = args[position] if len(args) > position else None
-            task, previous = account.task, account.phase
-            is_result = account.in_pool and account.ticket is not None and _is_result(message, account.ticket)
+def dumps_hook(probe: Probe, position: int) -> Function:
+    def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        message = args[position] if len(args) > position else None
+        task, previous = account.task, account.phase
+        is_result = account.in_pool and account.ticket is not None and _is_result(message, account.ticket)
+        if is_result:
+            account.ticket, previous = None, SEND
+            account.end_task(SERIALIZE)
+        else:
+            account.switch(SERIALIZE)
+        began = account.since
+        try:
+            data = dumps(*args, **kwargs)
+        finally:
+            account.switch(previous)
+        try:
             if is_result:
-                account.ticket, previous = None, SEND
-                account.end_task(SERIALIZE)
-            else:
-                account.switch(SERIALIZE)
-            began = account.since
-            try:
-                data = dumps(*args, **kwargs)
-            finally:
-                account.switch(previous)
-            try:
-                if is_result:
-                    _note_result(probe, account, task, message, len(data), account.since - began)
-                elif not account.submitting or len(data) >= LARGE_BYTES:
-                    _note_message(probe, account, message, len(data), account.since - began)
-            except Exception as error:
-                probe.note_fault("payloads", error)
-            return data
+                _note_result(probe, account, task, message, len(data), account.since - began)
+            elif not account.submitting or len(data) >= LARGE_BYTES:
+                _note_message(probe, account, message, len(data), account.since - began)
+        except Exception as error:
+            probe.note_fault("payloads", error)
+        return data
 
-        return measured_dumps
-
-    return make
+    return measured_dumps
 
 
 def _is_result(message: Any, ticket: Any) -> bool:

@@ -11,32 +11,26 @@ from .._wrappers import Function, many_calls, name_of, one_call, submitting
 
 
 def hook_pool(probe: Probe, module: ModuleType) -> None:
-    def around_worker(worker: Function) -> Function:
-        def pool_worker(*args: Any, **kwargs: Any) -> Any:
-            if len(args) > 1 and type(args[0]).__module__ == "_queue":
-                account = probe.local.account
-                account.become_lane("threading")
-                args = (_Inbox(probe, account, args[0]), _Outbox(account, args[1]), *args[2:])
-            elif len(args) > 1 and type(args[1]).__name__ == "CustomizablePicklingQueue":
-                args = (args[0], _JoblibOutbox(probe, args[1]), *args[2:])
-            return worker(*args, **kwargs)
+    def pool_worker(worker: Function, /, *args: Any, **kwargs: Any) -> Any:
+        if len(args) > 1 and type(args[0]).__module__ == "_queue":
+            account = probe.local.account
+            account.become_lane("threading")
+            args = (_Inbox(probe, account, args[0]), _Outbox(account, args[1]), *args[2:])
+        elif len(args) > 1 and type(args[1]).__name__ == "CustomizablePicklingQueue":
+            args = (args[0], _JoblibOutbox(probe, args[1]), *args[2:])
+        return worker(*args, **kwargs)
 
-        return pool_worker
-
-    def around_setup(setup: Function) -> Function:
-        def setup_queues(pool: Any, *args: Any, **kwargs: Any) -> None:
-            setup(pool, *args, **kwargs)
-            # The pool's two threads do nothing else, so timing each message would only cost.
-            try:
-                pool._quick_put, pool._quick_get = map(probe.patches.unhooked, (pool._quick_put, pool._quick_get))
-            except AttributeError:
-                pass
-
-        return setup_queues
+    def setup_queues(setup: Function, pool: Any, /, *args: Any, **kwargs: Any) -> None:
+        setup(pool, *args, **kwargs)
+        # The pool's two threads do nothing else, so timing each message would only cost.
+        try:
+            pool._quick_put, pool._quick_get = map(probe.patches.unhooked, (pool._quick_put, pool._quick_get))
+        except AttributeError:
+            pass
 
     wrap, pool = probe.patches.wrap, module.Pool
-    wrap(module, "worker", around_worker)
-    wrap(pool, "_setup_queues", around_setup)
+    wrap(module, "worker", pool_worker)
+    wrap(pool, "_setup_queues", setup_queues)
     wrap(pool, "__init__", submitting(probe, "Pool", starts=True))
     wrap(pool, "_map_async", submitting(probe, "Pool.map", many_calls))
     wrap(pool, "imap", submitting(probe, "Pool.imap", many_calls))

@@ -15,7 +15,7 @@ from ...context import Probe
 from ...inspection.places import ENGINE
 from ...inspection.sizes import type_name
 from ...wire import ChildEnding, ChildExit, ProcessRole, Role
-from .._wrappers import Function, name_of, submitting
+from .._wrappers import Function, name_of, preceded_by, submitting
 
 _SIGTERM = 15
 _POOL_ENGINES = {
@@ -27,24 +27,21 @@ _SERVICES: dict[str, ProcessRole] = {"multiprocessing.managers": "manager", "dis
 
 
 def hook_process(probe: Probe, module: ModuleType) -> None:
-    def around_life(bootstrap: Function) -> Function:
-        # Since Python 3.13 a child flushes its queues and ends its daemons later, in an exit handler.
-        tidies_up_later = "_exit_function" not in bootstrap.__code__.co_names
+    # Since Python 3.13 a child flushes its queues and ends its daemons later, in an exit handler.
+    tidies_up_later = "_exit_function" not in module.BaseProcess._bootstrap.__code__.co_names
 
-        def live(process: Any, *args: Any, **kwargs: Any) -> Any:
-            probe.guard("process start", _begin, probe, process)
-            try:
-                return bootstrap(process, *args, **kwargs)
-            finally:
-                account = probe.local.account
-                if tidies_up_later and account.engine and not account.in_pool:
-                    probe.guard("process end", _end_after_exit_handler, probe)
-                else:
-                    probe.guard("process end", _end, probe)
+    def live(bootstrap: Function, process: Any, /, *args: Any, **kwargs: Any) -> Any:
+        probe.guard("process start", _begin, probe, process)
+        try:
+            return bootstrap(process, *args, **kwargs)
+        finally:
+            account = probe.local.account
+            if tidies_up_later and account.engine and not account.in_pool:
+                probe.guard("process end", _end_after_exit_handler, probe)
+            else:
+                probe.guard("process end", _end, probe)
 
-        return live
-
-    probe.patches.wrap(module.BaseProcess, "_bootstrap", around_life)
+    probe.patches.wrap(module.BaseProcess, "_bootstrap", live)
     probe.patches.wrap(module.BaseProcess, "start", submitting(probe, "Process", starts=True))
     _hook_kill(probe)
 
@@ -71,29 +68,19 @@ def _hook_kill(probe: Probe) -> None:
 def hook_popen(probe: Probe, module: ModuleType) -> None:
     """Only a parent learns how its child ended, and only it knows whether that was its own doing."""
 
-    def around_poll(poll: Function) -> Function:
-        def noted_poll(popen: Any, *args: Any, **kwargs: Any) -> Any:
-            known = getattr(popen, "returncode", 0)
-            code = poll(popen, *args, **kwargs)
-            if code is not None and known is None:
-                probe.send(ChildExit(perf_counter(), getattr(popen, "pid", None), code))
-            return code
+    def noted_poll(poll: Function, popen: Any, /, *args: Any, **kwargs: Any) -> Any:
+        known = getattr(popen, "returncode", 0)
+        code = poll(popen, *args, **kwargs)
+        if code is not None and known is None:
+            probe.send(ChildExit(perf_counter(), getattr(popen, "pid", None), code))
+        return code
 
-        return noted_poll
-
-    def around_signal(send_signal: Function) -> Function:
-        def noted_signal(popen: Any, *args: Any, **kwargs: Any) -> Any:
-            probe.guard("process end", note_ending, probe, popen)
-            return send_signal(popen, *args, **kwargs)
-
-        return noted_signal
-
-    probe.patches.wrap(module.Popen, "poll", around_poll)
+    probe.patches.wrap(module.Popen, "poll", noted_poll)
     # `terminate`, `kill` and `interrupt` all go through the first; loky's class has only the others.
     methods = vars(module.Popen)
     for name in ("_send_signal",) if "_send_signal" in methods else ("terminate", "kill"):
         if name in methods:
-            probe.patches.wrap(module.Popen, name, around_signal)
+            probe.patches.wrap(module.Popen, name, preceded_by(probe, "process end", note_ending))
 
 
 def note_ending(probe: Probe, popen: Any) -> None:
@@ -111,16 +98,15 @@ def _is_ready(descriptor: int) -> bool:
 
 
 def _end_after_exit_handler(probe: Probe) -> None:
-    def around_handler(tidy_up: Function) -> Function:
-        def tidy_up_and_end(*args: Any, **kwargs: Any) -> Any:
-            try:
-                return tidy_up(*args, **kwargs)
-            finally:
-                probe.guard("process end", _end, probe)
+    def tidy_up_and_end(tidy_up: Function, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return tidy_up(*args, **kwargs)
+        finally:
+            probe.guard("process end", _end, probe)
 
-        return tidy_up_and_end
-
-    probe.when_imported("multiprocessing.util", lambda util: probe.patches.wrap(util, "_exit_function", around_handler))
+    probe.when_imported(
+        "multiprocessing.util", lambda util: probe.patches.wrap(util, "_exit_function", tidy_up_and_end)
+    )
 
 
 def _begin(probe: Probe, process: Any) -> None:

@@ -11,86 +11,73 @@ from ...accounting.traffic import Site
 from ...context import Probe
 from ...hooking.trampolines import is_ours
 from ...inspection.sizes import type_name
-from .._wrappers import Function, Maker, in_phase, name_of
+from .._wrappers import Function, in_phase, name_of
 from .fast_path import quick_get
 
 _BLOCKING_METHODS = ("acquire", "wait", "join")
 
 
 def hook_queues(probe: Probe, module: ModuleType) -> None:
-    def around_put(put: Function) -> Function:
-        def noted_put(queue: Any, *args: Any, **kwargs: Any) -> Any:
-            if not args or args[0] is None or probe.local.account.submitting:
-                return put(queue, *args, **kwargs)
-            site = probe.guard("Queue.put", _note_sender, probe, args[0])
-            result = put(queue, *args, **kwargs)
-            if site is not None:
-                probe.guard("Queue.put", probe.traffic.submitted, site, "Queue.put", (), 1)
-            return result
+    def noted_put(put: Function, queue: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not args or args[0] is None or probe.local.account.submitting:
+            return put(queue, *args, **kwargs)
+        site = probe.guard("Queue.put", _note_sender, probe, args[0])
+        result = put(queue, *args, **kwargs)
+        if site is not None:
+            probe.guard("Queue.put", probe.traffic.submitted, site, "Queue.put", (), 1)
+        return result
 
-        return noted_put
-
-    probe.patches.wrap(module.SimpleQueue, "get", lambda get: quick_get(probe, get, _around_get(probe)(get), _take))
-    probe.patches.wrap(module.Queue, "get", _around_get(probe))
-    probe.patches.wrap(module.Queue, "put", around_put)
-    probe.patches.wrap(module.JoinableQueue, "put", around_put)
+    probe.patches.wrap(module.SimpleQueue, "get", quick_get(probe, _get_hook(probe), _take))
+    probe.patches.wrap(module.Queue, "get", _get_hook(probe))
+    probe.patches.wrap(module.Queue, "put", noted_put)
+    probe.patches.wrap(module.JoinableQueue, "put", noted_put)
 
 
 def hook_connection(probe: Probe, module: ModuleType) -> None:
-    probe.patches.wrap(module._ConnectionBase, "recv", _around_get(probe))
+    probe.patches.wrap(module._ConnectionBase, "recv", _get_hook(probe, is_pipe=True))
     probe.patches.wrap(module._ConnectionBase, "send", in_phase(probe, SEND))
 
 
 def hook_managers(probe: Probe, module: ModuleType) -> None:
-    def around_call(call: Function) -> Function:
-        take = _around_get(probe)(call)
+    take = _get_hook(probe)
 
-        def round_trip(proxy: Any, /, *args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            if account.submitting or not args:
-                return call(proxy, *args, **kwargs)
-            method, args = args[0], args[1:]
-            account.submitting = True
-            is_queue = method in ("get", "get_nowait") and hasattr(type(proxy), "task_done")
+    def round_trip(call: Function, proxy: Any, method: str, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        if account.submitting:
+            return call(proxy, method, *args, **kwargs)
+        account.submitting = True
+        is_queue = method in ("get", "get_nowait") and hasattr(type(proxy), "task_done")
+        try:
+            if is_queue:
+                return take(call, proxy, method, *args, **kwargs)
+            if method in _BLOCKING_METHODS:
+                return call(proxy, method, *args, **kwargs)
+            previous = account.switch(SEND)
+            began = account.since
             try:
-                if is_queue:
-                    return take(proxy, method, *args, **kwargs)
-                if method in _BLOCKING_METHODS:
-                    return call(proxy, method, *args, **kwargs)
-                previous = account.switch(SEND)
-                began = account.since
-                try:
-                    return call(proxy, method, *args, **kwargs)
-                finally:
-                    account.switch(previous)
-                    probe.guard("proxies", _note_round_trip, probe, proxy, method, account.since - began)
+                return call(proxy, method, *args, **kwargs)
             finally:
-                account.submitting = False
+                account.switch(previous)
+                probe.guard("proxies", _note_round_trip, probe, proxy, method, account.since - began)
+        finally:
+            account.submitting = False
 
-        return round_trip
+    def serve_client(serve: Function, /, *args: Any, **kwargs: Any) -> Any:
+        probe.local.account.serves = True
+        return serve(*args, **kwargs)
 
-    def around_serving(serve: Function) -> Function:
-        def serve_client(*args: Any, **kwargs: Any) -> Any:
-            probe.local.account.serves = True
-            return serve(*args, **kwargs)
+    def handshake(dispatch: Function, /, *args: Any, **kwargs: Any) -> Any:
+        """Its reply is no item of work."""
+        account = probe.local.account
+        nested, account.submitting = account.submitting, True
+        try:
+            return dispatch(*args, **kwargs)
+        finally:
+            account.submitting = nested
 
-        return serve_client
-
-    def around_dispatch(dispatch: Function) -> Function:
-        def handshake(*args: Any, **kwargs: Any) -> Any:
-            """Its reply is no item of work."""
-            account = probe.local.account
-            nested, account.submitting = account.submitting, True
-            try:
-                return dispatch(*args, **kwargs)
-            finally:
-                account.submitting = nested
-
-        return handshake
-
-    probe.patches.wrap(module, "dispatch", around_dispatch)
-    probe.patches.wrap(module.BaseProxy, "_callmethod", around_call)
-    probe.patches.wrap(module.Server, "serve_client", around_serving)
+    probe.patches.wrap(module, "dispatch", handshake)
+    probe.patches.wrap(module.BaseProxy, "_callmethod", round_trip)
+    probe.patches.wrap(module.Server, "serve_client", serve_client)
 
 
 def _note_round_trip(probe: Probe, proxy: Any, method: str, seconds: float) -> None:
@@ -114,39 +101,34 @@ def _note_sender(probe: Probe, item: object) -> Site | None:
     return site
 
 
-def _around_get(probe: Probe) -> Maker:
-    def make(get: Function) -> Function:
-        is_pipe = get.__name__ == "recv"
-
-        def watched_get(*args: Any, **kwargs: Any) -> Any:
-            account = probe.local.account
-            if is_pipe and account.submitting:
-                return get(*args, **kwargs)  # A proxy's reply.
-            if not account.loops_on_queue or (account.in_pool and account.ticket is not None):
-                previous = account.switch(WAIT)
-                try:
-                    return get(*args, **kwargs)
-                finally:
-                    account.switch(previous)
-            if account.phase != SEND:
-                try:
-                    _leave_task(account)
-                except Exception as error:
-                    probe.note_fault("tally", error)
-            account.switch(WAIT)
-            item = None
+def _get_hook(probe: Probe, is_pipe: bool = False) -> Function:
+    def watched_get(get: Function, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        if is_pipe and account.submitting:
+            return get(*args, **kwargs)  # A proxy's reply.
+        if not account.loops_on_queue or (account.in_pool and account.ticket is not None):
+            previous = account.switch(WAIT)
             try:
-                item = get(*args, **kwargs)
-                return item
+                return get(*args, **kwargs)
             finally:
-                try:
-                    _take(account, item)
-                except Exception as error:
-                    probe.note_fault("task names", error)
+                account.switch(previous)
+        if account.phase != SEND:
+            try:
+                _leave_task(account)
+            except Exception as error:
+                probe.note_fault("tally", error)
+        account.switch(WAIT)
+        item = None
+        try:
+            item = get(*args, **kwargs)
+            return item
+        finally:
+            try:
+                _take(account, item)
+            except Exception as error:
+                probe.note_fault("task names", error)
 
-        return watched_get
-
-    return make
+    return watched_get
 
 
 def _leave_task(account: Account) -> None:
