@@ -14,6 +14,7 @@ import msgspec
 from diagnose.errors import DiagnoseError, NotDeliveredError
 from diagnose.recording import atomic, shrinking
 from diagnose.recording.model import Recording, Run
+from diagnose.recording.newer import with_known_names
 from diagnose.recording.validation import validate
 
 FORMAT = 1
@@ -27,7 +28,8 @@ _SCHEMA = (
     "CREATE TABLE recording (made_by TEXT, in_progress INTEGER, runs INTEGER)",
     "CREATE TABLE runs (position INTEGER PRIMARY KEY, data BLOB)",
 )
-_DAMAGE = (sqlite3.Error, zlib.error, msgspec.MsgspecError, ValueError, TypeError, OverflowError, RecursionError)
+_DAMAGE = (sqlite3.Error, zlib.error, struct.error, msgspec.MsgspecError)
+_BAD_VALUES = (ValueError, TypeError, IndexError, OverflowError, RecursionError)
 
 
 class _TooLargeError(Exception):
@@ -61,7 +63,7 @@ def load(path: Path | str) -> Recording:
         return _read(path)
     except (_TooLargeError, MemoryError):
         raise _too_large(path) from None
-    except _DAMAGE as error:
+    except _DAMAGE + _BAD_VALUES as error:
         raise _damaged(path, str(error)) from None
 
 
@@ -98,7 +100,8 @@ def _decode(text: bytes) -> Run:
     try:
         return msgspec.json.decode(text, type=Run)
     except msgspec.DecodeError:
-        return msgspec.convert(json.loads(text), Run, str_keys=True)
+        # NaN, a file name that is not UTF-8, or a name from a newer release.
+        return msgspec.convert(with_known_names(json.loads(text)), Run, str_keys=True)
 
 
 def _check_header(path: Path) -> None:

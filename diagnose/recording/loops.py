@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from diagnose.recording.place import Place
+from diagnose.recording.series import OverTime
 
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 Seconds = Annotated[float, Meta(ge=0, le=1e12)]
@@ -137,6 +138,7 @@ class Solver(Struct, omit_defaults=True):
     """A library, not the user's line itself, chose the solver's arguments."""
     task: str | None = None
     lanes: Count = 1
+    over_time: OverTime = {}
 
     @property
     def library(self) -> str:

@@ -9,6 +9,8 @@ from msgspec import Meta, Struct, field
 
 from diagnose.recording.loops import LoopFacts
 from diagnose.recording.place import Place
+from diagnose.recording.series import OverTime
+from diagnose.recording.series import Series as Series
 
 State = Literal[
     "compute", "serialize", "transfer", "queue_wait", "lock_wait", "gil_wait", "cpu_wait", "io", "startup", "other"
@@ -24,17 +26,6 @@ Amount = Annotated[float, Meta(ge=0, le=1e18)]
 Scalar = str | int | float | bool | None
 
 
-class Series(Struct, omit_defaults=True):
-    """The integral of something over each time bucket, from bucket `first` on.
-
-    For a state that is seconds; for a level (memory, ready tasks) divide by `Run.bucket_s` to get its mean.
-    """
-
-    first: Index = 0
-    data: bytes = b""
-    """Little-endian float32."""
-
-
 class Ledger(Struct, omit_defaults=True):
     totals: dict[State, Amount] = {}
     """Exact seconds. A state that could not be measured is absent, and its time is in `other`."""
@@ -48,7 +39,9 @@ class Sample(Struct, omit_defaults=True):
     state: State
     seconds: Amount
     when: Series | None = None
-    """Kept for threads that are not lanes, to ask what they did while workers idled."""
+    """None for the rarest stacks of a very large run."""
+    evidence: tuple[int, str, str] | None = None
+    """The phase, purpose and kind of instruction from which most of this time got its state."""
 
 
 class Job(Struct, omit_defaults=True):
@@ -115,6 +108,11 @@ class Process(Struct, omit_defaults=True):
     probe_cpu_s: Amount | None = None
     executor_size: Index | None = None
     """`max_workers` of the largest executor that it gave work to."""
+    asked_to_end_at: float | None = None
+    """When its parent last signalled it."""
+    raw_exit_code: int | None = None
+    """As the parent saw it, whoever ended the process."""
+    over_time: OverTime = {}
 
 
 class Worker(Struct, omit_defaults=True):
@@ -141,6 +139,7 @@ class Worker(Struct, omit_defaults=True):
     """Dask totals: `spill_s`, `spill_read_bytes`, `spill_write_bytes`, `fetched_bytes`."""
     last_stack: Index | None = None
     last_state: State | None = None
+    over_time: OverTime = {}
 
 
 class Thread(Struct, omit_defaults=True):
@@ -156,6 +155,7 @@ class Thread(Struct, omit_defaults=True):
     samples: list[Sample] = []
     last_stack: Index | None = None
     last_state: State | None = None
+    over_time: OverTime = {}
 
 
 class TaskGroup(Struct, omit_defaults=True):
@@ -175,6 +175,7 @@ class TaskGroup(Struct, omit_defaults=True):
     finished: Series = field(default_factory=Series)
     foreign: bool = False
     """Submitted by another client of a shared cluster."""
+    over_time: OverTime = {}
 
 
 class Task(Struct, array_like=True):
@@ -190,6 +191,8 @@ class Task(Struct, array_like=True):
     finished: bool = True
     steps: list[tuple[int, Amount]] = []
     """Keys and seconds of the longer steps that Dask fused into it."""
+    weight: Amount = 1
+    """How many tasks of its group it stands for, itself included."""
 
 
 class Submission(Struct, omit_defaults=True):
@@ -205,6 +208,7 @@ class Submission(Struct, omit_defaults=True):
     """When calls began; all of them if there are `calls` many."""
     process: Index = 0
     starts_workers: bool = False
+    over_time: OverTime = {}
 
 
 class Payload(Struct, omit_defaults=True):
@@ -230,6 +234,7 @@ class Payload(Struct, omit_defaults=True):
     part_bytes: Index | None = None
     repeats: Index = 0
     """Messages that carried the very same object as the one before."""
+    over_time: OverTime = {}
 
 
 class Event(Struct, omit_defaults=True):
@@ -269,7 +274,7 @@ class Run(Struct, omit_defaults=True):
     """Indexes into `frames`, outermost first."""
     groups: list[TaskGroup] = []
     tasks: list[Task] = []
-    """Single tasks in order of start: all of them up to a bound, then only the longest."""
+    """Single tasks in order of start: all of them up to a bound, then the longest and a weighted sample of the rest."""
     submissions: list[Submission] = []
     payloads: list[Payload] = []
     gauges: dict[str, Series] = {}

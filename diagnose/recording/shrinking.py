@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from diagnose.recording.model import Gap, Run, Series, Thread, Worker
 
@@ -30,12 +31,13 @@ _THINNED = Gap(
 
 
 def shrink(run: Run, detail: Detail) -> Run:
-    """Changes `run`, in which no series may be shared."""
-    _widen_buckets(run, detail.buckets)
-    _keep_longest_tasks(run, detail.tasks)
-    _keep_heaviest_samples(run, detail.samples)
-    for loop in run.loops.loops:
-        loop.calls = loop.calls[:: max(len(loop.calls) // detail.calls, 1)]
+    """Changes `run`, as do the steps below, which also serve to thin a baseline."""
+    widen_buckets(run, detail.buckets)
+    keep_longest_tasks(run, detail.tasks)
+    keep_few_calls(run, detail.calls)
+    for owner in sample_owners(run):
+        owner.samples = sorted(owner.samples, key=lambda sample: -sample.seconds)[: detail.samples]
+    drop_unused_frames(run)
     _note(run, _THINNED)
     return run
 
@@ -50,46 +52,61 @@ def _note(run: Run, gap: Gap) -> None:
     run.gaps = [*(other for other in run.gaps if other.kind != gap.kind), gap]
 
 
-def _widen_buckets(run: Run, most: int) -> None:
+def widen_buckets(run: Run, most: int) -> None:
     factor = int(run.job.wall_s / run.bucket_s / most)
     if factor < 2:
         return
     run.bucket_s *= factor
-    for series in _series_in(run):
+    for series in all_series(run):
         series.first, offset = divmod(series.first, factor)
         values = [0.0] * offset + [value for (value,) in struct.iter_unpack("<f", series.data)]
         sums = [sum(values[at : at + factor]) for at in range(0, len(values), factor)]
         series.data = struct.pack(f"<{len(sums)}f", *sums)
 
 
-def _series_in(value: object) -> Iterator[Series]:
-    if isinstance(value, Series):
+def structs_in(value: object) -> Iterator[Struct]:
+    if isinstance(value, Struct):
         yield value
-    elif isinstance(value, Struct):
-        for name in value.__struct_fields__:
-            yield from _series_in(getattr(value, name))
+        value = astuple(value)
     elif isinstance(value, dict):
-        yield from _series_in(list(value.values()))
-    elif isinstance(value, list):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
         for item in value:
-            yield from _series_in(item)
+            yield from structs_in(item)
 
 
-def _keep_longest_tasks(run: Run, most: int) -> None:
+def all_series(run: Run) -> list[Series]:
+    """Each once, even if two records share it."""
+    return list({id(each): each for each in structs_in(run) if isinstance(each, Series) and each.data}.values())
+
+
+def sample_owners(run: Run) -> list[Worker | Thread]:
+    return [*run.workers, *run.threads]
+
+
+def keep_longest_tasks(run: Run, most: int) -> None:
     # Unfinished tasks come first: they show where a job hung.
     longest = sorted(run.tasks, key=lambda task: (task.finished, task.start - task.end))[:most]
     run.tasks = sorted(longest, key=lambda task: task.start)
 
 
-def _keep_heaviest_samples(run: Run, most: int) -> None:
-    owners: list[Worker | Thread] = [*run.workers, *run.threads]
-    stacks: dict[int, int] = {}
-    for owner in owners:
-        owner.samples = sorted(owner.samples, key=lambda sample: -sample.seconds)[:most]
-        for sample in owner.samples:
-            sample.stack = stacks.setdefault(sample.stack, len(stacks))
-        if owner.last_stack is not None:
-            owner.last_stack = stacks.setdefault(owner.last_stack, len(stacks))
+def keep_few_calls(run: Run, about: int) -> None:
+    for loop in run.loops.loops:
+        loop.calls = loop.calls[:: max(len(loop.calls) // about, 1)]
+
+
+def drop_unused_frames(run: Run) -> None:
     frames: dict[int, int] = {}
-    run.stacks = [[frames.setdefault(frame, len(frames)) for frame in run.stacks[stack]] for stack in stacks]
+    stacks: dict[tuple[int, ...], int] = {}
+
+    def renumbered(stack: int) -> int:
+        path = tuple(frames.setdefault(frame, len(frames)) for frame in run.stacks[stack])
+        return stacks.setdefault(path, len(stacks))
+
+    for owner in sample_owners(run):
+        for sample in owner.samples:
+            sample.stack = renumbered(sample.stack)
+        if owner.last_stack is not None:
+            owner.last_stack = renumbered(owner.last_stack)
     run.frames = [run.frames[frame] for frame in frames]
+    run.stacks = [list(stack) for stack in stacks]

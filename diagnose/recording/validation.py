@@ -21,6 +21,7 @@ def validate(run: Run) -> None:
         # A watched loop's values may be anything; the long lists hold only indexes and bounded times.
         if name not in ("loops", "tasks", "stacks"):
             _check_values(getattr(run, name))
+    _check_values([solver.over_time for solver in run.loops.solvers])
     if any(abs(key) > _MAX_DURATION_KEY for group in run.groups for key in group.durations):
         raise ValueError("a task's duration is out of range")
     if not all(abs(time) < _MAX_TIME_S for time in (run.job.started_at, *(event.time for event in run.events))):

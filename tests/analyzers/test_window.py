@@ -1,6 +1,7 @@
 """Any stretch of a run can be analyzed as a run of its own."""
 
 import copy
+import struct
 from itertools import pairwise
 
 import msgspec
@@ -9,7 +10,7 @@ import pytest
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.timeline.window import window
 from diagnose.recording import file
-from diagnose.recording.model import Event, Payload, Run
+from diagnose.recording.model import Event, Payload, Run, Series
 from diagnose.recording.validation import validate
 from diagnose.reports.exports.json_report import render_json
 from tests.support.stored import FOLDER, RECORDINGS
@@ -115,3 +116,14 @@ def test_a_loop_is_judged_by_its_readings_in_the_window(name, verdicts):
     halves = pairwise([0, run.job.wall_s / 2, run.job.wall_s])
 
     assert [analyze(window(run, *half)).verdict for half in halves] == verdicts
+
+
+def test_a_total_with_times_goes_to_the_window_in_which_it_grew():
+    run = three_stages()
+    early = Series(0, struct.pack("<f", 1))
+    run.payloads = [Payload("task", "bytes", 6, 600, over_time={"count": early, "total_bytes": early})]
+    run.workers[0].counters, run.workers[0].over_time = {"spill_s": 2.0}, {"counters.spill_s": early}
+    first, second = window(run, 0, 30), window(run, 30, 60)
+    assert [(payload.count, payload.total_bytes) for payload in first.payloads] == [(6, 600)]
+    assert second.payloads == []
+    assert (first.workers[0].counters, second.workers[0].counters) == ({"spill_s": 2.0}, {"spill_s": 0.0})

@@ -13,6 +13,11 @@ SLOW_ON_EACH = """
 names = [worker["name"] for worker in client.scheduler_info()["workers"].values()]
 client.gather([client.submit(time.sleep, 0.5, pure=False, workers=[name]) for name in names * 3])
 """
+RESTART_AND_RETIRE = """
+addresses = {worker["name"]: address for address, worker in client.scheduler_info()["workers"].items()}
+client.restart_workers([addresses["w0"]])
+client.retire_workers([addresses["w1"]])
+"""
 WRONG_CLOCKS = """
 import sys, time
 true_time, error = time.time, 3600 if "scheduler" in sys.orig_argv else -900
@@ -79,3 +84,16 @@ def test_a_cluster_that_forbids_code_is_read_only(tmp_path):
     assert result.run.job.mode == "attach-read-only"
     assert any("refused the probe" in spot for spot in result.json["blind_spots"])
     assert "no workers" in result.stdout
+
+
+def test_read_only_tells_a_restart_and_a_retirement_from_a_death(tmp_path):
+    with cluster_in(tmp_path, workers=3) as cluster, cluster.job("keep_busy(0.3)"):
+        with attached(tmp_path / "watch", cluster.address, "--read-only") as watcher:
+            cluster.ask(RESTART_AND_RETIRE)
+            end(cluster.processes[3])
+            cluster.ask("while len(client.nthreads()) > 1: time.sleep(0.05)")
+            result = interrupt(watcher, tmp_path / "watch")
+    lost = [event for event in result.run.events if event.kind == "worker-lost"]
+    asked = {result.run.workers[event.worker].name: event.facts["expected"] for event in lost}
+    assert asked == {"w0": True, "w1": True, "w2": False}
+    assert "w2 vanished" in result.json["findings"][0]["evidence"][0]

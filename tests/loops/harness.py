@@ -11,7 +11,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.failures import lossy_serialization
 from diagnose.analyzers.findings.numerics import iteration_cap_hit, stalled_progress, subnormal_slowdown
 from diagnose.collectors.assembly.decoding import decode
-from diagnose.collectors.loops.collector import LoopCollector
+from diagnose.collectors.assembly.loops import LoopCollector
 from diagnose.collectors.probe.inspection.places import Places
 from diagnose.collectors.probe.inspection.snapshot import Snapshot
 from diagnose.collectors.probe.loops import allowance, reader

@@ -2,6 +2,7 @@
 
 import math
 import random
+import zlib
 from collections import Counter
 
 import pytest
@@ -10,8 +11,10 @@ from hypothesis import strategies as st
 
 from diagnose.analyzers.timeline.series import dense
 from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
-from diagnose.collectors.assembly.totals import times
+from diagnose.collectors.assembly.totals import tasks as task_totals
 from diagnose.collectors.assembly.totals.buckets import Buckets, bucket_width
+from diagnose.collectors.assembly.totals.stacks import StackTable
+from diagnose.collectors.assembly.totals.times import TimeTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting import tasks
 from diagnose.collectors.probe.accounting.accounts import PHASES, Account
@@ -59,24 +62,23 @@ def test_each_second_of_a_window_is_in_one_state(history, is_thread_lane):
 @seeded(100)
 @given(st.lists(st.tuples(seconds, st.sampled_from(STATES), seconds), max_size=20), seconds, st.integers(1, 8))
 def test_ledger_sums_to_the_lifetime_whatever_was_reported(reports, tail, threads):
-    book = times.TimeTotals(times.StackTable(), 1.0)
+    worker = TimeTotals(StackTable(), 1.0)
+    worker.threads = threads
     for length, state, claimed in reports:
-        book.add(book.end, book.end + length, [Charge(state, claimed, None)])
-    end = max(book.end + tail - 1, book.start)
-    totals = book.ledger(bucket_width(end), end, threads, "queue_wait").totals
-    assert sum(totals.values()) == pytest.approx((end - book.start) * threads, abs=1e-6)
+        worker.add(worker.end, worker.end + length, [Charge(state, claimed, None)])
+    end = max(worker.end + tail - 1, worker.start)
+    totals = worker.ledger(bucket_width(end), end, "queue_wait").totals
+    assert sum(totals.values()) == pytest.approx((end - worker.start) * threads, abs=1e-6)
     assert min(totals.values()) >= 0
 
 
 @seeded(100)
-@given(spans, spans, st.floats(0, 2e5))
-def test_buckets_stay_bounded_and_lose_nothing(first, second, wall_s):
-    buckets, other = Buckets(), Buckets()
-    for target, added in ((buckets, first), (other, second)):
-        for start, length, amount in added:
-            target.add(start, start + length, amount)
-    buckets.merge(other)
-    total = pytest.approx(sum(amount for _, _, amount in first + second), rel=1e-4, abs=1e-6)
+@given(spans, st.floats(0, 2e5))
+def test_buckets_stay_bounded_and_lose_nothing(added, wall_s):
+    buckets = Buckets()
+    for start, length, amount in added:
+        buckets.add(start, start + length, amount)
+    total = pytest.approx(sum(amount for _, _, amount in added), rel=1e-4, abs=1e-6)
     series = buckets.series(bucket_width(wall_s))
     assert series.first + len(series.data) // 4 <= MAX_BUCKETS
     assert len(buckets.values) <= MAX_BUCKETS
@@ -100,24 +102,62 @@ def test_probe_thins_tasks_but_keeps_their_totals_and_the_longest(seed, counts):
         assert all(sum(dict(group.durations).values()) == group.count == group.items / 3 for group in groups)
         assert not ended or max(task[2] for task in window.tasks) == max(task[2] for task in ended)
         singles += len(window.tasks)
-    assert singles <= tasks.SINGLE_TASKS + tasks.LONGEST_KEPT * len(counts)
+    assert singles <= tasks.SINGLE_TASKS + 3 * tasks.SAMPLED_TASKS
 
 
-@seeded(3)
-@given(st.integers())
-def test_recording_thins_tasks_but_keeps_the_longest(seed):
-    draw, book, worker = random.Random(seed), times.TaskTotals(), times.TimeTotals(times.StackTable(), 0.0)
-    lengths = [draw.lognormvariate(-5, 2) for _ in range(times.FIRST_TASKS + 3 * times.LONGEST_TASKS)]
-    for length in lengths:
-        book.add_task(times.SingleTask("work", worker, 0, 0.0, length, None))
-    kept = [task.end for task in book.singles()]
-    assert len(kept) == times.FIRST_TASKS + times.LONGEST_TASKS
-    assert set(sorted(lengths)[-times.LONGEST_TASKS :]) <= set(kept)
+def recorded(ended, monkeypatch):
+    """The groups and tasks that are left of `ended` once the probe, and then the assembler, have thinned them."""
+    monkeypatch.setattr(task_totals, "SAMPLED_TASKS", 1_500)
+    monkeypatch.setattr(task_totals, "LONGEST_TASKS", 50)
+    log, account = tasks.TaskLog(), Account(0.0)
+    totals, worker = task_totals.TaskTotals(), TimeTotals(StackTable(), 0.0)
+    for at in range(0, len(ended), 400):
+        account.ended += ended[at : at + 400]
+        window = wire.ThreadWindow(1, "lane", [], [])
+        log.add_to(window, account)
+        sent = [
+            task_totals.SingleTask(name, worker, 0, start, end, key and wire.Key(*key))
+            for name, start, end, key in window.tasks
+        ]
+        totals.add(window.groups, sent, at, at + 400)
+    return totals.build([], {worker: 0}, lambda *_: None, 1e6, bucket_width(len(ended)))
+
+
+def test_weighted_tasks_stand_for_each_part_of_a_long_run(monkeypatch):
+    draw = random.Random(1)
+    ended = [("work", at, at + round(draw.uniform(0, 1 + at % 2), 6), 1, None) for at in range(40_000)]
+    (group,), kept = recorded(ended, monkeypatch)
+    assert group.count == 40_000 and len(kept) == 1_550
+    assert max(task.end - task.start for task in kept) == pytest.approx(group.max_s)
+    assert sum(task.weight * (task.end - task.start) for task in kept) == pytest.approx(group.total_s, rel=0.1)
+    for quarter in range(4):
+        weights = [task.weight for task in kept if task.start // 10_000 == quarter]
+        assert sum(weights) == pytest.approx(10_000, rel=0.2)
+
+
+@pytest.mark.parametrize("results", [30_000, 20])
+def test_sampled_tasks_show_the_share_of_repeats(monkeypatch, results):
+    checksums = [zlib.crc32(b"load-%d" % (at % results)) for at in range(40_000)]
+    ended = [("load", at, at + 0.5, 1, (checksum, [], [])) for at, checksum in enumerate(checksums)]
+    _, kept = recorded(ended, monkeypatch)
+    firsts = {task.key: task for task in reversed(kept)}
+    repeats = sum(task.weight for task in kept if task is not firsts[task.key])
+    assert repeats == pytest.approx(40_000 - results, rel=0.2)
+
+
+def test_only_the_lightest_samples_lose_their_times(monkeypatch):
+    monkeypatch.setattr("diagnose.collectors.assembly.totals.stacks.MAX_TIMED_SAMPLES", 10)
+    worker = TimeTotals(StackTable(), 0.0)
+    for stack in range(30):
+        worker.add(stack, stack + 1, [Charge("compute", 0.9 if stack == 3 else 0.1, stack)])
+    heaviest, *others = worker.samples(0.1)
+    assert dense(heaviest.when, MAX_BUCKETS)[29:41].sum() == pytest.approx(0.9)
+    assert len(others) == 29 and sum(sample.when is not None for sample in others) < 10
 
 
 @seeded(50)
 @given(st.lists(seconds, min_size=1, max_size=50))
 def test_tasks_known_only_from_a_tally_keep_their_count_and_longest(lengths):
-    sums = times.sums_of("work", len(lengths), len(lengths), sum(lengths), max(lengths))
+    sums = task_totals.sums_of("work", len(lengths), len(lengths), sum(lengths), max(lengths))
     assert sum(count for _, count in sums.durations) == len(lengths)
     assert math.frexp(max(lengths) or 1e-9)[1] in dict(sums.durations)

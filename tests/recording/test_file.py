@@ -18,6 +18,7 @@ from diagnose.recording.model import (
     Event,
     Job,
     Ledger,
+    Payload,
     Process,
     Recording,
     Run,
@@ -163,3 +164,19 @@ def test_cut_or_corrupt_file_gives_the_same_runs_or_one_line(path):
             assert str(error).isprintable()
 
     check()
+
+
+def test_names_from_a_newer_release_are_read_as_neutral(path):
+    run = a_run()
+    run.job.mode, run.processes[0].role = "batch", "trainer"
+    worker = run.workers[0]
+    worker.samples[0].state = worker.last_state = "gpu"
+    worker.ledger.totals = {"gpu": 1.5, "other": 0.5}
+    worker.ledger.buckets = {"gpu": Series(1, struct.pack("<2f", 1, 0.5)), "other": Series(2, struct.pack("<f", 0.5))}
+    run.payloads = [Payload("batch", "Tensor", 1, 10)]
+    save(Recording([run]), path)
+    (read,) = load(path).runs
+    assert (read.job.mode, read.processes[0].role, read.payloads[0].kind) == ("run", "other", "message")
+    assert read.workers[0].samples[0].state == read.workers[0].last_state == "other"
+    assert read.workers[0].ledger.totals == {"other": 2.0}
+    assert read.workers[0].ledger.buckets["other"].data[:16] == struct.pack("<4f", 0, 1, 1, 0)

@@ -25,11 +25,14 @@ def repeats(view: Timeline) -> list[Repeat]:
     for index in {task.group for task in view.run.tasks if id(task) in repeated}:
         group = view.run.groups[index]
         kept = sorted((task for task in view.tasks_by_group[index] if task.finished), key=lambda task: task.end)
-        for task, tasks in zip(kept, _stands_for(view, group, kept), strict=True):
+        is_weighted = _is_weighted(group, kept)
+        weights = [task.weight for task in kept] if is_weighted else _stands_for(view, group, kept)
+        for task, tasks in zip(kept, weights, strict=True):
             if id(task) not in repeated:
                 continue
-            seconds = total_s = repeated[id(task)]
-            if len(kept) < group.count:
+            seconds = repeated[id(task)]
+            total_s = seconds * tasks
+            if not is_weighted:
                 # The longest tasks are the ones kept, so take the group's mean in place of this one's time.
                 total_s = seconds / max(task.end - task.start, 1e-9) * tasks * group.total_s / group.count
             found.append(Repeat(task, seconds, tasks, total_s))
@@ -53,9 +56,13 @@ def _repeated_seconds(view: Timeline) -> dict[int, float]:
     return repeated
 
 
+def _is_weighted(group: TaskGroup, kept: list[Task]) -> bool:
+    """Whether the tasks are all there, or a fair sample. A baseline, and the first release, keep only the longest."""
+    weight = sum(task.weight for task in kept)
+    return len(kept) >= group.count or (weight > len(kept) and weight > 0.8 * group.count)
+
+
 def _stands_for(view: Timeline, group: TaskGroup, kept: list[Task]) -> list[float]:
     """A task that was kept stands for those of its group that finished since the one kept before it."""
-    if len(kept) >= group.count:
-        return [1.0] * len(kept)
     edges = np.array([0.0, *(task.end for task in kept[:-1]), view.wall_s])
     return list(view.between(view.sum([group.finished]), edges[:-1], edges[1:]))

@@ -57,7 +57,11 @@ def _hoarder(view: Timeline) -> int | None:
     fed_by_queue = any(api_of(entry.api).sends_messages for entry in view.submissions) or not view.submissions
     if not fed_by_queue or len(own) < 8 or (workers[index].tasks or 0) < 2.5 * median(peers):
         return None
-    return index if sum(task.end - task.start for task in own) > 0.85 * (own[-1].end - own[0].start) else None
+    return (
+        index
+        if sum((task.end - task.start) * task.weight for task in own) > 0.85 * (own[-1].end - own[0].start)
+        else None
+    )
 
 
 def _dwarfs_those_behind(view: Timeline, long: Task) -> bool:

@@ -1,6 +1,7 @@
 """ESTIMATES: the facts that a recording keeps as totals with no time, and how much of each a window is given.
 
-Each follows the timed fact that is closest to it. A fact that is recorded with its time is cut in `window` instead.
+Each follows the timed fact that is closest to it. A fact that is recorded with its time is cut in `window` instead,
+which replaces these estimates wherever a record has `over_time`. The first release recorded none.
 """
 
 from typing import TypeVar
@@ -29,7 +30,7 @@ def apportion_run(part: Run, whole: Run) -> Run:
     return replace(
         part,
         hosts=[_scaled(host, by_time, "busy_s swapped_bytes") for host in whole.hosts],
-        payloads=[payload for payload in payloads if payload.count],
+        payloads=payloads,
         loops=_scaled(replace(part.loops, solvers=solvers), by_time, "unread_s"),
     )
 

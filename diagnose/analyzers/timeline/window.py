@@ -10,10 +10,23 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.timeline import untimed
 from diagnose.analyzers.timeline.timeline import Timeline
-from diagnose.recording.loops import Call, Loop
-from diagnose.recording.model import Ledger, Process, Run, Sample, Series, Submission, Task, TaskGroup, Thread, Worker
+from diagnose.recording.loops import Call, Loop, Solver
+from diagnose.recording.model import (
+    Ledger,
+    Payload,
+    Process,
+    Run,
+    Sample,
+    Series,
+    Submission,
+    Task,
+    TaskGroup,
+    Thread,
+    Worker,
+)
 
 Owner = TypeVar("Owner", Worker, Thread)
+Timed = TypeVar("Timed", Worker, Thread, Process, TaskGroup, Submission, Payload, Solver)
 
 
 def window(run: Run, start: float, end: float) -> Run:
@@ -57,7 +70,7 @@ class _Window:
             job=job,
             processes=[self.process(process) for process in run.processes],
             workers=[self.worker(index) for index in alive],
-            threads=[self.owner(thread) for thread in run.threads if self.overlap(thread.start, thread.end)],
+            threads=[self.timed(self.owner(each), each) for each in run.threads if self.overlap(each.start, each.end)],
             groups=[self.group(index) for index in range(len(run.groups))],
             tasks=tasks,
             submissions=[self.submission(entry) for entry in run.submissions],
@@ -65,7 +78,24 @@ class _Window:
             events=events,
             loops=replace(run.loops, loops=loops, losses=losses),
         )
-        return untimed.apportion_run(part, run)
+        part = untimed.apportion_run(part, run)
+        part.payloads = [payload for payload in map(self.timed, part.payloads, run.payloads) if payload.count]
+        part.loops.solvers = [*map(self.timed, part.loops.solvers, run.loops.solvers)]
+        return part
+
+    def timed(self, estimate: Timed, whole: Timed) -> Timed:
+        """`estimate`, with each total that was recorded over time cut from `whole` instead."""
+        part = replace(estimate, over_time={name: self.series(series) for name, series in whole.over_time.items()})
+        for name, series in whole.over_time.items():
+            field, _, entry = name.partition(".")
+            total, share = getattr(whole, field, None), self.share(series, 0.0)
+            if isinstance(total, dict) and entry in total:
+                setattr(part, field, {**getattr(part, field), entry: total[entry] * share})
+            elif isinstance(total, int):
+                setattr(part, field, round(total * share))
+            elif isinstance(total, float):
+                setattr(part, field, total * share)
+        return part
 
     def holds(self, time: float) -> bool:
         """What happened before or after the run belongs to its first or last window."""
@@ -101,8 +131,10 @@ class _Window:
             levels = self.whole.sum([process.rss]) / self.whole.widths
             part.peak_rss_bytes = int(levels[self.whole.alive(self.start, self.end) > 0].max()) or None
         if not self.holds(process.end):
-            part.exit_code, part.exited_abruptly = None, False
-        return untimed.apportion_process(part, cpu_share)
+            part.exit_code, part.raw_exit_code, part.exited_abruptly = None, None, False
+        if process.asked_to_end_at is not None:
+            part.asked_to_end_at = process.asked_to_end_at - self.start
+        return self.timed(untimed.apportion_process(part, cpu_share), process)
 
     def ledger(self, ledger: Ledger, life_share: float) -> Ledger:
         totals = {state: s * self.share(ledger.buckets.get(state), life_share) for state, s in ledger.totals.items()}
@@ -131,7 +163,7 @@ class _Window:
         worker = self.whole.run.workers[index]
         part = self.owner(worker)
         part.gauges = {name: self.series(series) for name, series in worker.gauges.items()}
-        part = untimed.apportion_worker(part, worker)
+        part = self.timed(untimed.apportion_worker(part, worker), worker)
         ends = [task.end for task in self.whole.run.tasks if task.worker == index and task.finished]
         if len(ends) == worker.tasks:
             part.tasks = sum(self.start < end <= self.end for end in ends)
@@ -147,11 +179,12 @@ class _Window:
         part = replace(group, finished=self.series(group.finished))
         kept = [task for task in self.whole.tasks_by_group.get(index, []) if task.finished]
         if not kept or len(kept) < group.count:
-            return untimed.apportion_group(part, self.share(group.finished, self.time_share))
+            return self.timed(untimed.apportion_group(part, self.share(group.finished, self.time_share)), group)
+        part = self.timed(part, group)
         spent = [self.overlap(task.start, task.end) for task in kept]
         ended = [task.end - task.start for task in kept if self.start < task.end <= self.end]
         part.count, part.max_s = len(ended), max(spent)
-        part.total_s *= sum(spent) / max(sum(task.end - task.start for task in kept), 1e-9)
+        part.total_s = group.total_s * sum(spent) / max(sum(task.end - task.start for task in kept), 1e-9)
         part.items = round(group.items * len(ended) / len(kept))
         part.durations = dict(Counter(math.frexp(max(seconds, 1e-9))[1] for seconds in ended))
         return part
@@ -159,10 +192,12 @@ class _Window:
     def submission(self, entry: Submission) -> Submission:
         """A call from before the window may have handed out its tasks, so each line is kept, if with no calls."""
         times = [time - self.start for time in entry.times if self.holds(time)]
-        share = self.time_share
-        if entry.calls and len(entry.times) >= entry.calls:
-            share = len(times) / len(entry.times)
-        return untimed.apportion_submission(replace(entry, times=times), share)
+        part = replace(entry, times=times)
+        if not entry.calls or len(entry.times) < entry.calls:
+            return self.timed(untimed.apportion_submission(part, self.time_share), entry)
+        # The times of single calls are finer than any bucket.
+        by_calls = untimed.apportion_submission(part, len(times) / len(entry.times))
+        return replace(self.timed(by_calls, entry), calls=by_calls.calls, tasks=by_calls.tasks)
 
     def loop(self, loop: Loop) -> Loop:
         calls = [call for call in map(self.call, loop.calls) if call.times]

@@ -3,23 +3,22 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from msgspec.structs import astuple
-
-from diagnose.collectors.assembly import roles
+from diagnose.collectors.assembly import roles, unprobed
 from diagnose.collectors.assembly.decoding import decode
 from diagnose.collectors.assembly.departures import DaskDepartures, was_ended_on_purpose
+from diagnose.collectors.assembly.loops import LoopCollector
 from diagnose.collectors.assembly.remote_hosts import RemoteHosts
 from diagnose.collectors.assembly.sources import Sources
 from diagnose.collectors.assembly.stream import Stream
-from diagnose.collectors.assembly.totals.buckets import Buckets, bucket_width
+from diagnose.collectors.assembly.totals.buckets import NamedBuckets, bucket_width
 from diagnose.collectors.assembly.totals.process import ProcessTotals
-from diagnose.collectors.assembly.totals.times import SingleTask, StackTable, TaskTotals, TimeTotals
+from diagnose.collectors.assembly.totals.stacks import StackTable
+from diagnose.collectors.assembly.totals.tasks import TaskTotals
 from diagnose.collectors.assembly.totals.traffic import TrafficTotals
-from diagnose.collectors.loops.collector import LoopCollector
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.machine import host_name
 from diagnose.collectors.system.readings import ProcessReading
-from diagnose.recording.model import Event, Gap, Host, Job, Payload, Run, Scalar, Submission, Task, TaskGroup
+from diagnose.recording.model import Event, Gap, Host, Job, Payload, Run, Scalar, Submission, TaskGroup
 
 MAX_EVENTS_OF_A_KIND = 500
 _DAMAGED = Gap("damaged-records", "Part of what was measured arrived damaged (a full disk?) and was left out.")
@@ -40,13 +39,15 @@ class Assembler:
         """The id of each Dask scheduler that a probe has seen, and how many workers it last had."""
         self.amendments: list[Callable[[Run], None]] = []
         """They add to each run that is built what other collectors know."""
+        self.unprobed_reasons: dict[int, str] = {}
+        """For the pid of each Python process, why it would have no probe."""
         self._processes: list[ProcessTotals] = []
         self._by_pid: dict[tuple[str | None, int], ProcessTotals] = {}
         self._hosts = RemoteHosts()
         self._traffic = TrafficTotals()
         self._sources = Sources()
         self._loops = LoopCollector(self._sources.locate)
-        self._gauges: defaultdict[str, Buckets] = defaultdict(Buckets)
+        self._gauges: NamedBuckets[str] = NamedBuckets()
         self._events: defaultdict[str, list[Event]] = defaultdict(list)
         self._departures = DaskDepartures()
         self._gaps: dict[Gap, None] = {}
@@ -55,6 +56,8 @@ class Assembler:
         started = reading.started - self.started_at
         process = self._process(None, reading.pid, started)
         process.observe(reading, reading.time - self.started_at, began_earlier=started < -1 or process.late)
+        if reading.is_python:
+            self.unprobed_reasons.setdefault(reading.pid, unprobed.UNKNOWN_REASON)
 
     def process_gone(self, pid: int, time: float) -> None:
         if (None, pid) in self._by_pid:
@@ -74,9 +77,6 @@ class Assembler:
         if len(events) >= MAX_EVENTS_OF_A_KIND:
             del events[1::2]
         events.append(Event(time, kind, facts=facts, history=history))
-
-    def worker_pids(self) -> set[int]:
-        return {process.pid for process in self._by_pid.values() if process.role and process.host is None}
 
     def has_ended(self, stream: str) -> bool:
         """Whether its process has been over for so long that nothing more can come."""
@@ -99,41 +99,41 @@ class Assembler:
             self.streams[stream].add_tally(data)
 
     def build(self, job: Job, host: Host, root_pid: int | None) -> Run:
-        width = bucket_width(job.wall_s)
-        streams, submissions = list(self.streams.values()), self._traffic.submissions()
-        process_roles = roles.process_roles(
-            self._processes, streams, {entry.process for entry in submissions}, root_pid
-        )
-        uses_joblib = any(entry.api == "Parallel" for entry in submissions)
-        workers, threads = roles.workers_and_threads(streams, job.wall_s, width, uses_joblib)
-        groups, tasks = self._groups_and_tasks(
-            {totals: index for index, totals in enumerate(workers)}, job.wall_s, width
-        )
-        worker_processes = {worker.process for worker in workers.values() if not worker.is_thread}
+        wall_s, width = job.wall_s, bucket_width(job.wall_s)
+        streams, submissions = list(self.streams.values()), self._traffic.submissions(width)
+        submitters = {entry.process for entry in submissions}
+        process_roles = roles.process_roles(self._processes, streams, submitters, root_pid)
         processes = [
-            totals.build(
-                process_roles[totals.index], host.name, job.wall_s, width, was_ended_on_purpose(totals, self._by_pid)
-            )
-            for totals in self._processes
+            process.build(role, host.name, wall_s, width, was_ended_on_purpose(process, self._by_pid))
+            for process, role in zip(self._processes, process_roles, strict=True)
         ]
+        lanes = roles.Lanes(streams, wall_s, width, uses_joblib=any(entry.api == "Parallel" for entry in submissions))
+        workers = list(lanes.workers.values())
+        indexes = {totals: index for index, totals in enumerate(lanes.workers)}
+        unfinished = [task for stream in streams for task in stream.running.values()]
+        groups, tasks = self.tasks.build(unfinished, indexes, self._traffic.place_of, wall_s, width)
+        worker_processes = {worker.process for worker in workers if not worker.is_thread}
         run = Run(
             job=job,
             bucket_s=width,
             hosts=self._hosts.beside(host, is_used=any(totals.host is None for totals in self._processes)),
-            engines=sorted({worker.engine for worker in workers.values()}),
+            engines=sorted({worker.engine for worker in workers}),
             processes=processes,
-            workers=list(workers.values()),
-            threads=threads,
+            workers=workers,
+            threads=lanes.other_threads(),
             frames=[self._sources.locate(place) for place in self.stacks.frames],
             stacks=list(self.stacks.stacks),
             groups=groups,
             tasks=tasks,
             submissions=submissions,
-            payloads=self._traffic.payloads(worker_processes, {group.name: group.place for group in groups}),
-            gauges={name: buckets.series(width) for name, buckets in self._gauges.items()},
-            loops=self._loops.build(),
-            gaps=[*self._gaps, *roles.unwatched(self._processes)],
+            payloads=self._traffic.payloads(worker_processes, {group.name: group.place for group in groups}, width),
+            gauges=self._gauges.series(width),
+            loops=self._loops.build(width),
+            gaps=list(self._gaps),
         )
+        # With no spool, that is the reason, and it has a gap of its own.
+        if not any(gap.kind in ("no-spool", "spool-deleted") for gap in run.gaps):
+            run.gaps += unprobed.unprobed_gaps(processes, self.unprobed_reasons)
         run.events = self._events_of(run)
         for amend in self.amendments:
             amend(run)
@@ -179,7 +179,7 @@ class Assembler:
         if process.python is None:
             process.start = process.start if hello.late and child is process else max(now - hello.age, 0.0)
         process.python, process.parent_pid, process.late = hello.python, hello.parent, hello.late
-        process.is_python, process.last_seen = True, max(process.last_seen, now)
+        process.last_seen = max(process.last_seen, now)
         process.role = "helper" if hello.helper else None
         self.streams[name] = Stream(hello, now - hello.clock, process, self.stacks, self.tasks)
 
@@ -207,7 +207,7 @@ class Assembler:
                 child.exit_code = code
                 child.end_at(time)
             case wire.TrafficSums():
-                self._traffic.add(process.index, stream.offset, record)
+                self._traffic.add(process.index, stream.offset, record, stream.heard_until, stream.heard_until)
             case wire.Event(time=time, name=kind, facts=facts):
                 self.note_event(kind, time + stream.offset, facts)
             case wire.Unsampled(reason=reason):
@@ -218,18 +218,17 @@ class Assembler:
                 text = f"diagnose's {part} failed inside the job ({error}); the job went on."
                 self.note_gap(Gap("probe-fault", f"{text} What that part measures is incomplete."))
             case _:
-                self._loops.feed(process.index, record, self.started_at)
+                self._loops.feed(process.index, record, self.started_at, stream.last_window)
         return True
 
     def _add_window(self, stream: Stream, window: wire.Window) -> None:
         start, end = window.start + stream.offset, window.end + stream.offset
         stream.add(window)
-        self._traffic.add(stream.process.index, stream.offset, window)
+        self._traffic.add(stream.process.index, stream.offset, window, start, end)
         for file, _, _, user in window.frames:
             if user:
                 self._sources.read(file)
-        for name, integral in window.gauges.items():
-            self._gauges[name].add(start, end, integral)
+        self._gauges.add(start, end, window.gauges)
         for scheduler in window.dask_schedulers:
             self.schedulers[scheduler.id] = scheduler.workers
             if scheduler.pile_up:
@@ -237,37 +236,3 @@ class Assembler:
         host = stream.process.host
         if host and window.allowance:
             self._hosts.note(host, window.allowance)
-
-    def _groups_and_tasks(
-        self, workers: dict[TimeTotals, int], wall_s: float, width: float
-    ) -> tuple[list[TaskGroup], list[Task]]:
-        unfinished = [task for stream in self.streams.values() for task in stream.running.values()]
-        singles: list[SingleTask] = [task for task in (*self.tasks.singles(), *unfinished) if task.owner in workers]
-        for task in unfinished:
-            self.tasks.group(task.name, task.start)
-        indexes = {name: index for index, name in enumerate(self.tasks.groups)}
-        makers = {task.key.checksum: task.name for task in singles if task.key}
-        needs: defaultdict[str, set[str]] = defaultdict(set)
-        tasks = []
-        for task in sorted(singles, key=lambda task: task.start):
-            key, inputs, steps = astuple(task.key) if task.key else (None, [], [])
-            needs[task.name].update(makers[need] for need in inputs if need in makers)
-            if task.start <= wall_s:
-                end = min(task.end, wall_s)
-                where = (indexes[task.name], workers[task.owner])
-                tasks.append(Task(*where, task.start, end, task.lane, key, inputs, task.finished, steps))
-        groups = [
-            TaskGroup(
-                name=name,
-                count=totals.count,
-                total_s=totals.total_s,
-                max_s=totals.max_s,
-                items=totals.items,
-                durations=dict(totals.durations),
-                place=self._traffic.place_of(name, totals.first_seen),
-                depends_on=sorted(needs[name]),
-                finished=totals.finished.series(width),
-            )
-            for name, totals in self.tasks.groups.items()
-        ]
-        return groups, tasks

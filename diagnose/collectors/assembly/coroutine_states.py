@@ -61,7 +61,7 @@ class CoroutineLedger:
         seen = [charge for charge in self._in_tasks if (charge.state == "compute") == on_core]
         total = sum(charge.seconds for charge in seen)
         if total:
-            yield from (Charge(state, seconds * charge.seconds / total, charge.stack) for charge in seen)
+            yield from (charge._replace(state=state, seconds=seconds * charge.seconds / total) for charge in seen)
         else:
             yield Charge(state, seconds, None)
 

@@ -1,9 +1,11 @@
 """Who is who: the role of each process, and which threads and processes count as workers."""
 
 from diagnose.collectors.assembly.stream import Stream, ThreadTotals
+from diagnose.collectors.assembly.totals.dask_worker import set_background
 from diagnose.collectors.assembly.totals.process import ProcessTotals
+from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.times import TimeTotals
-from diagnose.recording.model import Gap, ProcessRole, State, Thread, Worker
+from diagnose.recording.model import ProcessRole, State, Thread, Worker
 
 MAX_OTHER_THREADS = 8
 
@@ -32,115 +34,93 @@ def process_roles(
     return [role_of(process) for process in processes]
 
 
-def unwatched(processes: list[ProcessTotals]) -> list[Gap]:
-    missed = [p for p in processes if p.is_python and p.python is None and p.cpu_outside.total > 0.2]
-    if not missed:
-        return []
-    text = (
-        f"the inside of {len(missed)} Python process{'es' if len(missed) > 1 else ''} (pid {missed[0].pid}). "
-        "Python started with -I, -S or -E, with PYTHONPATH cleared, or older than 3.10 cannot be watched."
-    )
-    return [Gap("unprobed-process", text)]
+class Lanes:
+    """Builds the workers of a run, and then its other threads."""
 
-
-def workers_and_threads(
-    streams: list[Stream], wall_s: float, width: float, uses_joblib: bool
-) -> tuple[dict[TimeTotals, Worker], list[Thread]]:
-    workers: dict[TimeTotals, Worker] = {}
-    for stream in streams:
-        workers.update(_workers_of(stream, wall_s, width, uses_joblib))
-    if not workers:
-        # No engine at all: threads that the user starts by hand are the workers.
+    def __init__(self, streams: list[Stream], wall_s: float, width: float, uses_joblib: bool) -> None:
+        self._streams, self._wall_s, self._width = streams, wall_s, width
+        # Both use the same pool of threads.
+        self._thread_pool_engine = "joblib" if uses_joblib else "multiprocessing"
+        self._found: dict[TimeTotals, Worker] = {}
         for stream in streams:
-            own = [totals for totals in stream.threads.values() if totals.user and totals.role is None]
+            self._add_workers_of(stream)
+        if not self._found:
+            self._add_plain_threads()
+        self.workers = dict(sorted(self._found.items(), key=lambda item: item[1].start))
+
+    def other_threads(self) -> list[Thread]:
+        return [self._thread(stream, thread) for stream in self._streams for thread in self._notable_threads(stream)]
+
+    def _add_workers_of(self, stream: Stream) -> None:
+        process, role = stream.process, stream.role
+        for dask in stream.dask_workers.values():
+            worker = self._add(stream, dask, "distributed", min(dask.end, self._wall_s))
+            set_background(worker, dask.background, self._width)
+            worker.is_thread = role is None and len(stream.dask_workers) > 1
+            if not worker.is_thread:
+                worker.cpu_s = process.cpu_inside.total
+        in_dask = {number for dask in stream.dask_workers.values() for number in dask.lanes}
+        for number, thread in stream.threads.items():
+            if thread.engine and number not in in_dask:
+                engine = self._thread_pool_engine if thread.engine == "threading" else thread.engine
+                self._add_lane(stream, thread, engine)
+        if role and role.engine and not stream.threads:
+            # Ended before its first window: all that it did was start.
+            totals, end = TimeTotals(StackTable(), process.start, process.name), process.end(self._wall_s)
+            filler: State = "startup" if role.task is None else "other"
+            self._found[totals] = totals.as_worker(process.index, role.engine, end, self._width, filler)
+
+    def _add_plain_threads(self) -> None:
+        """With no engine at all, threads that the user starts by hand are the workers."""
+        for stream in self._streams:
+            own = [thread for thread in stream.threads.values() if thread.user and thread.role is None]
             if len(own) > 1:
-                workers = {totals: _lane(stream, totals, "threading", wall_s, width) for totals in own}
-                for worker in workers.values():
-                    worker.tasks = None
-    threads = [thread for stream in streams for thread in _threads_of(stream, workers, wall_s, width)]
-    return dict(sorted(workers.items(), key=lambda item: item[1].start)), threads
+                self._found.clear()
+                for thread in own:
+                    self._add_lane(stream, thread, "threading").tasks = None
 
+    def _add_lane(self, stream: Stream, thread: ThreadTotals, engine: str) -> Worker:
+        process, end = stream.process, min(thread.end, self._wall_s)
+        if thread.role != "main":
+            worker = self._add(stream, thread, engine, end)
+            worker.is_thread = True
+            return worker
+        worker = self._add(stream, thread, engine, max(process.end(self._wall_s), end))
+        worker.name = process.name
+        worker.cpu_s = max(process.cpu_inside.total, process.cpu_outside.total)
+        set_background(worker, stream.background, self._width)
+        return worker
 
-def _workers_of(stream: Stream, wall_s: float, width: float, uses_joblib: bool) -> dict[TimeTotals, Worker]:
-    workers: dict[TimeTotals, Worker] = {}
-    process, in_dask = stream.process, {number for totals in stream.dask_workers.values() for number in totals.lanes}
-    for dask in stream.dask_workers.values():
-        worker = workers[dask] = _worker(stream, dask, "distributed", min(dask.end, wall_s), dask.threads, width)
-        worker.name = f"Worker-{dask.name}" if dask.name.isdecimal() else dask.name
-        worker.address, worker.memory_limit_bytes = dask.address, dask.memory_limit or None
-        worker.is_thread = stream.role is None and len(stream.dask_workers) > 1
-        worker.gauges = {name: buckets.series(width) for name, buckets in dask.gauges.items() if buckets.total}
-        worker.counters, worker.background_s = dict(dask.counters), dict(dask.background)
-        if not worker.is_thread:
-            worker.cpu_s = process.cpu_inside.total
-    for number, totals in stream.threads.items():
-        if totals.engine and number not in in_dask:
-            engine = totals.engine if totals.engine != "threading" else "joblib" if uses_joblib else "multiprocessing"
-            workers[totals] = _lane(stream, totals, engine, wall_s, width)
-    if stream.role and stream.role.engine and not stream.threads:
-        # Ended before its first window: all that it did was start.
-        starting = TimeTotals(None, process.start)  # type: ignore[arg-type]
-        worker = workers[starting] = _worker(stream, starting, stream.role.engine, process.end(wall_s), 1, width)
-        worker.ledger = starting.ledger(width, worker.end, 1, "startup" if stream.role.task is None else "other")
-    return workers
+    def _add(self, stream: Stream, totals: TimeTotals, engine: str, end: float) -> Worker:
+        mid_task = any(task.owner is totals for task in stream.running.values())
+        filler: State = "other" if mid_task else "queue_wait"
+        self._found[totals] = totals.as_worker(stream.process.index, engine, end, self._width, filler)
+        return self._found[totals]
 
+    def _notable_threads(self, stream: Stream) -> list[ThreadTotals]:
+        """Threads with a role, and the busiest of the rest. Of a Dask worker's, only the event loop."""
+        threads = [thread for thread in stream.threads.values() if thread not in self.workers and not thread.engine]
+        if stream.process.role == "helper":
+            # A fork server is of interest only if it ran the job's code.
+            threads = [thread for thread in threads if thread.user]
+        named = [thread for thread in threads if thread.role not in (None, "other")]
+        if stream.dask_workers and stream.role:
+            named = [thread for thread in named if thread.role == "event-loop"]
+        busy = [thread for thread in threads if thread not in named and thread.cpu_s > 0.01 * self._wall_s]
+        return named + sorted(busy, key=lambda thread: -thread.cpu_s)[:MAX_OTHER_THREADS]
 
-def _lane(stream: Stream, totals: ThreadTotals, engine: str, wall_s: float, width: float) -> Worker:
-    is_thread = totals.role != "main"
-    end = min(totals.end, wall_s) if is_thread else max(stream.process.end(wall_s), min(totals.end, wall_s))
-    worker = _worker(stream, totals, engine, end, 1, width)
-    if is_thread:
-        worker.name, worker.is_thread = totals.name, True
-    else:
-        helpers = [other for other in stream.threads.values() if not other.engine]
-        states: tuple[State, ...] = ("serialize", "transfer")
-        worker.background_s = {state: sum(other.total(state) for other in helpers) for state in states}
-        worker.cpu_s = max(stream.process.cpu_inside.total, stream.process.cpu_outside.total)
-    return worker
-
-
-def _worker(stream: Stream, totals: TimeTotals, engine: str, end: float, threads: int, width: float) -> Worker:
-    mid_task = any(task.owner is totals for task in stream.running.values())
-    start = min(totals.start, end)
-    return Worker(
-        name=stream.process.name,
-        process=stream.process.index,
-        engine=engine,
-        start=start,
-        end=end,
-        ledger=totals.ledger(width, end, threads, "other" if mid_task else "queue_wait"),
-        threads=threads,
-        tasks=totals.tasks,
-        cpu_s=totals.cpu_s,
-        samples=totals.samples(width),
-        last_stack=totals.last[0] if totals.last else None,
-        last_state=totals.last[1] if totals.last else None,
-    )
-
-
-def _threads_of(stream: Stream, workers: dict[TimeTotals, Worker], wall_s: float, width: float) -> list[Thread]:
-    """Threads with a role, and the busiest of the rest. Of a Dask worker's, only the event loop."""
-    all_totals = [totals for totals in stream.threads.values() if totals not in workers and not totals.engine]
-    if stream.process.role == "helper":
-        # A fork server is of interest only if it ran the job's code.
-        all_totals = [totals for totals in all_totals if totals.user]
-    named = [totals for totals in all_totals if totals.role not in (None, "other")]
-    if stream.dask_workers and stream.role:
-        named = [totals for totals in named if totals.role == "event-loop"]
-    busy = [totals for totals in all_totals if totals not in named and totals.cpu_s > 0.01 * wall_s]
-    busy = sorted(busy, key=lambda totals: -totals.cpu_s)[:MAX_OTHER_THREADS]
-    return [
-        Thread(
-            name=totals.name,
+    def _thread(self, stream: Stream, thread: ThreadTotals) -> Thread:
+        end = min(thread.end, self._wall_s)
+        return Thread(
+            name=thread.name,
             process=stream.process.index,
-            role=totals.role or "other",
-            start=min(totals.start, wall_s),
-            end=min(totals.end, wall_s),
-            ledger=totals.ledger(width, min(totals.end, wall_s), 1, "other"),
-            cpu_s=totals.cpu_s,
-            samples=totals.samples(width),
-            last_stack=totals.last[0] if totals.last else None,
-            last_state=totals.last[1] if totals.last else None,
+            role=thread.role or "other",
+            start=min(thread.start, self._wall_s),
+            end=end,
+            ledger=thread.ledger(self._width, end, "other"),
+            cpu_s=thread.cpu_s,
+            samples=thread.samples(self._width),
+            last_stack=thread.last_stack,
+            last_state=thread.last_state,
+            over_time=thread.over_time.series(self._width),
         )
-        for totals in (*named, *busy)
-    ]

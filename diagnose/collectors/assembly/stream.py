@@ -5,9 +5,12 @@ from collections import defaultdict
 
 from diagnose.collectors.assembly.coroutine_states import CoroutineLedger
 from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
-from diagnose.collectors.assembly.totals.dask_worker import DaskWorkerTotals
+from diagnose.collectors.assembly.totals.buckets import NamedBuckets
+from diagnose.collectors.assembly.totals.dask_worker import BACKGROUND_STATES, DaskWorkerTotals
 from diagnose.collectors.assembly.totals.process import ProcessTotals
-from diagnose.collectors.assembly.totals.times import SingleTask, StackTable, TaskTotals, TimeTotals, sums_of
+from diagnose.collectors.assembly.totals.stacks import StackTable
+from diagnose.collectors.assembly.totals.tasks import SingleTask, TaskTotals, sums_of
+from diagnose.collectors.assembly.totals.times import TimeTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.accounts import PHASES, SPILL, WAIT, WORK
 from diagnose.collectors.probe.output.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
@@ -18,9 +21,8 @@ MAX_THREADS = 2_000
 
 
 class ThreadTotals(TimeTotals):
-    def __init__(self, stacks: StackTable, start: float, window: wire.ThreadWindow) -> None:
-        super().__init__(stacks, start)
-        self.name = window.name
+    def __init__(self, stacks: StackTable, start: float, name: str) -> None:
+        super().__init__(stacks, start, name)
         self.role: ThreadRole | None = None
         self.engine: str | None = None
         self.user = False
@@ -43,6 +45,9 @@ class Stream:
         self.dask_workers: dict[str, DaskWorkerTotals] = {}
         self.running: dict[int, SingleTask] = {}
         self.has_scheduler = False
+        self.last_window = (process.start, process.start)
+        self.background: NamedBuckets[State] = NamedBuckets()
+        """What the threads that run no tasks spent on messages."""
         self._hello = hello
         self._stacks, self._tasks = stacks, tasks
         self._frames: dict[int, Place] = {}
@@ -67,8 +72,9 @@ class Stream:
     def add(self, window: wire.Window) -> None:
         self._learn_stacks(window)
         start, end = window.start + self.offset, window.end + self.offset
-        self._last_end = window.end
-        self._add_process(window, start, end)
+        self._last_end, self.last_window = window.end, (start, end)
+        self.process.add_window(window, start, end)
+        self.has_scheduler |= bool(window.dask_schedulers)
         python_cpu = sum(sum(thread.cpu) for thread in window.threads)
         lanes: defaultdict[str, list[Charge]] = defaultdict(list)
         background: defaultdict[State, float] = defaultdict(float)
@@ -87,12 +93,13 @@ class Stream:
             else:
                 lived = sum(thread.wall)
                 begun = totals.end if thread.gone else max(end - lived, totals.start)
-                totals.add(begun, min(begun + lived, end), charges, timed=not thread.engine and self.role is None)
+                totals.add(begun, min(begun + lived, end), charges, is_driver=not thread.engine and self.role is None)
                 for state, seconds, *_ in charges if not thread.engine else ():
-                    if state in ("serialize", "transfer") or (state == "startup" and thread.role != "main"):
+                    if state in BACKGROUND_STATES or (state == "startup" and thread.role != "main"):
                         background[state] += seconds
                 background["io"] += thread.wall[SPILL]
             self._add_tasks(thread, totals, owner, start, end)
+        self.background.add(start, end, {state: background[state] for state in BACKGROUND_STATES})
         for lane in window.coroutine_lanes:
             if lane.worker is not None:
                 lanes[lane.worker] += self._add_coroutines(lane, lane.worker, coroutines, start, end)
@@ -131,34 +138,23 @@ class Stream:
     ) -> list[Charge]:
         charges = ledger.charges_of(lane)
         owner = self._worker_totals(address, start, None)
-        owner.cpu_s += sum(charge.seconds for charge in charges if charge.state == "compute")
+        computed = sum(charge.seconds for charge in charges if charge.state == "compute")
+        owner.over_time.add(start, end, {"cpu_s": computed})
         owner.saw_run_queue |= self.process.clocked_threads
         self._add_tasks(lane, self._thread_totals(lane, start, end), owner, start, end)
         return charges
 
     def _in_our_numbers(self, charge: Charge) -> Charge:
         stack = None if charge.stack is None else self._stack_ids.get(charge.stack)
-        return Charge(charge.state, charge.seconds, self._stacks.coarse(stack) if charge.rough and stack else stack)
+        if charge.rough and stack:
+            stack = self._stacks.coarse(stack)
+        return charge._replace(stack=stack)
 
     def _learn_stacks(self, window: wire.Window) -> None:
         self._frames.update({number: Place(*line) for number, line in enumerate(window.frames, window.first_frame)})
         for number, path in enumerate(window.stacks, window.first_stack):
             places = [self._frames[frame] for frame in reversed(path) if frame in self._frames]
             self._stack_ids[number] = self._stacks.identify(places)
-
-    def _add_process(self, window: wire.Window, start: float, end: float) -> None:
-        process = self.process
-        process.last_seen = max(process.last_seen, end)
-        process.cpu_inside.add(start, end, window.cpu)
-        process.python_cpu_s += sum(sum(thread.cpu) for thread in window.threads)
-        process.probe_cpu_s = max(process.probe_cpu_s, window.own_cpu)
-        process.clocked_threads |= any(thread.run_queue is not None for thread in window.threads)
-        process.facts = window.process or process.facts
-        self.has_scheduler |= bool(window.dask_schedulers)
-        if window.rss:
-            process.peak_rss = max(process.peak_rss, window.rss)
-            if not process.seen_from_outside():
-                process.rss.level(start, end, window.rss)
 
     def _thread_totals(self, thread: wire.ThreadWindow, start: float, end: float) -> ThreadTotals:
         totals = self.threads.get(thread.id)
@@ -168,7 +164,7 @@ class Stream:
                 self._prune_at = len(self.threads) + MAX_THREADS
             begun = max(end - sum(thread.wall), start)
             is_first = thread.role == "main" and not self._hello.late
-            totals = ThreadTotals(self._stacks, self.process.start if is_first else begun, thread)
+            totals = ThreadTotals(self._stacks, self.process.start if is_first else begun, thread.name)
             totals.add(totals.start, begun, [Charge("startup", begun - totals.start, None)])
             self.threads[thread.id] = totals
         totals.role, totals.engine = thread.role or totals.role, thread.engine or totals.engine
@@ -200,17 +196,21 @@ class Stream:
     def _add_tasks(
         self, thread: wire.ThreadWindow, totals: ThreadTotals, owner: TimeTotals, start: float, end: float
     ) -> None:
-        owner.cpu_s += max(sum(thread.cpu), 0.0)
+        finished = sum(sums.count for sums in thread.groups)
+        amounts = {"cpu_s": sum(thread.cpu), "run_queue_s": thread.run_queue or 0.0, "tasks": finished}
+        owner.over_time.add(start, end, amounts)
         owner.saw_run_queue |= thread.run_queue is not None
         if thread.last is not None and thread.last.stack in self._stack_ids:
             if not isinstance(owner, DaskWorkerTotals) or thread.running or not self._runs_a_task(owner, thread.id):
-                owner.last = (self._stack_ids[thread.last.stack], totals.resolver.state_at(thread, thread.last))
+                owner.last_stack = self._stack_ids[thread.last.stack]
+                owner.last_state = totals.resolver.state_at(thread, thread.last)
         lane = owner.lanes.setdefault(thread.id, len(owner.lanes)) if isinstance(owner, DaskWorkerTotals) else 0
-        for name, began, ended, key in thread.tasks:
-            self._tasks.add_task(SingleTask(name, owner, lane, began + self.offset, ended + self.offset, key))
+        tasks = [
+            SingleTask(name, owner, lane, began + self.offset, ended + self.offset, key)
+            for name, began, ended, key in thread.tasks
+        ]
+        self._tasks.add(thread.groups, tasks, start, end)
         for sums in thread.groups:
-            self._tasks.add_sums(sums, start, end)
-            owner.tasks += sums.count
             totals.items += sums.items
             totals.task_s += sums.total_s
         self.running.pop(thread.id, None)

@@ -31,14 +31,25 @@ class Charge(NamedTuple):
     stack: int | None
     rough: bool = False
     """Only the user's line of the stack is to be trusted."""
+    evidence: tuple[int, str, str] | None = None
+    """The phase, purpose and instruction of the sample behind it."""
 
 
-def _spread(seconds: float, weighted: list[tuple[float, State, int]], default: State) -> Iterator[Charge]:
+Weighted = list[tuple[float, State, StackSample]]
+
+
+def _spread(seconds: float, weighted: Weighted, default: State) -> Iterator[Charge]:
     total = sum(weight for weight, _, _ in weighted)
-    if seconds > 0 and total > 0:
-        yield from (Charge(state, seconds * weight / total, stack) for weight, state, stack in weighted if weight)
-    elif seconds > 0:
+    if seconds > 0 and total <= 0:
         yield Charge(default, seconds, None)
+    for weight, state, sample in weighted:
+        if seconds > 0 and weight:
+            evidence = (sample.phase, sample.purpose, sample.instruction)
+            yield Charge(state, seconds * weight / total, sample.stack, evidence=evidence)
+
+
+def _unless_starting(sample: StackSample, state: State) -> State:
+    return "startup" if sample.purpose == "startup" else state
 
 
 class ThreadLedger:
@@ -67,12 +78,12 @@ class ThreadLedger:
                 charges += self._work(window, samples, cpu[WORK], wall[WORK] - cpu[WORK], queued[WORK], gil_held_s)
             elif phase == WAIT:
                 moving = 0.0 if self.is_thread_lane else cpu[WAIT]
-                charges += _spread(wall[WAIT] - moving, [(s.off, "queue_wait", s.stack) for s in samples], "queue_wait")
+                charges += _spread(wall[WAIT] - moving, [(s.off, "queue_wait", s) for s in samples], "queue_wait")
                 charges += _spread(moving, [], "transfer")
             else:
                 state = _WHOLE_PHASES[phase]
                 # Unpickling a first task imports its modules.
-                weighted = [(s.cpu + s.off, "startup" if s.purpose == "startup" else state, s.stack) for s in samples]
+                weighted = [(s.cpu + s.off, _unless_starting(s, state), s) for s in samples]
                 no_core = 0.0 if phase == STARTUP or any(s.purpose == "startup" for s in samples) else queued[phase]
                 charges += _spread(wall[phase] - no_core, weighted, state)
                 charges += _spread(no_core, [], "cpu_wait")
@@ -92,12 +103,12 @@ class ThreadLedger:
         running = [s for s in samples if s.cpu and (not self._blocked_state(window, s) or _works_in_call(s))]
         self._running = running if samples else self._running
         self._blocked = [sample for sample in blocked if sample.off] or self._blocked
-        on_core = [(s.cpu, self._running_state(window, s), s.stack) for s in self._running]
+        on_core = [(s.cpu, self._running_state(window, s), s) for s in self._running]
         default: State = "transfer" if window.role in ("feeder", "collector") and not window.user else "compute"
         if on_core:
             yield from self._within_bytes_moved(window, _spread(cpu, on_core, default))
         else:
-            near = _spread(cpu, [(sample.cpu, default, sample.stack) for sample in samples], default)
+            near = _spread(cpu, [(sample.cpu, default, sample) for sample in samples], default)
             yield from (charge._replace(rough=True) for charge in near)
 
         ready = [sample for sample in samples if not self._blocked_state(window, sample)]
@@ -106,23 +117,25 @@ class ThreadLedger:
         in_python = sum(s.off for s in ready if s.instruction == "bytecode") > 0.25 * ready_weight
         wanting = ready_weight if in_python else max(ready_weight - queued, 0.0)
         share = wanting / (wanting + blocked_weight) if wanting else 0.0
-        gil = min((off if in_python else off - queued) * share, gil_held_s)
-        yield from _spread(gil, [(sample.off, "gil_wait", sample.stack) for sample in ready], "gil_wait")
-        queued = min(queued, max(off * share - gil, 0.0) if in_python and gil else off - gil)
-        waiting = [(w, "startup" if state == "startup" else "cpu_wait", stack) for w, state, stack in on_core]
-        yield from _spread(queued, waiting, "cpu_wait")  # type: ignore[arg-type]
+        contested = off if in_python else off - queued
+        gil = min(contested * share, gil_held_s)
+        ready_s = max(off * share - gil, 0.0)
+        yield from _spread(gil, [(sample.off, "gil_wait", sample) for sample in ready], "gil_wait")
+        queued = min(queued, ready_s if in_python and gil else off - gil)
+        waiting: Weighted = [(w, state if state == "startup" else "cpu_wait", s) for w, state, s in on_core]
+        yield from _spread(queued, waiting, "cpu_wait")
         # Where the run queue cannot be read, its time is in what was lost while the thread was not blocked.
-        unseen = max(off * share - gil, 0.0) if window.run_queue is None and blocked_weight else 0.0
+        unseen = ready_s if window.run_queue is None and blocked_weight else 0.0
         yield from _spread(unseen, [], "other")
         off -= gil + queued + unseen
 
         if not blocked_weight and ready:
             # With a core at hand and nobody holding the GIL, a call that stalls is blocked in C code.
             in_calls = window.run_queue is not None and off > 0.2 * cpu
-            stalled = [(s.off, "io" if in_calls and s.instruction == "call" else "other", s.stack) for s in ready]
-            yield from _spread(off, stalled, "other")  # type: ignore[arg-type]
+            stalled: Weighted = [(s.off, "io" if in_calls and s.instruction == "call" else "other", s) for s in ready]
+            yield from _spread(off, stalled, "other")
         else:
-            weighted = [(s.off, self._blocked_state(window, s) or "other", s.stack) for s in self._blocked]
+            weighted = [(s.off, self._blocked_state(window, s) or "other", s) for s in self._blocked]
             yield from _spread(off, weighted, "queue_wait" if _is_service(window) else "other")
 
     def _within_bytes_moved(self, window: ThreadWindow, charges: Iterator[Charge]) -> list[Charge]:

@@ -8,6 +8,7 @@ import msgspec
 
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.probe.engines.distributed.notices import NOTICES, attached_mark
+from diagnose.collectors.system.files import new_lines
 
 if TYPE_CHECKING:
     from diagnose.collectors.dask_cluster.collector import ClusterCollector
@@ -37,7 +38,8 @@ class ClusterFinder:
             self._file.touch(0o600)
 
     def poll(self) -> None:
-        for line in self._new_lines():
+        lines, self._offset = new_lines(self._file, self._offset)
+        for line in lines:
             with contextlib.suppress(msgspec.DecodeError):
                 self._act(msgspec.json.decode(line, type=_Notice))
         for cluster in self._clusters.values():
@@ -46,18 +48,6 @@ class ClusterFinder:
     def close(self) -> None:
         for cluster in self._clusters.values():
             cluster.close()
-
-    def _new_lines(self) -> list[bytes]:
-        try:
-            if self._file.stat().st_size == self._offset:
-                return []
-            with self._file.open("rb") as file:
-                file.seek(self._offset)
-                whole, newline, _ = file.read().rpartition(b"\n")
-        except OSError:
-            return []
-        self._offset += len(whole + newline)
-        return whole.splitlines()
 
     def _act(self, notice: _Notice) -> None:
         if notice.kind == "worker":

@@ -8,7 +8,8 @@ from typing import Any
 
 from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.assembly.totals.buckets import Buckets
-from diagnose.collectors.assembly.totals.times import StackTable, TimeTotals
+from diagnose.collectors.assembly.totals.dask_worker import DaskWorkerTotals
+from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.dask_cluster.history import spilled_bytes
 from diagnose.recording.model import Process, State, Worker
 
@@ -38,20 +39,17 @@ class Heartbeat:
                     self.task_s[str(key[1])[:80]] += max(amount, 0.0)
 
 
-class HeartbeatTotals(TimeTotals):
+class HeartbeatTotals(DaskWorkerTotals):
     def __init__(self, address: str, worker: dict[str, Any], start: float) -> None:
-        super().__init__(StackTable(), start)
-        self.address, self.host = address, str(worker.get("host"))
-        name = str(worker.get("name", address))[:80]
-        self.name = f"Worker-{name}" if name.isdecimal() else name
+        super().__init__(StackTable(), start, address)
+        self.name = str(worker.get("name", address))[:80]
+        self.host = str(worker.get("host"))
         self.threads = max(int(worker["nthreads"]), 1)
         self.memory_limit = worker.get("memory_limit") or None
         self.last_seen = worker.get("last_seen")
         self.beat = Heartbeat(worker)
         self._advance = 0.0
         self._cpu, self._rss, self._peak_rss = Buckets(), Buckets(), 0
-        self._gauges: defaultdict[str, Buckets] = defaultdict(Buckets)
-        self._counters = {"spill_s": 0.0, "spill_read_bytes": 0.0, "spill_write_bytes": 0.0}
 
     def add_beat(self, beat: Heartbeat, end: float) -> None:
         start, seconds = self.end, max(end - self.end, 0.0)
@@ -67,11 +65,10 @@ class HeartbeatTotals(TimeTotals):
         self._cpu.level(start, end, beat.cores)
         self._rss.level(start, end, beat.rss)
         self._peak_rss = max(self._peak_rss, beat.rss)
-        for name, level in (("ready", beat.ready), ("paused", beat.is_paused), ("spilled_bytes", beat.spilled)):
-            self._gauges[name].level(start, end, level)
-        self._counters["spill_s"] += spill_s
-        self._counters["spill_read_bytes"] += beat.sums["disk-read", "bytes"]
-        self._counters["spill_write_bytes"] += beat.sums["disk-write", "bytes"]
+        levels = {"ready": beat.ready, "paused": beat.is_paused, "spilled_bytes": beat.spilled}
+        self.gauges.add(start, end, {name: level * seconds for name, level in levels.items()})
+        read, written = beat.sums["disk-read", "bytes"], beat.sums["disk-write", "bytes"]
+        self.count(start, end, {"spill_s": spill_s, "spill_read_bytes": read, "spill_write_bytes": written})
         self.beat = beat
 
     def _busy(self, beat: Heartbeat, seconds: float) -> float:
@@ -85,20 +82,11 @@ class HeartbeatTotals(TimeTotals):
         self._advance = max(self._advance + busy - done, 0.0)
         return float(busy)
 
-    def build(self, process: int, wall_s: float, width: float) -> tuple[Process, Worker]:
-        start, end = min(self.start, wall_s), min(self.end, wall_s)
-        ledger = self.ledger(width, end, self.threads, "other")
-        ledger.totals = {state: ledger.totals[state] for state in _MEASURED}
-        cpu, rss = self._cpu.series(width), self._rss.series(width)
-        return (
-            Process(
-                0, self.host, "worker", "Dask worker", start, end,
-                cpu_s=self._cpu.total, peak_rss_bytes=self._peak_rss or None, cpu=cpu, rss=rss,
-            ),
-            Worker(
-                self.name, process, "distributed", start, end, ledger, self.threads,
-                cpu_s=self._cpu.total, address=self.address, memory_limit_bytes=self.memory_limit,
-                gauges={name: buckets.series(width) for name, buckets in self._gauges.items() if buckets.total},
-                counters=dict(self._counters),
-            ),
-        )  # fmt: skip
+    def build(self, index: int, wall_s: float, width: float) -> tuple[Process, Worker]:
+        worker = self.as_worker(index, "distributed", min(self.end, wall_s), width, "other")
+        worker.ledger.totals = {state: worker.ledger.totals[state] for state in _MEASURED}
+        worker.tasks, worker.cpu_s = None, self._cpu.total
+        process = Process(0, self.host, "worker", "Dask worker", worker.start, worker.end, cpu_s=worker.cpu_s)
+        process.cpu, process.rss = self._cpu.series(width), self._rss.series(width)
+        process.peak_rss_bytes = self._peak_rss or None
+        return process, worker

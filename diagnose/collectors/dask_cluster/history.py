@@ -4,10 +4,12 @@ import contextlib
 from typing import Any, NamedTuple
 
 from diagnose.collectors.dask_cluster.connection import Connection, RefusedError
-from diagnose.collectors.probe.engines.distributed.scheduler import event_facts
+from diagnose.collectors.probe.engines.distributed.departures import events_in
 from diagnose.recording.model import Scalar
 
 MAX_GROUPS = 20
+MAX_DEPARTURES = 100
+"""Each costs one more request."""
 
 
 class PastEvent(NamedTuple):
@@ -18,13 +20,20 @@ class PastEvent(NamedTuple):
 
 
 async def logged_events(connection: Connection) -> list[PastEvent]:
+    events = await _events_on(connection, "all") + await _events_on(connection, "worker-restart-memory")
+    # A closing worker gives its reason under its own address.
+    removed = [str(event.facts["address"]) for event in events if event.kind == "worker-lost"]
+    for address in set(removed[-MAX_DEPARTURES:]):
+        events += await _events_on(connection, address)
+    return events
+
+
+async def _events_on(connection: Connection, topic: str) -> list[PastEvent]:
     found = []
-    for topic in ("all", "worker-restart-memory"):
-        with contextlib.suppress(RefusedError):
-            for time, message in await connection.ask("events", topic=topic) or ():
-                facts = event_facts(topic, message) if isinstance(message, dict) and "worker" in message else None
-                if facts:
-                    found.append(PastEvent(time, facts.pop("event"), facts))
+    with contextlib.suppress(RefusedError):
+        for time, message in await connection.ask("events", topic=topic) or ():
+            if isinstance(message, dict):
+                found += [PastEvent(time, facts.pop("event"), facts) for facts in events_in(topic, message)]
     return found
 
 

@@ -9,6 +9,8 @@ from typing import Any
 import psutil
 
 from diagnose.collectors.assembly.assembler import Assembler
+from diagnose.collectors.assembly.totals.buckets import NamedBuckets
+from diagnose.collectors.assembly.totals.dask_worker import display_name
 from diagnose.collectors.dask_cluster.connection import Connection
 from diagnose.collectors.dask_cluster.heartbeats import Heartbeat, HeartbeatTotals
 from diagnose.collectors.dask_cluster.history import PastEvent, logged_events
@@ -17,6 +19,8 @@ from diagnose.collectors.dask_cluster.source import Delivery, Wanted
 from diagnose.collectors.system.local_host import LocalHost
 from diagnose.recording.model import Gap, Host, Run, Scalar, TaskGroup
 
+_REASON_DELAY_S = 5.0
+"""Dask logs a retirement or a restart only after the worker has gone."""
 _INSIDE = Gap(
     "read-only",
     "lines of code, task counts, payloads, and whether a task that used no core waited for the GIL, a lock or the "
@@ -27,7 +31,10 @@ _INSIDE = Gap(
 
 def _heartbeat_s(workers: int) -> float:
     """The least time that a scheduler lets pass between a worker's heartbeats."""
-    return 0.5 if workers <= 10 else 1.0 if workers < 50 else 2.0 if workers < 200 else min(workers / 200 + 1, 5.0)
+    for most, seconds in ((10, 0.5), (49, 1.0), (199, 2.0)):
+        if workers <= most:
+            return seconds
+    return min(workers / 200 + 1, 5.0)
 
 
 class ReadOnlySource:
@@ -38,16 +45,17 @@ class ReadOnlySource:
         self.clock_offset = 0.0
         self._assembler, self._local_workers, self._follows_events = assembler, local_workers, follows_events
         self._totals: dict[str, HeartbeatTotals] = {}
-        self._task_s: Counter[str] = Counter()
+        self._task_s: NamedBuckets[str] = NamedBuckets()
         self._silences = Silences()
-        self._known_events: set[tuple[float | None, str]] = set()
+        self._known_events: set[object] = set()
+        self._read_events_until = 0.0
         self._addresses: set[str] = set()
         self._lag = float("inf")
         self._here = LocalHost().describe()
         self._own_addresses = {each.address for interface in psutil.net_if_addrs().values() for each in interface}
 
     async def begin(self, connection: Connection) -> None:
-        self._known_events = {event[:2] for event in await logged_events(connection)}
+        await self._new_events(connection)
         self._read_clock(connection.identity["workers"])
         self._assembler.amendments.append(self._amend)
 
@@ -57,11 +65,18 @@ class ReadOnlySource:
         self._read_clock(workers)
         self.every_s = 0.4 * _heartbeat_s(len(workers))
         events: list[PastEvent] = []
-        if self._follows_events and self._addresses - workers.keys():
-            events = [event for event in await logged_events(connection) if event[:2] not in self._known_events]
-            self._known_events |= {event[:2] for event in events}
+        if self._addresses - workers.keys():
+            self._read_events_until = now + _REASON_DELAY_S
+        if self._follows_events and now < self._read_events_until:
+            events = await self._new_events(connection)
         self._addresses = set(workers)
         return lambda: self._add(workers, max(now - self._assembler.started_at, 0.0), events)
+
+    async def _new_events(self, connection: Connection) -> list[PastEvent]:
+        logged = {(each.time, each.kind, each.facts["address"]): each for each in await logged_events(connection)}
+        new = [event for key, event in logged.items() if key not in self._known_events]
+        self._known_events.update(logged)
+        return new
 
     def _read_clock(self, workers: dict[str, Any]) -> None:
         """The scheduler tells no time, but the freshest heartbeat ever seen is about as old as the network's delay."""
@@ -81,11 +96,11 @@ class ReadOnlySource:
                 totals.host = self._here.name if self._is_here(worker) else totals.host
             elif worker.get("last_seen") != totals.last_seen:
                 beat = Heartbeat(worker)
+                self._task_s.add(totals.end, now, beat.task_s)
                 totals.add_beat(beat, now)
                 totals.last_seen = worker["last_seen"]
-                self._task_s.update(beat.task_s)
             elif now - totals.end > 2 * usual_s + 2:
-                silent.append((address, totals.name, totals.host, totals.threads, now - totals.end, None))
+                silent.append((address, display_name(totals.name), totals.host, totals.threads, now - totals.end, None))
         self._silences.note(now, silent)
         self._note_pile_up([self._totals[address] for address in workers if address in self._totals], now)
         for _, kind, facts in events:
@@ -121,8 +136,10 @@ class ReadOnlySource:
         run.hosts += [Host(name, count) for name, count in threads.items() if name != self._here.name]
         named = {group.name for group in run.groups}
         places = {name: entry.place for entry in run.submissions for name in entry.names}
-        uncounted = [(name, seconds) for name, seconds in self._task_s.items() if name not in named]
-        run.groups += [TaskGroup(name, 0, seconds, place=places.get(name)) for name, seconds in uncounted]
+        for name, series in self._task_s.series(run.bucket_s).items():
+            if name not in named:
+                total_s = self._task_s.total(name)
+                run.groups.append(TaskGroup(name, 0, total_s, place=places.get(name), over_time={"total_s": series}))
         run.engines = sorted({*run.engines, "distributed"})
         run.gaps.append(_INSIDE)
         self._silences.amend(run)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from diagnose.collectors.assembly.totals.buckets import Buckets
+from diagnose.collectors.assembly.totals.dask_worker import display_name
 from diagnose.recording.model import Event, Gap, Host, Ledger, Process, Run, Worker
 
 NOTABLE_S = 2.0
@@ -54,8 +55,7 @@ def _add_worker(run: Run, address: str, silence: _Silence) -> int:
     if all(known.name != host for known in run.hosts):
         run.hosts.append(Host(host, silence.threads))
     run.processes.append(Process(0, host, "worker", "Dask worker", start, start))
-    name = f"Worker-{silence.name}" if silence.name.isdecimal() else silence.name
-    process = len(run.processes) - 1
+    name, process = display_name(silence.name), len(run.processes) - 1
     run.workers.append(Worker(name, process, "distributed", start, start, Ledger(), silence.threads, address=address))
     run.engines = sorted({*run.engines, "distributed"})
     return len(run.workers) - 1

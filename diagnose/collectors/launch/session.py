@@ -17,7 +17,7 @@ from diagnose.collectors.pyspy.native import NativeSampler
 from diagnose.collectors.pyspy.stuck import StuckWatcher
 from diagnose.collectors.system.local_host import LocalHost
 from diagnose.collectors.system.polling import Poll, Poller
-from diagnose.collectors.system.process_sampler import ProcessSampler
+from diagnose.collectors.system.process_sampler import Observer, ProcessSampler
 from diagnose.recording.model import Gap, Job, Run
 from diagnose.recording.secrets import mask_command
 
@@ -55,7 +55,9 @@ class Session:
             raise
         self.assembler = Assembler(self.job.started_at)
         self.poller = Poller(self.assembler.note_gap)
-        observer = UnprobedWatcher(self.assembler, command, self.job.pid, self.spool.boot if self.spool else None)
+        observer: Observer = self.assembler
+        if self.spool:
+            observer = UnprobedWatcher(self.assembler, command, self.job.pid, self.spool.boot)
         self.sampler = ProcessSampler(self.job.pid, observer, self.job.started_at, older)
         self.job.known_processes = self.sampler.processes
         self.poller.polls.append(Poll(_SAMPLING, self.sampler.poll, every_s=0.1, budget=0.0025))

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from diagnose.collectors.assembly.assembler import Assembler
+from diagnose.collectors.system.files import new_lines
 
 _SEGMENT = re.compile(r"(\d+-([0-9a-f]+))\.(\d+)\.jsonl")
 
@@ -32,25 +33,14 @@ class SpoolReader:
         for match in found:
             name, stream = match[0], match[1]
             done = self._assembler.has_ended(stream)
-            self._feed(stream, name)
+            lines, self._offsets[name] = new_lines(self._folder / name, self._offsets.get(name, 0))
+            self._assembler.feed(stream, lines)
             if name == newest[stream] and (done or last):
                 with contextlib.suppress(OSError):
                     self._assembler.feed_tally(stream, (self._folder / f"{stream}.tally").read_bytes())
                 self._delete(f"{stream}.tally")
             if done or name != newest[stream]:
                 self._delete(name)
-
-    def _feed(self, stream: str, name: str) -> None:
-        offset = self._offsets.get(name, 0)
-        try:
-            with (self._folder / name).open("rb") as file:
-                file.seek(offset)
-                whole_lines = file.read().rpartition(b"\n")[0]
-        except OSError:
-            return
-        if whole_lines:
-            self._offsets[name] = offset + len(whole_lines) + 1
-            self._assembler.feed(stream, whole_lines.split(b"\n"))
 
     def _delete(self, name: str) -> None:
         self._offsets.pop(name, None)

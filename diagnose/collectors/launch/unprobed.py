@@ -3,23 +3,20 @@
 import contextlib
 import os
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
 import psutil
 
 from diagnose.collectors.assembly.assembler import Assembler
+from diagnose.collectors.assembly.unprobed import UNKNOWN_REASON
 from diagnose.collectors.system.readings import ProcessReading
-from diagnose.recording.model import Gap, Run
 
-_KIND = "unprobed-process"
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?", re.IGNORECASE)
 _TOO_OLD = re.compile(r"(python|pypy)(2|3\.\d(?!\d))", re.IGNORECASE)
 # The first look at a new process may come before its exec, and show the command line of its parent.
 _LOOKS = 3
-# Beside probed processes, a brief helper is not worth a word.
-_LEAST_CPU_S = 0.2
 
 _FLAGS = {
     "I": "-I makes Python ignore PYTHONPATH, which carries the probe. Leave it out, or use -s (and -P, from 3.11).",
@@ -40,63 +37,41 @@ _SHADOWED = (
 _NESTED = "Another diagnose inside the job has its probe there. See that one's report."
 _OLD = "The probe needs Python 3.10 or later. Run the job with a newer one."
 _OTHER_USER = "Another user cannot read the probe's private folder. Run diagnose as the job's user."
-_UNKNOWN = (
-    "The probe did not report. It needs Python 3.10 or later, started without -I, -E or -S and with "
-    "diagnose's PYTHONPATH, and a moment to start."
-)
 
 
 class UnprobedWatcher:
     """Passes the sampler's readings on, and notes how each Python process was started while that can be read."""
 
-    def __init__(self, assembler: Assembler, command: Sequence[str], root_pid: int, boot: Path | None) -> None:
+    def __init__(self, assembler: Assembler, command: Sequence[str], root_pid: int, boot: Path) -> None:
         self._assembler, self._boot = assembler, boot
         self._looks: Counter[int] = Counter()
-        self._reasons: dict[int, str] = {}
+        self._reasons = assembler.unprobed_reasons
         # The command may be over before the first look.
         if reason := _reason_in_command(command):
             self._reasons[root_pid] = reason
-        assembler.amendments.append(self._amend)
 
     def observe(self, reading: ProcessReading) -> None:
         self._assembler.observe(reading)
-        if self._boot and reading.is_python and self._looks[reading.pid] < _LOOKS:
+        if reading.is_python and self._looks[reading.pid] < _LOOKS:
             self._looks[reading.pid] += 1
             with contextlib.suppress(psutil.Error, OSError):
-                self._look(psutil.Process(reading.pid), self._boot)
+                self._look(psutil.Process(reading.pid))
 
     def process_gone(self, pid: int, time: float) -> None:
         self._assembler.process_gone(pid, time)
         del self._looks[pid]
 
-    def _look(self, process: psutil.Process, boot: Path) -> None:
-        self._reasons.setdefault(process.pid, _UNKNOWN)
+    def _look(self, process: psutil.Process) -> None:
         if hasattr(os, "geteuid") and process.uids().effective not in (0, os.geteuid()):
             self._reasons[process.pid] = _OTHER_USER
             return
         program, environment, command = process.exe(), process.environ(), process.cmdline()
         # Both are empty once it has ended, and the command line is read last.
         if command:
-            reason = _reason_in_python([program, *command[1:]]) or _reason_in_path(environment.get("PYTHONPATH"), boot)
-            self._reasons[process.pid] = reason or _UNKNOWN
-
-    def _amend(self, run: Run) -> None:
-        run.gaps = [gap for gap in run.gaps if gap.kind != _KIND]
-        if self._boot is None or any(gap.kind == "spool-deleted" for gap in run.gaps):
-            return  # That is the reason, and it has a gap of its own.
-        probed = {process.pid for process in run.processes if process.probed}
-        busy = {process.pid for process in run.processes if (process.cpu_s or 0.0) > _LEAST_CPU_S}
-        pids_by_reason: defaultdict[str, list[int]] = defaultdict(list)
-        for pid, reason in self._reasons.items():
-            if pid not in probed and (pid in busy or not probed):
-                pids_by_reason[reason].append(pid)
-        run.gaps += [Gap(_KIND, f"the inside of {_named(pids)}. {reason}") for reason, pids in pids_by_reason.items()]
-
-
-def _named(pids: list[int]) -> str:
-    if len(pids) == 1:
-        return f"1 Python process (pid {pids[0]})"
-    return f"{len(pids)} Python processes (pid {pids[0]} is one)"
+            reason = _reason_in_python([program, *command[1:]]) or _reason_in_path(
+                environment.get("PYTHONPATH"), self._boot
+            )
+            self._reasons[process.pid] = reason or UNKNOWN_REASON
 
 
 def _reason_in_command(command: Sequence[str]) -> str | None:
@@ -111,7 +86,7 @@ def _reason_in_command(command: Sequence[str]) -> str | None:
         return _REPLACED
     if any(word in ("-", "-i", "--ignore-environment") or word.endswith("PYTHONPATH") for word in before):
         return _CLEARED
-    return _UNKNOWN
+    return UNKNOWN_REASON
 
 
 def _reason_in_python(command: Sequence[str]) -> str | None:

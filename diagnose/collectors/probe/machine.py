@@ -20,7 +20,8 @@ def variable(name: str) -> str:
 
 
 def disabled(source: str) -> bool:
-    return source in variable("DIAGNOSE_DISABLE").split(",")
+    """`DIAGNOSE_DISABLE=proc,py-spy` leaves only what macOS and strict containers allow."""
+    return source in variable("DIAGNOSE_DISABLE").lower().replace(",", " ").split()
 
 
 def has_proc() -> bool:

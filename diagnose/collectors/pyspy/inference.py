@@ -4,13 +4,12 @@ from collections.abc import Mapping
 
 from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.collectors.pyspy.sampled_process import Sent
-from diagnose.collectors.pyspy.stacks import short_name
+from diagnose.collectors.pyspy.stacks import is_engine_code
 from diagnose.recording.model import Ledger, Payload, Process, Run, State, Submission, Worker
 from diagnose.recording.place import Place
 
 # `Connection` writes a message above this size in two calls: its length, then its body.
 _TWO_WRITES_BYTES = 16_384
-_ENGINES = ("multiprocessing/", "concurrent/", "joblib/", "dask/", "distributed/", "threading.py", "queue.py", "select")
 
 
 def add_messages(run: Run, sent_by_pid: Mapping[int, Sent]) -> None:
@@ -33,9 +32,8 @@ def _waiting_line(sent: Sent | None) -> tuple[Place | None, bool]:
     for reading, _ in sent.waits_at.most_common() if sent else ():
         for depth, line in enumerate(reading.lines):
             if line[3]:
-                return Place(*line), any(
-                    not short_name(inner[0]).startswith(_ENGINES) for inner in reading.lines[:depth]
-                )
+                by_library = not all(is_engine_code(inner[0]) for inner in reading.lines[:depth])
+                return Place(*line), by_library
     return None, False
 
 

@@ -1,6 +1,9 @@
 """`run --native`: py-spy samples the frames of compiled code, and they are hung beneath the probe's Python stacks."""
 
+import struct
 from collections import Counter, defaultdict
+
+from msgspec.structs import replace
 
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.pyspy import py_spy
@@ -87,12 +90,19 @@ class NativeSampler:
         tails = self._tails.get((innermost.file, innermost.line)) if innermost else None
         if not tails or sample.state != "compute":
             return [sample]
-        parts = []
+        parts, left = [], 1.0
         for tail, count in tails.most_common(_MOST_TAILS):
             if tail:
                 added = [frames.setdefault(Place(file, line, name, False), len(frames)) for file, line, name in tail]
                 stack = stacks.setdefault((*path, *added), len(stacks))
-                parts.append(Sample(stack, "compute", sample.seconds * count / tails.total()))
-        # What is left keeps the times of the whole, which the analysis of the driver needs.
-        left = max(sample.seconds - sum(part.seconds for part in parts), 0.0)
-        return [*parts, Sample(sample.stack, "compute", left, sample.when)]
+                parts.append(_part_of(sample, stack, count / tails.total()))
+                left -= count / tails.total()
+        return [*parts, _part_of(sample, sample.stack, max(left, 0.0))]
+
+
+def _part_of(sample: Sample, stack: int, share: float) -> Sample:
+    part = replace(sample, stack=stack, seconds=sample.seconds * share)
+    if sample.when:
+        values = [value * share for (value,) in struct.iter_unpack("<f", sample.when.data)]
+        part.when = replace(sample.when, data=struct.pack(f"<{len(values)}f", *values))
+    return part

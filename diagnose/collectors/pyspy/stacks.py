@@ -5,14 +5,13 @@ import linecache
 import re
 from typing import NamedTuple
 
-from diagnose.collectors.probe.inspection.places import MAX_DEPTH
+from diagnose.collectors.probe.inspection.places import ENGINE_COMMANDS, ENGINE_FOLDERS, MAX_DEPTH
 from diagnose.collectors.probe.inspection.positions import IO_CALLS, LOCK_CALLS, purpose_of
 from diagnose.collectors.probe.wire import Line
 from diagnose.collectors.pyspy.py_spy import Frame, Stack
 from diagnose.recording.model import ThreadRole
 
 _LIBRARY = re.compile(r".*/(?:site-packages|dist-packages|lib(?:64)?/python3\.\d+t?|Lib)/")
-_LAUNCHERS = ("/bin/dask", "/bin/dask-worker", "/bin/dask-scheduler")
 _CALLED = re.compile(r"(\w+)\s*\(")
 _PICKLING = re.compile(r"\b(dumps?|loads)\(")
 _PICKLERS = ("multiprocessing/", "joblib/externals/loky/", "distributed/protocol/")
@@ -57,10 +56,15 @@ def short_name(file: str) -> str:
     return _LIBRARY.sub("", file.replace("\\", "/"))
 
 
+def is_engine_code(file: str) -> bool:
+    """For a file that is not the user's. As in the probe, that includes the standard library."""
+    return "-packages" not in file or short_name(file).startswith(ENGINE_FOLDERS)
+
+
 def line_of(frame: Frame) -> Line:
     file, number, function = frame
     is_own = short_name(file) == file.replace("\\", "/") and not file.startswith(("<frozen", "<string>", "<diagnose"))
-    return file, max(number, 0), function.rpartition(".")[2], is_own and not file.endswith(_LAUNCHERS)
+    return file, max(number, 0), function.rpartition(".")[2], is_own and not file.endswith(ENGINE_COMMANDS)
 
 
 @functools.lru_cache(maxsize=20_000)

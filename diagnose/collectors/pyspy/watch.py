@@ -16,6 +16,7 @@ from diagnose.collectors.pyspy import inference, py_spy
 from diagnose.collectors.pyspy.sampled_process import CpuReading, SampledProcess
 from diagnose.collectors.system.local_host import LocalHost
 from diagnose.collectors.system.polling import Poll, Poller
+from diagnose.collectors.system.process_readers import PYTHON_NAME
 from diagnose.collectors.system.process_sampler import ProcessSampler
 from diagnose.collectors.system.readings import ProcessReading
 from diagnose.collectors.system.thread_clocks import thread_clocks
@@ -23,7 +24,6 @@ from diagnose.errors import NotDeliveredError
 from diagnose.recording.model import Gap, Host, Job, Run
 from diagnose.recording.secrets import mask_command
 
-_PYTHON = re.compile(r"python|pypy", re.IGNORECASE)
 _HELPERS = re.compile(r"(resource_tracker|forkserver) import main")
 _FROM_OUTSIDE = Gap(
     "outside",
@@ -177,7 +177,7 @@ def _is_python(process: psutil.Process) -> bool:
     for read in (process.name, process.exe, lambda: (process.cmdline() or [""])[0]):
         with contextlib.suppress(psutil.Error):
             names.append(PurePath(read()).name)
-    if any(_PYTHON.match(name) for name in names):
+    if any(PYTHON_NAME.match(name) for name in names):
         return True
     try:  # Python may be embedded in another program.
         return any("libpython" in region.path for region in process.memory_maps())

@@ -3,16 +3,15 @@
 import contextlib
 import os
 import re
-import sys
 import time
 from pathlib import PurePath
 
 import psutil
 
+from diagnose.collectors.probe.machine import has_proc
 from diagnose.collectors.system.readings import ProcessReading
-from diagnose.collectors.system.switches import is_disabled
 
-_PYTHON = re.compile(r"python|pypy", re.IGNORECASE)
+PYTHON_NAME = re.compile(r"python|pypy", re.IGNORECASE)
 _PEAK_RSS = re.compile(rb"VmHWM:\s*(\d+)")
 
 
@@ -54,7 +53,7 @@ class PsutilReader:
             self._known_as, program = name, ""
             with contextlib.suppress(psutil.Error, OSError):
                 program = PurePath(psutil.Process(self.process.pid).exe()).name
-            self._runs_python = bool(_PYTHON.match(program or name))
+            self._runs_python = bool(PYTHON_NAME.match(program or name))
         return self._runs_python
 
 
@@ -104,7 +103,7 @@ class ProcReader(PsutilReader):
 
 
 def best_reader() -> type[PsutilReader]:
-    return ProcReader if sys.platform == "linux" and not is_disabled("proc") else PsutilReader
+    return ProcReader if has_proc() else PsutilReader
 
 
 def _read(path: str) -> bytes:

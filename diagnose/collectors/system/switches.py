@@ -1,12 +1,10 @@
 """Switches in the environment."""
 
 import os
-from typing import Literal
 
+from diagnose.collectors.probe.machine import disabled as is_disabled
 
-def is_disabled(source: Literal["proc", "py-spy", "status-line", "github"]) -> bool:
-    """`DIAGNOSE_DISABLE=proc,py-spy` leaves only what macOS and strict containers allow."""
-    return source in os.environ.get("DIAGNOSE_DISABLE", "").replace(",", " ").split()
+__all__ = ["is_debugging", "is_disabled"]
 
 
 def is_debugging() -> bool:

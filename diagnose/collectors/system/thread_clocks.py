@@ -1,11 +1,10 @@
 """The kernel's counters for each thread of a process. Reading them needs no ptrace rights."""
 
 import contextlib
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from diagnose.collectors.system.switches import is_disabled
+from diagnose.collectors.probe.machine import has_proc
 
 
 class Clock(NamedTuple):
@@ -21,7 +20,7 @@ class Clock(NamedTuple):
 def thread_clocks(pid: int) -> dict[int, Clock]:
     """By the system's thread id; empty where there is no /proc."""
     clocks: dict[int, Clock] = {}
-    if sys.platform != "linux" or is_disabled("proc"):
+    if not has_proc():
         return clocks
     with contextlib.suppress(OSError):
         for task in Path(f"/proc/{pid}/task").iterdir():

@@ -1,12 +1,15 @@
 """A series that stays bounded however long the run is: its buckets double in width as it grows."""
 
-import math
 import sys
 from array import array
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Generic, TypeVar
 
 from diagnose.recording.model import MAX_BUCKETS, Series
 
 FINEST_S = 0.025
+Name = TypeVar("Name", bound=str)
 
 
 def bucket_width(wall_s: float) -> float:
@@ -52,15 +55,10 @@ class Buckets:
         """A gauge that stood at `value` from `start` to `end`."""
         self.add(start, end, value * (end - start))
 
-    def merge(self, other: "Buckets") -> None:
-        while self.width < other.width:
-            self._double()
-        for index, value in enumerate(other.values, other.first):
-            middle = (index + 0.5) * other.width
-            if self.width == other.width:
-                self.add(middle, middle, value)
-            else:
-                self.add(index * other.width, math.nextafter((index + 1) * other.width, 0), value)
+    def copy(self) -> "Buckets":
+        twin = Buckets()
+        twin.width, twin.first, twin.values, twin.total = self.width, self.first, self.values[:], self.total
+        return twin
 
     def series(self, width: float) -> Series:
         """As recorded, in buckets of `width`, which `bucket_width` gave. What lies past the last one joins it."""
@@ -99,3 +97,21 @@ class Buckets:
             self.values = array("d", map(float.__add__, values[::2], values[1::2]))
         self.first //= 2
         self.width *= 2
+
+
+class NamedBuckets(Generic[Name]):
+    """Several amounts over time."""
+
+    def __init__(self) -> None:
+        self.buckets: defaultdict[Name, Buckets] = defaultdict(Buckets)
+
+    def add(self, start: float, end: float, amounts: Mapping[Name, float]) -> None:
+        for name, amount in amounts.items():
+            if amount > 0:
+                self.buckets[name].add(start, end, amount)
+
+    def total(self, name: Name) -> float:
+        return self.buckets[name].total if name in self.buckets else 0.0
+
+    def series(self, width: float) -> dict[Name, Series]:
+        return {name: buckets.series(width) for name, buckets in self.buckets.items() if buckets.total}

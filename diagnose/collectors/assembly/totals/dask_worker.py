@@ -1,26 +1,49 @@
 """The ledger of one Dask worker: its lanes' tasks, and what its free threads were waiting for."""
 
-from collections import defaultdict
-
 from diagnose.collectors.assembly.thread_states import Charge
-from diagnose.collectors.assembly.totals.buckets import Buckets
-from diagnose.collectors.assembly.totals.times import StackTable, TimeTotals
+from diagnose.collectors.assembly.totals.buckets import NamedBuckets
+from diagnose.collectors.assembly.totals.stacks import StackTable
+from diagnose.collectors.assembly.totals.times import TimeTotals
 from diagnose.collectors.probe.wire import DaskWorkerWindow
-from diagnose.recording.model import State
+from diagnose.recording.model import State, Worker
+
+BACKGROUND_STATES: tuple[State, ...] = ("serialize", "transfer")
+
+
+def display_name(name: str) -> str:
+    """A local cluster only numbers its workers."""
+    return f"Worker-{name}" if name.isdecimal() else name
+
+
+def set_background(worker: Worker, background: NamedBuckets[State], width: float) -> None:
+    worker.background_s = {state: background.total(state) for state in BACKGROUND_STATES}
+    for state, series in background.series(width).items():
+        worker.over_time[f"background_s.{state}"] = series
 
 
 class DaskWorkerTotals(TimeTotals):
     def __init__(self, stacks: StackTable, start: float, address: str) -> None:
-        super().__init__(stacks, start)
-        self.address = self.name = address
+        super().__init__(stacks, start, address)
+        self.address = address
         self.is_introduced = False
-        self.threads = 1
         self.memory_limit: int | None = None
         self.lanes: dict[int, int] = {}
-        self.gauges: defaultdict[str, Buckets] = defaultdict(Buckets)
-        self.counters: dict[str, float] = {"spill_s": 0.0}
-        self.background: defaultdict[State, float] = defaultdict(float, {"serialize": 0.0, "transfer": 0.0})
-        self._counted_before: dict[str, float] | None = None
+        self.gauges: NamedBuckets[str] = NamedBuckets()
+        self.background: NamedBuckets[State] = NamedBuckets()
+        self._counters: dict[str, float] = {"spill_s": 0.0}
+        self._dask_counters: dict[str, float] | None = None
+
+    def count(self, start: float, end: float, amounts: dict[str, float]) -> None:
+        for name, amount in amounts.items():
+            self._counters[name] = self._counters.get(name, 0.0) + amount
+            self.over_time.add(start, end, {f"counters.{name}": amount})
+
+    def as_worker(self, process: int, engine: str, end: float, width: float, filler: State) -> Worker:
+        worker = super().as_worker(process, engine, end, width, filler)
+        worker.name = display_name(self.name)
+        worker.address, worker.memory_limit_bytes = self.address, self.memory_limit or None
+        worker.gauges, worker.counters = self.gauges.series(width), dict(self._counters)
+        return worker
 
     def add_window(
         self,
@@ -49,13 +72,14 @@ class DaskWorkerTotals(TimeTotals):
             charges.append(Charge(state, min(seconds, idle), None))
             idle -= min(seconds, idle)
         self.add(start, end, charges)
-        self.background["serialize"] += background.get("serialize", 0.0)
-        self.background["transfer"] += background.get("transfer", 0.0)
-        self.counters["spill_s"] += background.get("io", 0.0)
-        self.gauges["ready"].add(start, end, levels.ready)
-        self.gauges["paused"].add(start, end, levels.paused)
-        self.gauges["spilled_bytes"].level(start, end, levels.spilled_bytes)
+        self.background.add(start, end, {state: background.get(state, 0.0) for state in BACKGROUND_STATES})
+        self.count(start, end, {"spill_s": background.get("io", 0.0)})
+        spilled = levels.spilled_bytes * (end - start)
+        self.gauges.add(start, end, {"ready": levels.ready, "paused": levels.paused, "spilled_bytes": spilled})
         if levels.counters:
-            if self._counted_before is None:
-                self._counted_before = levels.counters if late else {}
-            self.counters.update({name: n - self._counted_before.get(name, 0) for name, n in levels.counters.items()})
+            if self._dask_counters is None:
+                # Dask counts from the worker's start, which may lie before the watch.
+                self._dask_counters = dict(levels.counters) if late else {}
+            before = self._dask_counters
+            self.count(start, end, {name: total - before.get(name, 0) for name, total in levels.counters.items()})
+            before.update(levels.counters)

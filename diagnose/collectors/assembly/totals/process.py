@@ -1,7 +1,7 @@
 """All that is known of one process, from outside and from its probe."""
 
-from diagnose.collectors.assembly.totals.buckets import Buckets
-from diagnose.collectors.probe.wire import ProcessFacts
+from diagnose.collectors.assembly.totals.buckets import Buckets, NamedBuckets
+from diagnose.collectors.probe.wire import ProcessFacts, Window
 from diagnose.collectors.system.readings import ProcessReading
 from diagnose.recording.model import Process, ProcessRole
 
@@ -20,11 +20,10 @@ class ProcessTotals:
         self.asked_to_end: float | None = None
         """When its parent last signalled it."""
         self.is_managed = False
-        """A worker of a pool or a nanny: when it is told to stop, its probe gets to say goodbye."""
+        """A worker of a pool or a nanny: when it is told to stop, its probe gets to report its exit."""
         self.probe_failed = False
         self.reported_exit = False
         self.exit_code: int | None = None
-        self.is_python = False
         self.python: str | None = None
         """Set once a probe has reported."""
         self.late = False
@@ -38,7 +37,8 @@ class ProcessTotals:
         self.rss = Buckets()
         self.peak_rss = 0
         self.peak_threads: int | None = None
-        self.run_queue_s: float | None = None
+        self.saw_run_queue = False
+        self.over_time: NamedBuckets[str] = NamedBuckets()
         self._reading: tuple[float, ProcessReading] | None = None
 
     def observe(self, reading: ProcessReading, now: float, began_earlier: bool) -> None:
@@ -51,18 +51,30 @@ class ProcessTotals:
         self.cpu_outside.add(then, now, reading.cpu_s - cpu)
         self.rss.level(then, now, (rss + (reading.rss_bytes or rss)) / 2)
         if reading.run_queue_s is not None:
-            self.run_queue_s = (self.run_queue_s or 0.0) + max(reading.run_queue_s - queued, 0.0)
+            self.saw_run_queue = True
+            self.over_time.add(then, now, {"run_queue_s": reading.run_queue_s - queued})
         self.peak_rss = max(self.peak_rss, reading.rss_bytes, reading.peak_rss_bytes or 0)
         self.peak_threads = max(self.peak_threads or 0, reading.threads)
         self.parent_pid = self.parent_pid or reading.parent_pid
-        self.is_python = reading.is_python
         if self.python is None:
             self.name = reading.name
         self.last_seen = max(self.last_seen, now)
         self._reading = (now, reading)
 
-    def seen_from_outside(self) -> bool:
-        return self._reading is not None
+    def add_window(self, window: Window, start: float, end: float) -> None:
+        python_cpu_s = sum(sum(thread.cpu) for thread in window.threads)
+        probe_cpu_s = max(window.own_cpu - self.probe_cpu_s, 0.0)
+        native_cpu_s = window.cpu - python_cpu_s - probe_cpu_s
+        self.over_time.add(start, end, {"probe_cpu_s": probe_cpu_s, "native_cpu_s": native_cpu_s})
+        self.cpu_inside.add(start, end, window.cpu)
+        self.python_cpu_s += python_cpu_s
+        self.probe_cpu_s += probe_cpu_s
+        self.clocked_threads |= any(thread.run_queue is not None for thread in window.threads)
+        self.facts = window.process or self.facts
+        self.last_seen = max(self.last_seen, end)
+        self.peak_rss = max(self.peak_rss, window.rss or 0)
+        if window.rss and self._reading is None:
+            self.rss.level(start, end, window.rss)
 
     def end_at(self, time: float) -> None:
         self.ended = time if self.ended is None else min(self.ended, time)
@@ -97,11 +109,14 @@ class ProcessTotals:
             peak_rss_bytes=self.peak_rss or None,
             cpu=cpu.series(width),
             rss=self.rss.series(width),
-            run_queue_s=self.run_queue_s,
+            run_queue_s=self.over_time.total("run_queue_s") if self.saw_run_queue else None,
             native_cpu_s=max(native, 0.0) if self.clocked_threads else None,
             peak_threads=self.peak_threads,
             thread_settings=self.facts.thread_settings,
             executor_size=self.facts.executor_size or None,
             libraries=self.facts.libraries,
             probe_cpu_s=self.probe_cpu_s if self.python else None,
+            asked_to_end_at=self.asked_to_end,
+            raw_exit_code=self.exit_code,
+            over_time=self.over_time.series(width),
         )

@@ -1,17 +1,32 @@
 """Submissions and payloads of all processes, summed."""
 
+from collections import defaultdict
 from typing import Any, get_args, get_type_hints
 
+from msgspec.structs import replace
+
+from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.probe import wire
 from diagnose.recording.model import Payload, Submission
 from diagnose.recording.place import Place
 
 _KINDS = get_args(get_type_hints(Payload)["kind"])
 _ENGINES_OWN = ["batch_execute_tasks"]
+MAX_PAYLOADS = 500
 
 
 def _place(line: wire.Line | None) -> Place | None:
     return Place(*line) if line else None
+
+
+def _growth(now: object, before: object, *fields: str) -> dict[str, float]:
+    """The probe sends totals so far."""
+    return {name: (getattr(now, name) or 0) - (getattr(before, name, 0) or 0) for name in fields}
+
+
+def _flow(sums: wire.PayloadSums) -> tuple[Any, ...]:
+    """Processes that send the same share one series, so that memory does not grow with their number."""
+    return sums.place, sums.kind, sums.task, sums.label
 
 
 class TrafficTotals:
@@ -19,11 +34,14 @@ class TrafficTotals:
         self._submissions: dict[tuple[Any, ...], Submission] = {}
         self._payloads: dict[tuple[Any, ...], wire.PayloadSums] = {}
         self._task_sites: dict[str, Place] = {}
+        self._over_time: defaultdict[tuple[Any, ...], NamedBuckets[str]] = defaultdict(NamedBuckets)
 
-    def add(self, process: int, offset: float, sums: wire.TrafficSums) -> None:
+    def add(self, process: int, offset: float, sums: wire.TrafficSums, start: float, end: float) -> None:
         for entry in sums.submissions:
             key = (process, entry.place, entry.api, entry.starts_workers)
-            times = self._submissions[key].times if key in self._submissions else []
+            before = self._submissions.get(key)
+            self._add_growth(key, _growth(entry, before, "calls", "tasks", "seconds"), start, end)
+            times = before.times if before else []
             times += [max(time + offset, 0.0) for time in entry.new_times]
             self._submissions[key] = Submission(
                 place=_place(entry.place),
@@ -38,11 +56,24 @@ class TrafficTotals:
             )
         for payload in sums.payloads:
             if payload.kind in _KINDS:
-                self._payloads[process, payload.place, payload.kind, payload.task, payload.label] = payload
+                flow = _flow(payload)
+                growth = _growth(payload, self._payloads.get((process, flow)), "count", "total_bytes", "seconds")
+                self._add_growth(flow, growth, start, end)
+                self._payloads[process, flow] = payload
         self._task_sites.update({name: Place(*line) for name, line in sums.task_sites.items() if line})
 
-    def submissions(self) -> list[Submission]:
-        return [entry for entry in self._submissions.values() if entry.names != _ENGINES_OWN]
+    def _add_growth(self, key: tuple[Any, ...], growth: dict[str, float], start: float, end: float) -> None:
+        # A call's seconds are counted when it returns, which may be many windows after it began.
+        seconds = growth.pop("seconds")
+        self._over_time[key].add(min(start, end - seconds), end, {"seconds": seconds})
+        self._over_time[key].add(start, end, growth)
+
+    def submissions(self, width: float) -> list[Submission]:
+        return [
+            replace(entry, over_time=self._over_time[key].series(width))
+            for key, entry in self._submissions.items()
+            if entry.names != _ENGINES_OWN
+        ]
 
     def place_of(self, task: str, first_seen: float) -> Place | None:
         """The line that submitted tasks of this name; failing that, the last to submit anything before they ran."""
@@ -50,15 +81,15 @@ class TrafficTotals:
             return self._task_sites[task]
         earlier = [
             (not entry.starts_workers, max(before), entry.place)
-            for entry in self.submissions()
-            if (before := [time for time in entry.times if time <= first_seen + 0.002])
+            for entry in self._submissions.values()
+            if entry.names != _ENGINES_OWN and (before := [time for time in entry.times if time <= first_seen + 0.002])
         ]
         return max(earlier, key=lambda entry: entry[:2])[2] if earlier else None
 
-    def payloads(self, workers: set[int], task_places: dict[str, Place | None]) -> list[Payload]:
+    def payloads(self, workers: set[int], task_places: dict[str, Place | None], width: float) -> list[Payload]:
         """`workers` holds the indexes of the workers' processes."""
         merged: dict[tuple[Any, ...], Payload] = {}
-        for (process, *_), sums in sorted(self._payloads.items(), key=lambda item: -item[1].max_bytes):
+        for (process, flow), sums in sorted(self._payloads.items(), key=lambda item: -item[1].max_bytes):
             subject, from_worker = sums.subject, process in workers or sums.kind in ("result", "peer")
             key = (sums.place, sums.kind, sums.task, subject.type, from_worker)
             if key not in merged:
@@ -77,10 +108,11 @@ class TrafficTotals:
                     part_type=subject.part_type,
                     part_shape=subject.part_shape,
                     part_bytes=subject.part_bytes,
+                    over_time=self._over_time[flow].series(width),
                 )
             payload = merged[key]
             payload.count += sums.count
             payload.total_bytes += sums.total_bytes
             payload.seconds += sums.seconds
             payload.repeats += max(sums.count - 1, 0) if sums.repeated else 0
-        return sorted(merged.values(), key=lambda payload: (-payload.total_bytes, -payload.seconds))[:500]
+        return sorted(merged.values(), key=lambda payload: (-payload.total_bytes, -payload.seconds))[:MAX_PAYLOADS]

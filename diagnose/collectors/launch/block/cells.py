@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from diagnose.collectors.assembly.assembler import Assembler
+from diagnose.collectors.assembly.loops import LoopCollector, Span
 from diagnose.collectors.assembly.sources import NAMELESS_FILE, Sources
 from diagnose.collectors.launch.block.request import Cell
-from diagnose.collectors.loops.collector import LoopCollector
 from diagnose.collectors.probe.loop_records import Function, Record
 from diagnose.recording.model import Host, Job, Run
 from diagnose.recording.place import Place
@@ -65,13 +65,13 @@ class _CellLoops(LoopCollector):
         super().__init__(locate)
         self._cells = cells
 
-    def feed(self, process: int, record: Record, origin: float) -> None:
+    def feed(self, process: int, record: Record, origin: float, span: Span = (0.0, 0.0)) -> None:
         if isinstance(record, Function) and record.file == NAMELESS_FILE:
             definition = re.compile(rf"^\s*def {re.escape(record.name)}\b", re.MULTILINE)
             file = next((file for file, cell in self._cells.items() if definition.search(cell.text)), None)
             if file:
                 record = replace(record, file=file, source=self._cells[file].text)
-        super().feed(process, record, origin)
+        super().feed(process, record, origin, span)
 
 
 def _map_places(value: Any, change: Callable[[Place], Place]) -> Any:

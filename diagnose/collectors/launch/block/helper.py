@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from diagnose.collectors.assembly import unprobed
 from diagnose.collectors.assembly.stream import Stream
 from diagnose.collectors.launch.block.cells import BlockAssembler
 from diagnose.collectors.launch.block.clusters import BlockClusters
@@ -25,10 +26,9 @@ from diagnose.recording import file
 from diagnose.recording.model import Gap, Job, Recording, Run
 from diagnose.recording.release import VERSION
 
-_NOTABLE_CPU_S = 0.2
 _LONGEST_WINDOW_S = 2.5
 _OLDER_WORKERS = Gap(
-    "unprobed-process",
+    unprobed.KIND,
     "worker processes that were started before this block. Make the pool inside the block. joblib keeps its workers "
     "for reuse: end them first with `joblib.externals.loky.get_reusable_executor().shutdown()`.",
 )
@@ -110,7 +110,9 @@ class _Helper:
     def _older_workers_ran(self, run: Run) -> bool:
         probed = {process.pid for process in run.processes if process.probed} | {os.getpid()}
         now = _cpu_of_descendants(self._request.pid)
-        return any(now.get(pid, 0) - cpu > _NOTABLE_CPU_S for pid, cpu in self._older_cpu.items() if pid not in probed)
+        return any(
+            now.get(pid, 0) - cpu > unprobed.LEAST_CPU_S for pid, cpu in self._older_cpu.items() if pid not in probed
+        )
 
 
 def _is_behind(stream: Stream, wall_s: float) -> bool:

@@ -1,4 +1,4 @@
-"""Finished tasks: exact sums for all, and single ones up to a bound."""
+"""Finished tasks: exact sums for all, and single ones that thin out as the job goes on."""
 
 from __future__ import annotations
 
@@ -15,15 +15,39 @@ from ..wire import GroupSums, ThreadWindow
 from .accounts import Account
 
 SINGLE_TASKS = 5_000
+"""So many are all sent. Later ones are sampled, so that the cost follows time and not the number of tasks."""
+SAMPLED_TASKS = 1_000
+"""After n tasks, this many in n are sent: some 700 more each time that n doubles."""
 LONGEST_KEPT = 2
+"""Of each window, beside the sample."""
 MAX_NAMES = 500
+_MAX_KEYS = 4_096
+_REPEATS_PER_RANK = 32
 
 _pack_tally = Struct(TALLY_FORMAT).pack_into
 
 
+class KeyRanks:
+    """Random numbers from 0 to 1 by which to sample Dask's tasks. Repeats of a result share one."""
+
+    def __init__(self) -> None:
+        self._counts: dict[int, int] = {}
+
+    def of(self, checksum: int, steps: list[Any]) -> float:
+        # A fused task gets a new key each time, but its steps keep theirs.
+        result = steps[0][0] if steps else checksum
+        if len(self._counts) > _MAX_KEYS:
+            self._counts.clear()
+        count = self._counts[result] = self._counts.get(result, 0) + 1
+        # With one rank for ever, a job that repeats a few keys would be sampled in full or not at all.
+        return float((result + count // _REPEATS_PER_RANK) * 0x9E3779B1 % 2**32 / 2**32)
+
+
 class TaskLog:
     def __init__(self) -> None:
-        self._singles_left = SINGLE_TASKS
+        self._seen = 0
+        self._next_pick = self._jitter = 0.0
+        self._key_ranks = KeyRanks()
         self._names: set[str] = set()
 
     def add_to(self, window: ThreadWindow, account: Account) -> None:
@@ -43,17 +67,28 @@ class TaskLog:
             spans += map(sub, map(itemgetter(2), tasks), map(itemgetter(1), tasks))
             group[0] += sum(map(itemgetter(3), tasks))
             group[1] += spans[-len(tasks) :]
-        if count > self._singles_left:
-            self._singles_left = 0
-            ended = [ended.pop(_take_largest(spans)) for _ in range(min(count, LONGEST_KEPT))]
-        else:
-            self._singles_left -= count
+        self._seen += count
+        if self._seen > SINGLE_TASKS:
+            longest = [ended.pop(_take_largest(spans)) for _ in range(min(count, LONGEST_KEPT))]
+            ended = longest + self._sample(ended, SAMPLED_TASKS / self._seen)
         window.groups = [
             GroupSums(self._bounded(name), items, *_summary(each)) for name, (items, each) in groups.items()
         ]
         window.tasks = [
             (self._bounded(name), round(start, 6), round(end, 6), key) for name, start, end, _, key in ended
         ]
+
+    def _sample(self, ended: list[Any], share: float) -> list[Any]:
+        if ended and ended[0][4]:
+            return [task for task in ended if task[4] and self._key_ranks.of(task[4][0], task[4][2]) < share]
+        picked = []
+        while self._next_pick < len(ended):
+            picked.append(ended[int(self._next_pick)])
+            # An irregular step, so that the sample does not lock on to a job's own rhythm.
+            self._jitter = (self._jitter + 0.618) % 1
+            self._next_pick += (0.5 + self._jitter) / share
+        self._next_pick -= len(ended)
+        return picked
 
     def _bounded(self, name: str) -> str:
         if len(self._names) < MAX_NAMES:

@@ -19,7 +19,8 @@ MAX_STACKS = 10_000
 MAX_DEPTH = 96
 
 _STDLIB = os.__file__.replace("\\", "/").rpartition("/")[0] + "/"
-_ENGINES = ("click/", "dask/", "distributed/", "joblib/", "loky/", "tornado/", "cloudpickle/", "toolz/", "zict/")
+ENGINE_FOLDERS = ("click/", "dask/", "distributed/", "joblib/", "loky/", "tornado/", "cloudpickle/", "toolz/", "zict/")
+ENGINE_COMMANDS = ("/bin/dask", "/bin/dask-worker", "/bin/dask-scheduler")
 
 
 def short_name(file: str) -> str:
@@ -38,9 +39,9 @@ def _owner_of(code: CodeType) -> int:
         return PROBE
     if short == "multiprocessing/process.py" and code.co_name == "_bootstrap":
         return ROOT
-    if file.startswith(("<frozen", "<string>")) or short.startswith(_ENGINES) or file == _STDLIB + short:
+    if file.startswith(("<frozen", "<string>")) or short.startswith(ENGINE_FOLDERS) or file == _STDLIB + short:
         return ENGINE
-    if file.endswith(("/bin/dask", "/bin/dask-worker", "/bin/dask-scheduler")):
+    if file.endswith(ENGINE_COMMANDS):
         return ENGINE
     return USER if short == file else PACKAGE
 

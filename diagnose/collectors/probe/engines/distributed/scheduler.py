@@ -23,12 +23,6 @@ def hook_scheduler(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module.Scheduler, "log_event", noted_event)
 
 
-def event_facts(topic: Any, message: dict[str, Any]) -> dict[str, Any] | None:
-    """A removal or a memory kill in the recording's terms; None for any other event."""
-    events = departures.events_in(topic, message)
-    return next((event for event in events if event["event"] != "worker-leaving"), None)
-
-
 def _note_event(probe: Probe, scheduler: Any, topic: Any, message: dict[str, Any]) -> None:
     if topic == "all" and message.get("action") == "add-worker":
         address = scheduler.address

@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from diagnose.collectors.assembly.totals.buckets import FINEST_S, NamedBuckets
 from diagnose.collectors.loops.calls import OpenCall, Values, Variables
 from diagnose.collectors.loops.structure import SourceFile, Structure
 from diagnose.collectors.probe import loop_records as records
@@ -19,6 +20,7 @@ _MAX_LOOPS, _MAX_KEPT_LOOPS, _MAX_SOLVERS, _MAX_LOSSES, _MAX_STREAMS = 300, 24, 
 _MAX_ROWS_OF_A_LOOP = 2000
 _MAX_SOURCE_BYTES = 2_000_000
 _WORTH_KEEPING_S = 0.05
+Span = tuple[float, float]
 
 
 @dataclass
@@ -58,6 +60,16 @@ class _Stream:
         watched.keep(call)
 
 
+@dataclass
+class _SolverTotals:
+    solver: Solver
+    lanes: set[tuple[int, int]] = field(default_factory=set)
+    over_time: NamedBuckets[str] = field(default_factory=NamedBuckets)
+
+    def build(self, width: float) -> Solver:
+        return replace(self.solver, lanes=len(self.lanes), over_time=self.over_time.series(width))
+
+
 class LoopCollector:
     def __init__(self, locate: Callable[[Place], Place] = lambda place: place) -> None:
         """`locate` finds the file of a function that was sent by value."""
@@ -66,12 +78,13 @@ class LoopCollector:
         self._files: dict[str, SourceFile | None] = {}
         self._streams: dict[tuple[int, int], _Stream] = {}
         self._loops: dict[tuple[Structure, records.Line | None], _Watched] = {}
-        self._solvers: dict[tuple[str, records.Line | None], tuple[Solver, set[tuple[int, int]]]] = {}
+        self._solvers: dict[tuple[str, records.Line | None], _SolverTotals] = {}
         self._losses: dict[tuple[str, str], Loss] = {}
         self._penalty: float | None = None
         self._unread_s: dict[Literal["source", "variables"], float] = {}
 
-    def feed(self, process: int, record: records.Record, origin: float) -> None:
+    def feed(self, process: int, record: records.Record, origin: float, span: Span = (0.0, 0.0)) -> None:
+        """`origin` is the run's start as a Unix time; `span` is the part of the run that the record covers."""
         match record:
             case records.Function():
                 self._add_function(process, record)
@@ -82,19 +95,19 @@ class LoopCollector:
             case records.Left():
                 self._stream(process, record.stream).note_end(max(record.time - origin, 0.0))
             case records.Solved():
-                self._add_solver(process, record)
+                self._add_solver(process, record, *span)
             case records.Lost():
                 self._add_loss(record, origin)
             case records.Penalty():
                 self._penalty = min(max(self._penalty or 0.0, record.factor), 1e6)
 
-    def build(self) -> LoopFacts:
+    def build(self, width: float = FINEST_S) -> LoopFacts:
         running: dict[int, list[Call]] = {}
         for stream in self._streams.values():
             for watched, call in stream.open.values():
                 running.setdefault(id(watched), []).append(call.call(watched.variables))
         loops = [_finished(watched, running.get(id(watched), [])) for watched in self._longest()]
-        solvers = [replace(solver, lanes=len(lanes)) for solver, lanes in self._solvers.values()]
+        solvers = [totals.build(width) for totals in self._solvers.values()]
         return LoopFacts(loops, solvers, list(self._losses.values()), self._penalty, dict(self._unread_s))
 
     def places(self) -> Iterator[Place]:
@@ -102,7 +115,7 @@ class LoopCollector:
             place = watched.loop.place
             yield from filter(None, (place, watched.loop.caller))
             yield from (replace(place, line=variable.line) for variable in watched.variables.known.values())
-        yield from (solver.caller for solver, _ in self._solvers.values() if solver.caller)
+        yield from (each.solver.caller for each in self._solvers.values() if each.solver.caller)
         yield from (loss.place for loss in self._losses.values() if loss.place)
 
     def _place(self, raw: records.Line | None) -> Place | None:
@@ -176,20 +189,22 @@ class LoopCollector:
             self._loops[key] = _Watched(loop, Variables(structure))
         return self._loops.get(key)
 
-    def _add_solver(self, process: int, solved: records.Solved) -> None:
+    def _add_solver(self, process: int, solved: records.Solved, start: float, end: float) -> None:
         key = solved.name, solved.caller
         if key not in self._solvers:
             if len(self._solvers) >= _MAX_SOLVERS:
                 return
-            where = {"caller": self._place(solved.caller), "task": solved.task}
-            self._solvers[key] = (
-                replace(Solver(solved.name, solved.limit_name, by_library=solved.by_library), **where),
-                set(),
-            )
-        solver, lanes = self._solvers[key]
-        lanes.add((process, solved.thread))
+            solver = Solver(solved.name, solved.limit_name, by_library=solved.by_library, task=solved.task)
+            self._solvers[key] = _SolverTotals(replace(solver, caller=self._place(solved.caller)))
+        totals = self._solvers[key]
+        solver = totals.solver
+        totals.lanes.add((process, solved.thread))
         for name in ("calls", "seconds", "capped", "capped_s", "capped_iterations", "warned"):
             setattr(solver, name, min(getattr(solver, name) + getattr(solved, name), 10**12))
+            # A call is counted where it ends, and its seconds where they were spent.
+            amount = getattr(solved, name)
+            since = min(start, end - amount) if name in ("seconds", "capped_s") else start
+            totals.over_time.add(since, end, {name: amount})
         if solved.capped or (solved.warned and not solver.capped):
             solver.limit, solver.limit_name = solved.limit, solved.limit_name
             solver.tolerance, solver.message = solved.tolerance, mask(solved.message)
