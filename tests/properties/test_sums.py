@@ -115,10 +115,7 @@ def recorded(ended, monkeypatch):
         account.ended += ended[at : at + 400]
         window = wire.ThreadWindow(1, "lane", [], [])
         log.add_to(window, account)
-        sent = [
-            task_totals.SingleTask(name, worker, 0, start, end, key and wire.Key(*key))
-            for name, start, end, key in window.tasks
-        ]
+        sent = [task_totals.SingleTask(name, worker, 0, start, end, key) for name, start, end, key in window.tasks]
         totals.add(window.groups, sent, at, at + 400)
     return totals.build([], {worker: 0}, lambda *_: None, 1e6, bucket_width(len(ended)))
 
@@ -138,7 +135,7 @@ def test_weighted_tasks_stand_for_each_part_of_a_long_run(monkeypatch):
 @pytest.mark.parametrize("results", [30_000, 20])
 def test_sampled_tasks_show_the_share_of_repeats(monkeypatch, results):
     checksums = [zlib.crc32(b"load-%d" % (at % results)) for at in range(40_000)]
-    ended = [("load", at, at + 0.5, 1, (checksum, [], [])) for at, checksum in enumerate(checksums)]
+    ended = [("load", at, at + 0.5, 1, wire.Key(checksum, [], [])) for at, checksum in enumerate(checksums)]
     _, kept = recorded(ended, monkeypatch)
     firsts = {task.key: task for task in reversed(kept)}
     repeats = sum(task.weight for task in kept if task is not firsts[task.key])

@@ -133,7 +133,7 @@ class TaskTotals:
     def _keep(self, task: SingleTask) -> None:
         self._note_start(task)
         if task.key:
-            task.rank = self._key_ranks.of(task.key.checksum, task.key.steps)
+            task.rank = self._key_ranks.of(task.key)
         else:
             task.rank = self._random.random() / task.weight
         heapq.heappush(self._longest, task)

@@ -11,7 +11,7 @@ from time import thread_time
 from typing import Any
 
 from ..output.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
-from ..wire import GroupSums, ThreadWindow
+from ..wire import GroupSums, Key, ThreadWindow
 from .accounts import Account
 
 SINGLE_TASKS = 5_000
@@ -33,9 +33,9 @@ class KeyRanks:
     def __init__(self) -> None:
         self._counts: dict[int, int] = {}
 
-    def of(self, checksum: int, steps: list[Any]) -> float:
+    def of(self, key: Key) -> float:
         # A fused task gets a new key each time, but its steps keep theirs.
-        result = steps[0][0] if steps else checksum
+        result = key.steps[0][0] if key.steps else key.checksum
         if len(self._counts) > _MAX_KEYS:
             self._counts.clear()
         count = self._counts[result] = self._counts.get(result, 0) + 1
@@ -79,8 +79,8 @@ class TaskLog:
         ]
 
     def _sample(self, ended: list[Any], share: float) -> list[Any]:
-        if ended and ended[0][4]:
-            return [task for task in ended if task[4] and self._key_ranks.of(task[4][0], task[4][2]) < share]
+        if ended and ended[0][4] is not None:
+            return [task for task in ended if task[4] and self._key_ranks.of(task[4]) < share]
         picked = []
         while self._next_pick < len(ended):
             picked.append(ended[int(self._next_pick)])
