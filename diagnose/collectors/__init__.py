@@ -1,1 +1,1 @@
-"""Everything that touches the job. Collectors record facts and judge nothing."""
+"""Everything that touches the job. Collectors record what happened, and analyzers say what it means."""

@@ -31,7 +31,7 @@ class SignalMonitor:
         self._shell: subprocess.Popen[bytes] | None = None
         with contextlib.suppress(OSError):
             self._shell = subprocess.Popen(
-                ["/bin/sh", "-c", _SCRIPT, "diagnose-witness", str(spool or ""), *(str(int(n)) for n in signals)],
+                ["/bin/sh", "-c", _SCRIPT, "diagnose-signals", str(spool or ""), *(str(int(n)) for n in signals)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
