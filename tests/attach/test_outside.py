@@ -76,6 +76,7 @@ def test_a_running_pool_gets_its_verdict(tmp_path, ptrace, line, start_method, v
         assert report["findings"][0]["location"]["line"] == len(POOL.strip().splitlines())
 
 
+@pytest.mark.jobs
 def test_without_stacks_cpu_and_memory_are_still_reported(tmp_path):
     with running(tmp_path, BUSY, "forkserver") as pid:
         report = attach(tmp_path, "--pid", pid, seconds=1.5, env={"DIAGNOSE_DISABLE": "py-spy"}).json
@@ -113,6 +114,7 @@ def test_native_frames_hang_beneath_the_python_line(tmp_path, ptrace):
     assert any(stack[0].line == 4 and not stack[-1].file.endswith(".py") for stack in stacks if stack)
 
 
+@pytest.mark.jobs
 def test_doctor_names_what_is_missing(tmp_path):
     result = diagnose(tmp_path, "doctor", env={"DIAGNOSE_DISABLE": "py-spy,proc", "SLURM_CPUS_ON_NODE": "1"})
     limited = [line.split()[1] for line in result.stdout.splitlines() if line.startswith("limited")]

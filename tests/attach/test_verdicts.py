@@ -76,6 +76,7 @@ def test_a_task_that_was_running_already_counts_for_its_worker(tmp_path, cluster
     assert [(result.run.groups[task.group].name, task.finished) for task in result.run.tasks] == [("long_one", False)]
 
 
+@pytest.mark.jobs
 def test_two_probing_watchers_each_count_from_their_own_start(tmp_path, cluster):
     work = "client.gather([client.submit(burn, 0.05, pure=False) for _ in range({})])"
     with attached(tmp_path / "first", cluster.address) as first:

@@ -82,6 +82,7 @@ def test_tiny_tasks_are_counted_exactly_though_the_pool_kills_its_workers(tmp_pa
     assert len(result.run.tasks) < 20_000
 
 
+@pytest.mark.jobs
 def test_what_stands_out_among_tiny_tasks_is_seen_and_reaches_the_job(tmp_path):
     source = """
         import time
