@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.cluster import end
 from tests.support.command import DIAGNOSE, REPORT, write_script
+from tests.support.skips import other_version
 
 pytestmark = pytest.mark.skipif(not shutil.which("setpriv"), reason="needs Linux and setpriv")
 
@@ -39,7 +40,7 @@ def test_attach_names_the_missing_right(tmp_path, seconds):
     assert "Reading another process needs ptrace rights" in advice and "pip install" not in advice
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="py-spy has no --native here")
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason=other_version("py-spy has no --native on this CPU"))
 def test_native_names_the_missing_right(tmp_path):
     write_script(tmp_path, UNREADABLE)
     # Without the probe the job starts at once, so py-spy cannot take a sample before it loses the right.

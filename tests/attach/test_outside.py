@@ -10,6 +10,7 @@ import pytest
 from diagnose.collectors.launch.preflight import run_checks
 from tests.support.cluster import attach, end
 from tests.support.command import diagnose, run_script, write_script
+from tests.support.skips import other_version
 
 POOL = """
 import multiprocessing, sys, time
@@ -101,7 +102,7 @@ def test_without_py_spy_that_worker_still_computes(tmp_path):
     assert "stuck-process" in [gap.kind for gap in result.run.gaps]
 
 
-@pytest.mark.skipif(sys.platform != "linux" or os.uname().machine != "x86_64", reason="py-spy has no --native here")
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason=other_version("py-spy has no --native on this CPU"))
 def test_native_frames_hang_beneath_the_python_line(tmp_path, ptrace):
     source = """
         import time, numpy

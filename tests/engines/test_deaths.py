@@ -3,7 +3,7 @@
 import textwrap
 
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.findings.failures.worker_death import deaths
+from diagnose.analyzers.findings.failures.worker_death import _explain, deaths
 from tests.support.command import run_script
 
 PRELUDE = """
@@ -57,7 +57,8 @@ def run_job(folder, *parts):
 
 
 def how_they_died(result):
-    return [death.how for death in deaths(View(result.run))]
+    view = View(result.run)
+    return [_explain(view, death, None)[0] for death in deaths(view)]
 
 
 def test_the_job_ends_its_workers_by_their_pids(tmp_path):
