@@ -1,5 +1,6 @@
 """What a cluster tells of the time before the watch."""
 
+from diagnose.collectors.probe.engines.distributed.departures import events_in
 from tests.support.cluster import attach, cluster_in
 
 # 30 tasks are forgotten, 6 are released, 1 is held and 1 has failed.
@@ -21,3 +22,11 @@ def test_held_results_are_not_called_finished_tasks(tmp_path):
         result = attach(tmp_path, cluster.address, "--read-only", seconds=1.2)
     assert "finished task" not in " ".join(result.stdout.split())
     assert any(spot.endswith("still held 1 result and 1 failed task.") for spot in result.json["blind_spots"])
+
+
+def test_a_worker_that_is_scaled_away_was_asked_to_leave_and_a_signalled_one_was_not():
+    def was_asked(reason):
+        (event,) = events_in("tcp://127.0.0.1:1", {"action": "closing-worker", "reason": reason})
+        return event["asked"]
+
+    assert was_asked("nanny-close") and not was_asked("signal-15")

@@ -12,8 +12,9 @@ from .._wrappers import Function
 from ..dask.keys import group_of
 
 # The reasons that a closing worker gives. Any other is a fault, such as a failed heartbeat.
-_ASKED = ("restart", "scheduler-close", "worker-lifetime", "worker-close-gracefully")
-_CLEAN = ("nanny-close", "worker-close", "signal-")
+# A nanny says "nanny-close" when a cluster scales down; one that got a signal says so instead.
+_ASKED = ("restart", "scheduler-close", "worker-lifetime", "worker-close-gracefully", "nanny-close")
+_CLEAN = ("worker-close", "signal-")
 
 
 def events_in(topic: Any, message: dict[str, Any]) -> list[dict[str, Any]]:
