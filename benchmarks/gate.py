@@ -18,7 +18,7 @@ from collections import Counter
 from pathlib import Path
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.analyzers.findings.catalogue import FINDING_IDS
+from diagnose.analyzers.findings import FINDING_IDS
 from diagnose.gate.judge import judge
 from diagnose.gate.rules import Rules
 from diagnose.gate.thinning import thin

@@ -4,7 +4,7 @@ from diagnose.analyzers.attribution import accounts
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
 from diagnose.analyzers.diagnosis import Diagnosis, HotLine
-from diagnose.analyzers.findings.catalogue import find_all
+from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.replay.sizing import what_if
@@ -14,8 +14,8 @@ from diagnose.analyzers.verdict import verdict
 from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 
-HOT_LINES = 5
-_HOT_SHARE = 0.02
+HOT_LINES = 5  # What fits the first screen.
+_HOT_SHARE = 0.02  # Speeding up a cooler line gains nothing that could be measured.
 _ONE_SAMPLE_S = 0.02  # A line that was seen only once may be chance.
 _LINE_STATES: tuple[State, ...] = ("compute", "io", "lock_wait", "serialize", "startup")
 
@@ -24,7 +24,10 @@ def analyze(run: Run) -> Diagnosis:
     view = View(run)
     replay = Replay(view)
     findings = rank(view, replay, find_all(view))
-    curve, sizing = what_if(view, replay, findings)
+    alarms = [CATALOGUE[finding.id] for finding in findings if finding.is_alarm]
+    curve, sizing = what_if(view, replay, needs_other_fix=not all(entry.cured_by_layout for entry in alarms))
+    if any(entry.stops_job for entry in alarms):
+        curve, sizing = [], None
     cpu_s = sum(process.cpu_s or 0.0 for process in run.processes)
     own_s = [process.probe_cpu_s for process in run.processes if process.probe_cpu_s is not None]
     return Diagnosis(

@@ -8,6 +8,7 @@ from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 
 Severity = Literal["critical", "warning", "note"]
+FEWEST_POINTS = 3  # Two points of a curve show no course.
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ Cost = Literal[
     "slow-start",
     "io",
 ]
+PIECES_PER_LANE = 4  # Enough that uneven pieces even out.
 
 
 @dataclass(frozen=True)
@@ -34,3 +35,5 @@ class Remedy:
     """The new setting: items per task, lanes, threads, bytes."""
     api: str = ""
     """The call at `place`, as the recording names it."""
+    setting: str = ""
+    """The option or variable to change, where the action leaves that open."""

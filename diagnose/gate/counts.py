@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
-from typing import Literal
 
 from diagnose.analyzers.attribution.deaths import deaths
 from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.findings.catalogue import CATALOGUE
+from diagnose.analyzers.findings.entry import CountKind
 from diagnose.analyzers.loops.readings import user_line, wall_held
 from diagnose.analyzers.words import size
 from diagnose.gate.pair import Pair
@@ -34,13 +35,11 @@ class Count:
     cost_s: Figure | None
     """None where any growth is a fault."""
     culprit: Callable[[Pair], Culprit]
-    finding: str
-    """Accepting this finding accepts the count too."""
-    unit: Literal["bytes", "count"] = "count"
+    kind: CountKind
     follows_workers: bool = False
 
-    def spell(self, value: float) -> str:
-        return size(value) if self.unit == "bytes" else f"{value:,.0f}"
+    def change(self, pair: Pair) -> Change:
+        return Change(self.name, "bytes" if self.kind == "bytes" else "count", *pair.both(self.value))
 
 
 def count_checks(pair: Pair) -> Iterator[Check]:
@@ -48,28 +47,29 @@ def count_checks(pair: Pair) -> Iterator[Check]:
 
 
 def count_changes(pair: Pair) -> list[Change]:
-    changes = [Change(count.name, count.unit, *pair.both(count.value)) for count in _counts(pair)]
+    changes = [count.change(pair) for count in _counts(pair)]
     return [change for change in changes if change.before or change.after]
 
 
 def _check(pair: Pair, count: Count) -> Check:
-    before, after = pair.both(count.value)
-    text = f"{count.name[0].upper()}{count.name[1:]}: {count.spell(before)} → {count.spell(after)}"
+    change = count.change(pair)
+    text = f"{count.name[0].upper()}{count.name[1:]}: {change.spell(change.before)} → {change.spell(change.after)}"
     usual = max(pair.before.each(count.value)) * (pair.scale if count.follows_workers else 1.0)
-    if after < GROWTH * usual or after - usual < count.least_growth:
+    if change.after < GROWTH * usual or change.after - usual < count.least_growth:
         return Check(count.name, "passed", f"{text}.")
     if count.cost_s and pair.is_faster:
         return Check(count.name, "passed", f"{text}, but the job is clearly faster.", notable=True)
     if count.cost_s and not pair.costs_time(pair.growth(count.cost_s), _COST_SHARE):
         return Check(count.name, "passed", f"{text}, which costs little time.", notable=True)
-    if any(finding.id == count.finding and accepted(finding, pair.rules) for _, finding in pair.after.alarms):
-        return Check(count.name, "passed", f"{text}, as part of the accepted {count.finding}.", notable=True)
+    for _, finding in pair.after.alarms:
+        if CATALOGUE[finding.id].count == count.kind and accepted(finding, pair.rules):
+            return Check(count.name, "passed", f"{text}, as part of the accepted {finding.id}.", notable=True)
     story, place = count.culprit(pair)
     return Check(count.name, "failed", f"{text}{story}{at(place)}.", place)
 
 
 def _counts(pair: Pair) -> list[Count]:
-    lost = Count("workers lost", lambda run: len(deaths(run.view)), 1, None, lambda _: ("", None), "worker-death")
+    lost = Count("workers lost", lambda run: len(deaths(run.view)), 1, None, lambda _: ("", None), "deaths")
     if not (pair.before.last.is_probed and pair.after.last.is_probed):
         return [_TASKS, lost]
     return [_BYTES, _TASKS, _CALLS, _POOLS, *_loop_counts(pair), lost]
@@ -119,8 +119,7 @@ _BYTES = Count(
     1e6,
     lambda run: run.view.losses.seconds("bytes", "dispatch"),
     _grown_payload,
-    "communication-overhead",
-    unit="bytes",
+    "bytes",
     follows_workers=True,
 )
 _TASKS = Count(
@@ -129,7 +128,7 @@ _TASKS = Count(
     10,
     lambda run: run.view.losses.seconds("bytes", "dispatch") + run.task_cpu_s / run.view.parallelism,
     _grown_group,
-    "scheduler-overhead",
+    "tasks",
     follows_workers=True,
 )
 _CALLS = Count(
@@ -138,7 +137,7 @@ _CALLS = Count(
     2,
     lambda run: run.quiet_wall_s,
     lambda pair: _busiest(_computes(pair.after.last)),
-    "repeated-work",
+    "calls",
 )
 _POOLS = Count(
     "pools started",
@@ -146,7 +145,7 @@ _POOLS = Count(
     2,
     lambda run: run.view.losses.seconds("startup"),
     lambda pair: _busiest(_pools(pair.after.last)),
-    "startup-overhead",
+    "pools",
     follows_workers=True,
 )
 
@@ -186,7 +185,7 @@ def _loop_counts(pair: Pair) -> list[Count]:
                 wall_held(run.view, loops[run][key].seconds, loops[run][key].lanes) * run.quiet_wall_s / run.wall_s
             ),
             lambda _: ("", user_line(pair.after.last.view, last)),
-            "iteration-cap-hit",
+            "iterations",
         )
 
     return [count(key) for key in loops[pair.after.last] if all(key in seen for seen in loops.values())]

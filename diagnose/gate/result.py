@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from diagnose.analyzers import words
 from diagnose.recording.place import Place
 
 Outcome = Literal["passed", "failed", "undecided"]
+_SHORTEST_S = 0.001  # Less is rounding, not a measured time.
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Change:
     unit: Literal["seconds", "bytes", "count"]
     before: float
     after: float
+
+    def spell(self, value: float) -> str:
+        if self.unit == "seconds":
+            return words.seconds(value if value >= _SHORTEST_S else 0.0)
+        return words.size(value) if self.unit == "bytes" else f"{value:,.0f}"
 
 
 @dataclass(frozen=True)

@@ -156,13 +156,8 @@ def change_table(changes: list[Change]) -> list[tuple[str, str, str, str]]:
 
 
 def _change_row(change: Change) -> tuple[str, str, str, str]:
-    def spell(value: float) -> str:
-        if change.unit == "seconds":
-            return words.seconds(value if value >= 0.001 else 0.0)
-        return words.size(value) if change.unit == "bytes" else f"{value:,.0f}"
-
-    before, after = spell(change.before), spell(change.after)
-    if before == after or before in ("0", "0 s", "0 bytes"):
+    before, after = change.spell(change.before), change.spell(change.after)
+    if before in (after, change.spell(0)):
         return change.name, before, after, ""
     ratio = change.after / change.before
     return change.name, before, after, f"×{ratio:,.0f}" if ratio >= 10 else f"{ratio - 1:+.0%}"

@@ -62,7 +62,7 @@ class HangNotice:
 
     def _look(self) -> None:
         diagnosis = diagnose(self._session.snapshot())
-        hang = next((found for found in diagnosis.findings if found.id == "hang" and found.severity != "note"), None)
+        hang = next((found for found in diagnosis.alarms if found.id == "hang"), None)
         if hang and not self._session.job.ended.is_set():
             from diagnose.reports.terminal.report import print_finding
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from diagnose.analyzers.engines import all_profiles
-from diagnose.analyzers.findings.catalogue import CATALOGUE, FINDING_IDS
+from diagnose.analyzers.findings import FINDING_IDS
+from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.reports.terminal.explanations import manual_page
 from tests.support.command import diagnose
 
@@ -12,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_every_finding_has_an_entry_and_an_example():
-    assert tuple(entry.id for entry in CATALOGUE.values()) == FINDING_IDS
+    assert tuple(sorted(CATALOGUE)) == FINDING_IDS
     assert [entry.example for entry in CATALOGUE.values() if not (ROOT / entry.example).exists()] == []
 
 
@@ -21,6 +22,16 @@ def test_entries_and_profiles_refer_only_to_findings_that_exist():
     fixed = {name for profile in all_profiles() for name in profile.usual_fixes}
 
     assert effects | fixed <= set(FINDING_IDS)
+
+
+def test_no_module_outside_the_findings_and_profiles_names_a_finding():
+    package = ROOT / "diagnose"
+    modules = [path for folder in ("analyzers", "gate", "reports") for path in (package / folder).rglob("*.py")]
+    others = [path for path in modules if not {"findings", "profiles"} & {*path.relative_to(package).parent.parts}]
+    texts = {path.relative_to(package): path.read_text(encoding="utf-8") for path in others}
+
+    assert texts
+    assert [(path, name) for path, text in texts.items() for name in FINDING_IDS if f'"{name}"' in text] == []
 
 
 def test_the_fix_for_subnormals_keeps_negative_values():

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from diagnose.analyzers.loops.cap_words import solver_advice
+from diagnose.analyzers.loops.cap_words import solver_fix
 from diagnose.recording.loops import Solver
 from tests.support.command import run_script
 
@@ -158,7 +158,7 @@ def run(folder, lines: list[str]) -> tuple[dict[str, Solver], list[float]]:
 
 def follow(line: str, solver: Solver) -> str:
     """`line`, with the argument that the advice spells out put in the call that the report names."""
-    [argument] = re.findall(r"`(\w+=[^`]+)`", solver_advice(solver))
+    [argument] = re.findall(r"`(\w+=[^`]+)`", solver_fix(solver, None)[1])
     [keyword] = ast.parse(f"f({argument})").body[0].value.keywords
     tree = ast.parse(line)
     calls = (node for node in ast.walk(tree) if isinstance(node, ast.Call))

@@ -1,5 +1,6 @@
 """How a finding declares itself. Its module holds an `ENTRY`, and a function `find` from a view to findings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,11 +10,15 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.series import Array
 from diagnose.recording.model import State
 
+CountKind = Literal["bytes", "tasks", "calls", "pools", "iterations", "deaths"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     id: str
     """The module's name, with hyphens."""
+    order: int = 100
+    """Its place in the manual and in `explain`."""
     gist: str
     meaning: str
     recognised: str
@@ -30,6 +35,14 @@ class Entry:
     """What a run must have observed for a gate to trust its absence."""
     on_any_machine: bool = False
     """It is the code's doing, so runs on different numbers of cores can be compared."""
+    count: CountKind | None = None
+    """The count of a gate's that grows with it. Accepting the finding accepts that too."""
+    stops_job: bool = False
+    """Then no number of workers would finish it."""
+    cured_by_layout: bool = False
+    """The advised processes or threads are its fix, so the advised size holds after the fix too."""
+    tell_story: Callable[[View, Finding, list[Finding]], None] = lambda view, alarm, ranked: None
+    """Ties an alarm to those of the ranked findings that share its cause."""
 
     @property
     def example(self) -> str:

@@ -1,12 +1,13 @@
 """What a residual's course means, and what to do about it."""
 
 from diagnose.analyzers.loops.caps import CapHits
+from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import counted
 from diagnose.recording.loops import Solver
+from diagnose.recording.place import Place
 
 _HOPELESS = 100
 """More than this many times the limit is no longer a matter of patience."""
-_SCALE_FIRST = "Scale the features first, which often cuts the iterations many times over"
 _MORE = 10
 """The factor by which to raise a solver's limit. It stops once it converges, so a generous one costs nothing."""
 _EVALUATION_LIMITS = ("maxfev", "maxfun", "max_nfev", "max_fun")
@@ -54,31 +55,34 @@ def course(hits: CapHits) -> str:
     return f"{goal}; it was last seen{at}." if at else f"{goal}."
 
 
-def loop_advice(hits: CapHits) -> str:
+def loop_fix(hits: CapHits, place: Place) -> tuple[Remedy, str]:
     limit = f"`{hits.loop.limit_name}`" if hits.loop.limit_name else "the limit"
     test = hits.residual.test
     tolerance = f"`{test.tolerance}`" if test.tolerance.isidentifier() and not test.relative else "the tolerance"
     settings = "step size, penalty or the scale of the data"
+    smaller_steps = Remedy("smaller-steps", None, place)
     match hits.residual.trend.kind:
         case "nan":
-            return (
+            return smaller_steps, (
                 "The result is not usable. Look for NaN in the input, take smaller steps or scale the data, "
                 "and stop the loop as soon as a value is not finite."
             )
         case "diverging":
-            return (
+            return smaller_steps, (
                 f"The result is not usable, and raising {limit} makes it worse. Take smaller steps or scale the data."
             )
         case "oscillating":
-            return f"Raising {limit} will not help. Take smaller steps (or damp them), or loosen {tolerance}."
+            advice = f"Raising {limit} will not help. Take smaller steps (or damp them), or loosen {tolerance}."
+            return smaller_steps, advice
         case "plateau":
-            return (
+            return Remedy("loosen-tolerance", None, place, setting=test.tolerance), (
                 f"Raising {limit} will not help. Change the solver's settings ({settings}) until it converges; "
                 f"or, if the result is good enough, loosen {tolerance} so that the loop stops there."
             )
     more = _more_iterations(hits)
-    enough = f" to about {_rounded(hits.limit + more):,}" if more and more < _HOPELESS * hits.limit else ""
-    return (
+    needed = _rounded(hits.limit + more) if more and more < _HOPELESS * hits.limit else None
+    enough = f" to about {needed:,}" if needed else ""
+    return Remedy("raise-limit", None, place, needed, setting=hits.loop.limit_name), (
         f"The result has not converged. Change the solver's settings ({settings}) so that it converges sooner. "
         f"Otherwise raise {limit}{enough}, or loosen {tolerance} if the result is good enough."
     )
@@ -91,30 +95,36 @@ def solver_limit(solver: Solver) -> str:
     return f"its limit of {counted(solver.limit, unit)} (`{solver.limit_name}`)"
 
 
-def solver_advice(solver: Solver, hits: CapHits | None = None) -> str:
+def solver_fix(solver: Solver, place: Place | None, hits: CapHits | None = None) -> tuple[Remedy, str]:
     """`hits` is the solver's own loop, if it was sampled. Its variables are not the options that the user passes."""
-    remedy = _faster_convergence(solver)
-    loosen = "loosen the tolerance if the result is good enough"
+    faster = _faster_convergence(solver)
     match hits and hits.residual.trend.kind:
         case "nan":
-            return "The result is not usable. Look for NaN or infinity in the input, and scale the data."
+            advice = "The result is not usable. Look for NaN or infinity in the input, and scale the data."
+            return Remedy("clean-input", None, place), advice
         case "diverging" | "plateau":
-            return f"The result has not converged, and raising `{solver.limit_name}` is unlikely to help. {remedy}."
+            advice = f"The result has not converged, and raising `{solver.limit_name}` is unlikely to help. {faster}."
+            return Remedy("converge-faster", None, place), advice
+    higher = _rounded(_MORE * solver.limit) if solver.limit else None
+    remedy = Remedy("raise-limit", None, place, higher, solver.name, solver.limit_name)
+    more = f"Otherwise raise the limit with `{_argument(remedy)}`, or loosen the tolerance if the result is good enough"
     if solver.by_library:
         more = f"A library makes this call for you: see whether it lets you raise `{solver.limit_name}`"
-    else:
-        more = f"Otherwise raise the limit with `{_higher_limit(solver)}`, or {loosen}"
     subject = "result" if solver.library == "scipy" else "model"
-    return f"The {subject} has not converged. {remedy}. {more}."
+    return remedy, f"The {subject} has not converged. {faster}. {more}."
 
 
-def warned_advice(solver: Solver) -> str:
-    return f"{_faster_convergence(solver)}. If the warning stays, do as it says."
+def warning_fix(solver: Solver, place: Place | None) -> tuple[Remedy, str]:
+    return Remedy(
+        "converge-faster", None, place
+    ), f"{_faster_convergence(solver)}. If the warning stays, do as it says."
 
 
 def _faster_convergence(solver: Solver) -> str:
     if solver.library == "sklearn":
-        return f"{_SCALE_FIRST} (`StandardScaler` in a pipeline)"
+        return (
+            "Scale the features first, which often cuts the iterations many times over (`StandardScaler` in a pipeline)"
+        )
     if solver.library == "statsmodels":
         return "Scale the data, drop terms that are nearly redundant, or pass `start_params`"
     if solver.name.startswith("scipy.sparse"):
@@ -126,13 +136,12 @@ def _faster_convergence(solver: Solver) -> str:
     return "Rescale the variables so that they are of similar size, or start nearer to the solution"
 
 
-def _higher_limit(solver: Solver) -> str:
+def _argument(remedy: Remedy) -> str:
     """As the user writes it in the call."""
-    value = str(_rounded(_MORE * solver.limit)) if solver.limit else "..."
-    container = _PASSED_IN.get(solver.name)
-    if container:
-        return f'{container}={{"{solver.limit_name}": {value}}}'
-    return f"{solver.limit_name}={value}"
+    value = remedy.value or "..."
+    if container := _PASSED_IN.get(remedy.api):
+        return f'{container}={{"{remedy.setting}": {value}}}'
+    return f"{remedy.setting}={value}"
 
 
 def _more_iterations(hits: CapHits) -> float | None:

@@ -40,6 +40,11 @@ def wall_held(view: Timeline, seconds: float, lanes: int) -> float:
     return min(seconds / max(min(lanes, at_once), 1), view.wall_s)
 
 
+def held_by_calls(view: Timeline, loop: Loop, seconds: float) -> float:
+    """The wall time that `seconds` of the kept calls stand for."""
+    return wall_held(view, share_of_loop(loop, seconds) * loop.seconds, loop.lanes)
+
+
 def spans(calls: Iterable[Call]) -> list[tuple[float, float]]:
     return merged(((call.times[0], call.times[-1]) for call in calls if call.times), margin=0.1)
 
@@ -52,8 +57,12 @@ def user_line(view: Timeline, loop: Loop, line: int | None = None) -> Place:
 
 
 def line_name(place: Place) -> str:
+    return f"{_short_path(place)}:{place.line}"
+
+
+def _short_path(place: Place) -> str:
     file = place.file.replace("\\", "/")
-    return f"{PurePath(file).name if place.user else file.rpartition('-packages/')[2]}:{place.line}"
+    return PurePath(file).name if place.user else file.rpartition("-packages/")[2]
 
 
 def loop_name(loop: Loop) -> str:
@@ -69,4 +78,4 @@ def is_within(place: Place | None, loop: Loop) -> bool:
 
 def package(loop: Loop) -> str:
     """Empty for the user's own loop."""
-    return "" if loop.place.user else line_name(loop.place).partition("/")[0]
+    return "" if loop.place.user else _short_path(loop.place).partition("/")[0]

@@ -1,7 +1,7 @@
 """How many workers the job can use, and whether they should be processes or threads."""
 
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.diagnosis import Finding, Sizing, WhatIf
+from diagnose.analyzers.diagnosis import Sizing, WhatIf
 from diagnose.analyzers.engines.profile import Layout
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.model import Replay
@@ -23,9 +23,9 @@ _LIMIT_WORDS: dict[Limit, str] = {
 }
 
 
-def what_if(view: View, replay: Replay, findings: list[Finding]) -> tuple[list[WhatIf], Sizing | None]:
-    alarms = {finding.id for finding in findings if finding.is_alarm}
-    if not replay.trusted or "hang" in alarms:
+def what_if(view: View, replay: Replay, needs_other_fix: bool) -> tuple[list[WhatIf], Sizing | None]:
+    """`needs_other_fix`: the job has a fault that no layout cures."""
+    if not replay.trusted:
         return [], None
     remedies: list[Remedy] = []
     curve, enough = _curve(replay, view.peak_lanes, remedies)
@@ -38,7 +38,7 @@ def what_if(view: View, replay: Replay, findings: list[Finding]) -> tuple[list[W
     threads, reason = _threads_per_worker(view, enough)
     if enough > view.cores and not _mostly_waits(view):
         reason += f" They need a core each, and this run had {counted(view.cores, 'core')}."
-    if alarms - {"gil-contention", "io-bound"}:
+    if needs_other_fix:
         reason += " This is for the job as it is: measure again once it is fixed."
     layout = Layout(enough, threads, max(_bytes_per_lane(view, worker) for worker in view.run.workers))
     return curve, Sizing(enough, _LIMIT_WORDS[limit], reason, view.engine.spell_layout(layout))

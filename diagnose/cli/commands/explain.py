@@ -6,17 +6,18 @@ from typing import Annotated
 
 import typer
 
-from diagnose.analyzers.findings.catalogue import CATALOGUE
+from diagnose.analyzers.findings import FINDING_IDS
 from diagnose.errors import DiagnoseError
 
 
 def explain(
     finding: Annotated[
         str | None,
-        typer.Argument(metavar="[FINDING]", help="Default: list them all.", autocompletion=lambda: [*CATALOGUE]),
+        typer.Argument(metavar="[FINDING]", help="Default: list them all.", autocompletion=lambda: [*FINDING_IDS]),
     ] = None,
 ) -> None:
     """Say what a finding means, how it is recognised, and how it is usually fixed."""
+    from diagnose.analyzers.findings.catalogue import CATALOGUE
     from diagnose.reports.terminal.explanations import print_explanation
 
     name = None if finding is None else finding.strip().lower().replace("_", "-")

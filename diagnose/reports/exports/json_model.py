@@ -8,7 +8,6 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from diagnose.analyzers.diagnosis import Severity
-from diagnose.analyzers.findings.catalogue import FINDING_IDS
 
 
 class Job(Struct, frozen=True):
@@ -90,7 +89,7 @@ class Location(Struct, frozen=True):
 class Finding(Struct, frozen=True):
     """A cause of lost time. `saving_s` predicts the wall time that the advice would save."""
 
-    id: Annotated[str, Meta(examples=list(FINDING_IDS))]
+    id: str
     severity: Severity
     title: str
     saving_s: float | None

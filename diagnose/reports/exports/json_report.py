@@ -41,7 +41,11 @@ def tidy(value: Any) -> Any:
 
 
 def render_schema() -> str:
-    return dump({"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(model.Report)})
+    from diagnose.analyzers.findings.catalogue import CATALOGUE  # It imports numpy, which `watch` must not do early.
+
+    schema = msgspec.json.schema(model.Report)
+    schema["$defs"]["Finding"]["properties"]["id"] = {"examples": list(CATALOGUE), "type": "string"}
+    return dump({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema})
 
 
 def json_report(diagnosis: Diagnosis, gate: Gate | None = None) -> model.Report:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import cast
 
-from diagnose.analyzers.findings.catalogue import FINDING_IDS
+from diagnose.analyzers.findings import FINDING_IDS
 from diagnose.errors import DiagnoseError
 from diagnose.gate.rules import ANY, Acceptance
 from diagnose.recording.model import STATES, State
@@ -36,7 +36,15 @@ def finding_ids(where: str, value: object) -> tuple[str, ...]:
     words = _words(value)
     if words == ["none"] or value == []:
         return ()
-    return tuple(one_of(where, "finding", word, (*FINDING_IDS, ANY)) for word in words or [""])
+    return tuple(_finding_id(where, word, ANY) for word in words or [""])
+
+
+def _finding_id(where: str, word: str, *also: str) -> str:
+    if word in (*FINDING_IDS, *also):
+        return word
+    from diagnose.analyzers.findings.catalogue import CATALOGUE  # Slow to import; only the hint needs its order.
+
+    return one_of(where, "finding", word, (*CATALOGUE, *also))
 
 
 def share(where: str, value: object, most: float = 1.0) -> float:
@@ -99,7 +107,7 @@ def _acceptance(where: str, entry: object) -> Acceptance:
         known = ("finding", "reason", "file", "function")
         fields = {one_of(where, "key", key, known): text(f"{where} {key}", item) for key, item in entry.items()}
         if "finding" in fields and "reason" in fields:
-            one_of(where, "finding", fields["finding"], FINDING_IDS)
+            _finding_id(where, fields["finding"])
             if re.search(r":\d+$", fields.get("file", "")):
                 raise DiagnoseError(f'{where}: line numbers move. Give the file alone, and add function = "NAME".')
             return Acceptance(**fields)

@@ -5,16 +5,33 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diagnose.analyzers.attribution.deaths import CTRL_C_STATUS
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
 from diagnose.recording.model import State, Thread, Worker
 from diagnose.recording.place import Place
 
+_STARTING_CORES = 0.3  # A start that uses less is blocked, not importing.
+_MOVING_CORES = 0.05  # Polling and timers use less.
+_LONGEST_TASKS = 5  # A read is stuck only once it far outlasts every task that finished.
+_MOST_WAITS = 6  # More would push the fix off the screen.
+
+
+def _tell_story(view: View, hang: Finding, ranked: list[Finding]) -> None:
+    for death in ranked:
+        if death.id == "worker-death" and death.is_alarm:
+            death.chain = ["a worker died", "its result never came", "the job waits for it forever"]
+            hang.advice, hang.remedy = view.engine.say("hang-after-death", "Prevent the death."), death.remedy
+
+
 ENTRY = Entry(
     id="hang",
+    order=15,
     gist="nothing moves",
     meaning="Everyone waits for someone else: for a lock that is never released, a stop signal that is never sent, or "
     "a process that cannot end because its results are unread.",
@@ -25,10 +42,14 @@ ENTRY = Entry(
     precedence=4,
     effects=("starvation", "straggler", "lock-contention", "io-bound", "communication-overhead"),
     hides_larger_effects=True,
+    stops_job=True,
+    tell_story=_tell_story,
 )
 
 STILL_S = 3.0  # Longer than a pool takes to start or stop.
 STILL_IN_IO_S = 10.0  # A slow server may yet answer.
+_CALL_TIMEOUT_S, _WAIT_TIMEOUT_S = 30, 60  # Generous, so that only a real hang reaches them.
+_LATE_SHARE, _LATE_S = 0.25, 2.5  # Records lag, so a thread that was heard this near the end still lives.
 _WAITS: dict[State | None, str] = {
     "lock_wait": "for a lock",
     "queue_wait": "for a queue, a result or another process",
@@ -44,8 +65,8 @@ def _still_since(view: View) -> float:
     working = view.state_of(owners, "compute", "cpu_wait", "serialize", "gil_wait")
     working += view.sum(p.cpu for p in view.run.processes if p.role == "other")
     working += view.sum([view.run.processes[t.process].cpu for t in view.drivers]) * (not view.run.workers)
-    working += view.state_of(owners, "startup") * (view.cpu > 0.3 * view.widths)
-    moving = (working > 0.05 * view.widths) | (view.sum(group.finished for group in view.run.groups) > 0)
+    working += view.state_of(owners, "startup") * (view.cpu > _STARTING_CORES * view.widths)
+    moving = (working > _MOVING_CORES * view.widths) | (view.sum(group.finished for group in view.run.groups) > 0)
     return float(view.edges[np.flatnonzero(moving)[-1] + 1]) if moving.any() else 0.0
 
 
@@ -53,9 +74,9 @@ def find(view: View) -> Iterator[Finding]:
     run = view.run
     since = _still_since(view)
     still_s = view.wall_s - since
-    if (run.job.ended_by == "exit" and run.job.exit_code != 130) or still_s < STILL_S:
+    if (run.job.ended_by == "exit" and run.job.exit_code != CTRL_C_STATUS) or still_s < STILL_S:
         return
-    late = view.wall_s - max(0.25 * still_s, 2.5)
+    late = view.wall_s - max(_LATE_SHARE * still_s, _LATE_S)
     in_task = {task.worker for task in run.tasks if not task.finished}
     alive = [(index, worker) for index, worker in enumerate(run.workers) if worker.end >= late and worker.last_state]
     stuck = [worker for index, worker in alive if index in in_task or worker.last_state != "queue_wait"]
@@ -68,7 +89,7 @@ def find(view: View) -> Iterator[Finding]:
         name = owner.name if isinstance(owner, Worker) else "The main process"
         waits[owner.last_state, own_line(view.stack(owner.last_stack))].append(name)
     evidence = [f"Nothing has moved for {seconds(still_s)}."]
-    for (state, place), names in list(waits.items())[:6]:
+    for (state, place), names in list(waits.items())[:_MOST_WAITS]:
         who = f"{names[0]} waits" if len(names) == 1 else f"{counted(len(names), 'worker')} wait"
         where = f" at {short(place)} (`{view.source(place)}`)" if place else ""
         evidence.append(f"{who} {_WAITS[state]}{where}.")
@@ -76,8 +97,10 @@ def find(view: View) -> Iterator[Finding]:
         evidence.append(f"{counted(len(alive) - len(stuck), 'worker')} had no task.")
     locks_first = sorted(waits, key=lambda wait: wait[0] != "lock_wait")
     place = next((place for _, place in locks_first if place), None)
-    advice, spans = _advice(view, stuck, drivers), [(since, view.wall_s)]
-    yield Finding(ENTRY.id, "The job is stuck", evidence, advice, "critical", place, lost_s=still_s, spans=spans)
+    remedy, advice = _fix(view, stuck, drivers, place)
+    finding = Finding(ENTRY.id, "The job is stuck", evidence, advice, "critical", place, lost_s=still_s, remedy=remedy)
+    finding.spans = [(since, view.wall_s)]
+    yield finding
 
 
 def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s: float) -> bool:
@@ -90,28 +113,32 @@ def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s:
             line = view.source(own_line(view.stack(owner.last_stack)))
             if not line and view.run.job.mode == "attach":  # With no source at hand, it may be a sleep.
                 return False
-            if "sleep" in line or "input(" in line or still_s < max(STILL_IN_IO_S, 5 * longest):
+            if "sleep" in line or "input(" in line or still_s < max(STILL_IN_IO_S, _LONGEST_TASKS * longest):
                 return False
     # A driver that waits for a cluster that we cannot see may be waiting for good work.
     return bool(workers or (drivers and (view.run.workers or not view.submissions)))
 
 
-def _advice(view: View, workers: list[Worker], drivers: list[Thread]) -> str:
+def _fix(view: View, workers: list[Worker], drivers: list[Thread], place: Place | None) -> tuple[Remedy, str]:
     states = {worker.last_state for worker in workers}
     joining = any(".join(" in view.source(own_line(view.stack(thread.last_stack))) for thread in drivers)
     if "lock_wait" in states or (not workers and any(thread.last_state == "lock_wait" for thread in drivers)):
-        return (
+        return Remedy("order-locks", None, place), (
             "Take locks in the same order everywhere, and release them with `with`. A lock that is held while the "
             f"process forks stays locked in the child: there, {view.engine.say('avoid-fork', 'do not fork')}."
         )
     if "io" in states:
-        return "Give the call a timeout, so that a peer that never answers becomes an error.\nurlopen(url, timeout=30)"
+        remedy = Remedy("time-out-call", None, place, _CALL_TIMEOUT_S)
+        prose = "Give the call a timeout, so that a peer that never answers becomes an error."
+        return remedy, advise(view.engine, prose, remedy, "urlopen(url, timeout={value})")
     if joining:
-        return (
+        return Remedy("drain-before-join", None, place), (
             "Empty the result queue before you `join`: a process cannot end while its results are unread. "
             "Send each worker a stop signal of its own, and call `task_done` for every item."
         )
-    return (
+    remedy = Remedy("time-out-wait", None, place, _WAIT_TIMEOUT_S)
+    prose = (
         "Each waits for something that nobody will send. Check that every consumer gets its stop signal, and that no "
-        "task waits for another task of the same pool.\nqueue.get(timeout=60)   # turns the wait into an error"
+        "task waits for another task of the same pool."
     )
+    return remedy, advise(view.engine, prose, remedy, "queue.get(timeout={value})   # turns the wait into an error")

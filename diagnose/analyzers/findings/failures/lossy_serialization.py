@@ -1,7 +1,7 @@
 """An object arrives in another process as another class, or without its attributes."""
 
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.diagnosis import Finding, Severity
 from diagnose.analyzers.engines import advise, profile_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
@@ -9,6 +9,7 @@ from diagnose.recording.loops import Loss
 
 ENTRY = Entry(
     id="lossy-serialization",
+    order=17,
     gist="an object arrives as another class, or without its attributes",
     meaning="A subclass of an array can lose its class or attributes on the way to another process. Code that relies "
     "on them then computes something else, without an error.",
@@ -18,7 +19,13 @@ ENTRY = Entry(
     needs=("probe",),
 )
 
-_MAX_FINDINGS = 3
+_MAX_FINDINGS, _MOST_NAMES = 3, 4  # More would only repeat the point.
+_PICKLE_ARRAY = """def __reduce__(self):
+    make, args, state = super().__reduce__()
+    return make, args, (state, self.__dict__)
+def __setstate__(self, state):
+    super().__setstate__(state[0])
+    self.__dict__.update(state[1])"""
 
 
 def find(view: View) -> list[Finding]:
@@ -36,14 +43,10 @@ def _finding(view: View, loss: Loss) -> Finding:
     # NumPy's own subclasses hold nothing but the array; and what starts with an underscore is mostly a cache.
     only_private = loss.arrives_as == loss.sent_type and all(name.startswith("_") for name in loss.attributes)
     is_slight = loss.sent_type.startswith("numpy.") or only_private
-    return Finding(
-        ENTRY.id,
-        "An object changes on its way to another process",
-        evidence,
-        loss_advice(loss),
-        "note" if is_slight else "critical",
-        loss.place or view.submit_place(loss.task),
-    )
+    remedy, advice = loss_fix(view, loss)
+    title = "An object changes on its way to another process"
+    severity: Severity = "note" if is_slight else "critical"
+    return Finding(ENTRY.id, title, evidence, advice, severity, remedy.place, remedy=remedy)
 
 
 def arrival(loss: Loss) -> str:
@@ -52,7 +55,7 @@ def arrival(loss: Loss) -> str:
         changes.append(f"as a plain `{loss.arrives_as}`")
     if loss.attributes:
         noun = "attributes" if len(loss.attributes) > 1 else "attribute"
-        changes.append(f"without its {noun} " + ", ".join(f"`{name}`" for name in loss.attributes[:4]))
+        changes.append(f"without its {noun} " + ", ".join(f"`{name}`" for name in loss.attributes[:_MOST_NAMES]))
     return f"A `{loss.sent_type}` arrives in another process {', '.join(changes)}."
 
 
@@ -63,28 +66,20 @@ def _reason(loss: Loss) -> str:
     return f"Its class leaves pickling to `{loss.base}`, which knows nothing of that, and gives no warning."
 
 
-def loss_advice(loss: Loss) -> str:
+def loss_fix(view: View, loss: Loss) -> tuple[Remedy, str]:
+    place = loss.place or view.submit_place(loss.task)
     if loss.serializer != "pickle":
         engine = profile_of(loss.serializer)
         name = engine.say("name", "the engine")
         prose = f"Build the object inside the task that uses it, or have {name} use pickle, which keeps the class."
         if loss.pickle_drops:
             prose += " Its class must also pickle its attributes (`__reduce__`)."
-        return advise(engine, prose, Remedy("use-pickle", None, loss.place))
+        remedy = Remedy("use-pickle", None, place)
+        return remedy, advise(engine, prose, remedy)
+    action, otherwise = "pickle-attributes", "give the class a `__reduce__` that includes `self.__dict__`."
     if loss.base.startswith("pandas."):
-        return (
-            f"Pass those values as arguments of their own, or name them in a subclass:\n_metadata = {loss.attributes}"
-        )
-    if loss.base == "numpy.ndarray":
-        return (
-            "Pass those values as arguments of their own, or have the class pickle them:\n"
-            "def "
-            "__reduce__(self):\n    make, args, state = "
-            "super().__reduce__()\n    return make, args, (state, self.__dict__)\n"
-            "def __setstate__(self, "
-            "state):\n    "
-            "super().__setstate__(state[0])\n    self.__dict__.update(state[1])"
-        )
-    return (
-        "Pass those values as arguments of their own, or give the class a `__reduce__` that includes `self.__dict__`."
-    )
+        action, otherwise = "list-metadata", f"name them in a subclass:\n_metadata = {loss.attributes}"
+    elif loss.base == "numpy.ndarray":
+        otherwise = f"have the class pickle them:\n{_PICKLE_ARRAY}"
+    remedy = Remedy(action, None, place, setting=loss.sent_type)
+    return remedy, f"Pass those values as arguments of their own, or {otherwise}"

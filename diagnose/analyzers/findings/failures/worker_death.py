@@ -5,16 +5,18 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.attribution.deaths import Death, deaths
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.diagnosis import FEWEST_POINTS, Finding
 from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.resources.memory_pressure import memory_curve
+from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.model import Event, Worker
 
 ENTRY = Entry(
     id="worker-death",
+    order=11,
     gist="a worker was killed or crashed, and work was lost",
     meaning="A cluster, the system or a batch scheduler kills a worker that uses too much memory, and compiled code "
     "can crash. A cluster then does the lost work again; a pool may wait for the missing result forever.",
@@ -24,6 +26,7 @@ ENTRY = Entry(
     kind="failure",
     precedence=3,
     effects=("repeated-work", "startup-overhead", "starvation", "straggler", "memory-pressure"),
+    count="deaths",
 )
 
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
@@ -36,6 +39,8 @@ _FROM_OUTSIDE = (
     "Look in `dmesg` or the batch job's log, then ask for more, or let each task hold less."
 )
 
+_WORTH_TELLING_S = 0.01  # Less is a task that had only just begun.
+
 
 def find(view: View) -> Iterator[Finding]:
     all_deaths = deaths(view)
@@ -46,7 +51,7 @@ def find(view: View) -> Iterator[Finding]:
     dead = {death.worker for death in all_deaths}
     cut_short = [task for task in view.run.tasks if not task.finished and task.worker in dead]
     running = next((view.run.groups[task.group] for task in cut_short if task.worker == first.worker), None)
-    how, advice = _explain(view, first, worker)
+    how, action, advice = _explain(view, first, worker)
     when = f"{seconds(-first.time)} before the watch began" if first.time < 0 else f"after {seconds(first.time)}"
     if running:
         when += f", while it ran `{running.name}`"
@@ -57,7 +62,7 @@ def find(view: View) -> Iterator[Finding]:
         evidence.append(f"In all, workers died {counted(len(all_deaths), 'time')}.")
     wasted = sum(task.end - task.start for task in cut_short)
     results = sum(death.lost_results for death in all_deaths)
-    if wasted > 0.01 or results:
+    if wasted > _WORTH_TELLING_S or results:
         also = f", and {counted(results, 'finished result')} had to be computed again" if results else ""
         evidence.append(f"{seconds(wasted)} of work in progress was lost{also}.")
     restarts = sum(w.ledger.totals.get("startup", 0.0) for w in view.run.workers if w.start >= first.time)
@@ -74,9 +79,10 @@ def find(view: View) -> Iterator[Finding]:
         severity="note" if first.history else "critical",
         place=place,
         lost_s=(wasted + results * view.mean_task_s + restarts) / view.parallelism,
-        curves=[curve for curve in curves if len(curve.values) > 2],
+        curves=[curve for curve in curves if len(curve.values) >= FEWEST_POINTS],
         spans=[(task.start, task.end) for task in cut_short],
         workers=sorted(index for index in dead if index is not None),
+        remedy=Remedy(action, None, place) if action else None,
     )
 
 
@@ -84,23 +90,23 @@ def _signal_name(code: int) -> str:
     return signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
 
 
-def _explain(view: View, death: Death, worker: Worker | None) -> tuple[str, str]:
-    """How it died, and the advice."""
+def _explain(view: View, death: Death, worker: Worker | None) -> tuple[str, str | None, str]:
+    """How it died; the remedy's action, unless the cause must be found first; and the advice."""
     code = death.exit_code
     if death.memory_kill:
-        return _outgrew_limit(view, death.memory_kill, worker), _FREE_MEMORY
+        return _outgrew_limit(view, death.memory_kill, worker), "free-memory", _FREE_MEMORY
     if code is None:
-        return "vanished", _FROM_OUTSIDE
+        return "vanished", "raise-job-limits", _FROM_OUTSIDE
     if code == 0:
         advice = "Look for a call to `os._exit` in the task, or to `exit` in compiled code."
-        return "exited without being asked to", advice
+        return "exited without being asked to", "remove-exit", advice
     if code > 0:
         advice = "Look for its traceback in the job's output, or for a call to `exit` in the task."
-        return f"exited with status {code}", advice
+        return f"exited with status {code}", None, advice
     if _signal_name(code) in _CRASHES:
         advice = "This is a crash in compiled code. To see where, run with:\nexport PYTHONFAULTHANDLER=1"
-        return f"crashed ({_signal_name(code)})", advice
-    return f"was killed ({_signal_name(code)})", _FROM_OUTSIDE
+        return f"crashed ({_signal_name(code)})", "enable-faulthandler", advice
+    return f"was killed ({_signal_name(code)})", "raise-job-limits", _FROM_OUTSIDE
 
 
 def _outgrew_limit(view: View, kill: Event, worker: Worker | None) -> str:

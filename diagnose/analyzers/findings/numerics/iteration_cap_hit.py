@@ -1,18 +1,20 @@
 """A loop that can stop early ran to its limit."""
 
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.diagnosis import Curve, Finding, Severity
+from diagnose.analyzers.diagnosis import FEWEST_POINTS, Curve, Finding, Severity
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.loops import readings
-from diagnose.analyzers.loops.cap_words import course, loop_advice, solver_advice, solver_limit, warned_advice
+from diagnose.analyzers.loops.cap_words import course, loop_fix, solver_fix, solver_limit, warning_fix
 from diagnose.analyzers.loops.caps import CapHits, cap_hits
 from diagnose.analyzers.loops.readings import line_name, loop_name, user_line, wall_held
 from diagnose.analyzers.loops.stillness import parameters, settled_at, stall
+from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.loops import Loop, Solver
 
 ENTRY = Entry(
     id="iteration-cap-hit",
+    order=4,
     gist="a loop that can stop early ran to its limit",
     meaning="A solver repeats until its error is small enough, or until a limit such as `max_iter`. If it reaches the "
     "limit, it has used the most time that it can, and its answer may be poor too.",
@@ -22,15 +24,18 @@ ENTRY = Entry(
     precedence=5,
     needs=("probe", "loops"),
     on_any_machine=True,
+    count="iterations",
 )
 
 TITLE = "A loop runs to its iteration limit"
 # Shares of the job's time. If most calls converge, the few that do not must cost more to be worth a warning.
 _LARGE_SHARE, _LARGE_SHARE_IF_FEW_CALLS, _CRITICAL_SHARE, _WORTH_A_NOTE = 0.15, 0.35, 0.5, 0.02
 _SHORTEST_S = 0.25  # A shorter loop leaves too few readings to be sure of.
-_MANY_CALLS = 10
-_MAX_FINDINGS = 3
-_ON_PURPOSE = "None, if the results are good: an inner loop like this one is often cut short on purpose."
+_MANY_CALLS = 10  # Per lane: the library then solves once for each item.
+_MAX_FINDINGS = 3  # More would only repeat the point.
+_MOST = 0.5  # Of the calls, the time or the iterations: the rule then, not the exception.
+_SETTLED_SHARE = 0.1  # A fixed count may be meant, so its idle end must cost this much to be told.
+_ON_PURPOSE = None, "None, if the results are good: an inner loop like this one is often cut short on purpose."
 
 
 def find(view: View) -> list[Finding]:
@@ -62,7 +67,7 @@ def _severity(view: View, held_s: float, most_calls: bool, on_purpose: bool) -> 
     startup_s = max(
         (each.ledger.totals.get("startup", 0.0) for each in view.run.threads if each.role == "main"), default=0
     )
-    share = held_s / max(view.wall_s - startup_s, view.wall_s / 2, 1e-9)
+    share = held_s / max(view.wall_s - startup_s, _MOST * view.wall_s, 1e-9)
     if on_purpose or held_s < _SHORTEST_S or share < (_LARGE_SHARE if most_calls else _LARGE_SHARE_IF_FEW_CALLS):
         return "note"
     return "critical" if share >= _CRITICAL_SHARE else "warning"
@@ -90,17 +95,12 @@ def _of_loop(view: View, hits: CapHits) -> Finding:
     if loop.place.user and loop.caller:
         evidence.append(f"It was called from {line_name(loop.caller)}.")
     on_purpose = _serves_outer_solver(view, loop) or _is_a_librarys_detail(view, hits)
-    return Finding(
-        ENTRY.id,
-        TITLE,
-        evidence,
-        _ON_PURPOSE if on_purpose else loop_advice(hits),
-        _severity(view, held_s, most_calls=hits.share >= 0.5, on_purpose=on_purpose),
-        user_line(view, loop),
-        lost_s=held_s,
-        curves=_curves(hits),
-        spans=readings.spans(hits.calls),
-    )
+    place = user_line(view, loop)
+    remedy, advice = _ON_PURPOSE if on_purpose else loop_fix(hits, place)
+    severity = _severity(view, held_s, hits.share >= _MOST, on_purpose)
+    finding = Finding(ENTRY.id, TITLE, evidence, advice, severity, place, lost_s=held_s, remedy=remedy)
+    finding.curves, finding.spans = _curves(hits), readings.spans(hits.calls)
+    return finding
 
 
 def _serves_outer_solver(view: View, inner: Loop) -> bool:
@@ -125,7 +125,7 @@ def _is_a_librarys_detail(view: View, hits: CapHits) -> bool:
 
 
 def _curves(hits: CapHits | None) -> list[Curve]:
-    if hits is None or len(hits.residual.series) < 3:
+    if hits is None or len(hits.residual.series) < FEWEST_POINTS:
         return []
     residual = hits.residual
     values = [abs(value) for _, value in residual.series]
@@ -143,7 +143,8 @@ def _of_warning(view: View, solver: Solver) -> Finding:
     told = f"`{solver.name}` gave a `ConvergenceWarning` in {solver.warned:,} of {_calls(solver)}"
     evidence = [f"{told}, though its last solve stayed within `{solver.limit_name}`.", *_quoted(solver)]
     place = solver.caller or view.submit_place(solver.task)
-    return Finding(ENTRY.id, "A solver did not always converge", evidence, warned_advice(solver), "note", place)
+    remedy, advice = warning_fix(solver, place)
+    return Finding(ENTRY.id, "A solver did not always converge", evidence, advice, "note", place, remedy=remedy)
 
 
 def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
@@ -163,16 +164,12 @@ def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
         if not _runs_in(loop, solver)
     )
     on_purpose = is_inner or (solver.by_library and not solver.caller)
-    return Finding(
-        ENTRY.id,
-        TITLE,
-        evidence,
-        _ON_PURPOSE if is_inner else solver_advice(solver, hits),
-        _severity(view, held_s, 2 * solver.capped >= solver.calls, on_purpose),
-        solver.caller or view.submit_place(solver.task),
-        lost_s=held_s,
-        curves=_curves(hits),
-    )
+    place = solver.caller or view.submit_place(solver.task)
+    remedy, advice = _ON_PURPOSE if is_inner else solver_fix(solver, place, hits)
+    severity = _severity(view, held_s, solver.capped >= _MOST * solver.calls, on_purpose)
+    finding = Finding(ENTRY.id, TITLE, evidence, advice, severity, place, lost_s=held_s, remedy=remedy)
+    finding.curves = _curves(hits)
+    return finding
 
 
 def _quoted(solver: Solver) -> list[str]:
@@ -184,10 +181,10 @@ def _of_settled_loop(view: View, loop: Loop) -> Finding | None:
     if loop.leaves_early or not loop.place.user:
         return None
     found = ((call, settled_at(loop, call)) for call in loop.calls)
-    early = [(call, at, call.limit) for call, at in found if at is not None and call.limit and at <= call.limit / 2]
+    early = [(call, at, call.limit) for call, at in found if at is not None and call.limit and at <= _MOST * call.limit]
     idle_s = sum(call.seconds * (1 - at / limit) for call, at, limit in early)
-    held_s = wall_held(view, readings.share_of_loop(loop, idle_s) * loop.seconds, loop.lanes)
-    if held_s < max(_SHORTEST_S, 0.1 * view.wall_s):
+    held_s = readings.held_by_calls(view, loop, idle_s)
+    if held_s < max(_SHORTEST_S, _SETTLED_SHARE * view.wall_s):
         return None
     _, at, limit = max(early, key=lambda each: each[1])
     evidence = (
@@ -195,6 +192,5 @@ def _of_settled_loop(view: View, loop: Loop) -> Finding | None:
         f"had stopped changing by iteration {at:,}: the rest holds {seconds(held_s)}."
     )
     advice = "Leave the loop with `break` once an iteration changes next to nothing."
-    return Finding(
-        ENTRY.id, "A loop goes on after it has settled", [evidence], advice, "note", loop.place, lost_s=held_s
-    )
+    title, remedy = "A loop goes on after it has settled", Remedy("stop-early", None, loop.place, at)
+    return Finding(ENTRY.id, title, [evidence], advice, "note", loop.place, lost_s=held_s, remedy=remedy)

@@ -15,6 +15,7 @@ from diagnose.recording.loops import Call, Loop, Variable
 
 ENTRY = Entry(
     id="subnormal-slowdown",
+    order=18,
     gist="the same work turns slower because floats have become tiny",
     meaning="Floats very close to zero (below about 1e-308, or 1e-38 in float32) are called subnormal. Many Intel "
     "CPUs compute with them many times slower. Weights that decay drift there.",

@@ -15,12 +15,14 @@ from diagnose.recording.place import Place
 
 ENTRY = Entry(
     id="communication-overhead",
+    order=2,
     gist="time goes to packing and moving data between processes",
     meaning="Processes share no memory. Whatever a task takes or returns is pickled (turned into bytes), copied and "
     "rebuilt. A method brings its whole object along, and each use of a Manager's dict is a round trip.",
     recognised="Workers pickle and move data, or idle while the main process does, and the messages are large, slow "
     "to pickle, or round trips to a Manager.",
     needs=("serialize",),
+    count="bytes",
 )
 
 _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size against its pickling time.

@@ -12,11 +12,13 @@ from diagnose.analyzers.words import counted, percent, seconds
 
 ENTRY = Entry(
     id="gil-contention",
+    order=7,
     gist="threads take turns instead of running together",
     meaning="Within one process only one thread at a time runs Python code; the rule is called the GIL. Threads help "
     "while they wait, or inside NumPy and the like, but not in plain Python.",
     recognised="Threads in a task are off their core, at Python code, while another thread of the process runs.",
     needs=("gil_wait",),
+    cured_by_layout=True,
 )
 
 _WAIT_PER_COMPUTE = 0.25  # Threads in code that releases the GIL still wait a little for it between calls.

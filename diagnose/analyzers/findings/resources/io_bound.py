@@ -12,11 +12,13 @@ from diagnose.analyzers.words import counted, percent, seconds
 
 ENTRY = Entry(
     id="io-bound",
+    order=14,
     gist="tasks mostly wait on disk, network or sleep",
     meaning="A waiting task needs no core, so one worker for each core is too few: many more could wait at once.",
     recognised="Tasks are blocked in reads, writes or sleeps for most of their time. With more than two threads for "
     "each core already, it is a note.",
     needs=("io",),
+    cured_by_layout=True,
 )
 
 _MORE_LANES = 4  # A step that shows a clear gain, and that most disks and servers can take.

@@ -14,6 +14,7 @@ from diagnose.recording.place import Place
 
 ENTRY = Entry(
     id="lock-contention",
+    order=8,
     gist="workers queue up for one of the job's locks",
     meaning="Only one worker at a time can be inside a lock. If the slow part of a task is in there, the job runs as "
     "if it had one worker.",

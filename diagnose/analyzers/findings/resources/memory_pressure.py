@@ -12,6 +12,7 @@ from diagnose.recording.model import Worker
 
 ENTRY = Entry(
     id="memory-pressure",
+    order=10,
     gist="workers spill to disk, pause or swap",
     meaning="When its memory fills, a cluster's worker writes results to disk and later reads them back, and near "
     "its limit it stops taking tasks. A machine that is full swaps, which is slower still.",
@@ -22,11 +23,13 @@ ENTRY = Entry(
 
 _SWAP_BYTES = 200e6  # A system swaps out a little even when it has room.
 _MOST_OF_MEMORY = 0.6  # Below this, other programs may be why it swaps.
-_SWAP_WARNING_SHARE = 0.15
+_SWAP_WARNING_SHARE = 0.15  # With less time lost, what was swapped out was not needed.
+_WHOLE_BUCKET = 0.99  # A bucket that a worker only partly lived in would show a dip.
+_FILLING_S = 0.1  # A call this shortly before the spill has not yet filled any memory.
 
 
 def memory_curve(view: View, worker: Worker) -> Curve:
-    is_alive = view.alive(worker.start, worker.end) >= 0.99 * view.widths
+    is_alive = view.alive(worker.start, worker.end) >= _WHOLE_BUCKET * view.widths
     megabytes = view.sum([view.run.processes[worker.process].rss]) / view.widths / 1e6
     limit = (worker.memory_limit_bytes or 0) / 1e6 or None
     return Curve(f"memory of {worker.name}, in MB", megabytes[is_alive & (megabytes > 0)].tolist(), limit)
@@ -58,7 +61,7 @@ def _spilling(view: View) -> Finding | None:
     engine = profile_of(fullest.engine)
     enough = (peak + float(on_disk.max()) / len(workers)) / engine.spills_at
     began = float(view.edges[int(((on_disk > 0) | (lost > 0)).argmax()) + 1])
-    entry = view.submitted_before(began - min(0.1, began)) or view.submitted_before(began)
+    entry = view.submitted_before(began - min(_FILLING_S, began)) or view.submitted_before(began)
     remedy = Remedy("more-memory", "spill", entry.place if entry else None, enough)
     prose = "Give the workers more memory, or hold less at once (persist less, use smaller chunks)."
     advice = advise(engine, prose, remedy, size=size(enough))
@@ -80,5 +83,10 @@ def _swapping(view: View) -> Finding | None:
             advice = f"Use fewer than {counted(view.peak_lanes, 'worker')}, or let each hold less data at once."
             lost = view.losses.seconds("io", "unknown")
             severity: Severity = "warning" if lost > _SWAP_WARNING_SHARE * view.wall_s else "note"
-            return Finding(ENTRY.id, "The machine is short of memory", evidence, advice, severity, lost_s=lost)
+            fitting = max(int(view.peak_lanes * _MOST_OF_MEMORY * host.memory_bytes / held.max()), 1)
+            remedy = Remedy("fewer-workers", None, next((entry.place for entry in view.pool_starts), None), fitting)
+            if view.peak_lanes == 1:
+                remedy = Remedy("free-memory", None, view.main_place)
+            title = "The machine is short of memory"
+            return Finding(ENTRY.id, title, evidence, advice, severity, lost_s=lost, remedy=remedy)
     return None

@@ -14,6 +14,7 @@ from diagnose.analyzers.words import counted, percent, seconds
 
 ENTRY = Entry(
     id="oversubscription",
+    order=9,
     gist="more threads want to run than there are cores",
     meaning="NumPy's math libraries start a thread for each core, in every worker. With a worker on each core too, "
     "they fight for the cores, and spin while they wait for each other. A container may allow few cores.",

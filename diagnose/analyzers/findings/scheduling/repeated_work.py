@@ -13,11 +13,13 @@ from diagnose.analyzers.words import counted, percent, seconds
 
 ENTRY = Entry(
     id="repeated-work",
+    order=12,
     gist="the same results are computed again",
     meaning="A lazy collection is a recipe, not data. Each `compute()`, `len()` or conversion to NumPy runs the "
     "recipe from the start.",
     recognised="A task with the same key runs more than once. Random keys, and the tasks of pools, hide repeats.",
     on_any_machine=True,
+    count="calls",
 )
 
 

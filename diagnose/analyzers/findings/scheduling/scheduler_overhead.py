@@ -7,15 +7,17 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.words import counted, seconds
 
 ENTRY = Entry(
     id="scheduler-overhead",
+    order=6,
     gist="tasks are too small for what each costs to hand out",
     meaning="Handing out a task and collecting its result takes some tens of microseconds in a pool, and about a "
     "millisecond on a cluster. A task that is shorter than that is slower in parallel than in a plain loop.",
     recognised="There are many small tasks, and cores idle while the engine's own code is busy with them.",
+    count="tasks",
 )
 
 _WORK_PER_OVERHEAD = 100  # The advised batch leaves 1% to the overhead.
@@ -30,7 +32,9 @@ def find(view: View) -> Iterator[Finding]:
     group = max(view.groups, key=lambda each: each.count)
     overhead_s = float(lost.sum()) * view.parallelism / count
     # Large enough to dwarf the overhead, yet a few tasks for each worker.
-    factor = min(_WORK_PER_OVERHEAD * overhead_s / max(view.mean_task_s, 1e-7), group.count / (4 * view.peak_lanes))
+    factor = min(
+        _WORK_PER_OVERHEAD * overhead_s / max(view.mean_task_s, 1e-7), group.count / (PIECES_PER_LANE * view.peak_lanes)
+    )
     chunk = _round_down(max(factor, 2) * max(group.items / group.count, 1))
     if view.engine.has_graph and any(each.depends_on for each in view.groups):
         remedy = Remedy("larger-chunks", "dispatch", group.place, chunk)

@@ -3,23 +3,44 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from diagnose.analyzers.attribution.deaths import deaths
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.words import counted, percent
 from diagnose.recording.model import Scalar
 
+
+def _tell_story(view: View, hotspot: Finding, ranked: list[Finding]) -> None:
+    """A pile that fills its worker's memory is the cause, and goes before what it brings about."""
+    effects = {finding.id: finding for finding in ranked if finding.id in ("worker-death", "memory-pressure")}
+    name = view.run.workers[hotspot.workers[0]].name
+    killed = [each for each in deaths(view) if each.worker is not None and view.run.workers[each.worker].name == name]
+    pressure = effects.get("memory-pressure")
+    steps = [f"all tasks went to {name}"]
+    if any(each.memory_kill for each in killed) or (pressure and pressure.is_alarm):
+        steps.append("it ran out of memory")
+    if killed:
+        steps.append(f"it was killed {counted(len(killed), 'time')}")
+    if len(steps) > 1:
+        hotspot.chain = steps
+        ranked.remove(hotspot)
+        ranked.insert(min(map(ranked.index, effects.values())), hotspot)
+
+
 ENTRY = Entry(
     id="single-worker-hotspot",
+    order=3,
     gist="there was work for all, but it piled up on one worker",
     meaning="Tasks wait in line at one worker while the others have none: they are pinned to it, need a resource or "
     "data that only it has, or were sent as a single chunk.",
     recognised="One worker has tasks that are ready to run at the same moment as another has a free thread.",
+    tell_story=_tell_story,
 )
 
-_MOST_OF_THE_WORK = 0.85
+_MOST_OF_THE_WORK, _FAIR_SHARES = 0.85, 3  # A worker that did less than both is only busier than the rest.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -41,7 +62,7 @@ def find(view: View) -> Iterator[Finding]:
     elif view.groups and (group := view.groups[0]).items > group.count:
         sent = f"The {counted(group.items, 'item')} were sent as {counted(group.count, 'chunk')}"
         reason = f"{sent}, and a chunk goes to one worker."
-        remedy = Remedy("smaller-chunks", "pinning", place, max(group.items // (4 * view.peak_lanes), 1))
+        remedy = Remedy("smaller-chunks", "pinning", place, max(group.items // (PIECES_PER_LANE * view.peak_lanes), 1))
         advice = advise(view.engine, "Use smaller chunks.", remedy)
     else:
         reason = "The items were routed to its own queue, from which the others cannot take."
@@ -54,7 +75,7 @@ def find(view: View) -> Iterator[Finding]:
         reason,
     ]
     # With its data everywhere and the others doing their part, the load is uneven rather than stuck.
-    minor = is_replicated and share < min(_MOST_OF_THE_WORK, 3 / len(workers))
+    minor = is_replicated and share < min(_MOST_OF_THE_WORK, _FAIR_SHARES / len(workers))
     finding = ENTRY.loss(view, lost, remedy, "One worker gets all the work", evidence, advice, minor)
     finding.workers = [index]
     yield finding

@@ -20,12 +20,14 @@ from diagnose.recording.place import Place
 
 ENTRY = Entry(
     id="startup-overhead",
+    order=13,
     gist="time goes to starting workers",
     meaning="A new process must start Python and, unless it is forked, run the top of your script again. Once is the "
     "price of parallel work, and no finding. In a loop it can cost more than the work.",
     recognised="Many more workers are started than run at once, or new processes spend long on top-level code or on "
     "imports that their tasks do not use.",
     needs=("probe",),
+    count="pools",
 )
 
 _SLOW_START_S = 0.5  # Any new interpreter takes a few tenths of a second.

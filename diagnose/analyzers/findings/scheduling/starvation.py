@@ -10,7 +10,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.totals import Totals
@@ -20,6 +20,7 @@ from diagnose.recording.place import Place
 
 ENTRY = Entry(
     id="starvation",
+    order=1,
     gist="workers idle because they are given too little to run",
     meaning="The workers are ready, but nothing reaches them. Either the main process does a slow step itself before "
     "it hands out each task, or the job waits for one result before it sends the next task.",
@@ -29,7 +30,6 @@ ENTRY = Entry(
 
 _DOING = {"compute": "computing", "io": "waiting on disk, network or sleep", "lock_wait": "waiting for a lock"}
 _CALLS_OF_A_LOOP = 4  # Fewer calls from one line are steps of the job, which may well depend on each other.
-_PIECES_PER_LANE = 4  # Enough that uneven pieces even out.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -133,7 +133,7 @@ def _narrow_work(view: View, lost: Array) -> Finding:
         evidence = (
             f"Most of the work came as {tasks}, too few at a time to keep busy workers that can run {lanes} at once."
         )
-        pieces = _PIECES_PER_LANE * view.peak_lanes
+        pieces = PIECES_PER_LANE * view.peak_lanes
         remedy = Remedy("more-pieces", "rounds", place, pieces)
         how = " (smaller chunks, or more partitions)" if view.engine.has_graph else ""
         prose = f"Cut the work into at least {counted(pieces, 'piece')}{how}, and submit them together."

@@ -12,6 +12,7 @@ from diagnose.analyzers.words import counted, seconds
 
 ENTRY = Entry(
     id="straggler",
+    order=5,
     gist="one task far longer than its peers holds up the rest",
     meaning="A batch is done only when its last task is. If one input is much larger than the others, one core works "
     "on it while the rest wait.",
