@@ -17,7 +17,7 @@ def blind_spots(view: View) -> list[str]:
             "what the command did inside: no Python was seen in it, so only its CPU time and memory were measured."
         )
     spots += _wait_for_a_core(view)
-    spots += _earlier_tasks(run)
+    spots += _earlier_tasks(view)
     if gpu := [name for name in _GPU_LIBRARIES if name in libraries]:
         spots.append(f"the GPU, if {gpu[0]} uses one: a wait for it counts as computing or as I/O. Try Nsight Systems.")
     if "gevent" in libraries:
@@ -49,20 +49,15 @@ def _hosts_with_run_queue(run: Run) -> set[str]:
     return from_inside | from_outside
 
 
-def _earlier_tasks(run: Run) -> list[str]:
+def _earlier_tasks(view: View) -> list[str]:
     """What an idle cluster still holds is the only sign of the job that was missed."""
-    results = _total_from_history(run, "held-results", "count")
-    failed = _total_from_history(run, "held-results", "failed")
-    if run.groups or not (results or failed):
+    results = view.remembered("held-results", "count")
+    failed = view.remembered("held-results", "failed")
+    if view.run.groups or not (results or failed):
         return []
     held = counted(results, "result")
-    if spilled := _total_from_history(run, "spill", "spilled_bytes"):
+    if spilled := view.remembered("spill", "spilled_bytes"):
         held += f" ({size(spilled)} spilled to disk)"
     if failed:
         held += f" and {counted(failed, 'failed task')}"
     return [f"the tasks that ran before the watch. When it began, the cluster still held {held}."]
-
-
-def _total_from_history(run: Run, kind: str, fact: str) -> float:
-    amounts = (event.facts.get(fact) for event in run.events if event.history and event.kind == kind)
-    return sum(amount for amount in amounts if isinstance(amount, int | float))

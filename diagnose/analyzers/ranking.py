@@ -36,7 +36,7 @@ def rank(view: View, replay: Replay, found: list[Finding]) -> list[Finding]:
         threshold = max(largest, _LOWEST_THRESHOLD * threshold, WARNING_S)
     for finding in findings:
         if remedy := _replayed(finding):
-            if replay.can_predict(remedy):
+            if replay.trusted:
                 finding.saving_s = max(view.wall_s - replay.predict([remedy]).wall_s, 0.0)
             unconfirmed = _stake(finding) < _CONFIRMING * threshold and finding.lost_s < _WELL_OVER * threshold
             if finding.lost_s < threshold or unconfirmed:

@@ -1,5 +1,7 @@
 """Figures as people read them."""
 
+ROUNDS_TO_ZERO = 0.005  # A smaller share is written as 0%.
+
 
 def seconds(value: float) -> str:
     if value <= 0:

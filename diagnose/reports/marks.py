@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from diagnose.analyzers.attribution.deaths import deaths
-from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Diagnosis
-from diagnose.analyzers.timeline.series import dense
+from diagnose.analyzers.timeline.series import bucket_count, dense
+from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Run
 from diagnose.reports.text import plain
-from diagnose.reports.tracks import bucket_count
 
 
 class Mark(NamedTuple):
@@ -29,7 +28,7 @@ def _mark(run: Run, time: float, what: str, worker: int | None) -> Mark:
 
 
 def _deaths(run: Run) -> Iterator[Mark]:
-    for death in deaths(View(run)):
+    for death in deaths(Timeline(run)):
         if death.time >= 0:
             yield _mark(run, death.time, "was killed for its memory" if death.memory_kill else "died", death.worker)
 

@@ -9,10 +9,10 @@ from diagnose.analyzers.diagnosis import Account, Diagnosis
 from diagnose.recording.model import STATES, State
 from diagnose.reports.text import ROLE_WORDS, STATE_WORDS
 
-MOST_ROWS = 12
-_MOST_SINGLED_OUT = 6
+MOST_ROWS = 12  # What fits the first screen.
+_MOST_SINGLED_OUT = 6  # Leaves half of the rows for the groups.
 _HELPER_ROLES = ("feeder", "collector", "event-loop", "other")
-_ALL_BUT_A_CELL = 0.95
+_ALL_BUT_A_CELL = 0.95  # The rest is about one cell of a bar.
 _ODD_PLURALS = {"process": "processes", "nanny": "nannies"}
 
 
@@ -31,7 +31,9 @@ class Row:
     @property
     def shares_in_words(self) -> str:
         largest_first = sorted(self.shares.items(), key=lambda item: -item[1])
-        return ", ".join(f"{words.percent(share)} {STATE_WORDS[s]}" for s, share in largest_first if share >= 0.005)
+        return ", ".join(
+            f"{words.percent(share)} {STATE_WORDS[s]}" for s, share in largest_first if share >= words.ROUNDS_TO_ZERO
+        )
 
     @property
     def busy(self) -> float | None:

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from itertools import accumulate
 from pathlib import PurePath
 
 from diagnose.analyzers import words
@@ -36,6 +37,9 @@ ROLE_WORDS = {
 # Control characters, line separators, bidi overrides, surrogates, and the two characters that XML forbids.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _CODE = re.compile(r"`([^`]+)`")
+_MANY_TIMES = 10  # From here on a factor reads better than a percentage.
+_ONE_PERCENT = 0.01  # Less would read as no error at all.
+_ONE_PER_MILLE = 0.001  # Less would read as no cost at all.
 
 
 def plain(text: str) -> str:
@@ -114,11 +118,7 @@ def job_facts(diagnosis: Diagnosis) -> list[str]:
 
 def most_workers_at_once(run: Run) -> int:
     changes = sorted([(w.start, 1) for w in run.workers] + [(w.end, -1) for w in run.workers])
-    alive = most = 0
-    for _, change in changes:
-        alive += change
-        most = max(most, alive)
-    return most
+    return max([0, *accumulate(change for _, change in changes)])
 
 
 def ending(run: Run) -> str | None:
@@ -160,12 +160,14 @@ def _change_row(change: Change) -> tuple[str, str, str, str]:
     if before in (after, change.spell(0)):
         return change.name, before, after, ""
     ratio = change.after / change.before
-    return change.name, before, after, f"×{ratio:,.0f}" if ratio >= 10 else f"{ratio - 1:+.0%}"
+    return change.name, before, after, f"×{ratio:,.0f}" if ratio >= _MANY_TIMES else f"{ratio - 1:+.0%}"
 
 
 def replay_error(share: float) -> str:
-    return f"the model is {'under 1%' if abs(share) < 0.01 else words.percent(abs(share))} off on this run"
+    return f"the model is {'under 1%' if abs(share) < _ONE_PERCENT else words.percent(abs(share))} off on this run"
 
 
 def own_cost(share: float) -> str:
-    return f"The probe inside the job took {'under 0.1%' if share < 0.001 else f'{share:.1%}'} of its CPU time."
+    return (
+        f"The probe inside the job took {'under 0.1%' if share < _ONE_PER_MILLE else f'{share:.1%}'} of its CPU time."
+    )

@@ -1,6 +1,5 @@
 """The tracks of a timeline: every worker, and every thread that runs no tasks."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diagnose.analyzers.timeline.series import dense
-from diagnose.recording.model import MAX_BUCKETS, STATES, Run, Sample, Thread, Worker
+from diagnose.recording.model import STATES, Run, Sample, Thread, Worker
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Track:
         for record in self.records:
             for state, series in record.ledger.buckets.items():
                 grid[STATES.index(state)] += dense(series, buckets)
-        return np.nan_to_num(grid, posinf=0.0).clip(0)
+        return grid
 
 
 def tracks(run: Run) -> list[Track]:
@@ -57,10 +56,6 @@ def tracks(run: Run) -> list[Track]:
     others.sort(key=lambda track: track.name != "driver")
     workers = [Track(worker.name, [worker], index) for index, worker in enumerate(run.workers)]
     return [t for t in others if t.process not in owners] + workers + [t for t in others if t.process in owners]
-
-
-def bucket_count(run: Run) -> int:
-    return min(MAX_BUCKETS, max(1, math.ceil(run.job.wall_s / run.bucket_s)))
 
 
 def _thread_name(run: Run, thread: Thread, owners: dict[int, str]) -> str:

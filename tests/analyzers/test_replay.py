@@ -3,6 +3,7 @@
 import pytest
 
 from diagnose.analyzers.analyze import analyze
+from tests.support.made_up import series
 from tests.support.timelines import back_to_back, timeline
 
 AROUND_A_HOLE = [back_to_back(5, 1.0) + back_to_back(5, 1.0, start=35)] * 2
@@ -38,13 +39,52 @@ def test_repeated_work_ranks_alike_however_many_tasks_were_kept(count, kept):
     assert finding.saving_s == pytest.approx(10, rel=0.05)
 
 
-@pytest.mark.parametrize("count", [2_000, 8_000])
-def test_a_straggler_ranks_alike_among_few_and_many_tasks(count):
-    short = back_to_back(count // 4, 120 / count)
-    run = timeline([short, short, short, [*short[: count // 8], (15, 42)]])
+def straggler(count):
+    """Three lanes end after 30 s. The fourth begins a task of 27 s halfway."""
+    short = back_to_back(count * 2 // 7, 105 / count)
+    return timeline([short, short, short, [*short[: len(short) // 2], (15, 42)]])
 
-    [finding] = analyze(run).findings
-    assert (finding.id, finding.severity) == ("straggler", "warning")
+
+def hotspot(count):
+    """One worker has 400 s of tasks waiting, and the other three 40 s each. All are long enough to be moved."""
+    each = 520 / count
+    run = timeline([back_to_back(round(seconds / each), each) for seconds in (400, 40, 40, 40)])
+    for worker in run.workers:
+        worker.engine = "distributed"
+    run.workers[0].gauges = {"ready": series([20 * run.bucket_s] * int(400 / run.bucket_s))}
+    return run
+
+
+def repeated_work(count):
+    run = timeline([back_to_back(count // 2, 80 / count)] * 2)
+    for number, task in enumerate(run.tasks):
+        task.key = number % (count * 3 // 4)
+    return run
+
+
+def sampled(run):
+    """As a recording keeps many tasks: the first, the longest, and a weighted sample of the rest."""
+    first, rest = run.tasks[:1_000], run.tasks[1_000:]
+    for task in rest[::25]:
+        task.weight = 25
+    run.tasks = first + [task for task in rest if task.weight > 1 or task.end - task.start > 1]
+    return run
+
+
+@pytest.mark.parametrize(
+    ("job", "verdict", "severity", "saving_s"),
+    [
+        (straggler, "straggler", "warning", 42 - 132 / 4),
+        (hotspot, "single-worker-hotspot", "critical", 400 - 520 / 4),
+        (repeated_work, "repeated-work", "warning", 10),
+    ],
+)
+def test_a_job_ranks_alike_at_3_000_and_30_000_tasks(job, verdict, severity, saving_s):
+    for run in (job(3_000), job(30_000), sampled(job(30_000))):
+        diagnosis = analyze(run)
+
+        assert (diagnosis.verdict, diagnosis.findings[0].severity) == (verdict, severity)
+        assert diagnosis.findings[0].saving_s == pytest.approx(saving_s, rel=0.05)
 
 
 @pytest.mark.parametrize("count", [2_048, 8_192])

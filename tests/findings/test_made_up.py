@@ -3,6 +3,7 @@
 import pytest
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.remedy import Remedy
 from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.recording.model import Event, Job, Payload
 from tests.support.made_up import ledger
@@ -183,3 +184,24 @@ def test_a_killed_worker_is_told_with_its_signal():
 
     finding = analyze(run).findings[0]
     assert (finding.id, finding.evidence[0]) == ("worker-death", "W2 was killed (SIGKILL), after 30.0 s.")
+    assert finding.remedy == Remedy("raise-job-limits", None, SUBMIT)
+
+
+def test_a_read_that_hangs_is_given_a_timeout():
+    run = timeline([[(0, 1)], [(0, 1)]], wall_s=40.0)
+    run.job = Job(["python"], 40.0, ended_by="timeout")
+    run.workers[0].last_stack, run.workers[0].last_state = 1, "io"
+
+    finding = analyze(run).findings[0]
+    assert finding.remedy == Remedy("time-out-call", None, IN_TASK, 30)
+    assert finding.advice.endswith("\nurlopen(url, timeout=30)")
+
+
+def test_a_job_that_swaps_is_given_the_number_of_workers_that_fit():
+    run = timeline([back_to_back(40, 1.0)] * 4)
+    run.hosts[0].memory_bytes, run.hosts[0].swapped_bytes = 8 * 10**9, 10**9
+    for process in run.processes[1:]:
+        process.rss = gauge(run, 2e9)
+
+    [finding] = analyze(run).findings
+    assert (finding.id, finding.remedy) == ("memory-pressure", Remedy("fewer-workers", None, None, 2))

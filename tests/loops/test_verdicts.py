@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from diagnose.analyzers.loops import blind_spots
+from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.loops import Call, ExitTest, Loop, LoopFacts, Loss, Solver, Trace, Variable
 from diagnose.recording.place import Place
 from tests.loops.harness import findings_in
@@ -83,6 +84,7 @@ def test_a_few_capped_fits_in_a_search_are_a_note(capped, capped_s, severity):
     [finding] = findings_in(LoopFacts(solvers=[solver]), 40)
     assert finding.severity == severity
     assert f"in {capped} of 60 fits" in finding.evidence[0]
+    assert finding.remedy == Remedy("raise-limit", None, CALLER, 10_000, "Lasso", "max_iter")
 
 
 def test_subnormals_that_slow_a_loop_are_a_verdict_with_a_saving():
@@ -113,6 +115,7 @@ def test_a_stall_and_the_loss_behind_it_are_one_story():
     assert stalled.chain[0] == lossy.evidence[0]
     assert "as a plain `numpy.ndarray`, without its attribute `requires_grad`" in lossy.evidence[0]
     assert stalled.advice == lossy.advice
+    assert stalled.remedy == lossy.remedy == Remedy("use-pickle", None, CALLER)
     assert [each.id for each in findings_in(LoopFacts([loop], losses=[replace(loss, shape="(9,)")]))] == [
         "lossy-serialization",
         "iteration-cap-hit",

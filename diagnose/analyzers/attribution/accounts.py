@@ -8,8 +8,8 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Account
 from diagnose.recording.model import STATES, Process, State, Thread, Worker
 
-OUTLIER_GAP = 0.25
-MAX_OTHERS = 12
+OUTLIER_GAP = 0.25  # In the share of time spent computing; peers differ by less.
+MAX_OTHERS = 12  # What fits a screen.
 _SENDING: tuple[State, ...] = ("serialize", "transfer")
 Times = dict[State, float | None]
 

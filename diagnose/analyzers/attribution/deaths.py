@@ -6,6 +6,11 @@ from dataclasses import dataclass
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Event
 
+CTRL_C_STATUS = 128 + signal.SIGINT
+_STOPPING_S = 1.0  # About what a driver takes to end after its workers.
+_AROUND_S = 0.1  # The scheduler notes a removal about this near its cause.
+_CLOSING_S = 0.08  # Nearly all of the time on one side of the removal.
+
 
 @dataclass
 class Death:
@@ -66,8 +71,8 @@ def _is_death(view: Timeline, end: Death) -> bool:
 def _ended_with_job(view: Timeline, time: float) -> bool:
     """Ctrl-C and a timeout reach the workers a moment before the driver ends."""
     job = view.run.job
-    was_stopped = job.ended_by in ("timeout", "signal") or job.exit_code == 130
-    return time >= view.wall_s - (1.0 if was_stopped else 0.0)
+    was_stopped = job.ended_by in ("timeout", "signal") or job.exit_code == CTRL_C_STATUS
+    return time >= view.wall_s - (_STOPPING_S if was_stopped else 0.0)
 
 
 def _took_work_along(view: Timeline, removal: Event) -> bool:
@@ -87,4 +92,4 @@ def _cluster_was_closing(view: Timeline, removal: Event) -> bool:
     if removal.time < 0:
         return False
     starting = view.state_of(view.drivers, "startup")
-    return float(view.between(starting, removal.time - 0.1, removal.time + 0.1)) > 0.08
+    return float(view.between(starting, removal.time - _AROUND_S, removal.time + _AROUND_S)) > _CLOSING_S

@@ -12,6 +12,7 @@ from diagnose.recording.model import Sample, Thread
 from diagnose.recording.place import Place
 
 _OWN_STATES = ("compute", "io", "lock_wait")
+_MOST_QUEUED = 3  # Per second on a core. A thread that hardly ran would else be stretched without bound.
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def driver_work(view: Timeline) -> DriverWork:
     engines = [thread for thread in threads if thread.role != "other" or is_engine_thread(thread.name)]
     # Time in the run queue is time that the thread was held up by the same work.
     on_core = view.state_of(threads, "compute", "serialize", "transfer")
-    stretch = 1 + np.minimum(view.state_of(threads, "cpu_wait") / np.maximum(on_core, 1e-9), 3)
+    stretch = 1 + np.minimum(view.state_of(threads, "cpu_wait") / np.maximum(on_core, 1e-9), _MOST_QUEUED)
     return DriverWork(
         serialize=view.state_of(threads, "serialize") * stretch,
         transfer=view.state_of([thread for thread in threads if thread.role != "other"], "transfer") * stretch,

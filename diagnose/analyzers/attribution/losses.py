@@ -31,6 +31,14 @@ Cause = Literal[
 
 # With this much for each task, the bytes are the cost even where the threads that move them were not clocked.
 _HEAVY_BYTES = 5_000_000
+USUAL_GIL_WAIT = 0.25  # Per second of computing. Code that releases the GIL still waits a little between calls.
+_SLOW_PICKLE_S = 0.002  # A small message takes microseconds, so this much is its content's doing.
+_SOME_LANE_BUSY = 0.5  # For most of the bucket, and not only at its edge.
+_MOVABLE_TASK_S = 0.004  # A shorter task is done before it could be moved to another worker.
+_REAL_TASK_S = 0.001  # Between shorter tasks, a lane idles for the engine and not for want of work.
+_BOTTLENECK_SHARE = 0.6  # Its pauses are then waits for the GIL or a pipe.
+_MOVING_SHARE = 0.1  # Heartbeats alone stay below this.
+_UNCLOCKED = 2  # The clocks see about half of a transfer: the kernel's copying is not in them.
 
 
 @dataclass(frozen=True)
@@ -55,7 +63,7 @@ def _byte_share(view: Timeline) -> float:
     messages = view.task_count * 2 or max(sum(payload.count for payload in run.payloads), 2)
     share = moved / (moved + messages * view.engine.break_even_bytes)
     # Small objects that are slow to pickle, and round trips, are communication as well.
-    slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > 0.002 * p.count)
+    slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > _SLOW_PICKLE_S * p.count)
     return max(share, min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
 
 
@@ -71,7 +79,7 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
     workers, widths, busy = view.run.workers, view.widths, np.maximum(view.busy_lanes, 0)
     paused = sum((view.sum([w.gauges.get("paused")]) * w.threads for w in workers), np.zeros(view.n))
     # Ready tasks explain idle lanes only while some lane is busy; otherwise they are just about to start.
-    piled = ratio(view.gauge("ready"), idle) * (busy > 0.5 * widths) * (len(workers) > 1)
+    piled = ratio(view.gauge("ready"), idle) * (busy > _SOME_LANE_BUSY * widths) * (len(workers) > 1)
     shares: defaultdict[Cause, Array] = defaultdict(lambda: np.zeros(view.n))
     left = np.ones(view.n)
 
@@ -81,22 +89,22 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
         left[:] -= taken
 
     take("memory", ratio(paused, idle))
-    take("piled", piled * view.tasks_outlast(0.004))
+    take("piled", piled * view.tasks_outlast(_MOVABLE_TASK_S))
     take("startup", ratio(work.startup + _without_driver(view), widths))
     messages = work.serialize + work.transfer
     serving = messages + work.engine + work.own
     # One that is busy most of the time is the bottleneck all of the time.
-    explained = left * np.where(serving > 0.6 * widths, 1.0, ratio(serving, widths))
+    explained = left * np.where(serving > _BOTTLENECK_SHARE * widths, 1.0, ratio(serving, widths))
     overheads = messages + work.engine
     take("bytes", explained * ratio(overheads * byte_share, serving))
     take("dispatch", explained * ratio(overheads * (1 - byte_share), serving))
     take("driver", explained * ratio(work.own, serving))
     # While one worker unpickles or starts, another may be waiting for it.
-    take("shape", left * ratio(busy, widths) * view.tasks_outlast(0.001))
+    take("shape", left * ratio(busy, widths) * view.tasks_outlast(_REAL_TASK_S))
     take("startup", left * ratio(view.states["startup"], widths))
     take("driver", left * unfed_share(view, idle))
     finishing = view.sum(group.finished for group in view.groups) > 0
-    moving = view.states["serialize"] + view.states["transfer"] + messages > 0.1 * widths
+    moving = view.states["serialize"] + view.states["transfer"] + messages > _MOVING_SHARE * widths
     take("bytes", left * (finishing | moving) * byte_share)
     take("dispatch", left * finishing)
     take("unknown", left.copy())
@@ -142,7 +150,7 @@ def _bound_by_measured_moving(view: Timeline, work: DriverWork, by_cause: dict[C
         return
     background = sum(sum(worker.background_s.values()) for worker in view.run.workers)
     measured = view.total("serialize", "transfer") + float((work.serialize + work.transfer).sum())
-    share = min(2 * (measured + background) / max(float(by_cause["bytes"].sum()), 1e-9), 1.0)
+    share = min(_UNCLOCKED * (measured + background) / max(float(by_cause["bytes"].sum()), 1e-9), 1.0)
     by_cause["dispatch"] = by_cause["dispatch"] + by_cause["bytes"] * (1 - share)
     by_cause["bytes"] = by_cause["bytes"] * share
 
@@ -151,9 +159,9 @@ def _charge_missing_cores(view: Timeline, work: DriverWork, byte_share: float, w
     """Lanes with no core lost it to the job's own overheads as far as those used one, and else to other programs."""
     states = view.states
     waiting = states["cpu_wait"] + states["other"]
-    if view.uses_threads and view.total("gil_wait") > 0.25 * view.total("compute"):
+    if view.uses_threads and view.total("gil_wait") > USUAL_GIL_WAIT * view.total("compute"):
         # With a core, these threads would have waited for the GIL instead.
-        contended = ratio(4 * states["gil_wait"], states["compute"])
+        contended = ratio(states["gil_wait"] / USUAL_GIL_WAIT, states["compute"])
         weights["gil"] += waiting * contended
         waiting = waiting * (1 - contended)
     overhead = np.maximum(view.cpu - states["compute"] - work.own_cpu, 0)

@@ -7,6 +7,8 @@ import numpy as np
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Task, TaskGroup
 
+_FAIR_SAMPLE = 0.8  # Of all tasks. The weights of a killed worker's last tasks are lost.
+
 
 class Repeat(NamedTuple):
     task: Task
@@ -59,7 +61,7 @@ def _repeated_seconds(view: Timeline) -> dict[int, float]:
 def _is_weighted(group: TaskGroup, kept: list[Task]) -> bool:
     """Whether the tasks are all there, or a fair sample. A baseline, and the first release, keep only the longest."""
     weight = sum(task.weight for task in kept)
-    return len(kept) >= group.count or (weight > len(kept) and weight > 0.8 * group.count)
+    return len(kept) >= group.count or (weight > len(kept) and weight > _FAIR_SAMPLE * group.count)
 
 
 def _stands_for(view: Timeline, group: TaskGroup, kept: list[Task]) -> list[float]:

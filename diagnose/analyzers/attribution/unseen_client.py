@@ -8,7 +8,11 @@ from diagnose.analyzers.words import counted, percent, seconds, size
 
 # A worker that uses this much of a core outside its tasks is busy with the engine's own messages.
 _CHURN_CORES = 0.15
-_UNEXPLAINED = 0.35
+_UNEXPLAINED = 0.35  # Heartbeats are coarse, so a smaller share of the lanes' time may be their error.
+_ACTIVE_LANES = 0.2  # Less is the blur of a heartbeat.
+_BURST_IDLE_SHARE = 0.25  # One stretch of work idles about this much as it ramps up and down.
+_STUCK_SHARE = 0.5  # Tasks that are unrunnable for less may wait for a worker that is starting.
+_ENOUGH_SHARE = 0.65  # With less of the watch in one burst, its edges would decide the verdict.
 
 
 def is_client_unseen(view: Timeline) -> bool:
@@ -17,7 +21,7 @@ def is_client_unseen(view: Timeline) -> bool:
 
 def _is_active(view: Timeline) -> Array:
     return np.asarray(
-        (view.busy_lanes > 0.2 * view.widths) | (view.sum(group.finished for group in view.run.groups) > 0)
+        (view.busy_lanes > _ACTIVE_LANES * view.widths) | (view.sum(group.finished for group in view.run.groups) > 0)
     )
 
 
@@ -27,7 +31,7 @@ def _is_one_burst(view: Timeline) -> bool:
     if not active.size:
         return True
     span = slice(active[0], active[-1] + 1)
-    return bool(view.states["queue_wait"][span].sum() < 0.25 * view.lanes[span].sum())
+    return bool(view.states["queue_wait"][span].sum() < _BURST_IDLE_SHARE * view.lanes[span].sum())
 
 
 def unfed_share(view: Timeline, idle: Array) -> Array:
@@ -42,11 +46,7 @@ def unfed_share(view: Timeline, idle: Array) -> Array:
 
 
 def _past(view: Timeline) -> str:
-    def total(kind: str, fact: str) -> float:
-        facts = (event.facts.get(fact) for event in view.run.events if event.history and event.kind == kind)
-        return sum(amount for amount in facts if isinstance(amount, int | float))
-
-    results, spilled = total("finished-tasks", "count"), total("spill", "spilled_bytes")
+    results, spilled = view.remembered("finished-tasks", "count"), view.remembered("spill", "spilled_bytes")
     on_disk = f", and holds {size(spilled)} spilled to disk" if spilled else ""
     return f" From before the watch, it remembers {counted(results, 'finished task')}{on_disk}." if results else ""
 
@@ -58,11 +58,11 @@ def idleness(view: Timeline) -> str | None:
     if not view.run.workers:
         return "The cluster is idle: it has no workers. If a batch system starts them, they may still be in its queue."
     active_s = float(view.widths @ _is_active(view))
-    if float(view.sum([view.run.gauges.get("unrunnable")]).sum()) > 0.5 * view.wall_s > active_s:
+    if float(view.sum([view.run.gauges.get("unrunnable")]).sum()) > _STUCK_SHARE * view.wall_s > active_s:
         return "The workers are idle, but tasks wait for a worker (`workers=`) or resource that the cluster lacks."
     if not active_s and not view.run.groups:
         return f"The cluster is idle: no task ran while it was watched.{_past(view)} Attach again while the job runs."
-    if _is_one_burst(view) and active_s < 0.65 * view.wall_s:
+    if _is_one_burst(view) and active_s < _ENOUGH_SHARE * view.wall_s:
         return (
             f"The cluster was busy for {seconds(active_s)} and otherwise idle: the job began, ended or paused. "
             "Watch for longer with --duration."

@@ -11,7 +11,14 @@ from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Task
 
-STRAGGLER_FACTOR = 3.0
+STRAGGLER_FACTOR = 3.0  # Tasks of one kind commonly differ by a factor of two.
+_NO_PAUSE = 0.85  # Even a full queue leaves gaps between tasks.
+_SHORTEST_STRAGGLER_S = 0.02  # The system can hold up any task for this long.
+_MOST_STRAGGLERS = 500  # Each takes a pass over the timeline.
+MOST_EXAMINED = 20  # Each takes a pass over all tasks.
+_FEWEST_HOARDED = 8  # Fewer tasks can land on one worker by chance.
+_HOARDING_FACTOR = 2.5  # A worker that got the short tasks also runs more than its peers.
+_DWARFED = 0.5  # Moving the tasks behind it would gain less than splitting it.
 
 
 @dataclass(frozen=True)
@@ -38,9 +45,13 @@ def _stragglers(view: Timeline) -> tuple[list[Task], float]:
         peer_s = group.total_s / max(group.count, 1)
         if len(tasks) >= group.count:
             peer_s = median(sorted(task.end - task.start for task in tasks)[:-1])
-        found += [(task, peer_s) for task in tasks if task.end - task.start > max(STRAGGLER_FACTOR * peer_s, 0.02)]
+        found += [
+            (task, peer_s)
+            for task in tasks
+            if task.end - task.start > max(STRAGGLER_FACTOR * peer_s, _SHORTEST_STRAGGLER_S)
+        ]
     found.sort(key=lambda pair: pair[0].start - pair[0].end)
-    return [task for task, _ in found[:500]], found[0][1] if found else 0.0
+    return [task for task, _ in found[:_MOST_STRAGGLERS]], found[0][1] if found else 0.0
 
 
 def _hoarder(view: Timeline) -> int | None:
@@ -55,20 +66,17 @@ def _hoarder(view: Timeline) -> int | None:
     own = [task for task in view.run.tasks if task.worker == index]
     peers = [worker.tasks or 0 for i, worker in enumerate(workers) if i != index]
     fed_by_queue = any(api_of(entry.api).sends_messages for entry in view.submissions) or not view.submissions
-    if not fed_by_queue or len(own) < 8 or (workers[index].tasks or 0) < 2.5 * median(peers):
+    if not fed_by_queue or len(own) < _FEWEST_HOARDED or (workers[index].tasks or 0) < _HOARDING_FACTOR * median(peers):
         return None
-    return (
-        index
-        if sum((task.end - task.start) * task.weight for task in own) > 0.85 * (own[-1].end - own[0].start)
-        else None
-    )
+    busy_s = sum((task.end - task.start) * task.weight for task in own)
+    return index if busy_s > _NO_PAUSE * (own[-1].end - own[0].start) else None
 
 
 def _dwarfs_those_behind(view: Timeline, long: Task) -> bool:
     later = [task for task in view.run.tasks if task.worker == long.worker and task.start > long.start]
     waiting = float(view.between(view.sum([view.run.workers[long.worker].gauges.get("ready")]), long.start, long.end))
     took = long.end - long.start
-    return sum(task.end - task.start for task in later[: int(waiting / took) + 1]) < 0.5 * took
+    return sum(task.end - task.start for task in later[: int(waiting / took) + 1]) < _DWARFED * took
 
 
 def shape_of_work(view: Timeline, losses: Losses) -> Shape:
@@ -79,7 +87,7 @@ def shape_of_work(view: Timeline, losses: Losses) -> Shape:
     hoarder = _hoarder(view)
     hoarded = (lost - straggling) * (hoarder is not None)
     # A few short tasks that wait behind a long one are no pile.
-    blocking = [task for task in stragglers[:20] if _dwarfs_those_behind(view, task)]
+    blocking = [task for task in stragglers[:MOST_EXAMINED] if _dwarfs_those_behind(view, task)]
     behind = piled * ratio(view.during(blocking), busy)
     narrow = lost - straggling - hoarded
     return Shape(stragglers, peer_s, straggling + behind, hoarder, hoarded + piled - behind, narrow)

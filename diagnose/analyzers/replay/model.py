@@ -29,12 +29,6 @@ class Replay:
     def trusted(self) -> bool:
         return self.error is not None and self.error <= MAX_ERROR
 
-    def can_predict(self, remedy: Remedy) -> bool:
-        """A plan of even steps has no long or pinned task to fix, and would say that the fix saves nothing."""
-        if self._plan is None or not self.trusted:
-            return False
-        return self._plan.has_single_tasks or remedy.removes not in ("long-tasks", "pinning")
-
     def predict(self, remedies: Sequence[Remedy] = (), workers: int | None = None) -> Outcome:
         """Scaled so that the run as it was comes out exactly. Ask only a trusted replay."""
         assert self._plan is not None

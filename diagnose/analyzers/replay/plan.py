@@ -10,11 +10,14 @@ from diagnose.analyzers.attribution.repeats import repeats
 from diagnose.analyzers.attribution.startup import needless_startup, repeated_startup
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.timeline.series import Array, merged
-from diagnose.recording.model import Task
+from diagnose.recording.model import STATES, Task
 
-MAX_STEPS = 6_000
-EVEN_STEPS = 2_048
-MAX_GAP_S = 0.005
+MAX_STEPS = 6_000  # With more, the many replays of one analysis would be slow.
+EVEN_STEPS = 2_048  # Enough to keep a thousand lanes busy.
+MAX_GAP_S = 0.005  # After a longer pause, the next task was not ready.
+_STRAGGLING_SHARE = 0.05  # Long tasks that cost less of the run are chance, and pass as even steps.
+_IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
+_GOLDEN = (5**0.5 - 1) / 2  # Its multiples cover the range from 0 to 1 evenly, in any stretch of them.
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,6 @@ class Plan:
     """The fastest tasks' time over the mean."""
     lanes: int
     cores: float
-    has_single_tasks: bool
     unexplained_s: float
     """Between rounds, with nobody seen to be doing anything."""
 
@@ -105,12 +107,11 @@ def make_plan(view: View) -> Plan | None:
         gap_s=_gap(tasks, messaging_per_task_s) if complete else 0.0,
         overhead_on_core=min(spare_cpu / overhead_s, 1.0) if overhead_s else 1.0,
         background_cpu=max(spare_cpu - overhead_s, 0.0) / total,
-        pinned=complete and view.shape.hoarded.sum() > 0.1 * float((ends - starts).sum()),
+        pinned=view.shape.hoarded.sum() > 0.1 * float((ends - starts).sum()),
         needless_start_s=sum(needless_startup(view).values()) / view.peak_lanes,
         uncontended=_uncontended(view),
         lanes=view.peak_lanes,
         cores=view.cores,
-        has_single_tasks=complete,
         unexplained_s=float(np.minimum(unknown, [gap.rest for gap in between]).sum()),
     )
 
@@ -149,17 +150,33 @@ def _from_tasks(view: View, tasks: list[Task]) -> tuple[list[tuple[float, float]
 
 
 def _from_sums(view: View, busy_s: float) -> tuple[list[tuple[float, float]], list[list[Step]]]:
-    """Too many tasks to keep singly: each stretch in which some finished is a round of even steps."""
+    """Too many tasks to play singly: each stretch in which some ran is a round of even steps and its stragglers."""
     finished = view.sum(group.finished for group in view.groups)
-    spans = view.spans((finished > 0) * view.widths)
+    long = view.shape.stragglers if view.shape.straggling.sum() >= _STRAGGLING_SHARE * view.wall_s else []
+    spans = view.spans(((finished > 0) | (view.during(long) > 0)) * view.widths)
     repeated_share = min(sum(repeat.total_s for repeat in repeats(view)) / busy_s, 1.0)
+    even_s = max(busy_s - sum(task.end - task.start for task in long if task.finished), 0.0)
     rounds = []
     for start, end in spans:
-        share = float(view.between(finished, start, end)) / finished.sum()
+        share = float(view.between(finished, start, end)) / max(finished.sum(), 1e-9)
         count = max(int(min(EVEN_STEPS * share, view.task_count * share)), 1)
-        seconds = busy_s * share / count
-        rounds.append([Step(seconds, view.task_count * share / count, repeated_s=seconds * repeated_share)] * count)
+        seconds, tasks = even_s * share / count, view.task_count * share / count
+        steps = [
+            Step(seconds, tasks, worker, (), seconds * repeated_share) for worker in _deal(view, start, end, count)
+        ]
+        for task in sorted((task for task in long if start <= task.start < end), key=lambda task: -task.start):
+            done = view.between(finished, start, task.start) / max(share * finished.sum(), 1e-9)
+            steps.insert(int(done * count), Step(task.end - task.start, worker=task.worker))
+        rounds.append(steps)
     return spans, rounds
+
+
+def _deal(view: View, start: float, end: float, count: int) -> list[int]:
+    """A worker for each even step, as often as its part of the work. It matters only where work piled up."""
+    if not view.shape.hoarded.any():
+        return [0] * count
+    busy = np.cumsum([view.between(view.state_of([worker], *_IN_TASK), start, end) for worker in view.run.workers])
+    return [int(worker) for worker in np.searchsorted(busy, np.arange(1, count + 1) * _GOLDEN % 1 * busy[-1])]
 
 
 def _serial(view: View, starts: Array, ends: Array, alone: bool) -> list[Serial]:

@@ -1,17 +1,22 @@
 """A recording's series as arrays."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
 import numpy.typing as npt
 
-from diagnose.recording.model import Series
+from diagnose.recording.model import MAX_BUCKETS, Run, Series
 
 Array = npt.NDArray[np.float64]
 
 
 def ratio(part: Array, whole: Array) -> Array:
     return np.clip(part / np.maximum(whole, 1e-9), 0.0, 1.0)
+
+
+def bucket_count(run: Run) -> int:
+    return min(max(math.ceil(run.job.wall_s / run.bucket_s), 1), MAX_BUCKETS)
 
 
 def dense(series: Series | None, n_buckets: int) -> Array:

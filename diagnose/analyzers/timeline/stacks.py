@@ -8,6 +8,8 @@ from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import State, Thread, Worker
 from diagnose.recording.place import Place
 
+_TELLING_SHARE = 0.05  # A line that holds less of the time does not explain it.
+
 
 def own_line(stack: list[Place]) -> Place | None:
     """The user's innermost line, named after the function around it if it is in a comprehension."""
@@ -19,22 +21,15 @@ def own_line(stack: list[Place]) -> Place | None:
 
 
 def seconds_by_line(view: Timeline, owners: Iterable[Worker | Thread], *states: State) -> Totals[Place]:
-    by_stack: Totals[int] = Totals()
-    for owner in owners:
-        for sample in owner.samples:
-            if sample.state in states:
-                by_stack[sample.stack] += sample.seconds
-    by_line: Totals[Place] = Totals()
-    for stack, seconds in by_stack.items():
-        if line := own_line(view.stack(stack)):
-            by_line[line] += seconds
-    return by_line
+    samples = (sample for owner in owners for sample in owner.samples if sample.state in states)
+    by_stack = Totals.of((sample.stack, sample.seconds) for sample in samples)
+    return Totals.of((line, seconds) for stack, seconds in by_stack.items() if (line := own_line(view.stack(stack))))
 
 
 def hottest_line(view: Timeline, *states: State) -> Place | None:
     """Where the lanes spend these states; if no line of the user's is there, the line that submitted the tasks."""
     lines = seconds_by_line(view, view.lane_owners, *states).most_common(1)
-    if lines and lines[0][1] >= 0.05 * view.total(*states):
+    if lines and lines[0][1] >= _TELLING_SHARE * view.total(*states):
         return lines[0][0]
     return view.main_place
 

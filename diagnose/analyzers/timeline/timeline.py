@@ -8,21 +8,13 @@ import numpy as np
 
 from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.engines.profile import Profile
-from diagnose.analyzers.timeline.series import Array, summed
+from diagnose.analyzers.timeline.series import Array, bucket_count, summed
 from diagnose.analyzers.timeline.totals import Totals
-from diagnose.recording.model import (
-    MAX_BUCKETS,
-    STATES,
-    Run,
-    Series,
-    State,
-    Submission,
-    Task,
-    TaskGroup,
-    Thread,
-    Worker,
-)
+from diagnose.recording.model import STATES, Run, Series, State, Submission, Task, TaskGroup, Thread, Worker
 from diagnose.recording.place import Place
+
+_HELD_SHARE = 0.1  # A level of lanes that lasts less of the time is an overlap.
+_MARKED = 0.3  # Of the peak. Less is the blur at the edges of a stretch.
 
 
 def _held_level(workers: list[Worker], engine: str) -> int:
@@ -33,7 +25,7 @@ def _held_level(workers: list[Worker], engine: str) -> int:
     together = max(worker.start for worker in main) <= min(worker.end for worker in main)
     held = np.diff(times) * (levels > 0)
     order = np.argsort(-levels, kind="stable")
-    level = int(levels[order][np.searchsorted(np.cumsum(held[order]), 0.1 * held.sum())])
+    level = int(levels[order][np.searchsorted(np.cumsum(held[order]), _HELD_SHARE * held.sum())])
     return max(level, sum(worker.threads for worker in main) * together, 1)
 
 
@@ -41,7 +33,7 @@ class Timeline:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.wall_s = run.job.wall_s
-        self.n = min(max(math.ceil(self.wall_s / run.bucket_s), 1), MAX_BUCKETS)
+        self.n = bucket_count(run)
         self.edges: Array = np.minimum(np.arange(self.n + 1) * run.bucket_s, self.wall_s)
         self.widths: Array = np.maximum(np.diff(self.edges), 1e-9)
 
@@ -62,7 +54,7 @@ class Timeline:
     def spans(self, lost: Array) -> list[tuple[float, float]]:
         """The stretches in which `lost` is marked."""
         rate = lost / self.widths
-        steps = np.diff(np.concatenate([[0], rate > 0.3 * rate.max(), [0]]).astype(int))
+        steps = np.diff(np.concatenate([[0], rate > _MARKED * rate.max(), [0]]).astype(int))
         pairs = zip(self.edges[np.flatnonzero(steps > 0)], self.edges[np.flatnonzero(steps < 0)], strict=True)
         return [(float(start), float(end)) for start, end in pairs]
 
@@ -194,9 +186,7 @@ class Timeline:
     @cached_property
     def engine(self) -> Profile:
         """The engine whose workers lived longest."""
-        lives: Totals[str] = Totals()
-        for worker in self.run.workers:
-            lives[worker.engine] += (worker.end - worker.start) * worker.threads
+        lives = Totals.of((worker.engine, (worker.end - worker.start) * worker.threads) for worker in self.run.workers)
         return profile_of(max(lives, key=lambda engine: lives[engine], default=""))
 
     @cached_property
@@ -214,6 +204,11 @@ class Timeline:
     @cached_property
     def pool_starts(self) -> list[Submission]:
         return [entry for entry in self.run.submissions if entry.starts_workers and entry.place]
+
+    def remembered(self, kind: str, fact: str) -> float:
+        """The sum of a fact over the events that a cluster remembers from before the watch."""
+        amounts = (event.facts.get(fact) for event in self.run.events if event.history and event.kind == kind)
+        return sum(amount for amount in amounts if isinstance(amount, int | float))
 
     def submit_place(self, task_name: str | None) -> Place | None:
         return next((group.place for group in self.run.groups if group.name == task_name), None)

@@ -1,5 +1,6 @@
 """Seconds summed by key."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
 Key = TypeVar("Key")
@@ -7,6 +8,13 @@ Key = TypeVar("Key")
 
 class Totals(dict[Key, float]):
     """A `Counter` of floats."""
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[Key, float]]) -> "Totals[Key]":
+        totals: Totals[Key] = cls()
+        for key, amount in pairs:
+            totals[key] += amount
+        return totals
 
     def __missing__(self, key: Key) -> float:
         return 0.0

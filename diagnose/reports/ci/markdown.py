@@ -18,6 +18,7 @@ _SYNTAX = re.compile(r"[\\`*_\[\]|~$#!]")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # Whatever the escaping, GitHub would notify the user of this name, link to this issue, or load this address.
 _LIVE_WORD = re.compile(r"((?<!\S)\S*?(?:@\w|#\d|://|www\.)\S*)")
+_LONGEST_NAME = 200  # A command with inline code would fill the heading.
 
 
 def render_markdown(diagnosis: Diagnosis, gate: Gate | None = None) -> str:
@@ -37,7 +38,7 @@ def _blocks(diagnosis: Diagnosis, gate: Gate | None) -> Iterator[str]:
         heading = f"{_SEVERITY_MARKS[alarms[0].severity]} {_prose(alarms[0].title)}"
     else:
         heading = f"{_MARKS.get(diagnosis.verdict, '')} {diagnosis.verdict.capitalize()}"
-    yield f"### {heading}: {_code(text.job_name(diagnosis.run)[:200])}"
+    yield f"### {heading}: {_code(text.job_name(diagnosis.run)[:_LONGEST_NAME])}"
     yield " · ".join(text.job_facts(diagnosis))
     if sentence := text.ending(diagnosis.run):
         yield _prose(sentence)
@@ -69,7 +70,7 @@ def _details(diagnosis: Diagnosis) -> Iterator[str]:
     rows = []
     for state in STATES:
         seconds, share = diagnosis.lane_time(state) or (0.0, 0.0)
-        if words.percent(share) != "0%":
+        if share > words.ROUNDS_TO_ZERO:
             rows.append((f"{text.STATE_WORDS[state]} (`{state}`)", words.seconds(seconds), words.percent(share)))
     if rows:
         yield _table([("all workers" if diagnosis.workers else "the script", "time", "share"), *rows])

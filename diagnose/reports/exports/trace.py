@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from diagnose.analyzers.diagnosis import Diagnosis
-from diagnose.analyzers.timeline.series import dense
+from diagnose.analyzers.timeline.series import bucket_count, dense
 from diagnose.recording.model import STATES, Run, Task
 from diagnose.reports.marks import marks
 from diagnose.reports.text import plain
-from diagnose.reports.tracks import Track, bucket_count, tracks
+from diagnose.reports.tracks import Track, tracks
 
 TraceEvent = dict[str, Any]
 

@@ -9,6 +9,7 @@ from diagnose.recording.place import Place
 from diagnose.reports.text import cited_line, plain, short_file_name
 from diagnose.reports.tracks import Track
 
+# These keep the page to a few megabytes.
 _MOST_SAMPLES = 100_000
 _MOST_NODES = 60_000
 _MOST_FRAMES = 8_000

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from diagnose.analyzers.diagnosis import Curve
+from diagnose.analyzers.diagnosis import FEWEST_POINTS, Curve
 from diagnose.recording.loops import Call, Loop, Number
 from diagnose.recording.model import Run
 
-_MOST_LOOPS = 4
-_FEWEST_POINTS = 3
+_MOST_LOOPS = 4  # More would bury the findings.
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def _curves(loop: Loop, call: Call) -> list[tuple[Curve, list[int] | None]]:
     readings = pairwise(zip(call.iterations, call.times, strict=False))
     steps = [(count, (now - then) / (count - before)) for (before, then), (count, now) in readings if count > before]
     curves.append((Curve("seconds per iteration", [seconds for _, seconds in steps]), [count for count, _ in steps]))
-    return [each for each in curves if sum(map(math.isfinite, each[0].values)) >= _FEWEST_POINTS]
+    return [each for each in curves if sum(map(math.isfinite, each[0].values)) >= FEWEST_POINTS]
 
 
 def _float(number: Number) -> float:

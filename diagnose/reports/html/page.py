@@ -22,7 +22,7 @@ from diagnose.reports.terminal import report as terminal
 
 _PACKAGE = "diagnose.reports.html"
 _SCRIPTS = ("format.js", "plots.js", "timeline.js", "flame.js", "main.js")
-_NOTEBOOK_COLUMNS = 90
+_NOTEBOOK_COLUMNS = 90  # What a cell's output shows without scrolling.
 _ON_ANY_BACKGROUND = TerminalTheme(
     (255, 255, 255),
     (0, 0, 0),

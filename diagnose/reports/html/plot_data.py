@@ -11,17 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diagnose.analyzers.diagnosis import Curve, Diagnosis
-from diagnose.analyzers.timeline.series import dense
+from diagnose.analyzers.timeline.series import bucket_count, dense
 from diagnose.recording.model import STATES, Run, Series
 from diagnose.reports.html.flame_data import flame_data
 from diagnose.reports.html.loop_data import loop_plots
 from diagnose.reports.marks import marks
 from diagnose.reports.text import STATE_WORDS, place_name, plain
-from diagnose.reports.tracks import Track, bucket_count, tracks
+from diagnose.reports.tracks import Track, tracks
 
+# These keep the page to a few megabytes.
 _MOST_CELLS = 3_000_000
 _MOST_TASKS = 40_000
 _MOST_EVENTS = 2_000
+_DIGITS = 5  # Finer than a pixel.
+_TIME_DIGITS = 7  # Tells the buckets of a long run apart.
+_SPAN_DIGITS = 9  # Keeps the milliseconds of a run that takes days.
+_DECIMALS = 4  # Of a second; the timeline zooms no further.
+_FLOAT_BYTES = 4
+_FULL_BYTE = 255
 
 
 def plot_data(diagnosis: Diagnosis) -> dict[str, Any]:
@@ -35,7 +42,7 @@ def plot_data(diagnosis: Diagnosis) -> dict[str, Any]:
         "events": marks(diagnosis)[:_MOST_EVENTS],
         "findings": [
             {
-                "spans": [_numbers(span, 9) for span in finding.spans],
+                "spans": [_numbers(span, _SPAN_DIGITS) for span in finding.spans],
                 "workers": [int(worker) for worker in finding.workers],
                 "curves": [_curve(curve) for curve in finding.curves],
             }
@@ -50,13 +57,13 @@ def plot_data(diagnosis: Diagnosis) -> dict[str, Any]:
     }
 
 
-def _numbers(values: Iterable[float], digits: int = 5) -> list[float | None]:
+def _numbers(values: Iterable[float], digits: int = _DIGITS) -> list[float | None]:
     return [float(f"{value:.{digits}g}") if math.isfinite(value) else None for value in values]
 
 
 def _timeline(run: Run, rows: list[Track]) -> dict[str, Any]:
     ledgers = (record.ledger for row in rows for record in row.records)
-    cells = sum(len(series.data) // 4 for ledger in ledgers for series in ledger.buckets.values())
+    cells = sum(len(series.data) // _FLOAT_BYTES for ledger in ledgers for series in ledger.buckets.values())
     merged = max(1, math.ceil(cells / _MOST_CELLS))
     count = math.ceil(bucket_count(run) / merged)
     tasks = _tasks_by_worker(run)
@@ -66,7 +73,7 @@ def _timeline(run: Run, rows: list[Track]) -> dict[str, Any]:
         seconds = row.seconds(count * merged).reshape(len(STATES), count, merged).sum(axis=2)
         if row.worker is not None:
             everyone += seconds
-        span = {"start": round(row.start, 4), "end": round(row.end, 4)}
+        span = {"start": round(row.start, _DECIMALS), "end": round(row.end, _DECIMALS)}
         packed.append(
             {"name": plain(row.name), "worker": row.worker, "tasks": tasks[row.worker]} | span | _shares(seconds)
         )
@@ -85,7 +92,7 @@ def _timeline(run: Run, rows: list[Track]) -> dict[str, Any]:
 def _shares(seconds: NDArray[np.float64]) -> dict[str, Any]:
     """For each state that occurs: its index, its first bucket, and its share of each bucket as one byte."""
     total = seconds.sum(axis=0)
-    shares = np.rint(255 * seconds / np.where(total > 0, total, 1)).astype(np.uint8)
+    shares = np.rint(_FULL_BYTE * seconds / np.where(total > 0, total, 1)).astype(np.uint8)
     packed = []
     for state, row in enumerate(shares):
         (used,) = row.nonzero()
@@ -97,7 +104,7 @@ def _shares(seconds: NDArray[np.float64]) -> dict[str, Any]:
 def _tasks_by_worker(run: Run) -> dict[int | None, list[list[float]]]:
     tasks: dict[int | None, list[list[float]]] = defaultdict(list)
     for task in heapq.nlargest(_MOST_TASKS, run.tasks, key=lambda task: task.end - task.start):
-        tasks[task.worker].append([round(task.start, 4), round(task.end, 4), task.group])
+        tasks[task.worker].append([round(task.start, _DECIMALS), round(task.end, _DECIMALS), task.group])
     return tasks
 
 
@@ -116,7 +123,7 @@ def _usage(run: Run, cores: float) -> dict[str, Any]:
     alone = len(run.processes) == len(drivers)
     spilled = [worker.gauges["spilled_bytes"] for worker in run.workers if "spilled_bytes" in worker.gauges]
     return {
-        "times": _numbers((np.arange(count) * run.bucket_s + widths / 2)[:kept], 7),
+        "times": _numbers((np.arange(count) * run.bucket_s + widths / 2)[:kept], _TIME_DIGITS),
         "cores": float(cores),
         "cpu": line("all processes", [p.cpu for p in run.processes])
         + line("driver", [p.cpu for p in drivers if not alone]),

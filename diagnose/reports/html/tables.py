@@ -9,8 +9,8 @@ from diagnose.recording.model import Payload, Run, TaskGroup
 from diagnose.recording.place import Place
 from diagnose.reports.text import cited_line
 
-MOST_ROWS = 20
-_MOST_BINS = 24
+MOST_ROWS = 20  # The JSON has them all.
+_MOST_BINS = 24  # What fits a table's cell.
 _PAYLOAD_WORDS = {
     "task": "tasks",
     "result": "results",
@@ -20,6 +20,7 @@ _PAYLOAD_WORDS = {
     "startup": "sent to new workers",
     "peer": "between workers",
 }
+_LARGEST_EXPONENT = 64  # Beyond this it is no duration, and its power of two may overflow.
 
 
 @dataclass
@@ -62,7 +63,7 @@ def payload_route(payload: Payload) -> str:
 
 def duration_bins(groups: list[TaskGroup]) -> range:
     """One scale for all groups, so that their histograms can be compared."""
-    keys = [key for group in groups for key in group.durations if abs(key) < 64]
+    keys = [key for group in groups for key in group.durations if abs(key) < _LARGEST_EXPONENT]
     return range(max(min(keys) - 1, max(keys) + 2 - _MOST_BINS), max(keys) + 2) if keys else range(0)
 
 

@@ -5,7 +5,7 @@ import math
 from diagnose.analyzers.diagnosis import Curve, Diagnosis, Finding, Severity
 from diagnose.recording.model import Run
 from diagnose.recording.place import Place
-from diagnose.reports.terminal.lines import CODE_STYLE, Lines
+from diagnose.reports.terminal.lines import CODE_INDENT, CODE_STYLE, Lines
 from diagnose.reports.text import advice_parts, cited_line, place_name, saving
 
 _MARKS: dict[Severity, tuple[str, str]] = {
@@ -14,7 +14,7 @@ _MARKS: dict[Severity, tuple[str, str]] = {
     "note": ("•", "bold"),
 }
 _SPARKS = "▁▂▃▄▅▆▇█"
-_SPARKLINE_WIDTH = 30
+_SPARKLINE_WIDTH = 30  # Leaves room on its line for the label and the figures.
 
 
 def add_finding(out: Lines, diagnosis: Diagnosis, finding: Finding) -> None:
@@ -38,12 +38,12 @@ def add_finding(out: Lines, diagnosis: Diagnosis, finding: Finding) -> None:
 def add_place(out: Lines, run: Run, place: Place) -> None:
     name = out.text(place_name(run, place), "bold")
     code = out.text(cited_line(run, place) or "", CODE_STYLE)
-    if name.cell_len + code.cell_len + 6 <= out.width:
+    if name.cell_len + code.cell_len + CODE_INDENT <= out.width:
         out.add(name, out.text("    "), code, indent=2)
         return
     out.add(name, indent=2)
     if code:
-        out.code(cited_line(run, place) or "", indent=6)
+        out.code(cited_line(run, place) or "", indent=CODE_INDENT)
 
 
 def _add_fix(out: Lines, finding: Finding) -> None:
@@ -51,7 +51,7 @@ def _add_fix(out: Lines, finding: Finding) -> None:
     if prose:
         out.add(out.text("Fix: ", "bold green"), out.prose(prose), indent=2)
     for line in code:
-        out.code(line, indent=6)
+        out.code(line, indent=CODE_INDENT)
 
 
 def _add_chain(out: Lines, steps: list[str]) -> None:

@@ -22,7 +22,8 @@ _LOOKS: dict[State, tuple[str, str]] = {
     "startup": ("s", "dim"),
     "other": ("░", "dim"),
 }
-_FIGURES_FROM_WIDTH = 60
+_FIGURES_FROM_WIDTH = 60  # On a narrower screen they would leave no room for the bars.
+_BUSY_WIDTH = 6  # "100%" and a gap.
 
 
 def add_ledger(out: Lines, diagnosis: Diagnosis) -> None:
@@ -33,7 +34,7 @@ def add_ledger(out: Lines, diagnosis: Diagnosis) -> None:
     figures = _figure_columns(workers, others) if out.width >= _FIGURES_FROM_WIDTH else {}
     name_width = min(max(cell_len(row.name) for row in [*workers, *others, Row("worker", [])]), out.width // 3)
     widths = {title: max(map(len, [title, *cells])) + 2 for title, cells in figures.items()}
-    bar_width = out.width - name_width - sum(widths.values()) - 8
+    bar_width = out.width - name_width - sum(widths.values()) - _BUSY_WIDTH - len("  ")
 
     titles = "".join(title.rjust(width) for title, width in widths.items())
     heading = f"{'worker' if workers else '':{name_width}}{titles}  {'where the time went'[:bar_width]:{bar_width}}"
@@ -75,4 +76,4 @@ def _bar(out: Lines, cells: dict[State, int]) -> list[Text]:
 
 
 def _busy(row: Row) -> str:
-    return "" if row.busy is None else words.percent(row.busy).rjust(6)
+    return "" if row.busy is None else words.percent(row.busy).rjust(_BUSY_WIDTH)

@@ -11,7 +11,9 @@ from rich.text import Text
 from diagnose.reports.text import code_spans, plain
 
 CODE_STYLE = "cyan"
-_WIDEST = 100
+CODE_INDENT = 6  # Sets code off from the prose above it.
+_NARROWEST, _WIDEST = 20, 100  # Prose is hard to read outside these.
+_LEAST_ROOM = 8  # However deep the indent, a word must fit.
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:m?s|min|h|[kMGT]B)\b)")
 _GLUE = "\u2800"
 """Stands in for a space at which no line may break: rich breaks even at a no-break space."""
@@ -29,7 +31,7 @@ class Lines:
     """Collects a report. All text enters through `text`, so none is read as markup or reaches the terminal raw."""
 
     def __init__(self, console: Console, width: int, encoding: str) -> None:
-        self.width = max(20, min(width, _WIDEST))
+        self.width = max(_NARROWEST, min(width, _WIDEST))
         self.lines: list[Text] = []
         self._console = console
         self._encoding = encoding
@@ -66,7 +68,7 @@ class Lines:
     def add(self, *parts: Text, indent: int = 0, hang: int = 0) -> None:
         """A paragraph; lines after its first are indented by `hang` more."""
         text = Text.assemble(*parts)
-        room = max(8, self.width - indent - hang)
+        room = max(_LEAST_ROOM, self.width - indent - hang)
         first, rest = text[:hang], text[hang:]
         rest.plain = _BEFORE_UNIT.sub(_GLUE, rest.plain)
         for number, line in enumerate(rest.wrap(self._console, room, overflow="fold")):

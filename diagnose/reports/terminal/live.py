@@ -17,9 +17,13 @@ from diagnose.recording.model import State
 from diagnose.reports.terminal.lines import console_for
 from diagnose.reports.text import STATE_WORDS, plain
 
-_MOST_ROWS = 20
-_OTHER_LINES = 9
+_MOST_ROWS = 20  # More cannot be read while they change.
+_OTHER_LINES = 9  # The headings, the last line and room for the prompt.
+_NARROWEST_STATE, _WIDEST_STATE = 16, 26  # Keeps the columns from jumping as states change.
+_LINES_PER_WATCH, _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 4, 5.0, 60.0  # Signs of life that do not flood a log.
 _STYLES: dict[State | None, str] = {"compute": "green", "queue_wait": "dim", None: "red"}
+_MOST_STATES = 4  # What fits one line.
+_NAME_WIDTH = 28  # An address with its port.
 
 
 class Display(Protocol):
@@ -35,7 +39,7 @@ def _state_words(state: State | None) -> str:
 
 
 def _census(rows: list[Status]) -> str:
-    counts = Counter(row.state for row in rows).most_common(4)
+    counts = Counter(row.state for row in rows).most_common(_MOST_STATES)
     states = ", ".join(f"{count:,} {_state_words(state)}" for state, count in counts)
     return f"{words.counted(len(rows), 'worker')}: {states}" if rows else "no workers"
 
@@ -59,8 +63,8 @@ def render(diagnosis: Diagnosis, heading: str, height: int) -> Group:
     rows = statuses(diagnosis.run)
     shown = _most_telling(rows, max(min(height - _OTHER_LINES, _MOST_ROWS), 1))
     table = Table(box=None, header_style="dim", pad_edge=False)
-    table.add_column("worker", no_wrap=True, max_width=28)
-    table.add_column("state", no_wrap=True, max_width=26, min_width=16)
+    table.add_column("worker", no_wrap=True, max_width=_NAME_WIDTH)
+    table.add_column("state", no_wrap=True, max_width=_WIDEST_STATE, min_width=_NARROWEST_STATE)
     for name in ("CPU", "memory", "tasks"):
         table.add_column(name, justify="right", no_wrap=True)
     for row in shown:
@@ -95,7 +99,7 @@ class _Lines:
 
     def __init__(self, stream: TextIO | None, duration_s: float) -> None:
         self._stream = stream
-        self.every_s = min(max(duration_s / 4, 5.0), 60.0)
+        self.every_s = min(max(duration_s / _LINES_PER_WATCH, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
 
     def show(self, diagnosis: Diagnosis, left_s: float) -> None:
         if left_s > 1:

@@ -12,9 +12,10 @@ from diagnose.gate.result import Gate
 from diagnose.reports import text
 from diagnose.reports.terminal.findings import add_finding
 from diagnose.reports.terminal.ledger import add_ledger
-from diagnose.reports.terminal.lines import CODE_STYLE, Lines, console_for
+from diagnose.reports.terminal.lines import CODE_INDENT, CODE_STYLE, Lines, console_for
 
-_SHORTEST_CODE = 30
+_SHORTEST_CODE = 30  # Cut to less, a line of code cannot be recognised.
+_PLACE_COLUMN, _CODE_COLUMN = 9, 11  # Of a hot line: clear of its seconds.
 _VERDICTS = {"healthy": ("✔ Healthy", "bold green"), "inconclusive": ("? Inconclusive", "bold yellow")}
 _GATE_MARKS = {"passed": ("✔", "bold green"), "failed": ("✖", "bold red"), "undecided": ("?", "bold yellow")}
 
@@ -93,8 +94,8 @@ def _add_hot_lines(out: Lines, diagnosis: Diagnosis) -> None:
         if room >= min(len(code), _SHORTEST_CODE):
             out.add(where, out.text("  "), out.cell(code, room, CODE_STYLE))
         else:
-            out.add(where, hang=9)
-            out.add(out.cell(code, out.width - 11, CODE_STYLE), indent=11)
+            out.add(where, hang=_PLACE_COLUMN)
+            out.add(out.cell(code, out.width - _CODE_COLUMN, CODE_STYLE), indent=_CODE_COLUMN)
 
 
 def _add_scaling(out: Lines, diagnosis: Diagnosis) -> None:
@@ -108,7 +109,7 @@ def _add_scaling(out: Lines, diagnosis: Diagnosis) -> None:
     if diagnosis.sizing:
         out.add(out.text("Size: ", "bold"), out.prose(text.sizing_advice(diagnosis.sizing)))
         for call in diagnosis.sizing.arguments:
-            out.code(call, indent=6)
+            out.code(call, indent=CODE_INDENT)
 
 
 def _add_limits(out: Lines, diagnosis: Diagnosis) -> None:

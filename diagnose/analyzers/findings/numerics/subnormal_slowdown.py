@@ -8,7 +8,7 @@ from diagnose.analyzers.diagnosis import Curve, Finding
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.loops import readings
 from diagnose.analyzers.loops.pace import Stretch, mean_cost, mean_cpu_cost, slowdown_at, stretches
-from diagnose.analyzers.loops.readings import loop_name, user_line, wall_held
+from diagnose.analyzers.loops.readings import loop_name, user_line
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import percent, seconds, size
 from diagnose.recording.loops import Call, Loop, Variable
@@ -25,11 +25,18 @@ ENTRY = Entry(
     needs=("probe", "loops"),
 )
 
+_ONE_PERCENT = 0.01  # A smaller share would read as none.
+_UNEXPLAINED_SHARE, _UNEXPLAINED_S = 0.2, 0.5  # A slowdown with no known cause must be large to be worth a note.
+# About the square root of the smallest normal float, so that products of two values stay normal too.
+_TINY, _TINY_32 = 1e-150, 1e-20
 _CPU_PAYS = 1.5  # A measured penalty below this is noise.
 # With subnormals in sight a small step is telling; without, a busy machine makes such steps too.
 _SLOWER, _SLOWER_FOR_ANOTHER_REASON = 1.3, 2.0
-_WORTH_A_WARNING, _CRITICAL = 0.1, 0.4
-_FEWEST_READINGS = 3
+_WORTH_A_WARNING, _CRITICAL = 0.1, 0.4  # Of the job. The loss is measured, so it warns sooner than a replayed one.
+_FEWEST_READINGS = 3  # Fewer may have caught a value on its way to zero.
+_HOT_SHARE = 0.05  # A loop that holds less cannot slow the job much.
+_LESS_CPU = 0.7  # A share of a core wavers by less.
+_MORE_MEMORY = 1.3  # An allocator's slack is less.
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class _Slowdown:
 
 
 def find(view: View) -> list[Finding]:
-    loops = [loop for loop in view.run.loops.loops if loop.seconds >= 0.05 * view.wall_s]
+    loops = [loop for loop in view.run.loops.loops if loop.seconds >= _HOT_SHARE * view.wall_s]
     findings = [found for loop in loops if (found := _of_subnormals(view, loop))]
     findings = findings or [found for loop in loops if (found := _of_other_slowdown(view, loop))]
     # Nested loops tell the same story.
@@ -72,15 +79,14 @@ def _of_subnormals(view: View, loop: Loop) -> Finding | None:
     onset = readings.iteration_at(call, next(index for index, share in enumerate(shares) if share))
     since = "" if onset is None or not turned else f" from about iteration {onset:,} on"
     held = (
-        f"In the {loop_name(loop)}, up to {percent(max(shares)) if max(shares) >= 0.01 else '1%'} of `{array.name}` "
+        f"In the {loop_name(loop)}, up to {percent(max(*shares, _ONE_PERCENT))} of `{array.name}` "
         f"({array.dtype}) is subnormal{since}: numbers so near zero that many CPUs take a slow path for them"
     )
     slowdowns = [found for each in loop.calls if (found := _with_subnormals(each))] if cpu_pays else []
     slowdowns = [each for each in slowdowns if min(each.factor, each.cpu_factor) >= _SLOWER]
-    lost_s = _held(view, loop, slowdowns)
+    lost_s = readings.held_by_calls(view, loop, sum(each.lost_s for each in slowdowns))
     place = user_line(view, loop, array.line)
-    # About the square root of the smallest normal float, so that products of two values stay normal too.
-    remedy = Remedy("flush-to-zero", None, place, 1e-20 if array.dtype == "float32" else 1e-150)
+    remedy = Remedy("flush-to-zero", None, place, _TINY_32 if array.dtype == "float32" else _TINY, setting=array.name)
     advice = _advice(array, remedy)
     if not slowdowns or lost_s < _WORTH_A_WARNING * view.wall_s:
         effect = "no marked slowdown was measured here"
@@ -132,11 +138,6 @@ def _with_subnormals(call: Call) -> _Slowdown | None:
     return _Slowdown(call, before, after) if before and len(after) >= _FEWEST_READINGS else None
 
 
-def _held(view: View, loop: Loop, slowdowns: list[_Slowdown]) -> float:
-    share = readings.share_of_loop(loop, sum(each.lost_s for each in slowdowns))
-    return wall_held(view, share * loop.seconds, loop.lanes)
-
-
 def _advice(array: Variable, remedy: Remedy) -> str:
     """By magnitude: a floor, as `np.maximum` sets it, would also wipe out all negative values."""
     prose = f"Set the tiny values of `{array.name}` to zero in each iteration, or stop the loop once it has converged"
@@ -152,8 +153,8 @@ def _of_other_slowdown(view: View, loop: Loop) -> Finding | None:
         split = slowdown_at(every, _SLOWER_FOR_ANOTHER_REASON)
         if split is not None:
             slowdowns.append(_Slowdown(call, every[:split], every[split:]))
-    lost_s = _held(view, loop, slowdowns)
-    if lost_s < max(2 * _WORTH_A_WARNING * view.wall_s, 0.5):
+    lost_s = readings.held_by_calls(view, loop, sum(each.lost_s for each in slowdowns))
+    if lost_s < max(_UNEXPLAINED_SHARE * view.wall_s, _UNEXPLAINED_S):
         return None
     worst = max(slowdowns, key=lambda each: each.lost_s)
     evidence = (
@@ -168,10 +169,10 @@ def _what_else_changed(view: View, slowdown: _Slowdown) -> str:
     halves = slowdown.before, slowdown.after
     changes = []
     on_cpu = [max(mean_cpu_cost(half), 0.0) / mean_cost(half) for half in halves]
-    if on_cpu[1] < 0.7 * on_cpu[0]:
+    if on_cpu[1] < _LESS_CPU * on_cpu[0]:
         changes.append(f"its process went from {percent(on_cpu[0])} to {percent(on_cpu[1])} of a core")
     memory = [_memory(view, slowdown.call, half) for half in halves]
-    if memory[0] and memory[1] > 1.3 * memory[0]:
+    if memory[0] and memory[1] > _MORE_MEMORY * memory[0]:
         changes.append(f"its memory grew from {size(memory[0])} to {size(memory[1])}")
     return "at the same time " + " and ".join(changes) if changes else "its memory and its share of a core stayed alike"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from diagnose.analyzers.attribution.losses import USUAL_GIL_WAIT
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -21,8 +22,6 @@ ENTRY = Entry(
     cured_by_layout=True,
 )
 
-_WAIT_PER_COMPUTE = 0.25  # Threads in code that releases the GIL still wait a little for it between calls.
-
 
 def find(view: View) -> Iterator[Finding]:
     waited, computed = view.total("gil_wait"), view.total("compute")
@@ -36,5 +35,5 @@ def find(view: View) -> Iterator[Finding]:
     ]
     remedy = Remedy("use-processes", "gil", hottest_line(view, "compute", "gil_wait"), round(view.parallelism))
     advice = advise(view.engine, "Use processes in place of threads: each has a GIL of its own.", remedy)
-    title, minor = "Threads take turns instead of running together", waited <= _WAIT_PER_COMPUTE * computed
+    title, minor = "Threads take turns instead of running together", waited <= USUAL_GIL_WAIT * computed
     yield ENTRY.loss(view, view.losses.series("gil"), remedy, title, evidence, advice, minor)

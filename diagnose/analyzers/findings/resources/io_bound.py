@@ -23,6 +23,7 @@ ENTRY = Entry(
 
 _MORE_LANES = 4  # A step that shows a clear gain, and that most disks and servers can take.
 _LANES_PER_CORE = 2  # With more than this, the job overlaps its waits on purpose.
+_MOSTLY = 0.5  # With less waiting, more threads would mainly fight for the cores.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -42,7 +43,9 @@ def find(view: View) -> Iterator[Finding]:
     prose = "Waiting needs no core, so let more threads wait at once, if the disk or server can take it."
     advice = advise(view.engine, prose, remedy, workers=workers, threads=wanted // workers)
     title = "Most of the time goes to waiting on disk, network or sleep"
-    yield ENTRY.loss(view, lost, remedy, title, evidence, advice, lanes > _LANES_PER_CORE * view.cores or share < 0.5)
+    yield ENTRY.loss(
+        view, lost, remedy, title, evidence, advice, lanes > _LANES_PER_CORE * view.cores or share < _MOSTLY
+    )
 
 
 def _programs_cpu_s(view: View) -> float:

@@ -24,6 +24,8 @@ ENTRY = Entry(
     needs=("lock_wait",),
 )
 
+_GUARDED_LINES = 10  # A guess at what follows `acquire()`, where no block shows it.
+
 
 def find(view: View) -> Iterator[Finding]:
     waited = view.total("lock_wait")
@@ -54,7 +56,7 @@ def _under_lock(view: View, waiting: Place | None) -> Totals[tuple[Place, str]]:
     if waiting is None:
         return held
     source = view.run.sources.get(waiting.file, {}).get(waiting.line)
-    last = source.block_end if source and source.block_end else waiting.line + 10
+    last = source.block_end if source and source.block_end else waiting.line + _GUARDED_LINES
     for sample in (sample for worker in view.run.workers for sample in worker.samples):
         for place in view.stack(sample.stack) if sample.state in ("compute", "io") else ():
             if (place.file, place.function) == (waiting.file, waiting.function) and waiting.line <= place.line <= last:

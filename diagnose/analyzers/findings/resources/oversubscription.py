@@ -33,6 +33,10 @@ _TITLE = "More threads than cores"
 # Waits for a core, per second of computing. A job that fits its cores also waits a little, behind its own driver.
 _QUEUED_WITH_NATIVE_POOLS, _QUEUED_WITH_MANY_WORKERS = 0.25, 0.4
 _CROWDED_SHARE = 0.15  # Less does not change how the job's own figures read.
+_WARNING_SHARE, _WARNING_S = 0.25, 0.5  # No replay confirms this loss, so it must be larger than others.
+_NATIVE_SHARE = 0.3  # Per second of computing. Idle helper threads use far less.
+_CPU_PER_COMPUTE = 1.4  # A worker's own overheads stay below this.
+_FAR_TOO_MANY = 3  # Workers per core. A few more than cores is a common and harmless choice.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -54,10 +58,10 @@ def find(view: View) -> Iterator[Finding]:
 def _has_native_pools(view: View, computed: float) -> bool:
     processes = [view.run.processes[index] for index in {worker.process for worker in view.run.workers}]
     if any(process.native_cpu_s is not None for process in processes):
-        return sum(process.native_cpu_s or 0.0 for process in processes) > 0.3 * computed
+        return sum(process.native_cpu_s or 0.0 for process in processes) > _NATIVE_SHARE * computed
     # Without threads' clocks: NumPy with no limit set, and the cores full.
     unlimited = any("numpy" in p.libraries and "1" not in p.thread_settings.values() for p in processes)
-    return unlimited and sum(p.cpu_s or 0.0 for p in processes) > 1.4 * computed + view.total("startup")
+    return unlimited and sum(p.cpu_s or 0.0 for p in processes) > _CPU_PER_COMPUTE * computed + view.total("startup")
 
 
 def _usable(view: View) -> str:
@@ -95,7 +99,11 @@ def _too_many_workers(view: View, queued: float) -> Finding:
     # The cores stay busy, so only the extra workers' start is lost.
     extra = 1 - view.cores / view.peak_lanes
     starting = np.minimum(view.states["startup"] / view.widths, 1)
-    lost = float(view.losses.series("startup") @ starting) * extra * (bool(nested) or view.peak_lanes >= 3 * view.cores)
-    severity: Severity = "warning" if lost > max(0.25 * view.wall_s, 0.5) else "note"
+    lost = (
+        float(view.losses.series("startup") @ starting)
+        * extra
+        * (bool(nested) or view.peak_lanes >= _FAR_TOO_MANY * view.cores)
+    )
+    severity: Severity = "warning" if lost > max(_WARNING_SHARE * view.wall_s, _WARNING_S) else "note"
     advice = advise(view.engine, prose, remedy)
     return Finding(ENTRY.id, _TITLE, evidence, advice, severity, place, lost_s=lost, remedy=remedy)

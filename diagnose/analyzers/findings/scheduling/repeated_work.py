@@ -22,14 +22,14 @@ ENTRY = Entry(
     count="calls",
 )
 
+_MOST_MARKED = 2000  # Each takes a pass over the timeline.
+
 
 def find(view: View) -> Iterator[Finding]:
     again = repeats(view)
     if not again:
         return
-    by_group: Totals[int] = Totals()
-    for repeat in again:
-        by_group[repeat.task.group] += repeat.total_s
+    by_group = Totals.of((repeat.task.group, repeat.total_s) for repeat in again)
     index, wasted = by_group.most_common(1)[0][0], sum(by_group.values())
     group, own = view.run.groups[index], [repeat for repeat in again if repeat.task.group == index]
     typical = own[len(own) // 2].task
@@ -48,5 +48,5 @@ def find(view: View) -> Iterator[Finding]:
     # Each lane that ran a repeat was held for that long, however many ran beside it.
     lost = view.busy_lanes.clip(0, view.widths) * share
     finding = ENTRY.loss(view, lost, remedy, "The same results are computed again", evidence, advice)
-    finding.spans = view.spans(view.during(repeat.task for repeat in own[:2000]))
+    finding.spans = view.spans(view.during(repeat.task for repeat in own[:_MOST_MARKED]))
     yield finding

@@ -23,6 +23,8 @@ ENTRY = Entry(
 _WORK_PER_OVERHEAD = 100  # The advised batch leaves 1% to the overhead.
 _MIN_TASKS = 50  # With fewer, what looks like a cost per task is that of starting and stopping.
 _OVERHEAD_PER_WORK = 0.25  # Below this, batching gains too little for the rewrite.
+_SMALLEST_BATCH = 2  # A batch of one would change nothing.
+_CLOCK_STEP_S = 1e-7  # Shorter tasks measure as zero.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -33,9 +35,10 @@ def find(view: View) -> Iterator[Finding]:
     overhead_s = float(lost.sum()) * view.parallelism / count
     # Large enough to dwarf the overhead, yet a few tasks for each worker.
     factor = min(
-        _WORK_PER_OVERHEAD * overhead_s / max(view.mean_task_s, 1e-7), group.count / (PIECES_PER_LANE * view.peak_lanes)
+        _WORK_PER_OVERHEAD * overhead_s / max(view.mean_task_s, _CLOCK_STEP_S),
+        group.count / (PIECES_PER_LANE * view.peak_lanes),
     )
-    chunk = _round_down(max(factor, 2) * max(group.items / group.count, 1))
+    chunk = _round_down(max(factor, _SMALLEST_BATCH) * max(group.items / group.count, 1))
     if view.engine.has_graph and any(each.depends_on for each in view.groups):
         remedy = Remedy("larger-chunks", "dispatch", group.place, chunk)
         settings = view.engine.say("chunk-settings", "")

@@ -31,6 +31,8 @@ ENTRY = Entry(
 )
 
 _SLOW_START_S = 0.5  # Any new interpreter takes a few tenths of a second.
+_MAINLY = 1.5  # A slow top level makes restarts costly too, so they must clearly cost more.
+_MANY_GENERATIONS = 8  # With so many, reusing the workers also cures a slow top level.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -38,7 +40,9 @@ def find(view: View) -> Iterator[Finding]:
         return
     again, needless = repeated_startup(view), needless_startup(view)
     needless_s = sum(needless.values()) / view.peak_lanes
-    if again.sum() > 1.5 * needless_s or (again.any() and len(view.run.workers) > 8 * view.peak_lanes):
+    if again.sum() > _MAINLY * needless_s or (
+        again.any() and len(view.run.workers) > _MANY_GENERATIONS * view.peak_lanes
+    ):
         yield _many_pools(view, again)
     elif needless:
         yield _slow_start(view, needless, needless_s)

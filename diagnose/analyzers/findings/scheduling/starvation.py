@@ -30,6 +30,10 @@ ENTRY = Entry(
 
 _DOING = {"compute": "computing", "io": "waiting on disk, network or sleep", "lock_wait": "waiting for a lock"}
 _CALLS_OF_A_LOOP = 4  # Fewer calls from one line are steps of the job, which may well depend on each other.
+_IDLE_RATE = 0.05  # Where less of a bucket is lost, the driver's work held nobody up.
+_MOSTLY = 0.5  # The evidence tells of the larger part.
+_MAIN_GROUPS = 3  # A chain among lesser tasks does not set the pace.
+_AMPLE_PER_LANE = 2  # With one task to run and one waiting, a lane is not short of work.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -90,9 +94,9 @@ def _busy_driver(view: View, lost: Array) -> Finding:
     deepest = inner[place].most_common(1)[0][0] if place in inner else None
     who = "The main process" if role == "main" else "One helper thread of the main process"
     within = f", mostly in `{deepest.function}` ({short(deepest)})" if deepest and deepest != place else ""
-    alone = float(view.losses.driver.own @ (rate > 0.05))
+    alone = float(view.losses.driver.own @ (rate > _IDLE_RATE))
     spent = f"{who} spent {seconds(alone)} {_DOING[state]} on its own{within}"
-    if float(rate @ (view.widths * (view.lanes <= 0))) > 0.5 * view.losses.seconds("driver"):
+    if float(rate @ (view.widths * (view.lanes <= 0))) > _MOSTLY * view.losses.seconds("driver"):
         unused = f"Only one of {counted(view.cores, 'core')} works during that time."
         evidence = [f"{spent}, while no worker was running.", unused]
     else:
@@ -114,7 +118,7 @@ def _narrow_work(view: View, lost: Array) -> Finding:
     lanes = counted(view.peak_lanes, "task")
     main = view.groups[0] if view.groups else None
     tasks = counted(main.count, f"`{main.name}` task") if main else "too few tasks"
-    is_chain = any(group.name in group.depends_on for group in view.groups[:3])
+    is_chain = any(group.name in group.depends_on for group in view.groups[:_MAIN_GROUPS])
     if entry and _sends_little_per_call(view, entry) and not is_chain:
         evidence = (
             f"This line ran {counted(entry.calls, 'time')}, and the job waited for each result before it sent more. "
@@ -122,7 +126,7 @@ def _narrow_work(view: View, lost: Array) -> Finding:
         )
         remedy = Remedy("submit-together", "rounds", place, api=entry.api)
         prose = "Hand over all the work first, and collect the results afterwards."
-    elif is_chain or (main and main.depends_on and main.count >= 2 * view.peak_lanes):
+    elif is_chain or (main and main.depends_on and main.count >= _AMPLE_PER_LANE * view.peak_lanes):
         evidence = (
             f"The {tasks} form a chain: each needs the result of an earlier one, so they run one by one although "
             f"the workers could run {lanes} at once."
@@ -142,4 +146,7 @@ def _narrow_work(view: View, lost: Array) -> Finding:
 
 
 def _sends_little_per_call(view: View, entry: Submission) -> bool:
-    return entry.calls >= _CALLS_OF_A_LOOP and (entry.tasks or entry.calls) < entry.calls * 2 * view.peak_lanes
+    return (
+        entry.calls >= _CALLS_OF_A_LOOP
+        and (entry.tasks or entry.calls) < entry.calls * _AMPLE_PER_LANE * view.peak_lanes
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.attribution.work_shape import MOST_EXAMINED
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
@@ -26,7 +27,9 @@ def find(view: View) -> Iterator[Finding]:
     shape = view.shape
     if not shape.stragglers or view.peak_lanes < 2:
         return
-    task = max(shape.stragglers[:20], key=lambda each: float(view.between(shape.straggling, each.start, each.end)))
+    task = max(
+        shape.stragglers[:MOST_EXAMINED], key=lambda each: float(view.between(shape.straggling, each.start, each.end))
+    )
     group = view.run.groups[task.group]
     took = f"{'took' if task.finished else 'has been running for'} {seconds(task.end - task.start)}"
     evidence = [
