@@ -1,11 +1,15 @@
 """What could not be observed, and how to get it."""
 
-from diagnose.analyzers import loops
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.words import counted, size
+from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.model import Run, Thread, Worker
 
 _GPU_LIBRARIES = ("torch", "jax", "cupy", "tensorflow")
+_UNREAD_SHARE, _UNREAD_S = 0.2, 0.5  # Loops that held less could not be a warning.
+_UNREAD = {
+    "source": "their source was not found. Run the code from a file that is also on this machine.",
+    "variables": "this Python allows no safe look at their variables. Python 3.13 or later shows them.",
+}
 
 
 def blind_spots(view: View) -> list[str]:
@@ -22,7 +26,15 @@ def blind_spots(view: View) -> list[str]:
         spots.append(f"the GPU, if {gpu[0]} uses one: a wait for it counts as computing or as I/O. Try Nsight Systems.")
     if "gevent" in libraries:
         spots.append("single greenlets: all those of one thread are accounted together.")
-    return list(dict.fromkeys([*spots, *loops.blind_spots(run)]))
+    return list(dict.fromkeys([*spots, *unread_loops(run)]))
+
+
+def unread_loops(run: Run) -> list[str]:
+    return [
+        f"Loops that held {seconds(unread_s)} were not checked for convergence: {_UNREAD[reason]}"
+        for reason, unread_s in run.loops.unread_s.items()
+        if unread_s >= max(_UNREAD_SHARE * run.job.wall_s, _UNREAD_S)
+    ]
 
 
 def _wait_for_a_core(view: View) -> list[str]:

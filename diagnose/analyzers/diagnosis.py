@@ -19,6 +19,8 @@ class Curve:
     values: list[float]
     threshold: float | None = None
     log_scale: bool = False
+    iterations: list[int] | None = None
+    """At which the values were read, where a loop counts them."""
 
 
 @dataclass

@@ -41,7 +41,7 @@ def rank(view: View, replay: Replay, found: list[Finding]) -> list[Finding]:
             unconfirmed = _stake(finding) < _CONFIRMING * threshold and finding.lost_s < _WELL_OVER * threshold
             if finding.lost_s < threshold or unconfirmed:
                 finding.severity = "note"
-    _drop_effects(view, findings)
+    _drop_effects(findings)
     findings.sort(key=lambda finding: (not finding.is_alarm, CATALOGUE[finding.id].precedence, -_stake(finding)))
     for alarm in [finding for finding in findings if finding.is_alarm]:
         CATALOGUE[alarm.id].tell_story(view, alarm, findings)
@@ -59,7 +59,7 @@ def _stake(finding: Finding) -> float:
     return finding.lost_s if finding.saving_s is None else finding.saving_s
 
 
-def _drop_effects(view: View, findings: list[Finding]) -> None:
+def _drop_effects(findings: list[Finding]) -> None:
     alarms = {finding.id: finding for finding in findings if finding.is_alarm}
     for cause in alarms.values():
         entry = CATALOGUE[cause.id]

@@ -16,6 +16,7 @@ _FULL_CORES = 0.7  # With the cores this busy the job is parallel, whoever runs 
 _CLEARLY_OVER = 1.5  # Unexplained time is the least exact figure, so it must well exceed a warning.
 _SEVERAL_CORES = 1.3  # One thread and its helpers stay below this.
 _STARTUP_WORTH_TELLING = 0.1  # Less hardly changes the share of computing.
+_FEW_CORES = 0.5  # A job may leave a few cores free on purpose, but hardly half.
 _BRIEF_S = 2 * TOO_SHORT_S  # A longer run leaves enough to judge, even after a slow start.
 
 
@@ -78,6 +79,6 @@ def _health(view: View) -> str:
             if startup > _STARTUP_WORTH_TELLING * view.wall_s
             else "."
         )
-    if view.peak_lanes <= view.cores / 2:
+    if view.peak_lanes <= _FEW_CORES * view.cores:
         text += f" The job uses {view.peak_lanes} of {counted(view.cores, 'core')}."
     return text

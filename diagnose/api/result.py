@@ -1,9 +1,7 @@
 """A diagnosis as a Python object."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import asdict
 
@@ -14,9 +12,6 @@ from diagnose.recording.release import VERSION
 from diagnose.reports.exports.json_model import Report
 from diagnose.reports.exports.json_report import json_report, render_json
 from diagnose.reports.terminal import report as terminal
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 
 class Diagnosis(Report, frozen=True):
@@ -44,8 +39,8 @@ class Diagnosis(Report, frozen=True):
     def __str__(self) -> str:
         return terminal.render_text(self._analysis).rstrip("\n")
 
-    def __rich__(self) -> RenderableType:
-        return terminal.report(self._analysis)
+    def __rich__(self) -> terminal.Report:
+        return terminal.Report(self._analysis)
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))

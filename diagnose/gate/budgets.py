@@ -5,11 +5,10 @@ from functools import partial
 
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.words import seconds, size
-from diagnose.gate.coverage import not_observed, unseen_findings
 from diagnose.gate.places import accepted, at
 from diagnose.gate.result import Check
 from diagnose.gate.rules import ANY, Rules
-from diagnose.gate.runs import Measured, Side
+from diagnose.gate.runs import MaybeFigure, Measured, Side
 
 
 def absolute_checks(side: Side, rules: Rules) -> Iterator[Check]:
@@ -43,8 +42,8 @@ def _forbidden_findings(side: Side, rules: Rules) -> Iterator[Check]:
         if is_asked(finding.id)
     ]
     yield from checks
-    if unseen := [finding_id for finding_id in unseen_findings(side.last) if is_asked(finding_id)]:
-        yield Check("fail-on", "undecided", not_observed(", ".join(unseen[:6]), side.last))
+    if unseen := [finding_id for finding_id in side.last.unseen_findings if is_asked(finding_id)]:
+        yield _not_observed(side, "fail-on", ", ".join(unseen[:6]))
     elif not checks:
         asked = "warning" if ANY in rules.fail_on else " or ".join(rules.fail_on)
         yield Check("fail-on", "passed", f"No {asked} was found.")
@@ -53,7 +52,7 @@ def _forbidden_findings(side: Side, rules: Rules) -> Iterator[Check]:
 def _efficiency(side: Side, least: float) -> Check:
     name, value = "min-efficiency", side.if_measured(lambda run: run.diagnosis.efficiency)
     if value is None:
-        return Check(name, "undecided", not_observed("the efficiency", side.last))
+        return _not_observed(side, name, "the efficiency")
     if value >= least:
         return Check(name, "passed", f"The efficiency is {_percent(value)}; the minimum is {_percent(least)}.")
     text = f"The efficiency is {_percent(value)}, below the minimum of {_percent(least)}."
@@ -63,16 +62,11 @@ def _efficiency(side: Side, least: float) -> Check:
 
 
 def _budget(
-    side: Side,
-    name: str,
-    what: str,
-    figure: Callable[[Measured], float | None],
-    limit: float,
-    spell: Callable[[float], str],
+    side: Side, name: str, what: str, figure: MaybeFigure, limit: float, spell: Callable[[float], str]
 ) -> Check:
     value = side.if_measured(figure)
     if value is None:
-        return Check(name, "undecided", not_observed(f"the {what}", side.last))
+        return _not_observed(side, name, f"the {what}")
     if value <= limit:
         return Check(name, "passed", f"The {what} is {spell(value)}, within the budget of {spell(limit)}.")
     text = f"The {what} is {spell(value)}, over the budget of {spell(limit)}."
@@ -82,6 +76,11 @@ def _budget(
             text += f" The largest part is {size(largest.total_bytes)} of `{largest.type_name}`{at(largest.place)}."
             return Check(name, "failed", text, largest.place)
     return Check(name, "failed", text) if name == "max-memory" else _with_cause(side, name, text)
+
+
+def _not_observed(side: Side, name: str, what: str) -> Check:
+    why = [f"Not seen: {spot}" for spot in side.last.diagnosis.blind_spots[:1]]
+    return Check(name, "undecided", " ".join([f"This run could not show {what}.", *why]))
 
 
 def _with_cause(side: Side, name: str, text: str) -> Check:

@@ -1,8 +1,8 @@
 """A candidate against its baseline: which rules apply, and where the time went."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import PurePath
+from statistics import median
 
 from diagnose.analyzers.attribution.losses import Cause
 from diagnose.analyzers.words import counted, percent, seconds
@@ -46,7 +46,7 @@ def changes(pair: Pair) -> list[Change]:
     crowded = Change("other programs", "seconds", *pair.both(lambda run: run.crowded_s))
     parts = [p for p in (*_parts(pair), crowded) if p.before > 0.05 * wall.before or p.after > 0.05 * wall.after]
     rows = [wall, *(replace(part, name=f"· {part.name}") for part in parts), *count_changes(pair)]
-    memory = [side.if_measured(lambda run: run.peak_memory) for side in (pair.before, pair.after)]
+    memory = [side.if_measured(lambda run: run.peak_memory) for side in pair.sides]
     return [*rows, Change("peak memory", "bytes", memory[0], memory[1])] if memory[0] and memory[1] else rows
 
 
@@ -79,7 +79,7 @@ def _limits(pair: Pair) -> list[Check]:
     elif not pair.has_same_processor:
         gross = percent(GROSS_ON_ANOTHER_PROCESSOR)
         texts.append(f"The baseline is from another kind of processor, so only a slowdown above {gross} fails.")
-    scripts = [_script(side.last) for side in (pair.before, pair.after)]
+    scripts = [_script(side.last) for side in pair.sides]
     if all(scripts) and scripts[0] != scripts[1]:
         texts.append(f"The baseline is of `{scripts[0]}`, and this run of `{scripts[1]}`.")
     checks = [Check("scope", "passed", text, notable=True) for text in texts]
@@ -92,14 +92,13 @@ def _script(run: Measured) -> str:
     return next((PurePath(word).name for word in run.run.job.command if word.endswith(".py")), "")
 
 
-def _lost(causes: tuple[Cause, ...], run: Measured) -> float:
-    return run.view.losses.seconds(*causes)
-
-
 def _parts(pair: Pair) -> list[Change]:
     """The wall time, by what it went to."""
-    work = Change("task code", "seconds", *pair.both(lambda run: run.task_cpu_s / run.view.parallelism))
-    return [work, *(Change(name, "seconds", *pair.both(partial(_lost, causes))) for name, causes in _CAUSES.items())]
+    parts = [Change("task code", "seconds", *pair.both(lambda run: run.task_cpu_s / run.view.parallelism))]
+    for name, causes in _CAUSES.items():
+        before, after = (median(run.view.losses.seconds(*causes) for run in side.runs) for side in pair.sides)
+        parts.append(Change(name, "seconds", before, after))
+    return parts
 
 
 def _with_headline(pair: Pair, checks: list[Check]) -> list[Check]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from statistics import median
 
 from diagnose.analyzers.attribution.deaths import deaths
@@ -9,13 +10,14 @@ from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.findings.entry import CountKind
 from diagnose.analyzers.loops.readings import user_line, wall_held
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import size
 from diagnose.gate.pair import Pair
 from diagnose.gate.places import accepted, at, function_key
 from diagnose.gate.result import Change, Check
 from diagnose.gate.runs import Figure, Measured
 from diagnose.recording.loops import Loop
-from diagnose.recording.model import Payload, Submission
+from diagnose.recording.model import Submission
 from diagnose.recording.place import Place
 
 GROWTH = 1.5
@@ -25,6 +27,7 @@ _FEWEST_READINGS = 5
 
 Culprit = tuple[str, Place | None]
 LoopKey = tuple[str, str, str, int]
+_kind = attrgetter("kind", "type_name", "task")
 
 
 @dataclass(frozen=True)
@@ -76,15 +79,9 @@ def _counts(pair: Pair) -> list[Count]:
 
 
 def _grown_payload(pair: Pair) -> Culprit:
-    def key(payload: Payload) -> tuple[str, str, str | None]:
-        return payload.kind, payload.type_name, payload.task
-
-    def growth(payload: Payload) -> int:
-        return payload.total_bytes - sum(
-            old.total_bytes for old in pair.before.last.run.payloads if key(old) == key(payload)
-        )
-
-    payload = max(pair.after.last.steady_payloads, key=growth, default=None)
+    before = Totals.of((_kind(payload), payload.total_bytes) for payload in pair.before.last.run.payloads)
+    payloads = pair.after.last.steady_payloads
+    payload = max(payloads, key=lambda each: each.total_bytes - before[_kind(each)], default=None)
     if payload is None:
         return "", None
     sender = f"`{payload.task}`" if payload.task else "each message"

@@ -6,7 +6,6 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.words import seconds
 from diagnose.gate.budgets import failure
-from diagnose.gate.coverage import unseen_findings
 from diagnose.gate.pair import Pair
 from diagnose.gate.places import accepted, at, is_same_place
 from diagnose.gate.result import Check
@@ -29,7 +28,7 @@ def _compare(pair: Pair, run: Measured, finding: Finding) -> Check:
         for before in pair.before.runs
         for old in before.alarms
     )
-    if finding.id in unseen_findings(pair.before.last):
+    if finding.id in pair.before.last.unseen_findings:
         return Check(name, "undecided", f"The baseline could not have shown {subject}. Record it again.", finding.place)
     entry = CATALOGUE[finding.id]
     if entry.kind != "speed":

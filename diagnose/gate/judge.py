@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.gate.budgets import absolute_checks
 from diagnose.gate.comparison import baseline_checks, changes
-from diagnose.gate.coverage import doubt
 from diagnose.gate.pair import Pair
 from diagnose.gate.result import Check, Gate, Outcome
 from diagnose.gate.rules import Rules
@@ -29,8 +28,8 @@ def _doubts(side: Side, needs_insight: bool) -> Iterator[Check]:
     if side.last.has_failed:
         how = "was ended by --timeout" if job.ended_by == "timeout" else f"ended with status {job.exit_code}"
         yield Check("job", "undecided", f"The job {how}, so this is not a whole run.")
-    elif needs_insight and side.mostly(lambda run: doubt(run) is not None):
-        yield Check("verdict", "undecided", next(filter(None, map(doubt, side.runs))))
+    elif needs_insight and side.mostly(lambda run: run.doubt is not None):
+        yield Check("verdict", "undecided", next(run.doubt for run in side.runs if run.doubt))
 
 
 def _reasons(checks: list[Check], result: Outcome, is_comparison: bool) -> list[str]:

@@ -17,6 +17,10 @@ class Pair:
     after: Side
     rules: Rules
 
+    @property
+    def sides(self) -> tuple[Side, Side]:
+        return self.before, self.after
+
     def both(self, figure: Figure) -> tuple[float, float]:
         return self.before.typical(figure), self.after.typical(figure)
 
@@ -47,14 +51,12 @@ class Pair:
 
     @property
     def has_same_processor(self) -> bool:
-        before, after = (
-            {h.processor for h in side.last.run.hosts if h.processor} for side in (self.before, self.after)
-        )
+        before, after = ({h.processor for h in side.last.run.hosts if h.processor} for side in self.sides)
         return not before or not after or before == after
 
     def slowness(self, run: Measured) -> float:
         """How many times slower the machine was during `run` than it typically was for the baseline."""
-        usual, now = (side.if_measured(lambda each: each.calibration_s) for side in (self.before, self.after))
+        usual, now = (side.if_measured(lambda each: each.calibration_s) for side in self.sides)
         return run.calibration_s / usual if usual and now and run.calibration_s else 1.0
 
     @cached_property
@@ -66,7 +68,7 @@ class Pair:
     @cached_property
     def fixed_defect(self) -> str | None:
         """A defect of the baseline's that is gone. Its work was not the real work, so its times mean nothing."""
-        before, after = ({finding.id for _, finding in side.alarms} for side in (self.before, self.after))
+        before, after = ({finding.id for _, finding in side.alarms} for side in self.sides)
         return next((id for id in sorted(before - after) if CATALOGUE[id].kind == "wrong-result"), None)
 
     def costs_time(self, seconds: float, share: float = 0.1) -> bool:

@@ -7,7 +7,10 @@ from statistics import median
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.analyzers.findings.catalogue import CATALOGUE
-from diagnose.recording.model import Payload, State
+from diagnose.recording.model import STATES, Payload, State
+
+_LOST_DATA = ("spool-deleted", "damaged-records", "cluster-unreached", "scheduler-lost", "suspended")
+_UNREAD_SHARE = 0.2  # Of the lanes' time. Loops that held less could not be a warning.
 
 
 class Measured:
@@ -17,6 +20,8 @@ class Measured:
         self.diagnosis, self.run, self.view = diagnosis, diagnosis.run, View(diagnosis.run)
         self.wall_s = self.view.wall_s
         self.alarms = diagnosis.alarms
+        self.has_failed = self.run.job.has_failed
+        self.task_cpu_s = self.view.total("compute")
 
     @cached_property
     def crowded_s(self) -> float:
@@ -40,10 +45,6 @@ class Measured:
         return hosts[0].yardstick_s or None if len(hosts) == 1 else None
 
     @cached_property
-    def task_cpu_s(self) -> float:
-        return self.view.total("compute")
-
-    @cached_property
     def driver_cpu_s(self) -> float:
         """CPU time of the job's own code outside its workers."""
         return float(self.view.losses.driver.own_cpu.sum()) if self.run.workers else 0.0
@@ -56,10 +57,6 @@ class Measured:
     def is_probed(self) -> bool:
         owners = self.view.lane_owners
         return bool(owners) and all(self.run.processes[owner.process].probed for owner in owners)
-
-    @property
-    def has_failed(self) -> bool:
-        return self.run.job.has_failed
 
     @cached_property
     def peak_memory(self) -> float | None:
@@ -84,8 +81,30 @@ class Measured:
     def lost_to(self, finding_id: str) -> float:
         return sum(finding.lost_s for finding in self.diagnosis.findings if finding.id == finding_id)
 
+    @cached_property
+    def unseen_findings(self) -> list[str]:
+        """Those that it could not have shown. Finding nothing where we could not look is no pass."""
+        if not self.view.lane_owners:
+            return list(CATALOGUE)
+        missing: set[str] = {state for state in STATES if self.share(state) is None}
+        if not self.view.uses_threads:
+            missing.discard("gil_wait")
+        if not self.is_probed:
+            missing.add("probe")
+        if sum(self.run.loops.unread_s.values()) > _UNREAD_SHARE * self.wall_s * self.view.parallelism:
+            missing.add("loops")
+        return [entry.id for entry in CATALOGUE.values() if missing.intersection(entry.needs)]
+
+    @property
+    def doubt(self) -> str | None:
+        """Why the run as a whole cannot be trusted to show what is wrong with the job."""
+        if self.diagnosis.verdict == "inconclusive":
+            return f"The run is inconclusive. {self.diagnosis.summary}"
+        return next((f"Not seen: {gap.text}" for gap in self.run.gaps if gap.kind in _LOST_DATA), None)
+
 
 Figure = Callable[[Measured], float]
+MaybeFigure = Callable[[Measured], float | None]
 
 
 class Side:
@@ -100,7 +119,7 @@ class Side:
     def typical(self, figure: Figure) -> float:
         return median(self.each(figure))
 
-    def if_measured(self, figure: Callable[[Measured], float | None]) -> float | None:
+    def if_measured(self, figure: MaybeFigure) -> float | None:
         values = [value for run in self.runs if (value := figure(run)) is not None]
         return float(median(values)) if 2 * len(values) > len(self.runs) else None
 

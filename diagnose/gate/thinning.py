@@ -48,13 +48,10 @@ def thin(run: Run) -> Run:
 
 def _is_judged_alike(whole: Side, thinned: Side) -> bool:
     one, other = whole.last, thinned.last
-    if (one.diagnosis.verdict, [(f.id, f.place) for f in one.alarms]) != (
-        other.diagnosis.verdict,
-        [(f.id, f.place) for f in other.alarms],
-    ):
+    alarms = [[(finding.id, finding.place) for finding in run.alarms] for run in (one, other)]
+    if one.diagnosis.verdict != other.diagnosis.verdict or alarms[0] != alarms[1]:
         return False
-    pair = Pair(whole, thinned, Rules())
-    counts = count_changes(pair)
+    counts = count_changes(Pair(whole, thinned, Rules()))
     if len(counts) != len(count_changes(Pair(whole, whole, Rules()))):
         return False
     times = [

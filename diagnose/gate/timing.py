@@ -128,18 +128,12 @@ def _task_code(pair: Pair) -> Check:
 
 def _lines(side: Side) -> Totals[Place]:
     """Mean CPU time in each of the user's lines, the library calls that it makes included."""
-    lines: Totals[Place] = Totals()
-    for run in side.runs:
-        for place, spent in seconds_by_line(run.view, run.view.lane_owners, "compute").items():
-            lines[place] += spent / len(side.runs)
-    return lines
+    by_run = [seconds_by_line(run.view, run.view.lane_owners, "compute") for run in side.runs]
+    return Totals.of((place, spent / len(by_run)) for lines in by_run for place, spent in lines.items())
 
 
 def _functions(lines: Totals[Place]) -> Totals[tuple[str, str]]:
-    functions: Totals[tuple[str, str]] = Totals()
-    for place, spent in lines.items():
-        functions[function_key(place)] += spent
-    return functions
+    return Totals.of((function_key(place), spent) for place, spent in lines.items())
 
 
 def _slower_function(pair: Pair) -> tuple[str, Place | None]:

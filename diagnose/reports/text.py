@@ -143,8 +143,7 @@ def saving(diagnosis: Diagnosis, finding: Finding) -> str | None:
 
 def sizing_advice(sizing: Sizing) -> str:
     enough = f"{words.counted(sizing.enough_workers, 'worker')} {'is' if sizing.enough_workers == 1 else 'are'} enough"
-    limit = f"; beyond that the limit is {sizing.limit}" if sizing.limit else ""
-    return f"{enough}{limit}. {sizing.layout}".strip()
+    return f"{enough}; beyond that the limit is {sizing.limit}. {sizing.layout}"
 
 
 def what_if_points(diagnosis: Diagnosis) -> list[str]:

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from diagnose.analyzers.timeline.series import dense
+from diagnose.analyzers.timeline.series import Array, summed
 from diagnose.recording.model import STATES, Run, Sample, Thread, Worker
 
 
@@ -36,13 +35,10 @@ class Track:
     def samples(self) -> list[Sample]:
         return [sample for record in self.records for sample in record.samples]
 
-    def seconds(self, buckets: int) -> NDArray[np.float64]:
+    def seconds(self, buckets: int) -> Array:
         """One row per state, one column per time bucket."""
-        grid = np.zeros((len(STATES), buckets))
-        for record in self.records:
-            for state, series in record.ledger.buckets.items():
-                grid[STATES.index(state)] += dense(series, buckets)
-        return grid
+        ledgers = [record.ledger.buckets for record in self.records]
+        return np.array([summed((ledger.get(state) for ledger in ledgers), buckets) for state in STATES])
 
 
 def tracks(run: Run) -> list[Track]:

@@ -61,18 +61,12 @@ def run_and_report(command: JobCommand, how: RunOptions, output: Path | None, fl
             return status or own_status
 
 
-class Outcome(NamedTuple):
-    run: Run
-    status: int
-    was_interrupted: bool
-
-
-def record(command: JobCommand, timeout_s: float | None) -> Outcome:
-    """One run with no report."""
+def record(command: JobCommand, timeout_s: float | None) -> tuple[Run, int, bool]:
+    """One run with no report, its exit status, and whether Ctrl-C ended it."""
     with contextlib.closing(Session(command.argv, timeout_s)) as session:
         with live_view(session):
             session.poller.attempt("watching the job", session.watch)
-        return Outcome(session.finish(), _await_job(session, command), session.job.was_interrupted)
+        return session.finish(), _await_job(session, command), session.job.was_interrupted
 
 
 def _await_job(session: Session, command: JobCommand) -> int:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from diagnose.analyzers.loops import blind_spots
+from diagnose.analyzers.blind_spots import unread_loops
 from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.loops import Call, ExitTest, Loop, LoopFacts, Loss, Solver, Trace, Variable
 from diagnose.recording.place import Place
@@ -123,8 +123,8 @@ def test_a_stall_and_the_loss_behind_it_are_one_story():
 
 
 def test_loops_that_could_not_be_read_are_a_blind_spot():
-    assert blind_spots(made_up.run(loops=LoopFacts(unread_s={"variables": 0.1}))) == []
-    [spot] = blind_spots(made_up.run(loops=LoopFacts(unread_s={"variables": 30.0})))
+    assert unread_loops(made_up.run(loops=LoopFacts(unread_s={"variables": 0.1}))) == []
+    [spot] = unread_loops(made_up.run(loops=LoopFacts(unread_s={"variables": 30.0})))
     assert "Python 3.13" in spot
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[2] / "diagnose"
 MOST_MODULES = 12
 # These may shrink, but not grow.
-LARGER = {"gate": 14, "collectors/dask_cluster": 13}
+LARGER = {"gate": 13, "collectors/dask_cluster": 13}
 
 
 def test_no_folder_has_more_modules_than_a_newcomer_can_take_in():

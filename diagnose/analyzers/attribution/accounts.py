@@ -6,6 +6,7 @@ import numpy as np
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Account
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Process, State, Thread, Worker
 
 OUTLIER_GAP = 0.25  # In the share of time spent computing; peers differ by less.
@@ -67,10 +68,8 @@ def other_accounts(view: View) -> list[Account]:
 
 
 def _thread_account(process: Process, role: str, threads: list[Thread]) -> Account:
-    time_s: Times = dict.fromkeys(STATES)
-    for thread in threads:
-        for state, seconds in thread.ledger.totals.items():
-            time_s[state] = (time_s[state] or 0.0) + seconds
+    totals = Totals.of(spent for thread in threads for spent in thread.ledger.totals.items())
+    time_s = {state: totals.get(state) for state in STATES}
     lifetime_s = sum(thread.end - thread.start for thread in threads)
     return _account(process, role, role, lifetime_s, time_s, sum(thread.cpu_s or 0.0 for thread in threads))
 

@@ -32,6 +32,7 @@ Cause = Literal[
 # With this much for each task, the bytes are the cost even where the threads that move them were not clocked.
 _HEAVY_BYTES = 5_000_000
 USUAL_GIL_WAIT = 0.25  # Per second of computing. Code that releases the GIL still waits a little between calls.
+_PER_TASK = 2  # Messages: the task, and its result.
 _SLOW_PICKLE_S = 0.002  # A small message takes microseconds, so this much is its content's doing.
 _SOME_LANE_BUSY = 0.5  # For most of the bucket, and not only at its edge.
 _MOVABLE_TASK_S = 0.004  # A shorter task is done before it could be moved to another worker.
@@ -60,7 +61,7 @@ def _byte_share(view: Timeline) -> float:
     run = view.run
     moved = sum(payload.total_bytes for payload in run.payloads if payload.kind != "startup")
     moved = max(moved, int(view.counter("fetched_bytes")))
-    messages = view.task_count * 2 or max(sum(payload.count for payload in run.payloads), 2)
+    messages = view.task_count * _PER_TASK or max(sum(payload.count for payload in run.payloads), _PER_TASK)
     share = moved / (moved + messages * view.engine.break_even_bytes)
     # Small objects that are slow to pickle, and round trips, are communication as well.
     slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > _SLOW_PICKLE_S * p.count)

@@ -20,9 +20,8 @@ def is_client_unseen(view: Timeline) -> bool:
 
 
 def _is_active(view: Timeline) -> Array:
-    return np.asarray(
-        (view.busy_lanes > _ACTIVE_LANES * view.widths) | (view.sum(group.finished for group in view.run.groups) > 0)
-    )
+    finishing = view.sum(group.finished for group in view.run.groups) > 0
+    return np.asarray((view.busy_lanes > _ACTIVE_LANES * view.widths) | finishing)
 
 
 def _is_one_burst(view: Timeline) -> bool:

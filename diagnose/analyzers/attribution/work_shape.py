@@ -12,6 +12,7 @@ from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Task
 
 STRAGGLER_FACTOR = 3.0  # Tasks of one kind commonly differ by a factor of two.
+_ITEMS_PER_LANE = 2  # With fewer, the work is too narrow however it is chunked.
 _NO_PAUSE = 0.85  # Even a full queue leaves gaps between tasks.
 _SHORTEST_STRAGGLER_S = 0.02  # The system can hold up any task for this long.
 _MOST_STRAGGLERS = 500  # Each takes a pass over the timeline.
@@ -60,7 +61,7 @@ def _hoarder(view: Timeline) -> int | None:
     if len(workers) < 2 or view.engine.has_graph:
         return None
     index = max(range(len(workers)), key=lambda i: workers[i].ledger.totals.get("compute", 0.0))
-    if view.groups and view.groups[0].count < view.peak_lanes <= view.groups[0].items / 2:
+    if view.groups and view.groups[0].count < view.peak_lanes <= view.groups[0].items / _ITEMS_PER_LANE:
         return index
     # A worker that runs task after task, with no pause, had them waiting.
     own = [task for task in view.run.tasks if task.worker == index]

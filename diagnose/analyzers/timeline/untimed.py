@@ -9,9 +9,20 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from diagnose.recording.model import Ledger, Process, Run, State, Submission, TaskGroup, Worker
+from diagnose.recording.loops import LoopFacts, Solver
+from diagnose.recording.model import Host, Ledger, Payload, Process, Run, State, Submission, TaskGroup, Worker
 
 Record = TypeVar("Record", bound=Struct)
+_TOTALS: dict[type, str] = {
+    Host: "busy_s swapped_bytes",
+    Process: "cpu_s run_queue_s native_cpu_s probe_cpu_s",
+    Worker: "tasks background_s counters",
+    TaskGroup: "count total_s items durations",
+    Submission: "calls seconds tasks",
+    Payload: "count total_bytes seconds repeats",
+    Solver: "calls seconds capped capped_s capped_iterations warned",
+    LoopFacts: "unread_s",
+}
 
 
 def state_share(state: State, part: Ledger, whole: Ledger) -> float:
@@ -24,35 +35,16 @@ def apportion_run(part: Run, whole: Run) -> Run:
     by_time = by_tasks = part.job.wall_s / whole.job.wall_s
     if tasks := sum(group.count for group in whole.groups):
         by_tasks = sum(group.count for group in part.groups) / tasks
-    payloads = [_scaled(payload, by_tasks, "count total_bytes seconds repeats") for payload in whole.payloads]
-    solver_totals = "calls seconds capped capped_s capped_iterations warned"
-    solvers = [_scaled(solver, by_time, solver_totals) for solver in whole.loops.solvers]
+    solvers = [apportion(solver, by_time) for solver in whole.loops.solvers]
     return replace(
         part,
-        hosts=[_scaled(host, by_time, "busy_s swapped_bytes") for host in whole.hosts],
-        payloads=payloads,
-        loops=_scaled(replace(part.loops, solvers=solvers), by_time, "unread_s"),
+        hosts=[apportion(host, by_time) for host in whole.hosts],
+        payloads=[apportion(payload, by_tasks) for payload in whole.payloads],
+        loops=apportion(replace(part.loops, solvers=solvers), by_time),
     )
 
 
-def apportion_process(process: Process, cpu_share: float) -> Process:
-    return _scaled(process, cpu_share, "cpu_s run_queue_s native_cpu_s probe_cpu_s")
-
-
-def apportion_worker(part: Worker, whole: Worker) -> Worker:
-    return _scaled(part, state_share("compute", part.ledger, whole.ledger), "tasks background_s counters")
-
-
-def apportion_group(group: TaskGroup, finished_share: float) -> TaskGroup:
-    """For a group of which only some tasks were kept."""
-    return _scaled(group, finished_share, "count total_s items durations")
-
-
-def apportion_submission(entry: Submission, calls_share: float) -> Submission:
-    return _scaled(entry, calls_share, "calls seconds tasks")
-
-
-def _scaled(record: Record, share: float, fields: str) -> Record:
+def apportion(record: Record, share: float) -> Record:
     def scale(value: object) -> object:
         if isinstance(value, dict):
             return {key: scale(item) for key, item in value.items()}
@@ -60,4 +52,4 @@ def _scaled(record: Record, share: float, fields: str) -> Record:
             return round(value * share)
         return value * share if isinstance(value, float) else value
 
-    return replace(record, **{name: scale(getattr(record, name)) for name in fields.split()})
+    return replace(record, **{name: scale(getattr(record, name)) for name in _TOTALS[type(record)].split()})

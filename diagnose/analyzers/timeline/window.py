@@ -134,7 +134,7 @@ class _Window:
             part.exit_code, part.raw_exit_code, part.exited_abruptly = None, None, False
         if process.asked_to_end_at is not None:
             part.asked_to_end_at = process.asked_to_end_at - self.start
-        return self.timed(untimed.apportion_process(part, cpu_share), process)
+        return self.timed(untimed.apportion(part, cpu_share), process)
 
     def ledger(self, ledger: Ledger, life_share: float) -> Ledger:
         totals = {state: s * self.share(ledger.buckets.get(state), life_share) for state, s in ledger.totals.items()}
@@ -163,7 +163,7 @@ class _Window:
         worker = self.whole.run.workers[index]
         part = self.owner(worker)
         part.gauges = {name: self.series(series) for name, series in worker.gauges.items()}
-        part = self.timed(untimed.apportion_worker(part, worker), worker)
+        part = self.timed(untimed.apportion(part, untimed.state_share("compute", part.ledger, worker.ledger)), worker)
         ends = [task.end for task in self.whole.run.tasks if task.worker == index and task.finished]
         if len(ends) == worker.tasks:
             part.tasks = sum(self.start < end <= self.end for end in ends)
@@ -179,7 +179,7 @@ class _Window:
         part = replace(group, finished=self.series(group.finished))
         kept = [task for task in self.whole.tasks_by_group.get(index, []) if task.finished]
         if not kept or len(kept) < group.count:
-            return self.timed(untimed.apportion_group(part, self.share(group.finished, self.time_share)), group)
+            return self.timed(untimed.apportion(part, self.share(group.finished, self.time_share)), group)
         part = self.timed(part, group)
         spent = [self.overlap(task.start, task.end) for task in kept]
         ended = [task.end - task.start for task in kept if self.start < task.end <= self.end]
@@ -194,9 +194,9 @@ class _Window:
         times = [time - self.start for time in entry.times if self.holds(time)]
         part = replace(entry, times=times)
         if not entry.calls or len(entry.times) < entry.calls:
-            return self.timed(untimed.apportion_submission(part, self.time_share), entry)
+            return self.timed(untimed.apportion(part, self.time_share), entry)
         # The times of single calls are finer than any bucket.
-        by_calls = untimed.apportion_submission(part, len(times) / len(entry.times))
+        by_calls = untimed.apportion(part, len(times) / len(entry.times))
         return replace(self.timed(by_calls, entry), calls=by_calls.calls, tasks=by_calls.tasks)
 
     def loop(self, loop: Loop) -> Loop:

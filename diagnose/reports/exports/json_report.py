@@ -14,6 +14,7 @@ from diagnose.reports.exports import json_model as model
 from diagnose.reports.text import file_name, sizing_advice
 
 Shape = TypeVar("Shape", model.Worker, model.Other)
+_DECIMALS = 6  # Digits below a microsecond are noise.
 
 
 def render_json(diagnosis: Diagnosis, gate: Gate | None = None) -> str:
@@ -32,9 +33,9 @@ def dump(document: object) -> str:
 
 
 def tidy(value: Any) -> Any:
-    """JSON has no NaN, and digits below a microsecond are noise."""
+    """JSON has no NaN."""
     if isinstance(value, float):
-        return round(value, 6) if math.isfinite(value) else None
+        return round(value, _DECIMALS) if math.isfinite(value) else None
     if isinstance(value, dict):
         return {key: tidy(item) for key, item in value.items()}
     return [tidy(item) for item in value] if isinstance(value, list | tuple) else value

@@ -1,11 +1,11 @@
 """The sampled stacks of a run in speedscope's file format."""
 
 import json
-from collections import defaultdict
 from typing import Any
 
 from diagnose.analyzers.diagnosis import Diagnosis
-from diagnose.recording.model import STATES, Run, Sample, State
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.recording.model import STATES, Run, Sample
 from diagnose.reports.text import STATE_WORDS, file_name, job_name, plain
 from diagnose.reports.tracks import tracks
 
@@ -29,9 +29,7 @@ def render_speedscope(diagnosis: Diagnosis) -> str:
 
 def _profile(run: Run, name: str, samples: list[Sample]) -> dict[str, Any]:
     """The innermost frame of each stack names the state."""
-    weights: dict[tuple[int, State], float] = defaultdict(float)
-    for sample in samples:
-        weights[sample.stack, sample.state] += sample.seconds
+    weights = Totals.of(((sample.stack, sample.state), sample.seconds) for sample in samples)
     stacks = sorted(([*run.stacks[at], len(run.frames) + STATES.index(state)], s) for (at, state), s in weights.items())
     return {
         "type": "sampled",

@@ -20,6 +20,8 @@ TraceEvent = dict[str, Any]
 _FINDINGS_PID = 1
 _CLOCK_SLACK_US = 1000
 """Tasks of one lane that overlap by less than this only seem to."""
+_LEVEL_DECIMALS = 2  # Finer steps would only add events.
+_TIME_DECIMALS = 6  # The format counts in microseconds.
 
 
 def render_trace(diagnosis: Diagnosis) -> str:
@@ -69,10 +71,16 @@ def _processes(run: Run) -> Iterator[TraceEvent]:
         pid = _pid(index)
         yield _name("process_name", pid, pid, f"{process.name} (pid {process.pid} on {process.host})")
         for name, unit, series, scale in (("CPU", "cores", process.cpu, 1), ("memory", "MB", process.rss, 1e6)):
-            levels = np.nan_to_num(dense(series, bucket_count(run)) / run.bucket_s / scale).round(2)
+            levels = (dense(series, bucket_count(run)) / run.bucket_s / scale).round(_LEVEL_DECIMALS)
             for bucket in np.flatnonzero(np.diff(levels, prepend=0)).tolist():
                 when = _micros(bucket * run.bucket_s)
-                yield {"ph": "C", "name": name, "pid": pid, "ts": when, "args": {unit: round(float(levels[bucket]), 2)}}
+                yield {
+                    "ph": "C",
+                    "name": name,
+                    "pid": pid,
+                    "ts": when,
+                    "args": {unit: round(float(levels[bucket]), _LEVEL_DECIMALS)},
+                }
 
 
 def _marks(diagnosis: Diagnosis) -> Iterator[TraceEvent]:
@@ -91,7 +99,7 @@ def _states(run: Run, track: Track, tid: int) -> Iterator[TraceEvent]:
         start, end = max(track.start, low * run.bucket_s), min(track.end, high * run.bucket_s)
         if largest[low] >= 0 and end > start:
             totals = zip(STATES, seconds[:, low:high].sum(axis=1).tolist(), strict=True)
-            args = {f"{state}_s": round(total, 6) for state, total in totals if total}
+            args = {f"{state}_s": round(total, _TIME_DECIMALS) for state, total in totals if total}
             yield _slice("state", STATES[largest[low]], pid, tid, (_micros(start), _micros(end)), args)
 
 

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from typing import Any
 
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Run
 from diagnose.recording.place import Place
 from diagnose.reports.text import cited_line, plain, short_file_name
@@ -21,15 +22,12 @@ def flame_data(run: Run, rows: list[Track]) -> dict[str, Any]:
     """Time in stacks beyond the bounds is kept under one name, so that the widths stay true."""
     seconds = [sample.seconds for row in rows for sample in row.samples]
     smallest = heapq.nlargest(_MOST_SAMPLES, seconds)[-1] if len(seconds) > _MOST_SAMPLES else -1.0
-    weights: Counter[int] = Counter()
-    for row in rows:
-        for sample in row.samples:
-            weights[sample.stack] += round(sample.seconds * 1000)
+    weights = Totals.of((sample.stack, round(sample.seconds * 1000)) for row in rows for sample in row.samples)
     tree = _Tree()
     rare = tree.add([_RARE])
     leaves = {
         stack: tree.add([run.frames[f] for f in run.stacks[stack]])
-        for stack, _ in weights.most_common()
+        for stack, _ in weights.most_common(len(weights))
         if tree.has_room
     }
 

@@ -50,7 +50,7 @@ def render_comparison_html(baseline: Diagnosis, candidate: Diagnosis, gate: Gate
 def render_notebook_html(diagnosis: Diagnosis) -> str:
     """The terminal's report, which shows also where scripts may not run. The page unfolds below it, in a frame."""
     console = Console(file=io.StringIO(), record=True, width=_NOTEBOOK_COLUMNS, force_jupyter=False)
-    console.print(terminal.report(diagnosis))
+    console.print(terminal.Report(diagnosis))
     summary = console.export_html(theme=_ON_ANY_BACKGROUND, code_format="{code}", inline_styles=True)
     return _render("notebook.html", summary=Markup(summary), page=Markup(Markup.escape(render_html(diagnosis))))
 

@@ -8,10 +8,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from diagnose.analyzers.diagnosis import Curve, Diagnosis
-from diagnose.analyzers.timeline.series import bucket_count, dense
+from diagnose.analyzers.timeline.series import Array, bucket_count, dense
 from diagnose.recording.model import STATES, Run, Series
 from diagnose.reports.html.flame_data import flame_data
 from diagnose.reports.html.loop_data import loop_plots
@@ -49,8 +48,8 @@ def plot_data(diagnosis: Diagnosis) -> dict[str, Any]:
             for finding in diagnosis.findings
         ],
         "loops": [
-            {"name": plain(place_name(run, each.loop.place)), "curves": [_curve(*curve) for curve in each.curves]}
-            for each in loop_plots(run)
+            {"name": plain(place_name(run, loop.place)), "curves": [_curve(curve) for curve in curves]}
+            for loop, curves in loop_plots(run)
         ],
         "whatIf": [[int(p.workers) for p in diagnosis.what_if], _numbers(p.wall_s for p in diagnosis.what_if)],
         "flame": flame_data(run, rows),
@@ -89,7 +88,7 @@ def _timeline(run: Run, rows: list[Track]) -> dict[str, Any]:
     }
 
 
-def _shares(seconds: NDArray[np.float64]) -> dict[str, Any]:
+def _shares(seconds: Array) -> dict[str, Any]:
     """For each state that occurs: its index, its first bucket, and its share of each bucket as one byte."""
     total = seconds.sum(axis=0)
     shares = np.rint(_FULL_BYTE * seconds / np.where(total > 0, total, 1)).astype(np.uint8)
@@ -134,12 +133,12 @@ def _usage(run: Run, cores: float) -> dict[str, Any]:
     }
 
 
-def _curve(curve: Curve, iterations: list[int] | None = None) -> dict[str, Any]:
+def _curve(curve: Curve) -> dict[str, Any]:
     threshold = None if curve.threshold is None else _numbers([curve.threshold])[0]
     return {
         "label": plain(curve.label).replace("`", ""),
         "values": _numbers(curve.values),
         "threshold": threshold,
-        "iterations": iterations,
+        "iterations": curve.iterations,
         "log": curve.log_scale,
     }

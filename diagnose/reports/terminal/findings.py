@@ -19,7 +19,7 @@ _SPARKLINE_WIDTH = 30  # Leaves room on its line for the label and the figures.
 
 def add_finding(out: Lines, diagnosis: Diagnosis, finding: Finding) -> None:
     mark, style = _MARKS[finding.severity]
-    is_note = finding.severity == "note"
+    is_note = not finding.is_alarm
     gain = saving(diagnosis, finding)
     title = f"{mark} {'Note: ' if is_note else ''}{finding.title}"
     out.gap()
@@ -31,11 +31,11 @@ def add_finding(out: Lines, diagnosis: Diagnosis, finding: Finding) -> None:
         for curve in finding.curves:
             _add_curve(out, curve)
     if finding.place:
-        add_place(out, diagnosis.run, finding.place)
+        _add_place(out, diagnosis.run, finding.place)
     _add_fix(out, finding)
 
 
-def add_place(out: Lines, run: Run, place: Place) -> None:
+def _add_place(out: Lines, run: Run, place: Place) -> None:
     name = out.text(place_name(run, place), "bold")
     code = out.text(cited_line(run, place) or "", CODE_STYLE)
     if name.cell_len + code.cell_len + CODE_INDENT <= out.width:

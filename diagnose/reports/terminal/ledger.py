@@ -7,7 +7,7 @@ from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.recording.model import STATES, State
 from diagnose.reports.rows import Row, other_rows, worker_rows
-from diagnose.reports.terminal.lines import Lines
+from diagnose.reports.terminal.lines import MARGIN_PARTS, Lines
 from diagnose.reports.text import STATE_WORDS
 
 _LOOKS: dict[State, tuple[str, str]] = {
@@ -32,7 +32,9 @@ def add_ledger(out: Lines, diagnosis: Diagnosis) -> None:
     if not rows:
         return
     figures = _figure_columns(workers, others) if out.width >= _FIGURES_FROM_WIDTH else {}
-    name_width = min(max(cell_len(row.name) for row in [*workers, *others, Row("worker", [])]), out.width // 3)
+    name_width = min(
+        max(cell_len(row.name) for row in [*workers, *others, Row("worker", [])]), out.width // MARGIN_PARTS
+    )
     widths = {title: max(map(len, [title, *cells])) + 2 for title, cells in figures.items()}
     bar_width = out.width - name_width - sum(widths.values()) - _BUSY_WIDTH - len("  ")
 

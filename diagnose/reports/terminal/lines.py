@@ -13,6 +13,7 @@ from diagnose.reports.text import code_spans, plain
 CODE_STYLE = "cyan"
 CODE_INDENT = 6  # Sets code off from the prose above it.
 _NARROWEST, _WIDEST = 20, 100  # Prose is hard to read outside these.
+MARGIN_PARTS = 3  # A name or an indent takes at most a third of a line, and leaves the rest to the content.
 _LEAST_ROOM = 8  # However deep the indent, a word must fit.
 _BEFORE_UNIT = re.compile(r"(?<=\d) (?=(?:m?s|min|h|[kMGT]B)\b)")
 _GLUE = "\u2800"
@@ -21,6 +22,8 @@ _ASCII = str.maketrans(
     dict(zip("×–—·•‘’“”≈±µ✖▲✔█▓▒░▁▂▃▄▅▆▇", "x--.*''\"\"~~ux!+#=+?_.-~=+*", strict=True))
     | {"→": "->", "…": "...", "≥": ">=", "≤": "<="}
 )
+
+_CONTINUATION = 4  # One level of Python's indentation.
 
 
 def console_for(stream: TextIO) -> Console:
@@ -83,7 +86,9 @@ class Lines:
     def code(self, line: str, indent: int) -> None:
         """If it must be broken, the rest is indented, as a programmer would do."""
         depth = len(line) - len(line.lstrip(" "))
-        self.add(self.text(line, CODE_STYLE), indent=indent, hang=min(depth + 4, self.width // 3))
+        self.add(
+            self.text(line, CODE_STYLE), indent=indent, hang=min(depth + _CONTINUATION, self.width // MARGIN_PARTS)
+        )
 
     def flow(self, items: list[Text], separator: str, indent: int = 0) -> None:
         """As many items on a line as fit, breaking only between them."""

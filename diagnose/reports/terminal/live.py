@@ -2,8 +2,8 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator
-from typing import Protocol, TextIO
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TextIO
 
 from rich.console import Group
 from rich.live import Live
@@ -21,17 +21,18 @@ _MOST_ROWS = 20  # More cannot be read while they change.
 _OTHER_LINES = 9  # The headings, the last line and room for the prompt.
 _NARROWEST_STATE, _WIDEST_STATE = 16, 26  # Keeps the columns from jumping as states change.
 _LINES_PER_WATCH, _SHORTEST_PAUSE_S, _LONGEST_PAUSE_S = 4, 5.0, 60.0  # Signs of life that do not flood a log.
+_TABLE_BUDGET, _LINES_BUDGET = 0.1, 0.02  # Someone watches the table, so it may take more from the job.
 _STYLES: dict[State | None, str] = {"compute": "green", "queue_wait": "dim", None: "red"}
 _MOST_STATES = 4  # What fits one line.
 _NAME_WIDTH = 28  # An address with its port.
 
 
-class Display(Protocol):
+class Display(NamedTuple):
     every_s: float
     budget: float
     """The share of a core that showing may take."""
-
-    def show(self, diagnosis: Diagnosis, left_s: float) -> None: ...
+    show: Callable[[Diagnosis, float], None]
+    """Its second argument is the seconds left."""
 
 
 def _state_words(state: State | None) -> str:
@@ -45,9 +46,8 @@ def _census(rows: list[Status]) -> str:
 
 
 def _verdict(diagnosis: Diagnosis) -> str:
-    found = next((finding for finding in diagnosis.findings if finding.id == diagnosis.verdict), None)
-    if found:
-        return f"So far: {found.title}"
+    if diagnosis.alarms:
+        return f"So far: {diagnosis.alarms[0].title}"
     return "So far: healthy" if diagnosis.verdict == "healthy" else "So far: no verdict yet"
 
 
@@ -79,50 +79,40 @@ def render(diagnosis: Diagnosis, heading: str, height: int) -> Group:
     return Group(Text(heading, "dim"), Text(plain(_verdict(diagnosis)), "bold"), Text(_census(rows)), "", table, *more)
 
 
-def _heading(label: str, left_s: float) -> str:
-    return f"Watching {plain(label)} for {words.seconds(left_s)} more. Ctrl-C reports now."
-
-
-class _Top:
-    every_s, budget = 1.0, 0.1
-
-    def __init__(self, live: Live, label: str) -> None:
-        self._live, self._label = live, label
-
-    def show(self, diagnosis: Diagnosis, left_s: float) -> None:
+def _top(live: Live, label: str) -> Display:
+    def show(diagnosis: Diagnosis, left_s: float) -> None:
+        heading = f"Watching {plain(label)} for {words.seconds(left_s)} more. Ctrl-C reports now."
         with contextlib.suppress(OSError):
-            self._live.update(render(diagnosis, _heading(self._label, left_s), self._live.console.height), refresh=True)
+            live.update(render(diagnosis, heading, live.console.height), refresh=True)
+
+    return Display(every_s=1.0, budget=_TABLE_BUDGET, show=show)
 
 
-class _Lines:
-    budget = 0.02
-
-    def __init__(self, stream: TextIO | None, duration_s: float) -> None:
-        self._stream = stream
-        self.every_s = min(max(duration_s / _LINES_PER_WATCH, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S)
-
-    def show(self, diagnosis: Diagnosis, left_s: float) -> None:
+def _lines(stream: TextIO | None, duration_s: float) -> Display:
+    def show(diagnosis: Diagnosis, left_s: float) -> None:
         if left_s > 1:
-            self.say(f"{words.seconds(left_s)} left. {_census(statuses(diagnosis.run))}. {_verdict(diagnosis)}.")
+            _say(stream, f"{words.seconds(left_s)} left. {_census(statuses(diagnosis.run))}. {_verdict(diagnosis)}.")
 
-    def say(self, text: str) -> None:
-        if self._stream is not None:
-            with contextlib.suppress(OSError):
-                print(plain(text), file=self._stream, flush=True)
+    return Display(min(max(duration_s / _LINES_PER_WATCH, _SHORTEST_PAUSE_S), _LONGEST_PAUSE_S), _LINES_BUDGET, show)
+
+
+def _say(stream: TextIO | None, text: str) -> None:
+    if stream is not None:
+        with contextlib.suppress(OSError):
+            print(plain(text), file=stream, flush=True)
 
 
 @contextlib.contextmanager
 def live_display(stream: TextIO | None, label: str, duration_s: float) -> Iterator[Display]:
     opening = f"Watching {plain(label)} for {words.seconds(duration_s)}. Ctrl-C reports sooner."
     if stream is None or not stream.isatty() or (console := console_for(stream)).is_dumb_terminal:
-        lines = _Lines(stream, duration_s)
-        lines.say(opening)
-        yield lines
+        _say(stream, opening)
+        yield _lines(stream, duration_s)
         return
     live = Live(Text(opening, "dim"), console=console, auto_refresh=False, transient=True, vertical_overflow="crop")
     live.start(refresh=True)
     try:
-        yield _Top(live, label)
+        yield _top(live, label)
     finally:
         with contextlib.suppress(OSError):  # The terminal may have been closed.
             live.stop()

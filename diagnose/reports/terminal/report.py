@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass
 from typing import TextIO
 
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.console import Console, ConsoleOptions, RenderResult
 
 from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
@@ -21,7 +21,7 @@ _GATE_MARKS = {"passed": ("✔", "bold green"), "failed": ("✖", "bold red"), "
 
 
 def print_report(diagnosis: Diagnosis, stream: TextIO, *, gate: Gate | None = None) -> None:
-    console_for(stream).print(report(diagnosis, gate))
+    console_for(stream).print(Report(diagnosis, gate))
 
 
 def print_finding(diagnosis: Diagnosis, finding: Finding, stream: TextIO) -> None:
@@ -33,18 +33,14 @@ def print_finding(diagnosis: Diagnosis, finding: Finding, stream: TextIO) -> Non
 def render_text(diagnosis: Diagnosis) -> str:
     """Without colour, whatever the environment asks for."""
     written = io.StringIO()
-    Console(file=written, force_jupyter=False, color_system=None).print(report(diagnosis))
+    Console(file=written, force_jupyter=False, color_system=None).print(Report(diagnosis))
     return written.getvalue()
 
 
-def report(diagnosis: Diagnosis, gate: Gate | None = None) -> RenderableType:
-    return _Report(diagnosis, gate)
-
-
 @dataclass(frozen=True)
-class _Report:
+class Report:
     diagnosis: Diagnosis
-    gate: Gate | None
+    gate: Gate | None = None
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         out, diagnosis = Lines(console, options.max_width, options.encoding), self.diagnosis

@@ -5,6 +5,7 @@ import contextlib
 import re
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ _READERS: dict[str, Callable[[str, object], object]] = {
     "max-memory": values.size,
     "max-serialized": values.size,
     "max-share": values.state_shares,
-    "max-slowdown": values.slowdown,
+    "max-slowdown": partial(values.share, most=4.0),
     "accept": values.acceptances,
     "baseline": values.text,
 }

@@ -60,10 +60,6 @@ def share(where: str, value: object, most: float = 1.0) -> float:
     return number
 
 
-def slowdown(where: str, value: object) -> float:
-    return share(where, value, most=4.0)
-
-
 def duration(where: str, value: object) -> float:
     number, unit = _quantity(where, value, _SECONDS, "a time, as in 90, 90s or 5min")
     return number * _SECONDS[unit]

@@ -37,7 +37,7 @@ def find(view: View) -> Iterator[Finding]:
         f"Workers spent {seconds(waited)}, {percent(waited / working)} of their time in tasks, waiting at this line "
         "for a lock that only one of them can hold."
     ]
-    if held := _under_lock(view, place):
+    if held := place and _under_lock(view, place):
         (line, state), held_s = held.most_common(1)[0]
         doing = "waiting on disk, network or sleep" if state == "io" else "computing"
         evidence.append(f"Whoever holds it spends {seconds(held_s)} {doing} at {short(line)} (`{view.source(line)}`).")
@@ -50,11 +50,9 @@ def find(view: View) -> Iterator[Finding]:
     yield ENTRY.loss(view, view.losses.series("lock"), remedy, "Workers queue up for a lock", evidence, advice)
 
 
-def _under_lock(view: View, waiting: Place | None) -> Totals[tuple[Place, str]]:
+def _under_lock(view: View, waiting: Place) -> Totals[tuple[Place, str]]:
     """Time on the lines that the lock guards: the `with` block, or else the rest of the function."""
     held: Totals[tuple[Place, str]] = Totals()
-    if waiting is None:
-        return held
     source = view.run.sources.get(waiting.file, {}).get(waiting.line)
     last = source.block_end if source and source.block_end else waiting.line + _GUARDED_LINES
     for sample in (sample for worker in view.run.workers for sample in worker.samples):
