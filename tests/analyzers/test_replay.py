@@ -2,8 +2,11 @@
 
 import pytest
 
+from diagnose import load
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.replay import plan
 from tests.support.made_up import series
+from tests.support.stored import FOLDER
 from tests.support.timelines import back_to_back, timeline
 
 AROUND_A_HOLE = [back_to_back(5, 1.0) + back_to_back(5, 1.0, start=35)] * 2
@@ -85,6 +88,16 @@ def test_a_job_ranks_alike_at_3_000_and_30_000_tasks(job, verdict, severity, sav
 
         assert (diagnosis.verdict, diagnosis.findings[0].severity) == (verdict, severity)
         assert diagnosis.findings[0].saving_s == pytest.approx(saving_s, rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["straggler", "single_worker_hotspot", "repeated_work"])
+def test_a_real_run_ranks_alike_when_replayed_from_its_sums(monkeypatch, name):
+    singly = load(FOLDER / f"{name}.diagnose").findings[0]
+    monkeypatch.setattr(plan, "MAX_STEPS", 0)
+    summed = load(FOLDER / f"{name}.diagnose").findings[0]
+
+    assert (summed.id, summed.severity) == (singly.id, singly.severity)
+    assert summed.saving_s == pytest.approx(singly.saving_s, rel=0.05)
 
 
 @pytest.mark.parametrize("count", [2_048, 8_192])
