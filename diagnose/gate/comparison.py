@@ -89,7 +89,8 @@ def _limits(pair: Pair) -> list[Check]:
 
 
 def _script(run: Measured) -> str:
-    return next((PurePath(word).name for word in run.run.job.command if word.endswith(".py")), "")
+    words = " ".join(run.run.job.command).split()  # The script may stand inside the text of `sh -c`.
+    return next((PurePath(word).name for word in words if word.endswith(".py")), "")
 
 
 def _parts(pair: Pair) -> list[Change]:
