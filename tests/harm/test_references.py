@@ -115,6 +115,24 @@ def test_a_thread_that_has_ended_is_freed(tmp_path):
     under_stress(tmp_path, source)
 
 
+def test_a_task_that_fails_leaves_no_cycle(tmp_path):
+    source = """
+        import concurrent.futures, gc, weakref
+
+        class Big:
+            pass
+
+        gc.disable()
+        big = Big()
+        with concurrent.futures.ThreadPoolExecutor(1) as executor:
+            future = executor.submit(abs, big)
+        references = weakref.ref(big), weakref.ref(future)
+        del big, future
+        print([reference() for reference in references])
+    """
+    assert same_as_bare(tmp_path, source).stdout == "[None, None]\n"
+
+
 def test_code_that_the_job_compiled_is_freed(tmp_path):
     source = """
         import time, weakref

@@ -12,7 +12,7 @@ from itertools import starmap
 from os import getpid
 from typing import Any
 
-from . import address_space, engines, machine
+from . import address_space, engines, machine, signals
 from .accounting.accounts import STARTUP, WAIT
 from .clock import unix_time
 from .context import Probe
@@ -44,6 +44,7 @@ class RunningProbe(Probe):
         engines.install(self)
         for name in ("fork", "forkpty") if hasattr(os, "fork") else ():
             self.patches.wrap_builtin([sys.modules["posix"], sys.modules["os"]], name, self._around_fork)
+        signals.hook_kill(self)
         address_space.make_room(self)
         atexit.register(self.finish)
         self._start_thread()

@@ -33,6 +33,7 @@ def hook_thread_executor(probe: Probe, module: ModuleType) -> None:
         try:
             return run(item, *args, **kwargs)
         finally:
+            del item  # A failed task's exception keeps this frame, and the item keeps the exception.
             if account.engine:
                 account.end_task(WAIT)
 

@@ -12,6 +12,7 @@ from typing import Any
 
 _VARARGS, _VARKEYWORDS, _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x4, 0x8, 0x20, 0x80, 0x200
 _HOOK = "_diagnose_hook"
+# An exception that the function keeps also keeps the frames of its callers, so the variables are dropped.
 # The last line never runs. It gives the code the closure of the function that it goes into.
 _TEMPLATE = """
 def outer({closure}):
@@ -22,6 +23,8 @@ def outer({closure}):
         except:
             {hook}.clean_up()
             raise
+        finally:
+            del {variables}
         [{closure}]
 """
 
@@ -59,6 +62,7 @@ def trampoline(original: FunctionType, hook: Callable[..., Any], is_hidden: bool
         wait="await " if is_async else "",
         parameters=", ".join(parameters),
         arguments=", ".join(arguments),
+        variables=", ".join([_HOOK, *code.co_varnames[: _parameter_count(code)]]),
         hook=_HOOK,
     )
     made = _inner_code(_inner_code(compile(source, "", "exec", dont_inherit=True)))
@@ -98,6 +102,10 @@ def _signature(code: CodeType) -> tuple[list[str], list[str]]:
     if keywords and not rest:
         rest = ["*"]
     return [*positional, *rest, *keywords, *other_keywords], arguments
+
+
+def _parameter_count(code: CodeType) -> int:
+    return code.co_argcount + code.co_kwonlyargcount + (code.co_flags & (_VARARGS | _VARKEYWORDS)).bit_count()
 
 
 def _inner_code(code: CodeType) -> CodeType:

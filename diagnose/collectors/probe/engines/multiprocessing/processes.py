@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import select
-import sys
 from time import perf_counter
 from types import ModuleType
 from typing import Any
@@ -12,12 +10,10 @@ from typing import Any
 from ...accounting.accounts import STARTUP, WAIT, WORK
 from ...accounting.tasks import Tally
 from ...context import Probe
-from ...inspection.places import ENGINE
 from ...inspection.sizes import type_name
 from ...wire import ChildEnding, ChildExit, ProcessRole, Role
 from .._wrappers import Function, name_of, preceded_by, submitting
 
-_SIGTERM = 15
 _POOL_ENGINES = {
     "multiprocessing.pool": "multiprocessing",
     "concurrent.futures.process": "futures",
@@ -43,26 +39,6 @@ def hook_process(probe: Probe, module: ModuleType) -> None:
 
     probe.patches.wrap(module.BaseProcess, "_bootstrap", live)
     probe.patches.wrap(module.BaseProcess, "start", submitting(probe, "Process", starts=True))
-    _hook_kill(probe)
-
-
-def _hook_kill(probe: Probe) -> None:
-    """A job may also end a worker by its pid, itself or through psutil. SIGKILL is left out: tests feign a crash so."""
-
-    def note_signal(pid: int, number: int) -> None:
-        # An engine also signals workers that are dying already; its own hooks tell those apart.
-        is_engine = probe.places.owner(sys._getframe(3).f_code) == ENGINE
-        if number == _SIGTERM and pid > 0 and pid != probe.hello.pid and not is_engine:
-            probe.send(ChildEnding(perf_counter(), pid))
-
-    def around_kill(kill: Function) -> Function:
-        def noted_kill(*args: Any, **kwargs: Any) -> None:
-            kill(*args, **kwargs)
-            probe.guard("process end", note_signal, *args)
-
-        return noted_kill
-
-    probe.patches.wrap_builtin([sys.modules[os.name], sys.modules["os"]], "kill", around_kill)
 
 
 def hook_popen(probe: Probe, module: ModuleType) -> None:
