@@ -1,5 +1,7 @@
 """What a cluster tells of the time before the watch."""
 
+import pytest
+
 from diagnose.collectors.probe.engines.distributed.departures import events_in
 from tests.support.cluster import attach, cluster_in
 
@@ -24,6 +26,7 @@ def test_held_results_are_not_called_finished_tasks(tmp_path):
     assert any(spot.endswith("still held 1 result and 1 failed task.") for spot in result.json["blind_spots"])
 
 
+@pytest.mark.quick
 def test_a_worker_that_is_scaled_away_was_asked_to_leave_and_a_signalled_one_was_not():
     def was_asked(reason):
         (event,) = events_in("tcp://127.0.0.1:1", {"action": "closing-worker", "reason": reason})

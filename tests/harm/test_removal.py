@@ -12,7 +12,7 @@ def test_removed_probe_leaves_no_patch_or_thread(tmp_path):
     source = """
         import _thread, gc, multiprocessing.managers, multiprocessing.pool, multiprocessing.popen_fork, sys, time
         import concurrent.futures.process, concurrent.futures.thread, dask.multiprocessing, distributed, joblib
-        from diagnose.collectors import probe
+        from diagnose.collectors.probe import core as probe
         from diagnose.collectors.probe.loader import start_from_spool
 
         def state():

@@ -27,6 +27,9 @@ from .serialization.watcher import SerializationWatcher
 from .solvers import SolverWatcher
 from .wire import End, Hello, ProcessFacts, Record
 
+# One slot for the whole interpreter, since copies of this package may be loaded side by side.
+_SLOT = "_diagnose_probe"
+_live_sys = sys.modules["sys"]
 _NOTED_LIBRARIES = ("numpy", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
 _HELPER_PROGRAMS = ("resource_tracker import main", "forkserver import main")
 _STARTING_PROGRAMS = ("--multiprocessing-fork", "popen_loky", "forkserver import main")
@@ -214,3 +217,32 @@ class RunningProbe(Probe):
         self.watchers = []
         atexit.unregister(self.finish)
         self.pickle_observers.clear()
+
+
+def current() -> RunningProbe | None:
+    probe: RunningProbe | None = getattr(_live_sys, _SLOT, None)
+    return probe if probe is not None and probe.active else None
+
+
+def start(folder: str, late: bool = False) -> RunningProbe | None:
+    """Watch this process and write to `folder`. `late`: the process has been running for a while."""
+    sink = FileSink(folder)
+    return start_with(sink, late) if sink.exists() else None
+
+
+def start_with(sink: Sink, late: bool = True) -> RunningProbe | None:
+    """Watch this process, unless another probe does."""
+    if current() is not None:
+        return None
+    probe = RunningProbe(sink)
+    setattr(_live_sys, _SLOT, probe)
+    probe.install(late)
+    return probe
+
+
+def stop() -> None:
+    """Write what is left, and take out every hook."""
+    probe = current()
+    if probe is not None:
+        probe.uninstall()
+    vars(_live_sys).pop(_SLOT, None)

@@ -38,7 +38,7 @@ class PrivateImporter:
         self._ours: dict[str, Any] = {}
         self._copies = _first_copies()
 
-    def load(self, name: str = PACKAGE) -> "Any":
+    def load(self, name: str) -> "Any":
         if name in self._ours:
             return self._ours[name]
         parent, _, own_name = name.rpartition(".")
@@ -109,7 +109,7 @@ def start_from_spool(spool: str, late: bool = False) -> "Any":
         _imp._fix_co_filename(code, f"{FOLDER}/{file}")  # type: ignore[attr-defined, unused-ignore]
         return code
 
-    return PrivateImporter(_files_under(folder), code_of).load().start(spool, late)
+    return PrivateImporter(_files_under(folder), code_of).load(f"{PACKAGE}.core").start(spool, late)
 
 
 def _files_under(folder: str) -> "set[str]":

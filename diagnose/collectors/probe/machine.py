@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
+from typing import Literal
 
-from .wire import CoreLimit
+CoreLimit = Literal["affinity", "quota", "allocation"] | None
 
 _ALLOCATIONS = ("SLURM_CPUS_ON_NODE", "LSB_DJOB_NUMPROC", "NSLOTS", "PBS_NUM_PPN")
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")

@@ -7,11 +7,11 @@ from typing import Annotated, Literal
 from .loop_records import Line as Line
 from .loop_records import LoopRecord
 from .loop_records import Record as Record
+from .machine import CoreLimit
 from .structs import Meta, Struct
 
 ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
 ThreadRole = Literal["main", "feeder", "collector", "event-loop", "scheduler", "other"]
-CoreLimit = Literal["affinity", "quota", "allocation"] | None
 # Narrower than the recording's bounds, so that sums of corrupt figures still fit those.
 Amount = Annotated[float, Meta(ge=0, le=1e15)]
 Index = Annotated[int, Meta(ge=0, le=10**16)]

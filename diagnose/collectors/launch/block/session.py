@@ -12,10 +12,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
-from diagnose.collectors import probe
 from diagnose.collectors.launch.block.children import reach_children
 from diagnose.collectors.launch.block.request import RESULT, Cell, Request, RunningCluster
 from diagnose.collectors.launch.spool import Spool
+from diagnose.collectors.probe import core as probe
 from diagnose.collectors.probe.engines.distributed.notices import credentials
 from diagnose.collectors.probe.loader import start_from_spool
 from diagnose.errors import DiagnoseError

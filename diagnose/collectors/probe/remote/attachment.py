@@ -10,9 +10,8 @@ import zlib
 from collections.abc import Callable
 from typing import Any
 
-from .. import current, start_with, stop
 from ..clock import unix_time
-from ..core import RunningProbe
+from ..core import RunningProbe, current, start_with, stop
 from ..machine import host_name
 from ..output.listeners import Listener
 from ..output.sinks import Sink
