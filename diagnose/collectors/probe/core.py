@@ -20,7 +20,7 @@ from .inspection.atomic import is_free_threaded
 from .interrupts import raise_if_from_handler
 from .loops.reader import LoopReader
 from .output.listeners import Listener
-from .output.sinks import to_line
+from .output.sinks import FileSink, Sink, to_line
 from .sampling.sampler import Sampler
 from .sampling.thread import SamplerThread
 from .serialization.watcher import SerializationWatcher
