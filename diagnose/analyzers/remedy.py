@@ -37,3 +37,5 @@ class Remedy:
     """The call at `place`, as the recording names it."""
     setting: str = ""
     """The option or variable to change, where the action leaves that open."""
+    subject: str = ""
+    """The user's own name for what it concerns: the variable to send once, the function to cache."""

@@ -29,6 +29,7 @@ def thin(run: Run) -> Run:
     whole = Side([analyze(run)])
     steps: list[list[Callable[[Run], None]]] = [
         [_drop_times],
+        [_drop_excerpts],
         [partial(shrinking.widen_buckets, most=count) for count in (16, 48, 128)],
         [_drop_tiny_samples],
         [_shorten_stacks],
@@ -73,6 +74,10 @@ def _drop_times(run: Run) -> None:
     for worker in run.workers:
         for sample in worker.samples:
             sample.when = sample.evidence = None
+
+
+def _drop_excerpts(run: Run) -> None:
+    run.excerpts = {}
 
 
 def _drop_tiny_samples(run: Run) -> None:

@@ -282,6 +282,8 @@ class Run(Struct, omit_defaults=True):
     events: list[Event] = []
     loops: LoopFacts = field(default_factory=LoopFacts)
     sources: dict[str, dict[int, SourceLine]] = {}
+    excerpts: dict[str, str] = {}
+    """By file, the user's code around `sources`: valid Python at its true line numbers, with the rest left out."""
     gaps: list[Gap] = []
 
 

@@ -40,9 +40,9 @@ def mask_command(argv: list[str]) -> list[str]:
     masked = []
     for previous, argument in zip(["", *argv], argv, strict=False):
         setting = _WHOLE_SETTING.match(argument)
-        if re.fullmatch(r"--?[\w.-]+", previous) and _is_secret(previous) and not argument.startswith("--"):
+        if re.fullmatch(r"--?[\w.-]+", previous) and is_secret(previous) and not argument.startswith("--"):
             masked.append(MASK)
-        elif setting and _is_secret(setting["name"]):
+        elif setting and is_secret(setting["name"]):
             masked.append(f"{setting['name']}={MASK}")
         else:
             masked.append(_mask_settings(mask(argument)))
@@ -64,11 +64,11 @@ def _hide_values(pattern: re.Pattern[str], text: str) -> str:
     position = 0
     while found := pattern.search(text, position):
         position = found.start("value")
-        if _is_secret(found["name"]):
+        if is_secret(found["name"]):
             text = text[:position] + MASK + text[found.end("value") :]
     return text
 
 
-def _is_secret(name: str) -> bool:
+def is_secret(name: str) -> bool:
     name = name.lower()
     return bool(_SECRET_WORDS.search(name)) and not _HOLDS_NO_SECRET.search(name)

@@ -139,9 +139,9 @@ class Assembler:
             amend(run)
         placed: list[Submission | Payload | TaskGroup] = [*run.submissions, *run.payloads, *run.groups]
         sites = [entry.place for entry in placed if entry.place]
-        run.sources = self._sources.cite(
-            [*(place for place in run.frames if place.user), *sites, *self._loops.places()]
-        )
+        cited = [*sites, *(place for place in run.frames if place.user), *self._loops.places()]
+        run.sources = self._sources.cite(cited)
+        run.excerpts = self._sources.excerpts(cited)
         return run
 
     def _events_of(self, run: Run) -> list[Event]:

@@ -2,16 +2,17 @@
 
 import ast
 import tokenize
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
+from diagnose.collectors.excerpts import excerpt, parse
 from diagnose.recording.model import SourceLine
 from diagnose.recording.place import Place
 from diagnose.recording.secrets import mask
 
 MAX_FILE_BYTES = 2_000_000
 MAX_LINE_CHARACTERS = 200
+MAX_EXCERPT_CHARACTERS = 400_000  # Of all files together.
 NAMELESS_FILE = "<dynamic-code>"
 """What cloudpickle calls the file of a function that it sends by value."""
 
@@ -19,6 +20,8 @@ NAMELESS_FILE = "<dynamic-code>"
 class Sources:
     def __init__(self) -> None:
         self._files: dict[str, list[str]] = {}
+        self._trees: dict[str, ast.Module | None] = {}
+        self._excerpts: dict[str, tuple[set[int], str]] = {}
         self._parsed: dict[str, list[ast.AST]] = {}
 
     def read(self, file: str) -> list[str]:
@@ -37,6 +40,20 @@ class Sources:
                 cited.setdefault(file, {})[number] = SourceLine(mask(text[:2000])[:MAX_LINE_CHARACTERS], block_end)
         return cited
 
+    def excerpts(self, places: Iterable[Place]) -> dict[str, str]:
+        """The user's code around `places`. If there is too much, the files that come first are kept."""
+        lines_by_file: dict[str, set[int]] = {}
+        for place in places:
+            if place.user:
+                lines_by_file.setdefault(place.file, set()).add(place.line)
+        kept = {}
+        room = MAX_EXCERPT_CHARACTERS
+        for file, lines in lines_by_file.items():
+            if 0 < len(text := self._excerpt(file, lines)) <= room:
+                kept[file] = text
+                room -= len(text)
+        return kept
+
     def locate(self, place: Place) -> Place:
         """Gives a function that was sent by value its file back: the one that has that function at that line."""
         if place.file != NAMELESS_FILE:
@@ -53,14 +70,22 @@ class Sources:
     def _block_ends(self, file: str) -> dict[int, int]:
         return {node.lineno: node.end_lineno or 0 for node in self._nodes(file) if isinstance(node, ast.With)}
 
+    def _excerpt(self, file: str, lines: set[int]) -> str:
+        # A live view builds the run again and again.
+        if file not in self._excerpts or self._excerpts[file][0] != lines:
+            tree = self._tree(file)
+            self._excerpts[file] = lines, excerpt("".join(self.read(file)), tree, lines) if tree else ""
+        return self._excerpts[file][1]
+
+    def _tree(self, file: str) -> ast.Module | None:
+        if file not in self._trees:
+            self._trees[file] = parse("".join(self.read(file)))
+        return self._trees[file]
+
     def _nodes(self, file: str) -> list[ast.AST]:
         if file not in self._parsed:
-            try:
-                with warnings.catch_warnings():
-                    warnings.simplefilter("ignore")
-                    nodes = list(ast.walk(ast.parse("".join(self._files[file]))))
-            except (SyntaxError, ValueError, RecursionError):
-                nodes = []
+            tree = self._tree(file)
+            nodes = ast.walk(tree) if tree else []
             self._parsed[file] = [node for node in nodes if isinstance(node, ast.With | ast.FunctionDef | ast.Lambda)]
         return self._parsed[file]
 

@@ -33,7 +33,8 @@ class BlockAssembler(Assembler):
     def build(self, job: Job, host: Host, root_pid: int | None) -> Run:
         run: Run = _map_places(super().build(job, host, root_pid), self._as_the_user_knows_it)
         sources = {self._name_of(file): lines for file, lines in run.sources.items() if not self._is_ours(file)}
-        return replace(run, sources=sources)
+        excerpts = {self._name_of(file): text for file, text in run.excerpts.items() if not self._is_ours(file)}
+        return replace(run, sources=sources, excerpts=excerpts)
 
     def _as_the_user_knows_it(self, place: Place) -> Place:
         if not place.user or self._is_ours(place.file):
