@@ -20,11 +20,53 @@ Scalar = str | Integer | float | bool | None
 Clock = Annotated[float, Meta(ge=-1e12, le=1e12)]
 ByPhase = Annotated[list[Clock], Meta(min_length=6, max_length=6)]
 
+MAX_LAYERS_PER_CALL = 20_000
+"""Each delayed call is a layer. Past this many from one line, their tasks are matched by name."""
+
+
+class Part(Struct, array_like=True):
+    """What one layer of a graph did in a task."""
+
+    token: Integer
+    piece: Integer
+    """A checksum of the step's key without the token."""
+    seconds: Amount
+    bytes: Index | None
+    rows: Index | None
+
 
 class Key(Struct, array_like=True):
     checksum: Integer
     needs: list[Integer] = []
     steps: list[tuple[Integer, Amount]] = []
+    parts: list[Part] = []
+
+
+class BuiltLayer(Struct, array_like=True):
+    token: Integer
+    kind: str
+    inputs: list[Integer]
+
+
+class BuiltLayers(Struct, array_like=True):
+    """Layers that one call of the user's added to a graph."""
+
+    site: Integer
+    place: Line
+    call: str
+    facts: dict[str, Scalar]
+    layers: list[BuiltLayer]
+
+
+class DerivedLayer(Struct, array_like=True):
+    """A layer that the optimizer made of another."""
+
+    token: Integer
+    source: Integer
+    kind: str
+    """Empty if it is the source's."""
+    inputs: list[Integer]
+    is_selection: bool
 
 
 class StackSample(Struct, array_like=True):
@@ -161,6 +203,8 @@ class Window(TrafficSums, kw_only=True, tag="window"):
     """Dask's `async def` tasks, as if each that runs had a thread."""
     allowance: Allowance | None = None
     dask_schedulers: list[DaskSchedulerWindow] = []
+    built_layers: list[BuiltLayers] = []
+    derived_layers: list[DerivedLayer] = []
     gauges: dict[str, Amount] = {}
     process: ProcessFacts | None = None
 

@@ -115,7 +115,7 @@ class TaskTotals:
         needs: defaultdict[str, set[str]] = defaultdict(set)
         tasks = []
         for task, weight in sorted(weighted, key=lambda pair: pair[0].start):
-            key, inputs, steps = astuple(task.key) if task.key else (None, [], [])
+            key, inputs, steps = astuple(task.key)[:3] if task.key else (None, [], [])
             needs[task.name].update(makers[need] for need in inputs if need in makers)
             if task.owner in workers and task.start <= wall_s:
                 group, worker, end = indexes[task.name], workers[task.owner], min(task.end, wall_s)
