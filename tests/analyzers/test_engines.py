@@ -36,7 +36,7 @@ def test_no_string_outside_the_profiles_names_an_engine_or_one_of_its_calls():
         for path in paths
     }
 
-    assert {path.parent.name for path, texts in naming.items() if texts} == {"profiles"}
+    assert {path.parent.name for path, texts in naming.items() if texts} == {"profiles", "forks"}
 
 
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)

@@ -1,8 +1,9 @@
 """The only part of the analyzers that names an engine. The rest asks here."""
 
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
 from diagnose.analyzers.engines import profiles
 from diagnose.analyzers.engines.profile import Api, Profile
@@ -12,13 +13,22 @@ from diagnose.recording.place import Place
 
 @cache
 def all_profiles() -> list[Profile]:
-    names = [module.name for module in iter_modules(profiles.__path__) if not module.name.startswith("_")]
-    found: list[Profile] = [import_module(f"{profiles.__name__}.{name}").PROFILE for name in names]
+    modules = walk_packages(profiles.__path__, f"{profiles.__name__}.")
+    names = [module.name for module in modules if not module.ispkg and "._" not in module.name]
+    found: list[Profile] = [import_module(name).PROFILE for name in names]
     return sorted(found, key=lambda profile: profile.order)
 
 
 def profile_of(engine: str) -> Profile:
     return next((profile for profile in all_profiles() if profile.name == engine), Profile(name=engine))
+
+
+def profile_in_use(engine: str, apis: set[str]) -> Profile:
+    """The words of the library whose `apis` gave the engine its work, if there is one in between."""
+    for profile in all_profiles():
+        if engine in profile.runs_on and not apis.isdisjoint(profile.apis):
+            return replace(profile, name=engine)
+    return profile_of(engine)
 
 
 def api_of(name: str) -> Api:

@@ -31,6 +31,8 @@ class Layout:
 class Profile:
     name: str
     """As in `Worker.engine`."""
+    runs_on: tuple[str, ...] = ()
+    """For a library with no workers of its own: the engines that it hands its work to."""
     packages: tuple[str, ...] = ()
     """Installed packages that are the engine's code, not the job's."""
     stdlib_folders: tuple[str, ...] = ()

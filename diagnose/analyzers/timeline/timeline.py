@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from diagnose.analyzers.engines import profile_of
+from diagnose.analyzers.engines import profile_in_use, profile_of
 from diagnose.analyzers.engines.profile import Profile
 from diagnose.analyzers.timeline.series import Array, bucket_count, summed
 from diagnose.analyzers.timeline.totals import Totals
@@ -187,7 +187,8 @@ class Timeline:
     def engine(self) -> Profile:
         """The engine whose workers lived longest."""
         lives = Totals.of((worker.engine, (worker.end - worker.start) * worker.threads) for worker in self.run.workers)
-        return profile_of(max(lives, key=lambda engine: lives[engine], default=""))
+        apis = {entry.api for entry in self.submissions if entry.place == self.main_place}
+        return profile_in_use(max(lives, key=lambda engine: lives[engine], default=""), apis)
 
     @cached_property
     def uses_threads(self) -> bool:

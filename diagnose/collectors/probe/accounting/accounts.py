@@ -39,6 +39,7 @@ class Account:
         "native_id",
         "phase",
         "role",
+        "sends",
         "serves",
         "since",
         "spent",
@@ -74,6 +75,8 @@ class Account:
         self.ticket: Any = None
         """What marks the result of the pool task that is running."""
         self.submitting = False
+        self.sends: tuple[str, str | None] | None = None
+        """Set while an engine puts its own messages on a queue: their kind of payload, and their task."""
         self.serves = False
         """A thread of a manager: its replies are counted by those who asked."""
         self.flow: Any = None

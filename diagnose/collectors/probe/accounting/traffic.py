@@ -54,8 +54,8 @@ class Traffic:
         self.last_site = NOWHERE
         self.executor_size = 0
         self.task_sites: dict[str, Site] = {}
-        self.message_sites: dict[int, Site] = {}
-        """Lines that put an object on a queue, by its id, until a feeder thread pickles it."""
+        self.queued: dict[int, tuple[Site, str, str | None]] = {}
+        """The line, kind and task of each object on a queue, by its id, until a feeder thread pickles it."""
 
     def caller(self) -> Site:
         return self._places.site(sys._getframe(2))

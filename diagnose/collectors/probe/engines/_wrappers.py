@@ -9,11 +9,13 @@ from typing import Any
 
 from ..context import Probe
 from ..inspection.sizes import type_name
+from ..wire import ThreadRole
 
 Function = Callable[..., Any]
 
 _FUNCTION = type(lambda: 0)
 _METHOD = type((lambda: 0).__get__(0))
+_POOL_MODULES = ("multiprocessing.pool", "multiprocess.pool", "billiard.pool")
 _JOBLIB_WRAPPERS = {"_TracebackCapturingWrapper": "func", "_FuncWrapper": "function", "SafeFunction": "func"}
 
 
@@ -22,14 +24,20 @@ def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
     kind = type(function)
     if kind is _FUNCTION:
         name = function.__name__
-        if name in ("mapstar", "starmapstar") and function.__module__ == "multiprocessing.pool":
+        if name in ("mapstar", "starmapstar") and function.__module__ in _POOL_MODULES:
             return name_of(args[0][0])[0], len(args[0][1])
         if name == "_wrap_func_call" and args:  # joblib 1.3.0's wrapper.
             return name_of(args[0])
+        if name == "<lambda>" and function.__module__ == "pathos.helpers.mp_helper":
+            return name_of(function.__closure__[0].cell_contents)
+        if name == "_write_generator_to_queue" and len(args) == 3:  # Hugging Face's datasets.
+            return name_of(args[2].get("function", args[1]))
         return name, 1
     if kind is partial:
         if name_of(function.func)[0] == "_process_chunk":
             return name_of(function.args[0])[0], len(args[0]) if args and type(args[0]) is tuple else 1
+        if type(function.func) is type(len):  # `asyncio.to_thread` binds the function to `Context.run`.
+            return name_of(function.func, function.args)
         return name_of(function.func)
     if kind is _METHOD:
         return name_of(function.__func__)
@@ -65,6 +73,31 @@ def preceded_by(probe: Probe, part: str, action: Function) -> Function:
         return original(owner, *args, **kwargs)
 
     return preceded
+
+
+def taking_role(probe: Probe, role: ThreadRole) -> Function:
+    """For the function that one of an engine's own threads runs."""
+
+    def serve(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        probe.local.account.role = role
+        return original(*args, **kwargs)
+
+    return serve
+
+
+def sending(probe: Probe, kind: str) -> Function:
+    """What the function puts on a queue is the engine's own message: a "task", or the "result" of the last one."""
+
+    def send(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        task = account.last_ended[0] if kind == "result" else None
+        before, account.sends = account.sends, (kind, task)
+        try:
+            return original(*args, **kwargs)
+        finally:
+            account.sends = before
+
+    return send
 
 
 def submitting(probe: Probe, api: str, read_call: Function | None = None, starts: bool = False) -> Function:

@@ -19,7 +19,11 @@ MAX_STACKS = 10_000
 MAX_DEPTH = 96
 
 _STDLIB = os.__file__.replace("\\", "/").rpartition("/")[0] + "/"
-ENGINE_FOLDERS = ("click/", "dask/", "distributed/", "joblib/", "loky/", "tornado/", "cloudpickle/", "toolz/", "zict/")
+ENGINE_FOLDERS = (
+    *("click/", "dask/", "distributed/", "joblib/", "loky/", "tornado/", "cloudpickle/", "toolz/", "zict/"),
+    *("multiprocess/", "dill/", "pathos/", "p_tqdm/", "datasets/", "billiard/", "mpire/", "torch/utils/data/"),
+)
+_FORKS = ("multiprocess", "billiard")
 ENGINE_COMMANDS = ("/bin/dask", "/bin/dask-worker", "/bin/dask-scheduler")
 
 
@@ -32,12 +36,19 @@ def short_name(file: str) -> str:
     return file.removeprefix(_STDLIB)
 
 
+def rule_name(file: str) -> str:
+    """As `short_name`. The forks of multiprocessing keep its files and functions, so they go by its name."""
+    short = short_name(file)
+    package, _, rest = short.partition("/")
+    return f"multiprocessing/{rest}" if package in _FORKS else short
+
+
 def _owner_of(code: CodeType) -> int:
     file = code.co_filename.replace("\\", "/")
     short = short_name(file)
     if is_ours(code):
         return PROBE
-    if short == "multiprocessing/process.py" and code.co_name == "_bootstrap":
+    if rule_name(file) == "multiprocessing/process.py" and code.co_name == "_bootstrap":
         return ROOT
     if file.startswith(("<frozen", "<string>")) or short.startswith(ENGINE_FOLDERS) or file == _STDLIB + short:
         return ENGINE

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from opcode import opname
 from types import CodeType
 
-from .places import short_name
+from .places import rule_name
 
 # Each purpose lists files, with the functions that count (none: all).
 _PURPOSES = {
@@ -20,6 +20,8 @@ _PURPOSES = {
         "concurrent/futures/process.py": "_python_exit",
         "joblib/externals/loky/process_executor.py": "_python_exit",
         "joblib/parallel.py": "_initialize_backend _terminate_and_reset",
+        "mpire/pool.py": "_start_workers stop_and_join terminate",
+        "torch/utils/data/dataloader.py": "_get_iterator _shutdown_workers",
         "distributed/deploy/local.py": "__init__",
         "distributed/deploy/spec.py": "__init__ close",
         "distributed/deploy/cluster.py": "__exit__ close wait_for_workers",
@@ -46,6 +48,9 @@ _PURPOSES = {
         "concurrent/futures/_base.py": "result exception wait as_completed result_iterator __exit__",
         "concurrent/futures/thread.py": "shutdown _python_exit",
         "concurrent/futures/process.py": "shutdown",
+        "mpire/async_result.py": "get wait next",
+        "mpire/comms.py": "wait_for_all_results_received wait_until_progress_bar_is_complete",
+        "datasets/utils/py_utils.py": "iflatmap_unordered",
         "distributed/utils.py": "sync",
         "distributed/client.py": "__next__",
         "distributed/queues.py": "get",
@@ -56,6 +61,7 @@ _PURPOSES = {
     "serialize": {
         "pickle.py": "",
         "cloudpickle/cloudpickle.py": "",
+        "dill/_dill.py": "",
         "dask/tokenize.py": "tokenize",
         "joblib/numpy_pickle.py": "dump load",
     },
@@ -94,7 +100,7 @@ def purpose_of(frames: Iterable[tuple[str, int, str, bool]]) -> str:
     for file, _, function, user in frames:
         if user or purpose == "startup":
             break
-        short = short_name(file)
+        short = rule_name(file)
         purpose = _RULES.get((short, function)) or _RULES.get((short, "")) or purpose
     return purpose
 

@@ -24,6 +24,10 @@ def type_name(value: object) -> str:
     return str(_type_name(type(value)))
 
 
+def type_module(value: object) -> str:
+    return str(_type_module(type(value)))
+
+
 def _array_fact(value: object, fact: str) -> Any:
     ndarray = getattr(sys.modules.get("numpy"), "ndarray", None)
     return vars(ndarray)[fact].__get__(value) if ndarray and issubclass(type(value), ndarray) else None
@@ -116,12 +120,12 @@ def describe(message: object) -> tuple[int, Subject]:
     """The id of the object that makes `message` big, beneath the engine's wrapping, and facts about it."""
     survey, subject = _Survey(), message
     for _ in range(_MAX_DEPTH):
-        if str(_type_module(type(subject))).partition(".")[0].lstrip("_") not in _WRAPPER_MODULES:
+        if type_module(subject).partition(".")[0].lstrip("_") not in _WRAPPER_MODULES:
             break
         part = survey.heaviest(subject)[1]
         length = _length(subject)
         is_data = length is not None and (length > 32 or survey.size(part) < 0.02 * survey.size(subject))
-        is_graph = str(_type_module(type(part))).startswith(("dask", "joblib"))
+        is_graph = type_module(part).startswith(("dask", "joblib"))
         if part is None or survey.size(part) < 256 or (is_data and not is_graph):
             break
         subject = part

@@ -1,14 +1,21 @@
 """The standard library's `multiprocessing`. The process pools of other engines are built on it."""
 
+from .._wrappers import Function
 from . import pickling, pools, processes, queues
 
-HOOKS = {
-    "multiprocessing.process": processes.hook_process,
-    "multiprocessing.popen_fork": processes.hook_popen,
-    "multiprocessing.popen_forkserver": processes.hook_popen,
-    "multiprocessing.reduction": pickling.hook_reduction,
-    "multiprocessing.connection": queues.hook_connection,
-    "multiprocessing.queues": queues.hook_queues,
-    "multiprocessing.managers": queues.hook_managers,
-    "multiprocessing.pool": pools.hook_pool,
-}
+
+def hooks_for(package: str) -> dict[str, Function]:
+    """For `multiprocessing`, or a fork that has the same modules."""
+    return {
+        f"{package}.process": processes.hook_process,
+        f"{package}.popen_fork": processes.hook_popen,
+        f"{package}.popen_forkserver": processes.hook_popen,
+        f"{package}.reduction": pickling.hook_reduction,
+        f"{package}.connection": queues.hook_connection,
+        f"{package}.queues": queues.hook_queues,
+        f"{package}.managers": queues.hook_managers,
+        f"{package}.pool": pools.hook_pool,
+    }
+
+
+HOOKS = hooks_for("multiprocessing")

@@ -17,26 +17,36 @@ from .fast_path import TINY_BYTES, TINY_S
 _BUFFERS = (bytes, memoryview)
 
 
-def hook_reduction(probe: Probe, module: ModuleType) -> None:
+def hook_dump(probe: Probe, module: ModuleType) -> None:
+    """What a new process is started with."""
+
     def measured_dump(dump: Function, obj: Any, file: Any, /, *args: Any, **kwargs: Any) -> Any:
         began = perf_counter()
         result = dump(obj, file, *args, **kwargs)
         probe.guard("payloads", _note_start, probe, obj, file, perf_counter() - began)
         return result
 
-    probe.patches.wrap(module.ForkingPickler, "dumps", fast_path.quick_dumps(probe, dumps_hook(probe, 1), _note_result))
     probe.patches.wrap(module, "dump", measured_dump)
-    for name in ("multiprocessing.connection", "multiprocessing.queues"):
-        probe.when_imported(name, lambda user: _hook_loads(probe, user))
 
 
-def _hook_loads(probe: Probe, module: ModuleType) -> None:
-    """`ForkingPickler.loads` is pickle's own builtin, so the module's private name for the class gets a subclass."""
-    pickler = module._ForkingPickler
+def hook_reduction(probe: Probe, module: ModuleType) -> None:
+    dumps = dumps_hook(probe, 1)
+    # dill is never quick enough for the short cut.
+    if module.__package__ == "multiprocessing":
+        dumps = fast_path.quick_dumps(probe, dumps, _note_result)
+    probe.patches.wrap(module.ForkingPickler, "dumps", dumps)
+    hook_dump(probe, module)
+    for name in ("connection", "queues"):
+        probe.when_imported(f"{module.__package__}.{name}", lambda user: hook_loads(probe, user, "_ForkingPickler"))
+
+
+def hook_loads(probe: Probe, module: ModuleType, name: str) -> None:
+    """`ForkingPickler.loads` is pickle's own builtin, so the module's own name for the class gets a subclass."""
+    pickler = getattr(module, name)
     if isinstance(pickler, type):
         loads = _timed_loads(probe, pickler)
         timed = type(pickler.__name__, (pickler,), {"loads": staticmethod(loads), "__module__": pickler.__module__})
-        probe.patches.replace(module, "_ForkingPickler", timed)
+        probe.patches.replace(module, name, timed)
 
 
 def _note_start(probe: Probe, process: Any, file: Any, seconds: float) -> None:
@@ -62,10 +72,14 @@ def _timed_loads(probe: Probe, pickler: Any) -> Function:
     return loads
 
 
-def dumps_hook(probe: Probe, position: int) -> Function:
+def dumps_hook(probe: Probe, position: int, unwrap: Function | None = None) -> Function:
+    """`unwrap` turns a message of the engine's into the form that the standard library's `Pool` gives it."""
+
     def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
         account = probe.local.account
         message = args[position] if len(args) > position else None
+        if unwrap is not None:
+            message = probe.guard("payloads", unwrap, message)
         task, previous = account.task, account.phase
         is_result = account.in_pool and account.ticket is not None and _is_result(message, account.ticket)
         if is_result:
@@ -139,16 +153,21 @@ def _note_message(probe: Probe, account: Account, message: Any, size: int, secon
             return  # Dask pickled it already, and that was counted.
     else:
         if message is not None and not account.serves:
-            site = traffic.message_sites.pop(id(message), None)
-            if site is None:
-                site = traffic.caller()
-                if site[0] is not None and account.engine is None and not account.submitting:
-                    traffic.submitted(site, "send", (), 1)
-            if site[0] is not None or size >= LARGE_BYTES:
-                traffic.sent(site, "message", None, message, size, seconds)
+            _note_item(probe, account, message, size, seconds)
         return
     if _added_to_last_flow(account, task, size, seconds):
         fast_path.offer_task(account, message, size, seconds)
         return
     flow = traffic.sent(traffic.task_sites.get(task, traffic.last_site), "task", task, message, size, seconds)
     _remember(account, flow, task)
+
+
+def _note_item(probe: Probe, account: Account, item: Any, size: int, seconds: float) -> None:
+    """What goes through a queue or a pipe that is no pool's."""
+    traffic = probe.traffic
+    queued = traffic.queued.pop(id(item), None)
+    site, kind, task = queued or (traffic.caller(), "message", None)
+    if not queued and site[0] is not None and account.engine is None and not account.submitting:
+        traffic.submitted(site, "send", (), 1)
+    if site[0] is not None or kind != "message" or size >= LARGE_BYTES:
+        traffic.sent(site, kind, task, item, size, seconds)

@@ -31,6 +31,11 @@ def hook_pool(probe: Probe, module: ModuleType) -> None:
     wrap, pool = probe.patches.wrap, module.Pool
     wrap(module, "worker", pool_worker)
     wrap(pool, "_setup_queues", setup_queues)
+    hook_calls(probe, pool)
+
+
+def hook_calls(probe: Probe, pool: Any) -> None:
+    wrap = probe.patches.wrap
     wrap(pool, "__init__", submitting(probe, "Pool", starts=True))
     wrap(pool, "_map_async", submitting(probe, "Pool.map", many_calls))
     wrap(pool, "imap", submitting(probe, "Pool.imap", many_calls))

@@ -10,16 +10,25 @@ from typing import Any
 from ...accounting.accounts import STARTUP, WAIT, WORK
 from ...accounting.tasks import Tally
 from ...context import Probe
-from ...inspection.sizes import type_name
+from ...inspection.sizes import type_module, type_name
 from ...wire import ChildEnding, ChildExit, ProcessRole, Role
 from .._wrappers import Function, name_of, preceded_by, submitting
 
 _POOL_ENGINES = {
     "multiprocessing.pool": "multiprocessing",
+    "multiprocess.pool": "multiprocess",
+    "billiard.pool": "billiard",
     "concurrent.futures.process": "futures",
     "joblib.externals.loky.process_executor": "joblib",
 }
-_SERVICES: dict[str, ProcessRole] = {"multiprocessing.managers": "manager", "distributed.process": "worker"}
+# Their queues also carry what is no task, so their own hooks say where a task begins and ends.
+_SELF_TIMED_ENGINES = {"mpire.worker": "mpire", "torch.utils.data._utils.worker": "pytorch"}
+_SERVICES: dict[str, ProcessRole] = {
+    "multiprocessing.managers": "manager",
+    "multiprocess.managers": "manager",
+    "billiard.managers": "manager",
+    "distributed.process": "worker",
+}
 
 
 def hook_process(probe: Probe, module: ModuleType) -> None:
@@ -27,15 +36,15 @@ def hook_process(probe: Probe, module: ModuleType) -> None:
     tidies_up_later = "_exit_function" not in module.BaseProcess._bootstrap.__code__.co_names
 
     def live(bootstrap: Function, process: Any, /, *args: Any, **kwargs: Any) -> Any:
-        probe.guard("process start", _begin, probe, process)
+        probe.guard("process start", _begin, probe, process, module.__package__)
         try:
             return bootstrap(process, *args, **kwargs)
         finally:
             account = probe.local.account
             if tidies_up_later and account.engine and not account.in_pool:
-                probe.guard("process end", _end_after_exit_handler, probe)
+                probe.guard("process end", _end_after_exit_handler, probe, module.__package__)
             else:
-                probe.guard("process end", _end, probe)
+                probe.guard("process end", end_process, probe)
 
     probe.patches.wrap(module.BaseProcess, "_bootstrap", live)
     probe.patches.wrap(module.BaseProcess, "start", submitting(probe, "Process", starts=True))
@@ -73,30 +82,35 @@ def _is_ready(descriptor: int) -> bool:
     return bool(poller.poll(0))
 
 
-def _end_after_exit_handler(probe: Probe) -> None:
+def _end_after_exit_handler(probe: Probe, package: str) -> None:
     def tidy_up_and_end(tidy_up: Function, /, *args: Any, **kwargs: Any) -> Any:
         try:
             return tidy_up(*args, **kwargs)
         finally:
-            probe.guard("process end", _end, probe)
+            probe.guard("process end", end_process, probe)
 
-    probe.when_imported(
-        "multiprocessing.util", lambda util: probe.patches.wrap(util, "_exit_function", tidy_up_and_end)
-    )
+    probe.when_imported(f"{package}.util", lambda util: probe.patches.wrap(util, "_exit_function", tidy_up_and_end))
 
 
-def _begin(probe: Probe, process: Any) -> None:
+def _home_of(process: Any, target: Any) -> str:
+    """The module of what the process runs."""
+    if type_name(target) in ("function", "method"):
+        return str(getattr(target, "__module__", ""))
+    return type_module(process if target is None else target)
+
+
+def _begin(probe: Probe, process: Any, package: str) -> None:
     account, target = probe.local.account, vars(process).get("_target")
-    home = getattr(target, "__module__", None) if type_name(target) in ("function", "method") else None
-    role = _SERVICES.get(home or "")
+    home = _home_of(process, target)
+    role = _SERVICES.get(home)
     if role:
         account.switch(WORK)
     else:
-        account.engine = _POOL_ENGINES.get(home or "", "multiprocessing")
+        account.engine = _POOL_ENGINES.get(home) or _SELF_TIMED_ENGINES.get(home) or package
         account.in_pool = home in _POOL_ENGINES
-        account.loops_on_queue = True
+        account.loops_on_queue = home not in _SELF_TIMED_ENGINES
         account.switch(STARTUP)
-        if not account.in_pool:
+        if account.loops_on_queue and not account.in_pool:
             account.begin_task(name_of(target)[0] if target else f"{type_name(process)}.run")
             account.ticket = "whole process"
         memory = probe.guard("tally", probe.open_tally)
@@ -105,7 +119,7 @@ def _begin(probe: Probe, process: Any) -> None:
     probe.send(Role(role or "worker", name, account.engine, start_method, account.task))
 
 
-def _end(probe: Probe) -> None:
+def end_process(probe: Probe) -> None:
     account = probe.local.account
     if account.ticket != "whole process" and perf_counter() - account.task_start < 0.002:
         account.task = None  # The last item was the signal to stop.

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from ...accounting.accounts import SEND, STARTUP, WAIT, WORK, Account
-from ...accounting.traffic import Site
+from ...accounting.traffic import NOWHERE, Site
 from ...context import Probe
 from ...hooking.trampolines import is_ours
 from ...inspection.sizes import type_name
@@ -19,15 +19,19 @@ _BLOCKING_METHODS = ("acquire", "wait", "join")
 
 def hook_queues(probe: Probe, module: ModuleType) -> None:
     def noted_put(put: Function, queue: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if not args or args[0] is None or probe.local.account.submitting:
+        account = probe.local.account
+        if args and account.sends:
+            site = NOWHERE if account.engine else probe.traffic.last_site
+            probe.guard("Queue.put", _note_queued, probe, args[0], site, *account.sends)
+        if not args or args[0] is None or account.submitting or account.sends:
             return put(queue, *args, **kwargs)
-        site = probe.guard("Queue.put", _note_sender, probe, args[0])
+        sender = probe.guard("Queue.put", _note_sender, probe, args[0])
         result = put(queue, *args, **kwargs)
-        if site is not None:
-            probe.guard("Queue.put", probe.traffic.submitted, site, "Queue.put", (), 1)
+        if sender is not None:
+            probe.guard("Queue.put", probe.traffic.submitted, sender, "Queue.put", (), 1)
         return result
 
-    probe.patches.wrap(module.SimpleQueue, "get", quick_get(probe, _get_hook(probe), _take))
+    probe.patches.wrap(module.SimpleQueue, "get", quick_get(probe, _get_hook(probe), take_item))
     probe.patches.wrap(module.Queue, "get", _get_hook(probe))
     probe.patches.wrap(module.Queue, "put", noted_put)
     probe.patches.wrap(module.JoinableQueue, "put", noted_put)
@@ -90,15 +94,19 @@ def _note_round_trip(probe: Probe, proxy: Any, method: str, seconds: float) -> N
 
 
 def _note_sender(probe: Probe, item: object) -> Site | None:
-    """A feeder thread pickles the item later, when this line is no longer on any stack."""
-    traffic = probe.traffic
-    site = traffic.caller()
+    site = probe.traffic.caller()
     if site[0] is None:
         return None
-    if len(traffic.message_sites) > 10_000:
-        traffic.message_sites.clear()
-    traffic.message_sites[id(item)] = site
+    _note_queued(probe, item, site, "message", None)
     return site
+
+
+def _note_queued(probe: Probe, item: object, site: Site, kind: str, task: str | None) -> None:
+    """A feeder thread pickles the item later, when its line is no longer on any stack."""
+    queued = probe.traffic.queued
+    if len(queued) > 10_000:
+        queued.clear()
+    queued[id(item)] = site, kind, task
 
 
 def _get_hook(probe: Probe, is_pipe: bool = False) -> Function:
@@ -124,7 +132,7 @@ def _get_hook(probe: Probe, is_pipe: bool = False) -> Function:
             return item
         finally:
             try:
-                _take(account, item)
+                take_item(account, item)
             except Exception as error:
                 probe.note_fault("task names", error)
 
@@ -139,7 +147,7 @@ def _leave_task(account: Account) -> None:
         account.tally.store(account)
 
 
-def _take(account: Account, item: Any) -> None:
+def take_item(account: Account, item: Any) -> None:
     if item is None:
         if not account.in_pool:
             account.switch(WORK)

@@ -1,0 +1,1 @@
+"""The forks of `multiprocessing`, and the libraries that are built on them."""
