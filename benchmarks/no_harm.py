@@ -3,10 +3,12 @@
     python benchmarks/no_harm.py --python python3.13 fork spawn forkserver futures
     python benchmarks/no_harm.py --joblib-source JOBLIB --distributed-source DISTRIBUTED joblib distributed
     python benchmarks/no_harm.py --python ENVIRONMENT/bin/python numpy scipy pandas sklearn
+    python benchmarks/no_harm.py --mpire-source MPIRE multiprocess mpire
 
 The first line needs an interpreter that has CPython's `test` package. The second needs the source tree of the
 installed release, since wheels leave out the tests or their configuration. The third needs those four libraries,
-pytest and hypothesis. Exits with 1 on any difference.
+pytest and hypothesis. The fourth needs both what the first and what the second does.
+Exits with 1 on any difference.
 """
 
 import argparse
@@ -48,6 +50,13 @@ INSTALLED_SLICES = {
     "pandas": "tests.copy_view tests.frame.test_query_eval tests.computation.test_eval tests.groupby.test_apply",
     "sklearn": "linear_model.tests.test_logistic linear_model.tests.test_sag cluster.tests.test_k_means "
     "mixture impute.tests.test_impute tests.test_base tests.test_config utils.tests.test_parallel",
+    # Each start method runs the same tests.
+    "multiprocess": "tests.test_multiprocessing_fork",
+}
+SOURCE_PATHS = {
+    "joblib": ["joblib"],
+    "distributed": [f"distributed/{path}" for path in DISTRIBUTED_SLICE],
+    "mpire": ["tests"],
 }
 
 
@@ -64,8 +73,7 @@ def command_of(suite: str, options: argparse.Namespace, results: Path) -> tuple[
     source = getattr(options, f"{suite}_source")
     if source is None:
         sys.exit(f"The {suite} suite needs --{suite}-source.")
-    paths = ["joblib"] if suite == "joblib" else [f"distributed/{path}" for path in DISTRIBUTED_SLICE]
-    return [*pytest, *paths], source
+    return [*pytest, *SOURCE_PATHS[suite]], source
 
 
 def run(suite: str, side: str, options: argparse.Namespace) -> dict[str, str]:
@@ -109,10 +117,10 @@ def compare(suite: str, options: argparse.Namespace) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="+", choices=[*CPYTHON, "joblib", "distributed", *INSTALLED_SLICES])
+    parser.add_argument("suites", nargs="+", choices=[*CPYTHON, *SOURCE_PATHS, *INSTALLED_SLICES])
     parser.add_argument("--python", default=sys.executable, help="the interpreter that runs the suites")
-    parser.add_argument("--joblib-source", type=Path)
-    parser.add_argument("--distributed-source", type=Path)
+    for suite in SOURCE_PATHS:
+        parser.add_argument(f"--{suite}-source", type=Path)
     parser.add_argument("--only", help="run only the tests of this name, to tell a flaky test from harm")
     parser.add_argument("--folder", type=Path, help="where logs, results and recordings go")
     parser.add_argument("--reuse", action="append", default=[], choices=["bare", "watched"], help="from --folder")
