@@ -8,6 +8,8 @@ from diagnose.collectors.assembly.totals.times import TimeTotals
 from diagnose.recording.model import ProcessRole, State, Thread, Worker
 
 MAX_OTHER_THREADS = 8
+_SIDE_BY_SIDE = 1.3  # Processes alive at once, on average. Steps that follow each other stay below this.
+_MOST_OF_THE_WORK = 2  # Times the CPU time of the threads that talk to them.
 
 
 def process_roles(
@@ -46,6 +48,7 @@ class Lanes:
             self._add_workers_of(stream)
         if not self._found:
             self._add_plain_threads()
+        self._add_unrecognized()
         self.workers = dict(sorted(self._found.items(), key=lambda item: item[1].start))
 
     def other_threads(self) -> list[Thread]:
@@ -78,6 +81,31 @@ class Lanes:
                 self._found.clear()
                 for thread in own:
                     self._add_lane(stream, thread, "threading").tasks = None
+
+    def _add_unrecognized(self) -> None:
+        """Child processes that do the work side by side, through a library that has no hooks."""
+        threads = list(self._found.values())
+        probed = {stream.process.pid for stream in self._streams}
+        children = {
+            stream: main
+            for stream in self._streams
+            if stream.process.parent_pid in probed and not stream.process.role and (main := stream.main_thread())
+        }
+        if not children or not all(worker.is_thread and worker.engine != "distributed" for worker in threads):
+            return
+        # Threads that run one script after another are the workers, and the scripts are their programs.
+        if threads and len(children) > len(threads):
+            return
+        mains = children.values()
+        span_s = max(main.end for main in mains) - min(main.start for main in mains)
+        is_parallel = sum(main.end - main.start for main in mains) > _SIDE_BY_SIDE * span_s
+        threads_cpu_s = sum(worker.cpu_s or 0.0 for worker in threads)
+        has_lanes = any(thread.engine for stream in children for thread in stream.threads.values())
+        if is_parallel and not has_lanes and sum(main.cpu_s for main in mains) > _MOST_OF_THE_WORK * threads_cpu_s:
+            self._found.clear()
+            for stream, main in children.items():
+                worker = self._add_lane(stream, main, "unrecognized")
+                worker.name, worker.tasks = f"pid {stream.process.pid}", None
 
     def _add_lane(self, stream: Stream, thread: ThreadTotals, engine: str) -> Worker:
         process, end = stream.process, min(thread.end, self._wall_s)

@@ -178,6 +178,20 @@ class DaskSchedulerWindow(Struct):
     pile_up: dict[str, Scalar] | None = None
 
 
+class ConsumerWindow(Struct):
+    """A loop that takes an engine's items. The fields are those of the recording's `Consumer`."""
+
+    api: str
+    place: Line | None
+    made_at: Line | None
+    producers: Annotated[int, Meta(ge=0, le=100_000)]
+    persistent: bool
+    prefetch: Index | None
+    batch_size: Index | None
+    collate: str
+    growth: dict[str, Amount] = {}
+
+
 class ProcessFacts(Struct):
     libraries: list[str] = []
     thread_settings: dict[str, str] = {}
@@ -205,6 +219,7 @@ class Window(TrafficSums, kw_only=True, tag="window"):
     dask_schedulers: list[DaskSchedulerWindow] = []
     built_layers: list[BuiltLayers] = []
     derived_layers: list[DerivedLayer] = []
+    consumers: list[ConsumerWindow] = []
     gauges: dict[str, Amount] = {}
     process: ProcessFacts | None = None
 
@@ -246,6 +261,18 @@ class ChildExit(Record, tag="exit"):
     time: Clock
     pid: Integer | None
     code: Integer
+
+
+class ProgramRun(Record, tag="program"):
+    """An external program has ended."""
+
+    command: str
+    place: Line | None
+    thread: str
+    """The name of the thread that started it."""
+    start: Clock
+    end: Clock
+    cpu_s: Amount
 
 
 class Event(Record, tag="event"):

@@ -53,6 +53,8 @@ class Traffic:
         self._sent: dict[object, tuple[int, int]] = {}
         self.last_site = NOWHERE
         self.executor_size = 0
+        self.uses_loop_executor = False
+        """The job gives tasks to an event loop's own threads, which otherwise only do chores."""
         self.task_sites: dict[str, Site] = {}
         self.queued: dict[int, tuple[Site, str, str | None]] = {}
         """The line, kind and task of each object on a queue, by its id, until a feeder thread pickles it."""
