@@ -6,8 +6,19 @@ from msgspec import Meta, Struct
 
 from diagnose.recording.place import Place
 
-Index = Annotated[int, Meta(ge=0, le=2**63)]
+Index = Annotated[int, Meta(ge=0, le=2**62)]
 Seconds = Annotated[float, Meta(ge=0, le=1e18)]
+
+
+class Partitions(Struct, omit_defaults=True):
+    """What an operation's tasks made in the whole run, each partition counted once."""
+
+    count: Index
+    bytes: Index | None = None
+    median_bytes: Index | None = None
+    max_bytes: Index | None = None
+    median_rows: Index | None = None
+    max_rows: Index | None = None
 
 
 class Operation(Struct, omit_defaults=True):
@@ -22,12 +33,14 @@ class Operation(Struct, omit_defaults=True):
     options: dict[str, str | int | float | bool | None] = {}
     """Those that shape its partitions, as the engine applied them: `blocksize`, `compression`, `split_out`, `how`."""
     shape: list[Index] = []
-    """Of an array, as are the next three."""
+    """Of an array, as are the next two."""
     chunks: list[Index] = []
     """The largest along each axis."""
     axes: list[str] = []
     """Their names, where the user's library has names for them."""
     bytes: Index | None = None
+    """Where that is known before any task runs."""
+    output: Partitions | None = None
     rows: Literal["each", "several"] | None = None
     """Whether an operation on a dataframe looks at each row alone."""
     uses: list[str] = []

@@ -22,7 +22,6 @@ class _Discarding(list):  # type: ignore[type-arg]
 class Account:
     __slots__ = (
         "calls",
-        "chunk",
         "claimed",
         "ended",
         "engine",
@@ -94,7 +93,6 @@ class Account:
         self.items = 1
         self.key: Key | None = None
         """Checksums of a Dask task's key and inputs, and its fused steps."""
-        self.chunk = ""
         self.tasks = self.calls = 0
         self.task_s = 0.0
         self.last_ended: EndedTask = ("", 0.0, 0.0, 0, None)

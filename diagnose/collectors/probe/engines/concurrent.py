@@ -14,17 +14,24 @@ from ._wrappers import Function, many_calls, name_of, one_call, submitting
 _SERVICE_THREADS = ("asyncio", "Dask-Offload", "Dask-Callback", "Dask-Actor", "Dask-Event", "Dask-GetAddrInfo")
 
 
+def _is_chore(function: Any) -> bool:
+    """The pool in which a Dask worker splits the data of a shuffle has no name, so it is known by what it runs."""
+    if type(function) is type(_is_chore) and function.__module__ == "distributed.utils":
+        return True
+    return bool(sys.modules["threading"].current_thread().name.startswith(_SERVICE_THREADS))
+
+
 def hook_thread_executor(probe: Probe, module: ModuleType) -> None:
     def begin(account: Account, item: Any) -> None:
+        # Since Python 3.14 the call is a tuple.
+        function, args = item.task[:2] if hasattr(item, "task") else (item.fn, item.args)
         if account.engine is None:
-            if account.role or sys.modules["threading"].current_thread().name.startswith(_SERVICE_THREADS):
+            if account.role or _is_chore(function):
                 account.role = "other"
                 return
             account.become_lane("futures")
         if item.future._state == "CANCELLED":
             return
-        # Since Python 3.14 the call is a tuple.
-        function, args = item.task[:2] if hasattr(item, "task") else (item.fn, item.args)
         account.begin_task(*name_of(function, args))
 
     def run_item(run: Function, item: Any, /, *args: Any, **kwargs: Any) -> Any:

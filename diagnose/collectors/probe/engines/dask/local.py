@@ -10,7 +10,7 @@ from ...accounting.accounts import SERIALIZE, WORK, Account
 from ...accounting.traffic import NOWHERE
 from ...context import Probe
 from .._wrappers import Function, in_phase
-from .keys import begin_task
+from .keys import begin_task, note_result
 
 
 def hook_local(probe: Probe, module: ModuleType) -> None:
@@ -33,7 +33,7 @@ def hook_local(probe: Probe, module: ModuleType) -> None:
         if type(task_info) is bytes:
             dumps, loads = _MeasuredDumps(probe, dumps, "result"), _keyed_loads(probe, account, key, loads)
         try:
-            return execute(key, task_info, dumps, loads, *args, **kwargs)
+            return execute(key, task_info, _noting_result(probe, account, key, dumps), loads, *args, **kwargs)
         finally:
             account.end_task(WORK)
 
@@ -58,6 +58,14 @@ def _keyed_loads(probe: Probe, account: Account, key: Any, loads: Function) -> F
         return task_info
 
     return load_task
+
+
+def _noting_result(probe: Probe, account: Account, key: Any, dumps: Function) -> Function:
+    def dump_result(message: Any) -> Any:
+        probe.guard("Dask tasks", lambda: note_result(account, key, message[0]))
+        return dumps(message)
+
+    return dump_result
 
 
 def hook_multiprocessing(probe: Probe, module: ModuleType) -> None:

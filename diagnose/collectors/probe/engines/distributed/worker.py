@@ -14,7 +14,7 @@ from ...context import Probe
 from ...machine import read_small, usable_cores, variable
 from ...wire import Allowance, DaskWorkerWindow, Window
 from .._wrappers import Function, in_phase, preceded_by
-from ..dask.keys import begin_task
+from ..dask.keys import begin_task, note_result
 from . import notices
 from .coroutines import CoroutineLanes, TimedCoroutine
 
@@ -36,7 +36,9 @@ def hook_worker(probe: Probe, module: ModuleType) -> None:
         account = probe.local.account
         probe.guard("Dask tasks", begin, account, args)
         try:
-            return run(*args, **kwargs)
+            outcome = run(*args, **kwargs)
+            probe.guard("Dask tasks", _note_outcome, account, args[key_at], outcome)
+            return outcome
         finally:
             account.end_task(WAIT)
 
@@ -99,6 +101,10 @@ def _begin(account: Account, worker: Any, key: Any) -> None:
     task = worker.state.tasks.get(key)
     needs = [need.key for need in list(task.dependencies)] if task else []
     begin_task(account, key, needs)
+
+
+def _note_outcome(account: Account, key: Any, outcome: dict[str, Any]) -> None:
+    note_result(account, key, outcome.get("result"))
 
 
 class Latecomer:
