@@ -16,6 +16,9 @@ State = Literal[
     "compute", "serialize", "transfer", "queue_wait", "lock_wait", "gil_wait", "cpu_wait", "io", "startup", "other"
 ]
 STATES: tuple[State, ...] = get_args(State)
+READY_STATES: tuple[State, ...] = ("compute", "cpu_wait", "gil_wait")
+"""Those of a thread that has code to run."""
+Instruction = Literal["call", "operator", "bytecode"]
 
 ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
 ThreadRole = Literal["main", "feeder", "collector", "event-loop", "scheduler", "other"]
@@ -23,6 +26,7 @@ ThreadRole = Literal["main", "feeder", "collector", "event-loop", "scheduler", "
 MAX_BUCKETS = 512
 Index = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 Scalar = str | int | float | bool | None
 
 
@@ -42,6 +46,22 @@ class Sample(Struct, omit_defaults=True):
     """None for the rarest stacks of a very large run."""
     evidence: tuple[int, str, str] | None = None
     """The phase, purpose and kind of instruction from which most of this time got its state."""
+    outside_share: Share = 0.0
+    """Seen from outside the process. The probe sees a stack only where the GIL changes hands, some lines later."""
+    call_share: Share | None = None
+    """Spent in a call of compiled code."""
+    operator_share: Share = 0.0
+    """Spent in an operator such as `in`, `+` or `[]`. Known only for what was seen from outside."""
+
+
+class Container(Struct, omit_defaults=True):
+    """A list, set, array or the like that a function of the user's could name. Its items are not kept."""
+
+    place: Place
+    name: str
+    type: str
+    length: Index | None = None
+    is_global: bool = False
 
 
 class Job(Struct, omit_defaults=True):
@@ -285,6 +305,7 @@ class Run(Struct, omit_defaults=True):
     excerpts: dict[str, str] = {}
     """By file, the user's code around `sources`: valid Python at its true line numbers, with the rest left out."""
     gaps: list[Gap] = []
+    containers: list[Container] = []
 
 
 class Recording(Struct, omit_defaults=True):

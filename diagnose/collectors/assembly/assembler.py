@@ -11,6 +11,7 @@ from diagnose.collectors.assembly.remote_hosts import RemoteHosts
 from diagnose.collectors.assembly.sources import Sources
 from diagnose.collectors.assembly.stream import Stream
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets, bucket_width
+from diagnose.collectors.assembly.totals.containers import ContainerTotals
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.tasks import TaskTotals
@@ -45,6 +46,7 @@ class Assembler:
         self._by_pid: dict[tuple[str | None, int], ProcessTotals] = {}
         self._hosts = RemoteHosts()
         self._traffic = TrafficTotals()
+        self._containers = ContainerTotals()
         self._sources = Sources()
         self._loops = LoopCollector(self._sources.locate)
         self._gauges: NamedBuckets[str] = NamedBuckets()
@@ -130,6 +132,7 @@ class Assembler:
             gauges=self._gauges.series(width),
             loops=self._loops.build(width),
             gaps=list(self._gaps),
+            containers=self._containers.build(self._sources.locate),
         )
         # With no spool, that is the reason, and it has a gap of its own.
         if not any(gap.kind in ("no-spool", "spool-deleted") for gap in run.gaps):
@@ -228,6 +231,7 @@ class Assembler:
         for file, _, _, user in window.frames:
             if user:
                 self._sources.read(file)
+        self._containers.add(window.containers)
         self._gauges.add(start, end, window.gauges)
         for scheduler in window.dask_schedulers:
             self.schedulers[scheduler.id] = scheduler.workers

@@ -7,6 +7,7 @@ from diagnose.collectors.assembly.coroutine_states import CoroutineLedger
 from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.dask_worker import BACKGROUND_STATES, DaskWorkerTotals
+from diagnose.collectors.assembly.totals.outside import OutsideSamples
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.tasks import SingleTask, TaskTotals, sums_of
@@ -48,7 +49,8 @@ class Stream:
         self.last_window = (process.start, process.start)
         self.background: NamedBuckets[State] = NamedBuckets()
         """What the threads that run no tasks spent on messages."""
-        self._hello = hello
+        self.outside = OutsideSamples(stacks)
+        self.hello = hello
         self._stacks, self._tasks = stacks, tasks
         self._frames: dict[int, Place] = {}
         self._stack_ids: dict[int, int] = {}
@@ -81,11 +83,12 @@ class Stream:
         for address, levels in window.dask_workers.items():
             self._worker_totals(address, end - levels.up, levels)
         coroutines = CoroutineLedger(window.coroutine_lanes, self._stacks.has_user_line)
+        self.outside.begin_window(end)
         for thread in window.threads:
             totals = self._thread_totals(thread, start, end)
             gil_held_s = python_cpu - sum(thread.cpu) if self.process.facts.has_gil else 0.0
             charges = [self._in_our_numbers(charge) for charge in totals.resolver.resolve(thread, gil_held_s)]
-            charges = coroutines.take_from(thread, charges)
+            charges = coroutines.take_from(thread, self.outside.relocate(thread.native_id, charges))
             owner: TimeTotals = totals
             if thread.worker is not None:
                 owner = self._worker_totals(thread.worker, start, None)
@@ -106,7 +109,7 @@ class Stream:
         for address in {*window.dask_workers, *(address for address, charges in lanes.items() if charges)}:
             shared = {state: seconds / max(len(window.dask_workers), 1) for state, seconds in background.items()}
             levels = window.dask_workers.get(address, wire.DaskWorkerWindow())
-            self.dask_workers[address].add_window(end, levels, lanes[address], shared, self._hello.late)
+            self.dask_workers[address].add_window(end, levels, lanes[address], shared, self.hello.late)
 
     def add_tally(self, data: bytes) -> None:
         """What the main lane did after its last window, from the memory that outlived the process."""
@@ -163,7 +166,7 @@ class Stream:
                 self.threads = {n: kept for n, kept in self.threads.items() if kept.engine or not kept.gone}
                 self._prune_at = len(self.threads) + MAX_THREADS
             begun = max(end - sum(thread.wall), start)
-            is_first = thread.role == "main" and not self._hello.late
+            is_first = thread.role == "main" and not self.hello.late
             totals = ThreadTotals(self._stacks, self.process.start if is_first else begun, thread.name)
             totals.add(totals.start, begun, [Charge("startup", begun - totals.start, None)])
             self.threads[thread.id] = totals

@@ -33,6 +33,8 @@ class Charge(NamedTuple):
     """Only the user's line of the stack is to be trusted."""
     evidence: tuple[int, str, str] | None = None
     """The phase, purpose and instruction of the sample behind it."""
+    outside: bool = False
+    """The stack was read from outside the process."""
 
 
 Weighted = list[tuple[float, State, StackSample]]

@@ -13,6 +13,7 @@ from diagnose.collectors.launch.spool import Spool
 from diagnose.collectors.launch.spool_reader import SpoolReader
 from diagnose.collectors.launch.suspension import Suspension
 from diagnose.collectors.launch.unprobed import UnprobedWatcher
+from diagnose.collectors.outside.sampler import OutsideSampler
 from diagnose.collectors.pyspy.native import NativeSampler
 from diagnose.collectors.pyspy.stuck import StuckWatcher
 from diagnose.collectors.system.local_host import LocalHost
@@ -65,8 +66,11 @@ class Session:
         self.suspension = Suspension(self.job)
         self.poller.polls.append(Poll("noting pauses", self.suspension.tick, every_s=1))
         self._reader = SpoolReader(self.spool.folder, self.assembler) if self.spool else None
-        if self._reader:
+        self._outside = None
+        if self.spool and self._reader:
             self.poller.polls.append(Poll(_READING, self._reader.poll, every_s=1, due_s=1))
+            self._outside = OutsideSampler(self.assembler, self.spool.folder, self._reader.poll)
+            self._outside.join(self.poller)
         self._stuck = StuckWatcher(self.assembler)
         self.poller.polls.append(Poll(_LOOKING, self._stuck.poll, every_s=1, due_s=1))
         if self.spool:
@@ -121,6 +125,8 @@ class Session:
 
     def close(self) -> None:
         self._remove_spool()
+        if self._outside:
+            self._outside.close()
         self.job.close()
 
     def _end_leftovers(self) -> None:

@@ -16,6 +16,7 @@ from . import address_space, engines, machine, signals
 from .accounting.accounts import STARTUP, WAIT
 from .clock import unix_time
 from .context import Probe
+from .inspection.addresses import addresses
 from .inspection.atomic import is_free_threaded
 from .interrupts import raise_if_from_handler
 from .loops.reader import LoopReader
@@ -144,6 +145,7 @@ class RunningProbe(Probe):
             late=late,
             forked=forked,
             helper=self._is_helper,
+            addresses=addresses(),
         )
         self.send(self.hello)
 

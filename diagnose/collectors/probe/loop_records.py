@@ -1,4 +1,4 @@
-"""The records of the probe's loop, solver and serialization watchers."""
+"""The records of the probe's watchers: of loops, solvers, serialization and slow lines."""
 
 from __future__ import annotations
 
@@ -29,6 +29,27 @@ class Array(Struct, array_like=True, tag="array"):
 
 
 Summary = int | float | NotFinite | Array | None
+
+
+class Addresses(Struct, array_like=True):
+    """In the process's memory."""
+
+    thread: Count
+    """The state of one thread, which links to the others."""
+    native_id: Count
+    """The system's id of that thread."""
+    interpreter: Count
+    code_type: Count
+    stdlib: str
+    """The folder of its standard library."""
+
+
+class Container(Struct, array_like=True):
+    place: Line
+    name: str
+    is_global: bool
+    type: str
+    length: Count | None
 
 
 class Record(Struct, tag_field="kind"):

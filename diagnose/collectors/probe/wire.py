@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
+from .loop_records import Addresses, Container, LoopRecord
 from .loop_records import Line as Line
-from .loop_records import LoopRecord
 from .loop_records import Record as Record
 from .machine import CoreLimit
 from .structs import Meta, Struct
@@ -96,6 +96,7 @@ class ThreadWindow(Struct):
     samples: list[StackSample] = []
     last: StackSample | None = None
     role: ThreadRole | None = None
+    native_id: Integer | None = None
     engine: str | None = None
     worker: str | None = None
     user: bool = False
@@ -222,6 +223,7 @@ class Window(TrafficSums, kw_only=True, tag="window"):
     consumers: list[ConsumerWindow] = []
     gauges: dict[str, Amount] = {}
     process: ProcessFacts | None = None
+    containers: list[Container] = []
 
 
 class Hello(Record, tag="hello"):
@@ -235,6 +237,7 @@ class Hello(Record, tag="hello"):
     late: bool = False
     forked: bool = False
     helper: bool = False
+    addresses: Addresses | None = None
 
 
 class Role(Record, tag="role"):

@@ -4,33 +4,47 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from diagnose.collectors.assembly.totals.buckets import Buckets
-from diagnose.recording.model import Sample, State
+from diagnose.recording.model import READY_STATES, Sample, State
 from diagnose.recording.place import Place
 
 MAX_STACKS = 100_000
 MAX_TIMED_SAMPLES = 10_000
 """Of all workers together. Each takes up to 4 kB."""
+Evidence = tuple[int, str, str]
 
 
 class SampleTotals:
     """The time of one worker or thread in one state at one stack."""
 
-    __slots__ = ("seconds", "seconds_by_evidence", "when")
+    __slots__ = ("outside_s", "seconds", "seconds_by_evidence", "when")
 
     def __init__(self) -> None:
-        self.seconds = 0.0
-        self.seconds_by_evidence: defaultdict[tuple[int, str, str] | None, float] = defaultdict(float)
+        self.seconds = self.outside_s = 0.0
+        self.seconds_by_evidence: defaultdict[Evidence | None, float] = defaultdict(float)
         self.when: Buckets | None = Buckets()
 
-    def add(self, start: float, end: float, seconds: float, evidence: tuple[int, str, str] | None) -> None:
+    def add(self, start: float, end: float, seconds: float, evidence: Evidence | None, outside: bool = False) -> None:
         self.seconds += seconds
+        self.outside_s += seconds * outside
         self.seconds_by_evidence[evidence] += seconds
         if self.when:
             self.when.add(start, end, seconds)
 
     def build(self, stack: int, state: State, width: float) -> Sample:
         evidence = max(self.seconds_by_evidence, key=self.seconds_by_evidence.__getitem__)
-        return Sample(stack, state, self.seconds, self.when.series(width) if self.when else None, evidence)
+        sample = Sample(stack, state, self.seconds, self.when.series(width) if self.when else None, evidence)
+        if state in READY_STATES and self.seconds > 0:
+            sample.outside_share = self._share(self.outside_s)
+            sample.call_share = self._share(self._seconds_at("call", "io", "lock"))
+            sample.operator_share = self._share(self._seconds_at("operator"))
+        return sample
+
+    def _seconds_at(self, *instructions: str) -> float:
+        by_evidence = self.seconds_by_evidence.items()
+        return sum(seconds for evidence, seconds in by_evidence if evidence and evidence[2] in instructions)
+
+    def _share(self, seconds: float) -> float:
+        return round(min(max(seconds / self.seconds, 0.0), 1.0), 2)
 
 
 class StackTable:

@@ -39,7 +39,7 @@ class TimeTotals:
             by_state[charge.state] += charge.seconds
             if charge.stack is not None:
                 sample = self._sample(charge.stack, charge.state, is_driver)
-                sample.add(start, end, charge.seconds, charge.evidence)
+                sample.add(start, end, charge.seconds, charge.evidence, charge.outside)
         self._states.add(start, end, by_state)
         self.end = max(self.end, end)
 

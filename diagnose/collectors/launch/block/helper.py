@@ -19,6 +19,7 @@ from diagnose.collectors.launch.block.cells import BlockAssembler
 from diagnose.collectors.launch.block.clusters import BlockClusters
 from diagnose.collectors.launch.block.request import RESULT, Request
 from diagnose.collectors.launch.spool_reader import SpoolReader
+from diagnose.collectors.outside.sampler import OutsideSampler
 from diagnose.collectors.system.local_host import LocalHost
 from diagnose.collectors.system.polling import Poll, Poller
 from diagnose.collectors.system.process_sampler import ProcessSampler
@@ -69,6 +70,7 @@ class _Helper:
             Poll("watching a cluster", self._clusters.poll, every_s=0.2, due_s=0.1),
             Poll("looking after the block's process", self._end_if_orphaned, every_s=1),
         ]
+        OutsideSampler(self._assembler, self._request.spool, self._reader.poll).join(self._poller)
         threading.Thread(target=self._await_end, daemon=True).start()
         self._poller.run(self._over)
 

@@ -18,7 +18,7 @@ MAX_CODES = 20_000
 MAX_STACKS = 10_000
 MAX_DEPTH = 96
 
-_STDLIB = os.__file__.replace("\\", "/").rpartition("/")[0] + "/"
+STDLIB = os.__file__.replace("\\", "/").rpartition("/")[0] + "/"
 ENGINE_FOLDERS = (
     *("click/", "dask/", "distributed/", "joblib/", "loky/", "tornado/", "cloudpickle/", "toolz/", "zict/"),
     *("multiprocess/", "dill/", "pathos/", "p_tqdm/", "datasets/", "billiard/", "mpire/", "torch/utils/data/"),
@@ -27,13 +27,13 @@ _FORKS = ("multiprocess", "billiard")
 ENGINE_COMMANDS = ("/bin/dask", "/bin/dask-worker", "/bin/dask-scheduler")
 
 
-def short_name(file: str) -> str:
+def short_name(file: str, stdlib: str = STDLIB) -> str:
     """A library's file as it is imported: "multiprocessing/pool.py". The user's files are left as they are."""
     file = file.replace("\\", "/")
     for folder in ("/site-packages/", "/dist-packages/"):
         if folder in file:
             return file.rpartition(folder)[2]
-    return file.removeprefix(_STDLIB)
+    return file.removeprefix(stdlib)
 
 
 def rule_name(file: str) -> str:
@@ -43,14 +43,13 @@ def rule_name(file: str) -> str:
     return f"multiprocessing/{rest}" if package in _FORKS else short
 
 
-def _owner_of(code: CodeType) -> int:
-    file = code.co_filename.replace("\\", "/")
-    short = short_name(file)
-    if is_ours(code):
-        return PROBE
-    if rule_name(file) == "multiprocessing/process.py" and code.co_name == "_bootstrap":
+def owner_of(file: str, function: str, stdlib: str = STDLIB) -> int:
+    """Of code that is not the probe's."""
+    file = file.replace("\\", "/")
+    short = short_name(file, stdlib)
+    if rule_name(short) == "multiprocessing/process.py" and function == "_bootstrap":
         return ROOT
-    if file.startswith(("<frozen", "<string>")) or short.startswith(ENGINE_FOLDERS) or file == _STDLIB + short:
+    if file.startswith(("<frozen", "<string>")) or short.startswith(ENGINE_FOLDERS) or file == stdlib + short:
         return ENGINE
     if file.endswith(ENGINE_COMMANDS):
         return ENGINE
@@ -65,7 +64,7 @@ class Code:
     def __init__(self, code: CodeType) -> None:
         self.reference = ref(code)
         self.file, self.name, self.first_line = code.co_filename, code.co_name, code.co_firstlineno
-        self.owner = _owner_of(code)
+        self.owner = PROBE if is_ours(code) else owner_of(self.file, self.name)
         self.places: dict[int, Line] = {}
         self.loop_reader: object = None
         self.loops: Any = None
@@ -81,7 +80,7 @@ class Code:
         return place
 
 
-_DROPPED = Code(_owner_of.__code__)
+_DROPPED = Code(owner_of.__code__)
 """Stands for code that was freed before it was looked at. Like the probe's own, it is left out of stacks."""
 
 

@@ -108,6 +108,7 @@ class Meter:
             samples=[StackSample(*at, round(cpu, 6), round(off, 6)) for at, (cpu, off) in self._samples.items()],
             last=self.position and StackSample(*self.position),
             role=account.role,
+            native_id=account.native_id,
             engine=account.engine,
             worker=account.worker,
             user=self.runs_user_code,

@@ -15,6 +15,7 @@ from ..loops.reader import LoopReader
 from ..machine import has_proc
 from ..wire import ThreadRole, ThreadWindow, Unsampled, Window
 from . import switch_interval
+from .containers import ContainerWatcher
 from .meters import Meter, is_blocked
 
 
@@ -23,6 +24,7 @@ class Sampler:
         self.probe = probe
         self.loops = loops
         self.stacks = Stacks(probe.places)
+        self.containers = ContainerWatcher(probe.places)
         self.tasks = TaskLog()
         self.with_proc = has_proc()
         self.last_tick = self.last_flush = perf_counter()
@@ -57,7 +59,10 @@ class Sampler:
             elif snapshot is not None:
                 self._locate(account, snapshot, ident, moved=cpu != 0)
                 if account.phase == WORK and (account.engine or meter.runs_user_code or account.role == "main"):
-                    probe.guard("loop watcher", self.loops.sample, ident, snapshot.stack(ident), elapsed)
+                    stack = snapshot.stack(ident)
+                    probe.guard("loop watcher", self.loops.sample, ident, stack, elapsed)
+                    if cpu != 0:
+                        probe.guard("container watcher", self.containers.sample, ident, stack)
             if cpu is None:
                 unclocked.append(account)
             else:
@@ -90,6 +95,7 @@ class Sampler:
         for thread in window.threads[len(living) :]:
             thread.gone = True
         self.stacks.add_to(window)
+        self.containers.add_to(window)
         self.last_flush, self._flushed_cpu = self.last_tick, self._process_cpu
         return window
 

@@ -1,0 +1,183 @@
+"""The threads and stacks of another Python process, read through `/proc/PID/mem` while it runs.
+
+The process changes its memory under us, so any read may give nonsense. What fails a check raises `TornRead`.
+"""
+
+import os
+import struct
+from bisect import bisect_right
+from collections.abc import Iterator
+from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
+from itertools import accumulate
+from typing import NamedTuple
+
+from diagnose.collectors.outside import line_tables
+from diagnose.collectors.outside.layouts import Layout
+from diagnose.collectors.probe.inspection.places import PROBE, owner_of
+from diagnose.collectors.probe.loader import FOLDER as PROBE_FOLDER
+from diagnose.collectors.probe.loop_records import Addresses
+from diagnose.recording.model import Instruction
+
+_NEWER_THREAD, _OLDER_THREAD, _INTERPRETER = 0, 8, 16
+_TYPE, _SIZE, _BYTES_DATA, _TEXT_STATE = 8, 16, 32, 32
+_FIRST_TRACEABLE = -16  # From the bytecode.
+_FRAME_BYTES, _PAGE_BYTES = 104, 4096
+_ENTRY_OWNER = 3
+_REFERENCE_TAG = 7  # From Python 3.14 on, the low bits of a frame's pointer to its code.
+_SUSPENDS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
+_ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
+_IS_ASCII = 0x40
+# Bounds on what a torn read can make us follow.
+_MOST_THREADS, _MOST_FRAMES, _MOST_BYTES, _MOST_CODES = 2_000, 2_000, 1 << 20, 20_000
+
+_pointer_in = struct.Struct("Q").unpack_from
+_integer_in = struct.Struct("i").unpack_from
+
+
+class TornRead(Exception):
+    pass
+
+
+class Code:
+    def __init__(self, file: str, name: str, owner: int, first_line: int, runs: list[line_tables.LineRun]) -> None:
+        self.file, self.name, self.owner = file, name, owner
+        self._ends = list(accumulate(size for size, _ in runs))
+        self._lines = [line or first_line for _, line in runs]
+
+    def line_at(self, offset: int) -> int:
+        if not self._ends or offset >= self._ends[-1]:
+            raise TornRead
+        return self._lines[bisect_right(self._ends, offset)]
+
+
+class Frame(NamedTuple):
+    code: Code
+    line: int
+    instruction_address: int
+    can_suspend: bool
+
+
+class Interpreter:
+    """Making one raises OSError where the process may not be read."""
+
+    def __init__(self, pid: int, layout: Layout, addresses: Addresses) -> None:
+        self._layout, self._addresses = layout, addresses
+        self._codes: dict[tuple[int, ...], Code] = {}
+        self._memory = os.open(f"/proc/{pid}/mem", os.O_RDONLY)
+
+    def close(self) -> None:
+        os.close(self._memory)
+
+    def threads(self) -> dict[int, int]:
+        """The address of each thread's state, by the system's id of the thread."""
+        first = self._addresses.thread
+        if self._pointer(first + _INTERPRETER) != self._addresses.interpreter:
+            raise TornRead
+        if self._layout.native_id is None:
+            return {self._addresses.native_id: first}
+        states = [first, *self._linked(first, _NEWER_THREAD), *self._linked(first, _OLDER_THREAD)]
+        return {self._pointer(state + self._layout.native_id): state for state in states}
+
+    def stack(self, thread: int) -> list[Frame]:
+        """Innermost first."""
+        # All frames before any code: the quicker they are read, the likelier they belong together.
+        frames = [frame for data in self._raw_frames(thread) if (frame := self._frame(data))]
+        if not frames or frames[-1].can_suspend:  # A generator forgets its caller when it yields.
+            raise TornRead
+        return frames
+
+    def instruction(self, frame: Frame) -> Instruction:
+        opcode = self._read(frame.instruction_address, 1)[0]
+        if opcode in self._layout.calls:
+            return "call"
+        return "operator" if opcode in self._layout.operators else "bytecode"
+
+    def _linked(self, state: int, link: int) -> Iterator[int]:
+        for _ in range(_MOST_THREADS):
+            state = self._pointer(state + link)
+            if not state:
+                return
+            yield state
+
+    def _raw_frames(self, thread: int) -> list[bytes]:
+        address = thread
+        for offset in self._layout.frame_path:
+            address = self._pointer(address + offset)
+        frames: list[bytes] = []
+        block, start = b"", 0
+        while address:
+            if len(frames) > _MOST_FRAMES:
+                raise TornRead
+            if not start <= address <= start + len(block) - _FRAME_BYTES:
+                # Callers lie just below their callees, so one read gets many frames of the same moment.
+                start = address - address % _PAGE_BYTES
+                block = self._read(start, address - start + _FRAME_BYTES)
+            frames.append(block[address - start : address - start + _FRAME_BYTES])
+            (address,) = _pointer_in(frames[-1], self._layout.caller)
+        return frames
+
+    def _frame(self, data: bytes) -> Frame | None:
+        """None for a frame that Python itself would leave out of a traceback."""
+        layout = self._layout
+        if layout.owner is not None and data[layout.owner] >= _ENTRY_OWNER:
+            return None
+        address = _pointer_in(data, layout.code)[0] & ~_REFERENCE_TAG
+        header = self._read(address, max(layout.bytecode, layout.line_table + 8))
+        if _pointer_in(header, _TYPE)[0] != self._addresses.code_type:
+            raise TornRead
+        if layout.native_id is None:
+            start = _pointer_in(header, layout.bytecode)[0] + _BYTES_DATA
+            offset, first_offset = 2 * _integer_in(data, layout.instruction)[0], 0
+        else:
+            start = address + layout.bytecode
+            offset = _pointer_in(data, layout.instruction)[0] - start
+            first_offset = 2 * _integer_in(header, layout.bytecode + _FIRST_TRACEABLE)[0]
+        if offset < -2:
+            raise TornRead
+        if offset < first_offset:
+            return None
+        code = self._code(header)
+        return Frame(code, code.line_at(offset), start + offset, bool(_integer_in(header, layout.flags)[0] & _SUSPENDS))
+
+    def _code(self, header: bytes) -> Code:
+        """Not known by its own address: a function that is sent with each task is built anew each time."""
+        layout = self._layout
+        file, name, table = (_pointer_in(header, at)[0] for at in (layout.file, layout.name, layout.line_table))
+        key = file, name, table, _integer_in(header, layout.first_line)[0]
+        if key not in self._codes:
+            if len(self._codes) > _MOST_CODES:
+                self._codes.clear()
+            self._codes[key] = self._describe(self._text(file), self._text(name), self._bytes(table), key[-1])
+        return self._codes[key]
+
+    def _describe(self, file: str, name: str, table: bytes, first_line: int) -> Code:
+        # A hook borrows the file and name of the function that it wraps, but its line table has one entry throughout.
+        is_hook = len(table) > 20 and table == table[:2] * (len(table) // 2)
+        owner = PROBE if is_hook or file.startswith(PROBE_FOLDER) else owner_of(file, name, self._addresses.stdlib)
+        decode = line_tables.runs_3_10 if self._layout.native_id is None else line_tables.runs
+        return Code(file, name, owner, first_line, list(decode(table, first_line)))
+
+    def _text(self, address: int) -> str:
+        header = self._read(address, _TEXT_STATE + 1)
+        state = header[_TEXT_STATE]
+        width = state >> 2 & 7
+        start = self._layout.ascii_text if state & _IS_ASCII else self._layout.wide_text
+        if width not in _ENCODINGS:
+            raise TornRead
+        return self._read(address + start, width * _pointer_in(header, _SIZE)[0]).decode(_ENCODINGS[width], "replace")
+
+    def _bytes(self, address: int) -> bytes:
+        return self._read(address + _BYTES_DATA, self._pointer(address + _SIZE))
+
+    def _pointer(self, address: int) -> int:
+        pointer: int = _pointer_in(self._read(address, 8))[0]
+        return pointer
+
+    def _read(self, address: int, size: int) -> bytes:
+        try:
+            data = os.pread(self._memory, min(size, _MOST_BYTES), address)
+        except (OSError, OverflowError):
+            raise TornRead from None
+        if len(data) != size:
+            raise TornRead
+        return data

@@ -1,0 +1,140 @@
+"""Samples the stacks of the job's running threads from outside, at a rate that costs next to nothing.
+
+The probe's thread sees a stack only where the GIL changes hands, which is after the line that spent the time.
+"""
+
+import contextlib
+import random
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from diagnose.collectors.assembly.assembler import Assembler
+from diagnose.collectors.assembly.stream import Stream
+from diagnose.collectors.assembly.totals.outside import OutsideSample
+from diagnose.collectors.outside.interpreter import Frame, Interpreter, TornRead
+from diagnose.collectors.outside.layouts import layout_of
+from diagnose.collectors.probe.inspection.places import MAX_DEPTH, PROBE, ROOT, USER, short_name
+from diagnose.collectors.probe.inspection.positions import purpose_of
+from diagnose.collectors.probe.machine import has_proc, read_small, usable_cores
+from diagnose.collectors.system.polling import Poll, Poller
+from diagnose.collectors.system.switches import is_disabled
+from diagnose.recording.place import Place
+
+_SHORTEST_STEP_S, _LONGEST_STEP_S = 0.04, 0.2
+_STEPS_PER_AGE = 100  # The probe's windows grow with a process's age too, and each needs a sample or two.
+_BUDGET_PER_CORE = 0.004
+_ATTEMPTS = 4  # Quick calls tear the most reads, and would be undercounted if one attempt were all.
+_IDLE_AFTER, _IDLE_EVERY = 8, 5  # Most threads only ever wait, so they get every fifth look.
+_MOST_PROCESSES = 500  # Each takes a file descriptor, and 1,024 is a common limit.
+
+
+class OutsideSampler:
+    def __init__(self, assembler: Assembler, spool: Path, read_spool: Callable[[], None]) -> None:
+        self._assembler, self._spool, self._read_spool = assembler, spool, read_spool
+        self._spool_changed_at = 0
+        self._streams_seen = 0
+        self._processes: list[_Process] = []
+        budget = min(_BUDGET_PER_CORE * usable_cores()[0], 0.5)
+        self._poll = Poll("sampling stacks from outside", self._sample, _SHORTEST_STEP_S, budget)
+
+    def join(self, poller: Poller) -> None:
+        # It needs the same rights as py-spy, so the same switch turns it off.
+        if has_proc() and not is_disabled("py-spy"):
+            finding = Poll("finding the job's stacks", self._find_new_processes, every_s=0.1, budget=0.02)
+            poller.polls += [finding, self._poll]
+
+    def close(self) -> None:
+        while self._processes:
+            self._processes.pop().interpreter.close()
+
+    def _sample(self) -> None:
+        now = time.time() - self._assembler.started_at
+        for process in list(self._processes):
+            if process.stream.process.ended is None:
+                process.sample(now)
+            else:
+                self._processes.remove(process)
+                process.interpreter.close()
+        age = now - max((process.stream.process.start for process in self._processes), default=0.0)
+        step_s = min(max(age / _STEPS_PER_AGE, _SHORTEST_STEP_S), _LONGEST_STEP_S)
+        self._poll.every_s = step_s * random.uniform(0.75, 1.25)  # Irregular, so as not to lock on to a job's rhythm.
+
+    def _find_new_processes(self) -> None:
+        """Each probe begins a file in the spool with the addresses that we need."""
+        with contextlib.suppress(OSError):
+            changed_at = self._spool.stat().st_mtime_ns
+            if changed_at != self._spool_changed_at:
+                self._spool_changed_at = changed_at
+                self._read_spool()
+        if len(self._assembler.streams) > self._streams_seen:
+            new = list(self._assembler.streams.values())[self._streams_seen :]
+            self._streams_seen += len(new)
+            for stream in new:
+                self._open(stream)
+
+    def _open(self, stream: Stream) -> None:
+        hello, process = stream.hello, stream.process
+        layout = layout_of(hello.python)
+        is_here = process.host is None and process.ended is None
+        if layout and hello.addresses and is_here and not hello.helper and len(self._processes) < _MOST_PROCESSES:
+            # Without the rights, the probe's own samples stand, and the report says how exact they are.
+            with contextlib.suppress(OSError):
+                interpreter = Interpreter(hello.pid, layout, hello.addresses)
+                self._processes.append(_Process(stream, interpreter, hello.addresses.stdlib))
+
+
+class _Process:
+    def __init__(self, stream: Stream, interpreter: Interpreter, stdlib: str) -> None:
+        self.stream, self.interpreter = stream, interpreter
+        self._stdlib = stdlib
+        self._threads: dict[int, int] = {}
+        self._idle_looks: Counter[int] = Counter()
+        self._looks = 0
+
+    def sample(self, now: float) -> None:
+        is_full_look = self._looks % _IDLE_EVERY == 0
+        self._looks += 1
+        if is_full_look:
+            with contextlib.suppress(TornRead):
+                self._threads = self.interpreter.threads()
+            self._idle_looks = Counter({thread: self._idle_looks[thread] for thread in self._threads})
+        for thread, state in self._threads.items():
+            if self._idle_looks[thread] >= _IDLE_AFTER and not is_full_look:
+                continue
+            if self._is_running(thread):
+                self._idle_looks[thread] = 0
+                self._take_stack(now, thread, state)
+            else:
+                self._idle_looks[thread] += 1
+
+    def _is_running(self, thread: int) -> bool:
+        stat = read_small(f"/proc/{self.stream.hello.pid}/task/{thread}/stat")
+        return stat.rpartition(") ")[2].startswith("R")
+
+    def _take_stack(self, now: float, thread: int, state: int) -> None:
+        for _ in range(_ATTEMPTS):
+            with contextlib.suppress(TornRead):
+                frames = self.interpreter.stack(state)
+                places = _places(frames)
+                if frames[0].code.owner != PROBE and not self._has_other_purpose(places):
+                    instruction = self.interpreter.instruction(frames[0])
+                    self.stream.outside.add(OutsideSample(now, thread, tuple(reversed(places)), instruction))
+                return
+
+    def _has_other_purpose(self, places: list[Place]) -> bool:
+        """Importing, pickling and waiting stay as the probe saw them."""
+        lines = ((short_name(each.file, self._stdlib), each.line, each.function, each.user) for each in places)
+        return bool(purpose_of(lines))
+
+
+def _places(frames: list[Frame]) -> list[Place]:
+    """Those that the probe would keep, innermost first."""
+    places: list[Place] = []
+    for code, line, *_ in frames:
+        if code.owner == ROOT:
+            break
+        if code.owner != PROBE and len(places) < MAX_DEPTH * (2 if code.owner == USER else 1):
+            places.append(Place(code.file, line, code.name, code.owner == USER))
+    return places

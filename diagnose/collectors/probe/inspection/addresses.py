@@ -1,0 +1,24 @@
+"""What `diagnose` needs to find this process's stacks in its memory."""
+
+from __future__ import annotations
+
+import sys
+from _thread import get_native_id
+
+from .. import cpython
+from ..loop_records import Addresses
+from .places import STDLIB
+
+_ABI_WITH_OTHER_LAYOUT = ("d", "t")  # Debug and free-threaded builds.
+
+
+def addresses() -> Addresses | None:
+    """None for a build whose memory is laid out in another way than the usual one."""
+    is_usual = not any(flag in getattr(sys, "abiflags", "") for flag in _ABI_WITH_OTHER_LAYOUT)
+    if not (is_usual and cpython.HAS_CTYPES and sys.implementation.name == "cpython" and sys.maxsize > 2**32):
+        return None
+    thread = cpython.c_function("PyThreadState_Get", cpython.Pointer)
+    interpreter = cpython.c_function("PyInterpreterState_Get", cpython.Pointer)
+    if thread is None or interpreter is None:
+        return None
+    return Addresses(thread(), get_native_id(), interpreter(), id(type(addresses.__code__)), STDLIB)
