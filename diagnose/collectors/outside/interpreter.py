@@ -21,7 +21,7 @@ from diagnose.recording.model import Instruction
 _NEWER_THREAD, _OLDER_THREAD, _INTERPRETER = 0, 8, 16
 _TYPE, _SIZE, _BYTES_DATA, _TEXT_STATE = 8, 16, 32, 32
 _FIRST_TRACEABLE = -16  # From the bytecode.
-_FRAME_BYTES, _PAGE_BYTES = 104, 4096
+_PAGE_BYTES = 4096
 _ENTRY_OWNER = 3
 _REFERENCE_TAG = 7  # From Python 3.14 on, the low bits of a frame's pointer to its code.
 _SUSPENDS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
@@ -63,6 +63,7 @@ class Interpreter:
     def __init__(self, pid: int, layout: Layout, addresses: Addresses) -> None:
         self._layout, self._addresses = layout, addresses
         self._codes: dict[tuple[int, ...], Code] = {}
+        self._last_frames: dict[int, dict[bytes, Frame | None]] = {}
         self._memory = os.open(f"/proc/{pid}/mem", os.O_RDONLY)
 
     def close(self) -> None:
@@ -76,12 +77,17 @@ class Interpreter:
         if self._layout.native_id is None:
             return {self._addresses.native_id: first}
         states = [first, *self._linked(first, _NEWER_THREAD), *self._linked(first, _OLDER_THREAD)]
+        self._last_frames = {state: self._last_frames.get(state, {}) for state in states}
         return {self._pointer(state + self._layout.native_id): state for state in states}
 
     def stack(self, thread: int) -> list[Frame]:
         """Innermost first."""
         # All frames before any code: the quicker they are read, the likelier they belong together.
-        frames = [frame for data in self._raw_frames(thread) if (frame := self._frame(data))]
+        raw = self._raw_frames(thread)
+        # Most callers have not moved since the last look, and need not be read again.
+        last = self._last_frames.get(thread, {})
+        known = self._last_frames[thread] = {data: last.get(data) or self._frame(data) for data in raw}
+        frames = [frame for data in raw if (frame := known[data])]
         if not frames or frames[-1].can_suspend:  # A generator forgets its caller when it yields.
             raise TornRead
         return frames
@@ -104,15 +110,16 @@ class Interpreter:
         for offset in self._layout.frame_path:
             address = self._pointer(address + offset)
         frames: list[bytes] = []
+        size = max(self._layout.instruction + 8, (self._layout.owner or 0) + 1)
         block, start = b"", 0
         while address:
             if len(frames) > _MOST_FRAMES:
                 raise TornRead
-            if not start <= address <= start + len(block) - _FRAME_BYTES:
+            if not start <= address <= start + len(block) - size:
                 # Callers lie just below their callees, so one read gets many frames of the same moment.
                 start = address - address % _PAGE_BYTES
-                block = self._read(start, address - start + _FRAME_BYTES)
-            frames.append(block[address - start : address - start + _FRAME_BYTES])
+                block = self._read(start, address - start + size)
+            frames.append(block[address - start : address - start + size])
             (address,) = _pointer_in(frames[-1], self._layout.caller)
         return frames
 

@@ -8,12 +8,13 @@ import random
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.assembly.stream import Stream
 from diagnose.collectors.assembly.totals.outside import OutsideSample
-from diagnose.collectors.outside.interpreter import Frame, Interpreter, TornRead
+from diagnose.collectors.outside.interpreter import Code, Interpreter, TornRead
 from diagnose.collectors.outside.layouts import layout_of
 from diagnose.collectors.probe.inspection.places import MAX_DEPTH, PROBE, ROOT, USER, short_name
 from diagnose.collectors.probe.inspection.positions import purpose_of
@@ -117,24 +118,19 @@ class _Process:
         for _ in range(_ATTEMPTS):
             with contextlib.suppress(TornRead):
                 frames = self.interpreter.stack(state)
-                places = _places(frames)
-                if frames[0].code.owner != PROBE and not self._has_other_purpose(places):
-                    instruction = self.interpreter.instruction(frames[0])
-                    self.stream.outside.add(OutsideSample(now, thread, tuple(reversed(places)), instruction))
+                if places := _computing_at(tuple(frame[:2] for frame in frames), self._stdlib):
+                    self.stream.outside.add(OutsideSample(now, thread, places, self.interpreter.instruction(frames[0])))
                 return
 
-    def _has_other_purpose(self, places: list[Place]) -> bool:
-        """Importing, pickling and waiting stay as the probe saw them."""
-        lines = ((short_name(each.file, self._stdlib), each.line, each.function, each.user) for each in places)
-        return bool(purpose_of(lines))
 
-
-def _places(frames: list[Frame]) -> list[Place]:
-    """Those that the probe would keep, innermost first."""
+@lru_cache(maxsize=4096)
+def _computing_at(frames: tuple[tuple[Code, int], ...], stdlib: str) -> tuple[Place, ...]:
+    """The places that the probe would keep, outermost first. Empty for importing, pickling and waiting."""
     places: list[Place] = []
-    for code, line, *_ in frames:
+    for code, line in frames:
         if code.owner == ROOT:
             break
         if code.owner != PROBE and len(places) < MAX_DEPTH * (2 if code.owner == USER else 1):
             places.append(Place(code.file, line, code.name, code.owner == USER))
-    return places
+    purpose = purpose_of((short_name(each.file, stdlib), each.line, each.function, each.user) for each in places)
+    return () if purpose or frames[0][0].owner == PROBE else tuple(reversed(places))

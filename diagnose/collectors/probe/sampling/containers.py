@@ -86,7 +86,8 @@ def _read(thread_id: int, code: CodeType, function: _Function) -> list[tuple[str
     self_classes = []
     if local_names[:1] == ["self"]:
         self_classes = read.keep(map(ref, map(type, islice(own, 1))))
-        _add_attributes(read, own, code, function.self_class and function.self_class(), names, values)
+        if function.self_class:
+            _add_attributes(read, own, code, function.self_class(), names, values)
     first_global = read.keep(map(len, (values,)))
     _add_globals(read, frame, names, values)
     type_ids = read.keep(map(id, map(type, values)))
