@@ -141,7 +141,7 @@ class Worker(Struct, omit_defaults=True):
     name: str
     process: Index
     engine: str
-    """multiprocessing, futures, joblib, threading, dask (local schedulers) or distributed."""
+    """Such as multiprocessing, futures, dask (local schedulers) or distributed; see docs/engines.md."""
     start: Amount
     end: Amount
     ledger: Ledger
@@ -257,6 +257,47 @@ class Payload(Struct, omit_defaults=True):
     over_time: OverTime = {}
 
 
+class Consumer(Struct, omit_defaults=True):
+    """A loop that takes its items from a loader, such as a training loop."""
+
+    api: str
+    process: Index
+    place: Place | None = None
+    made_at: Place | None = None
+    """The line that makes the loader."""
+    producers: Index = 0
+    """Workers that make the items. With none, the loop's own thread does."""
+    persistent: bool = False
+    prefetch: Index | None = None
+    """Items that each worker may be ahead."""
+    batch_size: Index | None = None
+    collate: str = ""
+    """The name of the function that joins samples into an item."""
+    loaders: Index = 0
+    passes: Index = 0
+    items: Index = 0
+    wait_s: Amount = 0.0
+    restart_s: Amount = 0.0
+    """Of the wait: for the first item of each pass, and for its end."""
+    receive_s: Amount = 0.0
+    """Of the wait: unpickling the other items."""
+    work_s: Amount = 0.0
+    """From getting an item until asking for the next."""
+    over_time: OverTime = {}
+
+
+class Program(Struct, omit_defaults=True):
+    """All runs of one external program from one line, that ended while they were watched."""
+
+    command: str
+    """Without its arguments."""
+    place: Place | None
+    runs: Index
+    seconds: Amount
+    cpu_s: Amount
+    over_time: OverTime = {}
+
+
 class Event(Struct, omit_defaults=True):
     time: float
     kind: str
@@ -297,8 +338,11 @@ class Run(Struct, omit_defaults=True):
     """Single tasks in order of start: all of them up to a bound, then the longest and a weighted sample of the rest."""
     submissions: list[Submission] = []
     payloads: list[Payload] = []
+    consumers: list[Consumer] = []
+    programs: list[Program] = []
     gauges: dict[str, Series] = {}
-    """Levels of a whole cluster: `queued` (ready, on no worker), `waiting` (for inputs), `unrunnable`."""
+    """Levels of a whole cluster: `queued` (ready, on no worker), `waiting` (for inputs), `unrunnable`.
+    Of the job's own event loop: `loop_pending` (ready coroutines, timers and watched sockets)."""
     events: list[Event] = []
     loops: LoopFacts = field(default_factory=LoopFacts)
     sources: dict[str, dict[int, SourceLine]] = {}

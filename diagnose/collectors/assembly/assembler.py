@@ -11,11 +11,14 @@ from diagnose.collectors.assembly.remote_hosts import RemoteHosts
 from diagnose.collectors.assembly.sources import Sources
 from diagnose.collectors.assembly.stream import Stream
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets, bucket_width
+from diagnose.collectors.assembly.totals.consumers import ConsumerTotals
 from diagnose.collectors.assembly.totals.containers import ContainerTotals
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.tasks import TaskTotals
 from diagnose.collectors.assembly.totals.traffic import TrafficTotals
+from diagnose.collectors.assembly.waits.event_loops import restate_idle_loops
+from diagnose.collectors.assembly.waits.programs import ProgramTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.machine import host_name
 from diagnose.collectors.system.readings import ProcessReading
@@ -46,6 +49,8 @@ class Assembler:
         self._by_pid: dict[tuple[str | None, int], ProcessTotals] = {}
         self._hosts = RemoteHosts()
         self._traffic = TrafficTotals()
+        self._consumers = ConsumerTotals()
+        self._programs = ProgramTotals()
         self._containers = ContainerTotals()
         self._sources = Sources()
         self._loops = LoopCollector(self._sources.locate)
@@ -129,11 +134,17 @@ class Assembler:
             tasks=tasks,
             submissions=submissions,
             payloads=self._traffic.payloads(worker_processes, {group.name: group.place for group in groups}, width),
+            consumers=self._consumers.build(width),
             gauges=self._gauges.series(width),
             loops=self._loops.build(width),
             gaps=list(self._gaps),
             containers=self._containers.build(self._sources.locate),
         )
+        for index in worker_processes:
+            if processes[index].role == "other":
+                processes[index].role = "worker"
+        self._programs.add_to(run)
+        restate_idle_loops(run)
         # With no spool, that is the reason, and it has a gap of its own.
         if not any(gap.kind in ("no-spool", "spool-deleted") for gap in run.gaps):
             run.gaps += unprobed.unprobed_gaps(processes, self.unprobed_reasons)
@@ -142,6 +153,7 @@ class Assembler:
             amend(run)
         placed: list[Submission | Payload | TaskGroup] = [*run.submissions, *run.payloads, *run.groups]
         sites = [entry.place for entry in placed if entry.place]
+        sites += [place for each in run.consumers for place in (each.place, each.made_at) if place]
         cited = [*sites, *(place for place in run.frames if place.user), *self._loops.places()]
         run.sources = self._sources.cite(cited)
         run.excerpts = self._sources.excerpts(cited)
@@ -211,6 +223,8 @@ class Assembler:
                 child.end_at(time)
             case wire.TrafficSums():
                 self._traffic.add(process.index, stream.offset, record, stream.heard_until, stream.heard_until)
+            case wire.ProgramRun():
+                return self._programs.add(process.index, record, stream.offset)
             case wire.Event(time=time, name=kind, facts=facts):
                 self.note_event(kind, time + stream.offset, facts)
             case wire.Unsampled(reason=reason):
@@ -232,6 +246,7 @@ class Assembler:
             if user:
                 self._sources.read(file)
         self._containers.add(window.containers)
+        self._consumers.add(stream.process.index, window.consumers, start, end)
         self._gauges.add(start, end, window.gauges)
         for scheduler in window.dask_schedulers:
             self.schedulers[scheduler.id] = scheduler.workers

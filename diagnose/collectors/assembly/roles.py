@@ -134,7 +134,9 @@ class Lanes:
         named = [thread for thread in threads if thread.role not in (None, "other")]
         if stream.dask_workers and stream.role:
             named = [thread for thread in named if thread.role == "event-loop"]
-        busy = [thread for thread in threads if thread not in named and thread.cpu_s > 0.01 * self._wall_s]
+        rest = [thread for thread in threads if thread not in named]
+        # A producer of the user's may only wait, and still set the pace.
+        busy = [thread for thread in rest if thread.cpu_s > 0.01 * self._wall_s or (thread.user and not thread.role)]
         return named + sorted(busy, key=lambda thread: -thread.cpu_s)[:MAX_OTHER_THREADS]
 
     def _thread(self, stream: Stream, thread: ThreadTotals) -> Thread:

@@ -295,5 +295,5 @@ class Unsampled(Record, tag="unsampled"):
     reason: Literal["free-threaded", "audit-hook"]
 
 
-ProcessRecord = Hello | Role | End | ChildEnding | ChildExit | Fault | Unsampled
+ProcessRecord = ProgramRun | Hello | Role | End | ChildEnding | ChildExit | Fault | Unsampled
 AnyRecord = ProcessRecord | Window | TrafficSums | Event | LoopRecord

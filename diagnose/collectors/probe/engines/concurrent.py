@@ -21,12 +21,17 @@ def _is_chore(function: Any) -> bool:
     return bool(sys.modules["threading"].current_thread().name.startswith(_SERVICE_THREADS))
 
 
+def _serves_the_jobs_loop(probe: Probe) -> bool:
+    name = sys.modules["threading"].current_thread().name
+    return probe.traffic.uses_loop_executor and name.startswith("asyncio")
+
+
 def hook_thread_executor(probe: Probe, module: ModuleType) -> None:
     def begin(account: Account, item: Any) -> None:
         # Since Python 3.14 the call is a tuple.
         function, args = item.task[:2] if hasattr(item, "task") else (item.fn, item.args)
         if account.engine is None:
-            if account.role or _is_chore(function):
+            if not _serves_the_jobs_loop(probe) and (account.role or _is_chore(function)):
                 account.role = "other"
                 return
             account.become_lane("futures")
