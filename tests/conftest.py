@@ -1,5 +1,8 @@
 import signal
 
+# They need libraries of several GB. `.ci/heavy` installs those, and names the folder.
+collect_ignore = ["heavy"]
+
 
 def pytest_sessionstart():
     # A shell's `&` and nohup start us with these ignored, which children inherit; the tests send them.
