@@ -26,6 +26,8 @@ class Entry:
     """The usual fix for any job. Those for one engine are in its profile."""
     kind: Literal["speed", "failure", "wrong-result"] = "speed"
     """A gate fails on a failure or a wrong result whatever it costs, even if only one run shows it."""
+    per_stage: bool = False
+    """`find` is shown each stage as a run of its own. Else it is shown the whole run, once."""
     precedence: int = 100
     """Wrong results rank first, then what stops the job or makes its work pointless; savings order the rest."""
     effects: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ ENTRY = Entry(
     "to pickle, or round trips to a Manager.",
     needs=("serialize",),
     count="bytes",
+    per_stage=True,
 )
 
 _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size against its pickling time.

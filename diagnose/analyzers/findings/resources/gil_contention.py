@@ -20,6 +20,7 @@ ENTRY = Entry(
     recognised="Threads in a task are off their core, at Python code, while another thread of the process runs.",
     needs=("gil_wait",),
     cured_by_layout=True,
+    per_stage=True,
 )
 
 

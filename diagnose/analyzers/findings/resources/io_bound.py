@@ -19,6 +19,7 @@ ENTRY = Entry(
     "each core already, it is a note.",
     needs=("io",),
     cured_by_layout=True,
+    per_stage=True,
 )
 
 _MORE_LANES = 4  # A step that shows a clear gain, and that most disks and servers can take.

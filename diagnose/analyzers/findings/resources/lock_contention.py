@@ -22,6 +22,7 @@ ENTRY = Entry(
     "show what the holder does.",
     fix="Compute first, and hold the lock only for the shared step; or return results and combine them once.",
     needs=("lock_wait",),
+    per_stage=True,
 )
 
 _GUARDED_LINES = 10  # A guess at what follows `acquire()`, where no block shows it.

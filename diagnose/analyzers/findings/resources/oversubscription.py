@@ -22,6 +22,7 @@ ENTRY = Entry(
     "workers than usable cores. Load from other programs is only a note.",
     fix="Set `OMP_NUM_THREADS=1` and `OPENBLAS_NUM_THREADS=1` before NumPy is imported. Do not nest pools.",
     effects=("gil-contention", "scheduler-overhead"),
+    per_stage=True,
 )
 
 _LIMITS = {

@@ -18,6 +18,7 @@ ENTRY = Entry(
     "millisecond on a cluster. A task that is shorter than that is slower in parallel than in a plain loop.",
     recognised="There are many small tasks, and cores idle while the engine's own code is busy with them.",
     count="tasks",
+    per_stage=True,
 )
 
 _WORK_PER_OVERHEAD = 100  # The advised batch leaves 1% to the overhead.

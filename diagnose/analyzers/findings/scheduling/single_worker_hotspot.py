@@ -38,6 +38,7 @@ ENTRY = Entry(
     "data that only it has, or were sent as a single chunk.",
     recognised="One worker has tasks that are ready to run at the same moment as another has a free thread.",
     tell_story=_tell_story,
+    per_stage=True,
 )
 
 _MOST_OF_THE_WORK, _FAIR_SHARES = 0.85, 3  # A worker that did less than both is only busier than the rest.

@@ -26,6 +26,7 @@ ENTRY = Entry(
     "it hands out each task, or the job waits for one result before it sends the next task.",
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
     "there are workers.",
+    per_stage=True,
 )
 
 _DOING = {"compute": "computing", "io": "waiting on disk, network or sleep", "lock_wait": "waiting for a lock"}

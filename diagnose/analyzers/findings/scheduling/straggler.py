@@ -18,6 +18,7 @@ ENTRY = Entry(
     meaning="A batch is done only when its last task is. If one input is much larger than the others, one core works "
     "on it while the rest wait.",
     recognised="Cores idle while a task runs that is at least three times as long as the typical one of its kind.",
+    per_stage=True,
 )
 
 _LATE_START = 0.3  # Of its own duration: starting it first would save at least that much.
