@@ -3,12 +3,13 @@
 from diagnose.analyzers.attribution import accounts
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
-from diagnose.analyzers.diagnosis import Diagnosis, HotLine
+from diagnose.analyzers.diagnosis import Diagnosis, HotLine, Stage
 from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.replay.sizing import what_if
 from diagnose.analyzers.timeline.stacks import seconds_by_line
+from diagnose.analyzers.timeline.stages.cutting import cut
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.verdict import verdict
 from diagnose.recording.model import Run, State
@@ -39,6 +40,7 @@ def analyze(run: Run) -> Diagnosis:
         workers=accounts.worker_accounts(view),
         others=accounts.other_accounts(view),
         findings=findings,
+        stages=_stages(view),
         hot_lines=_hot_lines(view),
         what_if=curve,
         replay_error=replay.error,
@@ -46,6 +48,13 @@ def analyze(run: Run) -> Diagnosis:
         blind_spots=blind_spots(view),
         own_cost=sum(own_s) / max(cpu_s, view.wall_s) if own_s and cpu_s else None,
     )
+
+
+def _stages(view: View) -> list[Stage]:
+    stages = cut(view)
+    for stage, efficiency in zip(stages, accounts.stage_efficiencies(view, stages), strict=True):
+        stage.efficiency = efficiency
+    return stages
 
 
 def _hot_lines(view: View) -> list[HotLine]:

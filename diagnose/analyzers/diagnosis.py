@@ -8,6 +8,7 @@ from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 
 Severity = Literal["critical", "warning", "note"]
+StageKind = Literal["parallel", "serial", "startup"]
 FEWEST_POINTS = 3  # Two points of a curve show no course.
 
 
@@ -45,6 +46,8 @@ class Finding:
     workers: list[int] = field(default_factory=list)
     """Indexes into `Diagnosis.workers`; empty for all of them."""
     remedy: Remedy | None = None
+    stages: list[int] = field(default_factory=list)
+    """Indexes into `Diagnosis.stages` of those that it hurts, the worst hit first."""
 
     @property
     def is_alarm(self) -> bool:
@@ -76,6 +79,30 @@ class HotLine:
     place: Place
     seconds: float
     state: State
+
+
+@dataclass
+class Stage:
+    """A step of the job: the calls from one line that hand out work, the serial code between, or starting up."""
+
+    kind: StageKind
+    spans: list[tuple[float, float]]
+    """In order; more than one where it takes turns with another stage."""
+    place: Place | None = None
+    name: str = ""
+    """Of its main tasks, where the script is out of sight."""
+    calls: int = 0
+    efficiency: float | None = None
+    verdict: str = "healthy"
+    """The id of its worst finding that is not a note, or healthy, or inconclusive."""
+
+    @property
+    def start_s(self) -> float:
+        return self.spans[0][0]
+
+    @property
+    def wall_s(self) -> float:
+        return sum(end - start for start, end in self.spans)
 
 
 @dataclass(frozen=True)
@@ -112,6 +139,8 @@ class Diagnosis:
     others: list[Account]
     """The driver first, then its feeders, the scheduler and the like."""
     findings: list[Finding]
+    stages: list[Stage] = field(default_factory=list)
+    """In order of their start. Each moment of the run is in one of them."""
     hot_lines: list[HotLine] = field(default_factory=list)
     """The user's lines that hold the most time."""
     what_if: list[WhatIf] = field(default_factory=list)

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.diagnosis import Account
+from diagnose.analyzers.diagnosis import Account, Stage
+from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Process, State, Thread, Worker
 
@@ -84,18 +85,36 @@ def _outside_account(process: Process) -> Account:
 
 
 def efficiency(view: View) -> float | None:
-    if not view.lane_owners or not any("compute" in owner.ledger.totals for owner in view.lane_owners):
-        return None
-    slots = sum(
-        float(np.minimum(lanes, view.host_cores.get(host, view.cores) * view.widths).sum())
-        for host, lanes in view.host_lanes.items()
-    )
     compute = sum(worker.ledger.totals.get("compute", 0.0) for worker in view.run.workers)
-    if view.drivers:
-        alone = 1 - np.minimum(view.lanes / view.widths, 1)
-        slots += float(alone @ view.widths)
-        compute += float(alone @ np.minimum(view.state_of(view.drivers, "compute"), view.widths))
-    return min(compute / slots, 1.0) if slots > 0 else None
+    return _share_used(view, compute + float(_driver_as_lane(view).sum()), float(_slots(view).sum()))
+
+
+def stage_efficiencies(view: View, stages: list[Stage]) -> list[float | None]:
+    compute, slots = view.state_of(view.run.workers, "compute") + _driver_as_lane(view), _slots(view)
+    shares = (view.within(stage.spans) for stage in stages)
+    return [_share_used(view, float(compute @ inside), float(slots @ inside)) for inside in shares]
+
+
+def _share_used(view: View, compute_s: float, slot_s: float) -> float | None:
+    is_measured = any("compute" in owner.ledger.totals for owner in view.lane_owners)
+    return min(compute_s / slot_s, 1.0) if is_measured and slot_s > 0 else None
+
+
+def _without_workers(view: View) -> Array:
+    """The share of each bucket in which no worker lives, so that the driver is the one lane."""
+    return (1 - np.minimum(view.lanes / view.widths, 1)) * bool(view.drivers)
+
+
+def _driver_as_lane(view: View) -> Array:
+    return _without_workers(view) * np.minimum(view.state_of(view.drivers, "compute"), view.widths)
+
+
+def _slots(view: View) -> Array:
+    """Seconds for which tasks could have computed."""
+    slots = _without_workers(view) * view.widths
+    for host, lanes in view.host_lanes.items():
+        slots = slots + np.minimum(lanes, view.host_cores.get(host, view.cores) * view.widths)
+    return slots
 
 
 def core_utilization(view: View) -> float | None:

@@ -68,13 +68,6 @@ def _byte_share(view: Timeline) -> float:
     return max(share, min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
 
 
-def _without_driver(view: Timeline) -> Array:
-    """Before the driver's first line and after its last, the interpreter starts and exits."""
-    if not view.drivers:
-        return np.zeros(view.n)
-    return view.widths - view.alive(min(t.start for t in view.drivers), max(t.end for t in view.drivers))
-
-
 def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Array) -> dict[Cause, Array]:
     """Shares of the lanes' idle time, which sum to one."""
     workers, widths, busy = view.run.workers, view.widths, np.maximum(view.busy_lanes, 0)
@@ -91,7 +84,7 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
 
     take("memory", ratio(paused, idle))
     take("piled", piled * view.tasks_outlast(_MOVABLE_TASK_S))
-    take("startup", ratio(work.startup + _without_driver(view), widths))
+    take("startup", ratio(work.startup + view.without_driver, widths))
     messages = work.serialize + work.transfer
     serving = messages + work.engine + work.own
     # One that is busy most of the time is the bottleneck all of the time.
@@ -136,7 +129,7 @@ def charge_losses(view: Timeline) -> Losses:
         _charge_missing_cores(view, work, byte_share, weights)
     else:
         weights["unknown"] += states["queue_wait"] + states["other"]
-        weights["startup"] += _without_driver(view)
+        weights["startup"] += view.without_driver
         weights["crowded"] += states["cpu_wait"]
     total = sum(weights.values(), np.zeros(view.n))
     by_cause = {cause: lost * ratio(weight, total) / width for cause, weight in weights.items()}

@@ -9,6 +9,7 @@ import numpy.typing as npt
 from diagnose.recording.model import MAX_BUCKETS, Run, Series
 
 Array = npt.NDArray[np.float64]
+Span = tuple[float, float]
 
 
 def ratio(part: Array, whole: Array) -> Array:
@@ -32,9 +33,9 @@ def summed(many: Iterable[Series | None], n_buckets: int) -> Array:
     return np.clip(np.nan_to_num(total, posinf=0.0), 0.0, None)
 
 
-def merged(spans: Iterable[tuple[float, float]], margin: float) -> list[tuple[float, float]]:
+def merged(spans: Iterable[Span], margin: float) -> list[Span]:
     """Spans that are less than `margin` apart become one."""
-    joined: list[tuple[float, float]] = []
+    joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start - joined[-1][1] < margin:
             joined[-1] = joined[-1][0], max(joined[-1][1], end)

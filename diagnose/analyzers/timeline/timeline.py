@@ -8,12 +8,13 @@ import numpy as np
 
 from diagnose.analyzers.engines import profile_in_use, profile_of
 from diagnose.analyzers.engines.profile import Profile
-from diagnose.analyzers.timeline.series import Array, bucket_count, summed
+from diagnose.analyzers.timeline.series import Array, Span, bucket_count, summed
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Run, Series, State, Submission, Task, TaskGroup, Thread, Worker
 from diagnose.recording.place import Place
 
 _HELD_SHARE = 0.1  # A level of lanes that lasts less of the time is an overlap.
+_FAIR_SAMPLE = 0.8  # Of all tasks. The weights of a killed worker's last tasks are lost.
 _MARKED = 0.3  # Of the peak. Less is the blur at the edges of a stretch.
 
 
@@ -27,6 +28,12 @@ def _held_level(workers: list[Worker], engine: str) -> int:
     order = np.argsort(-levels, kind="stable")
     level = int(levels[order][np.searchsorted(np.cumsum(held[order]), _HELD_SHARE * held.sum())])
     return max(level, sum(worker.threads for worker in main) * together, 1)
+
+
+def is_fair_sample(kept: list[Task], count: int) -> bool:
+    """Whether the tasks are all there, or stand for all. A baseline, and the first release, keep only the longest."""
+    weight = sum(task.weight for task in kept)
+    return len(kept) >= count or (weight > len(kept) and weight > _FAIR_SAMPLE * count)
 
 
 class Timeline:
@@ -47,11 +54,15 @@ class Timeline:
         """The seconds of each bucket that lie between `start` and `end`."""
         return np.diff(np.clip(self.edges, start, max(end, start)))
 
+    def within(self, spans: Iterable[Span]) -> Array:
+        """The share of each bucket that lies in `spans`, which must not overlap."""
+        return sum((self.alive(*span) for span in spans), np.zeros(self.n)) / self.widths
+
     def between(self, series: Array, start: Array | float, end: Array | float) -> Array:
         running = np.concatenate([[0.0], np.cumsum(series)])
         return np.asarray(np.interp(end, self.edges, running) - np.interp(start, self.edges, running))
 
-    def spans(self, lost: Array) -> list[tuple[float, float]]:
+    def spans(self, lost: Array) -> list[Span]:
         """The stretches in which `lost` is marked."""
         rate = lost / self.widths
         steps = np.diff(np.concatenate([[0], rate > _MARKED * rate.max(), [0]]).astype(int))
@@ -102,6 +113,13 @@ class Timeline:
         submitters = {entry.process for entry in self.run.submissions}
         mains = [thread for thread in mains if thread.process in submitters] or mains
         return sorted(mains, key=lambda thread: -(thread.cpu_s or 0.0))
+
+    @cached_property
+    def without_driver(self) -> Array:
+        """Before the driver's first line and after its last, the interpreter starts and exits."""
+        if not self.drivers:
+            return np.zeros(self.n)
+        return self.widths - self.alive(min(t.start for t in self.drivers), max(t.end for t in self.drivers))
 
     def threads_in(self, *roles: str) -> list[Thread]:
         """Threads of the processes that have one of `roles`."""

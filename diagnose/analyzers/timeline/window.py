@@ -2,14 +2,17 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
 from diagnose.analyzers.timeline import untimed
-from diagnose.analyzers.timeline.timeline import Timeline
+from diagnose.analyzers.timeline.series import Span
+from diagnose.analyzers.timeline.spliced import Rebucketing, Spliced
+from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
 from diagnose.recording.loops import Call, Loop, Solver
 from diagnose.recording.model import (
     Ledger,
@@ -34,21 +37,32 @@ def window(run: Run, start: float, end: float) -> Run:
     start, end = max(start, 0.0), min(end, run.job.wall_s)
     if not start < end:
         raise ValueError("the window is empty, or lies outside the run")
-    if end - start == run.job.wall_s:
+    return splice(run, [(start, end)])
+
+
+def splice(run: Run, spans: Iterable[Span]) -> Run:
+    """Several stretches of `run`, with what lies between them left out."""
+    spliced = Spliced(spans)
+    if spliced.length == run.job.wall_s:
         return run
-    return _Window(Timeline(run), start, end).cut()
+    return _Window(Timeline(run), spliced).cut()
 
 
 class _Window:
-    def __init__(self, whole: Timeline, start: float, end: float) -> None:
-        self.whole, self.start, self.end = whole, start, end
-        self.time_share = (end - start) / whole.wall_s
-        buckets = math.ceil((end - start) / whole.run.bucket_s)
-        self.edges = np.minimum(start + np.arange(buckets + 1) * whole.run.bucket_s, end)
+    def __init__(self, whole: Timeline, spliced: Spliced) -> None:
+        self.whole, self.spliced = whole, spliced
+        self.start, self.end = spliced.starts[0], spliced.ends[-1]
+        self.clock, self.overlap = spliced.clock, spliced.overlap
+        self.time_share = spliced.length / whole.wall_s
+        self.rebucket = Rebucketing(spliced, whole.edges, whole.run.bucket_s)
+        self.task_ends: defaultdict[int, list[float]] = defaultdict(list)
+        for task in whole.run.tasks:
+            if task.finished:
+                self.task_ends[task.worker].append(task.end)
 
     def cut(self) -> Run:
         run = self.whole.run
-        job = replace(run.job, wall_s=self.end - self.start, started_at=run.job.started_at + self.start)
+        job = replace(run.job, wall_s=self.spliced.length, started_at=run.job.started_at + self.start)
         if self.end < run.job.wall_s:
             job = replace(job, exit_code=None, ended_by=None)
         alive = [index for index, worker in enumerate(run.workers) if self.overlap(worker.start, worker.end)]
@@ -56,10 +70,10 @@ class _Window:
         tasks = [
             replace(self.task(task), worker=renumbered[task.worker])
             for task in run.tasks
-            if task.worker in renumbered and task.start < self.end and task.end > self.start
+            if task.worker in renumbered and self.has_part_of(task)
         ]
         events = [
-            replace(event, time=event.time - self.start, worker=renumbered.get(event.worker))
+            replace(event, time=self.moment(event.time), worker=renumbered.get(event.worker))
             for event in run.events
             if self.holds(event.time)
         ]
@@ -99,27 +113,27 @@ class _Window:
 
     def holds(self, time: float) -> bool:
         """What happened before or after the run belongs to its first or last window."""
-        is_late_enough = time >= self.start or self.start == 0
-        return is_late_enough and (time < self.end or self.end == self.whole.wall_s)
+        is_before, is_after = time < 0 == self.start, time >= self.end == self.whole.wall_s
+        return is_before or is_after or self.spliced.holds(time)
 
-    def clock(self, time: float) -> float:
-        return min(max(time, self.start), self.end) - self.start
-
-    def overlap(self, start: float, end: float) -> float:
-        return self.clock(end) - self.clock(start)
+    def moment(self, time: float) -> float:
+        """As `clock`, but what lies before or after the window stays there."""
+        return self.clock(time) + min(time - self.start, 0.0) + max(time - self.end, 0.0)
 
     def life_share(self, life: Worker | Thread | Process) -> float:
         return self.overlap(life.start, life.end) / max(life.end - life.start, 1e-9)
 
     def share(self, series: Series | None, otherwise: float) -> float:
         """How much of a series lies in the window. Totals are cut by this, since they are more exact than it."""
-        values = self.whole.sum([series])
-        if not values.any():
+        if series is None:
             return otherwise
-        return float(self.whole.between(values, self.start, self.end) / values.sum())
+        inside = self.rebucket.inside[series.first :]
+        values = np.frombuffer(series.data, "<f4")[: len(inside)]
+        total = float(values.sum(dtype=float))
+        return min(max(float(values @ inside[: len(values)]) / total, 0.0), 1.0) if 0 < total < math.inf else otherwise
 
     def series(self, series: Series) -> Series:
-        values = self.whole.between(self.whole.sum([series]), self.edges[:-1], self.edges[1:])
+        values = self.rebucket(self.whole.sum([series]))
         return Series(0, values.astype("<f4").tobytes())
 
     def process(self, process: Process) -> Process:
@@ -129,11 +143,11 @@ class _Window:
         part.cpu, part.rss = self.series(process.cpu), self.series(process.rss)
         if process.rss.data:
             levels = self.whole.sum([process.rss]) / self.whole.widths
-            part.peak_rss_bytes = int(levels[self.whole.alive(self.start, self.end) > 0].max()) or None
+            part.peak_rss_bytes = int(levels[self.rebucket.inside > 0].max()) or None
         if not self.holds(process.end):
             part.exit_code, part.raw_exit_code, part.exited_abruptly = None, None, False
         if process.asked_to_end_at is not None:
-            part.asked_to_end_at = process.asked_to_end_at - self.start
+            part.asked_to_end_at = self.moment(process.asked_to_end_at)
         return self.timed(untimed.apportion(part, cpu_share), process)
 
     def ledger(self, ledger: Ledger, life_share: float) -> Ledger:
@@ -147,30 +161,36 @@ class _Window:
         part = replace(owner, start=self.clock(owner.start), end=self.clock(owner.end))
         part.ledger = self.ledger(owner.ledger, self.life_share(owner))
         samples = (self.sample(sample, owner.ledger, part.ledger) for sample in owner.samples)
-        part.samples = [sample for sample in samples if sample.seconds]
+        part.samples = [sample for sample in samples if sample and sample.seconds]
         if owner.cpu_s:
             part.cpu_s = owner.cpu_s * untimed.state_share("compute", part.ledger, owner.ledger)
         if owner.end > self.end:
             part.last_stack = part.last_state = None
         return part
 
-    def sample(self, sample: Sample, whole: Ledger, part: Ledger) -> Sample:
+    def sample(self, sample: Sample, whole: Ledger, part: Ledger) -> Sample | None:
         if sample.when is None:
             return replace(sample, seconds=sample.seconds * untimed.state_share(sample.state, part, whole))
-        return replace(sample, seconds=sample.seconds * self.share(sample.when, 0.0), when=self.series(sample.when))
+        share = self.share(sample.when, 0.0)
+        return replace(sample, seconds=sample.seconds * share, when=self.series(sample.when)) if share else None
 
     def worker(self, index: int) -> Worker:
         worker = self.whole.run.workers[index]
         part = self.owner(worker)
         part.gauges = {name: self.series(series) for name, series in worker.gauges.items()}
         part = self.timed(untimed.apportion(part, untimed.state_share("compute", part.ledger, worker.ledger)), worker)
-        ends = [task.end for task in self.whole.run.tasks if task.worker == index and task.finished]
+        ends = self.task_ends[index]
         if len(ends) == worker.tasks:
-            part.tasks = sum(self.start < end <= self.end for end in ends)
+            part.tasks = sum(map(self.spliced.holds_end, ends))
         return part
 
+    def has_part_of(self, task: Task) -> bool:
+        if task.start >= self.end or task.end <= self.start:
+            return False
+        return self.spliced.holds_end(task.end) or self.overlap(task.start, task.end) > 0
+
     def task(self, task: Task) -> Task:
-        finished = task.finished and task.end <= self.end
+        finished = task.finished and self.spliced.holds_end(task.end)
         return replace(task, start=self.clock(task.start), end=self.clock(task.end), finished=finished)
 
     def group(self, index: int) -> TaskGroup:
@@ -178,20 +198,31 @@ class _Window:
         group = self.whole.run.groups[index]
         part = replace(group, finished=self.series(group.finished))
         kept = [task for task in self.whole.tasks_by_group.get(index, []) if task.finished]
+        if len(kept) < group.count and is_fair_sample(kept, group.count):
+            return self.sampled_group(self.timed(part, group), group, kept)
         if not kept or len(kept) < group.count:
             return self.timed(untimed.apportion(part, self.share(group.finished, self.time_share)), group)
         part = self.timed(part, group)
         spent = [self.overlap(task.start, task.end) for task in kept]
-        ended = [task.end - task.start for task in kept if self.start < task.end <= self.end]
+        ended = [task.end - task.start for task in kept if self.spliced.holds_end(task.end)]
         part.count, part.max_s = len(ended), max(spent)
         part.total_s = group.total_s * sum(spent) / max(sum(task.end - task.start for task in kept), 1e-9)
         part.items = round(group.items * len(ended) / len(kept))
         part.durations = dict(Counter(math.frexp(max(seconds, 1e-9))[1] for seconds in ended))
         return part
 
+    def sampled_group(self, part: TaskGroup, group: TaskGroup, kept: list[Task]) -> TaskGroup:
+        """Single tasks have exact times, so even a sample of them cuts more sharply than sums over time."""
+        inside = sum(task.weight for task in kept if self.spliced.holds_end(task.end))
+        spent = sum(self.overlap(task.start, task.end) * task.weight for task in kept)
+        counted = untimed.apportion(group, inside / sum(task.weight for task in kept))
+        part.count, part.items, part.durations = counted.count, counted.items, counted.durations
+        part.total_s = group.total_s * spent / max(sum((task.end - task.start) * task.weight for task in kept), 1e-9)
+        return part
+
     def submission(self, entry: Submission) -> Submission:
         """A call from before the window may have handed out its tasks, so each line is kept, if with no calls."""
-        times = [time - self.start for time in entry.times if self.holds(time)]
+        times = [self.moment(time) for time in entry.times if self.holds(time)]
         part = replace(entry, times=times)
         if not entry.calls or len(entry.times) < entry.calls:
             return self.timed(untimed.apportion(part, self.time_share), entry)

@@ -1,0 +1,1 @@
+"""A run cut into the steps that its author would recognise."""
