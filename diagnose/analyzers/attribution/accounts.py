@@ -106,7 +106,7 @@ def _without_workers(view: View) -> Array:
 
 
 def _driver_as_lane(view: View) -> Array:
-    return _without_workers(view) * np.minimum(view.state_of(view.drivers, "compute"), view.widths)
+    return _without_workers(view) * view.state_of(view.drivers, "compute").clip(0, view.widths)
 
 
 def _slots(view: View) -> Array:
