@@ -32,6 +32,8 @@ class Entry:
     """Wrong results rank first, then what stops the job or makes its work pointless; savings order the rest."""
     effects: tuple[str, ...] = ()
     """Findings that it brings about. They are left out unless they cost much more than it does."""
+    effects_at_its_line: tuple[str, ...] = ()
+    """Findings that are left out where they point at the same line."""
     hides_larger_effects: bool = False
     needs: tuple[State | Literal["probe", "loops"], ...] = ()
     """What a run must have observed for a gate to trust its absence."""
