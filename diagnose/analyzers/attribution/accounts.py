@@ -6,7 +6,7 @@ import numpy as np
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Account, Stage
-from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Process, State, Thread, Worker
 
@@ -102,11 +102,14 @@ def _share_used(view: View, compute_s: float, slot_s: float) -> float | None:
 
 def _without_workers(view: View) -> Array:
     """The share of each bucket in which no worker lives, so that the driver is the one lane."""
-    return (1 - np.minimum(view.lanes / view.widths, 1)) * bool(view.drivers)
+    if not view.drivers:
+        return np.zeros(view.n)
+    return ratio(view.widths - view.lanes, view.widths)
 
 
 def _driver_as_lane(view: View) -> Array:
-    return _without_workers(view) * view.state_of(view.drivers, "compute").clip(0, view.widths)
+    computed: Array = np.minimum(view.state_of(view.drivers, "compute"), view.widths)
+    return _without_workers(view) * computed
 
 
 def _slots(view: View) -> Array:
