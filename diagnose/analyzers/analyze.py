@@ -1,17 +1,18 @@
 """From a run to its diagnosis."""
 
 from diagnose.analyzers.attribution import accounts
+from diagnose.analyzers.attribution.parts import Part, split
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
-from diagnose.analyzers.diagnosis import Diagnosis, HotLine, Stage
+from diagnose.analyzers.diagnosis import Diagnosis, Finding, HotLine, Stage
 from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
 from diagnose.analyzers.ranking import rank
-from diagnose.analyzers.replay.model import Replay
+from diagnose.analyzers.replay.savings import Savings
 from diagnose.analyzers.replay.sizing import what_if
 from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.analyzers.timeline.stages.cutting import cut
 from diagnose.analyzers.timeline.totals import Totals
-from diagnose.analyzers.verdict import verdict
+from diagnose.analyzers.verdict import judge_stages, verdict
 from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 
@@ -23,8 +24,13 @@ _LINE_STATES: tuple[State, ...] = ("compute", "io", "lock_wait", "serialize", "s
 
 def analyze(run: Run) -> Diagnosis:
     view = View(run)
-    replay = Replay(view)
-    findings = rank(view, replay, find_all(view))
+    stages = _stages(view)
+    whole = Part.whole(view, stages)
+    savings = Savings(whole)
+    findings = rank(whole, savings, _find(whole))
+    judgement, summary = verdict(view, findings)
+    judge_stages(stages, findings, judgement)
+    replay = savings.replay(whole)
     alarms = [CATALOGUE[finding.id] for finding in findings if finding.is_alarm]
     curve, sizing = what_if(view, replay, needs_other_fix=not all(entry.cured_by_layout for entry in alarms))
     if any(entry.stops_job for entry in alarms):
@@ -33,14 +39,15 @@ def analyze(run: Run) -> Diagnosis:
     own_s = [process.probe_cpu_s for process in run.processes if process.probe_cpu_s is not None]
     return Diagnosis(
         run,
-        *verdict(view, findings),
+        judgement,
+        summary,
         cores=view.cores,
         efficiency=accounts.efficiency(view),
         core_utilization=accounts.core_utilization(view),
         workers=accounts.worker_accounts(view),
         others=accounts.other_accounts(view),
         findings=findings,
-        stages=_stages(view),
+        stages=stages,
         hot_lines=_hot_lines(view),
         what_if=curve,
         replay_error=replay.error,
@@ -48,6 +55,14 @@ def analyze(run: Run) -> Diagnosis:
         blind_spots=blind_spots(view),
         own_cost=sum(own_s) / max(cpu_s, view.wall_s) if own_s and cpu_s else None,
     )
+
+
+def _find(whole: Part) -> list[tuple[Part, Finding]]:
+    found = [(whole, finding) for finding in find_all(whole.view) if not CATALOGUE[finding.id].per_stage]
+    found += [
+        (part, finding) for part in split(whole) for finding in find_all(part.view) if CATALOGUE[finding.id].per_stage
+    ]
+    return [(part, part.adopt(finding)) for part, finding in found]
 
 
 def _stages(view: View) -> list[Stage]:

@@ -1,25 +1,46 @@
 """Severity, savings and order; and one story where findings share a cause."""
 
+from dataclasses import dataclass, field
+
 from diagnose.analyzers.attribution.losses import Cause
+from diagnose.analyzers.attribution.parts import Part
 from diagnose.analyzers.attribution.startup import repeated_startup
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.replay.model import Replay
+from diagnose.analyzers.replay.savings import Fix, Savings
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.words import counted
 
 WARNING_SHARE = 0.2
-"""Of the time outside the one start-up that every job needs."""
+"""Of a stage, or of the run's time outside the one start-up that every job needs."""
 WARNING_SHARE_OF_ALL = 0.12  # A job that is mostly start-up must not turn a small loss into a warning.
+STAGE_SHARE_OF_ALL = 0.075  # A stage's fault that costs a tenth of the run may be measured as this little.
+SERIAL_SHARE_OF_ALL = 0.1  # Every job does some steps alone, and few of them are worth rewriting.
 WARNING_S = 0.35  # Two runs of one job can differ by this much.
 CRITICAL_SHARE = 0.4  # The fix would nearly halve the time.
+NOT_HEALTHY_SHARE = 0.25  # A job that could be this much faster is not healthy.
 NOTE_SHARE, _NOTE_S = 0.05, 0.1  # Less is not worth the reader's time.
 _WELL_OVER = 1.5  # Times the threshold: a loss that stands without the replay's support.
 _LOWEST_THRESHOLD = 0.6  # Of the usual one, where several causes share the loss.
 _CONFIRMING = 0.5  # Of the threshold: the replay is cautious, so this much saving confirms a loss.
 _OWN_CAUSE = 2  # An effect that costs this many times its cause has a cause of its own.
+_THE_JOB_SHARE = 0.75  # A stage that holds this much of the work is the job, and is held to its threshold.
 
 _OWN_CAUSES: tuple[Cause, ...] = ("bytes", "dispatch", "driver", "shape", "piled", "memory", "gil", "lock")
+
+
+@dataclass
+class _Candidate:
+    """One cause at one line, in all the parts where it was found."""
+
+    finding: Finding
+    is_minor: bool
+    """Its own rule made it a note: the remedy would do less than the lost time suggests."""
+    fix: Fix = field(default_factory=dict)
+    """Empty if the replay has no model for it. Else its severity follows from the time at stake."""
+    threshold: float = 0.0
 
 
 def warning_threshold(view: View) -> float:
@@ -27,31 +48,31 @@ def warning_threshold(view: View) -> float:
     return max(WARNING_SHARE * (view.wall_s - unavoidable), WARNING_SHARE_OF_ALL * view.wall_s, WARNING_S)
 
 
-def rank(view: View, replay: Replay, found: list[Finding]) -> list[Finding]:
-    threshold = warning_threshold(view)
-    findings = [f for f in found if not _replayed(f) or f.lost_s >= max(NOTE_SHARE * view.wall_s, _NOTE_S)]
-    largest = max((finding.lost_s for finding in findings if _replayed(finding)), default=0.0)
-    if view.losses.seconds(*_OWN_CAUSES) >= _WELL_OVER * threshold and largest < threshold:
-        # Much is lost, to several causes: the job is not healthy, and the largest is where to begin.
-        threshold = max(largest, _LOWEST_THRESHOLD * threshold, WARNING_S)
-    for finding in findings:
-        if remedy := _replayed(finding):
-            if replay.trusted:
-                finding.saving_s = max(view.wall_s - replay.predict([remedy]).wall_s, 0.0)
-            unconfirmed = _stake(finding) < _CONFIRMING * threshold and finding.lost_s < _WELL_OVER * threshold
-            if finding.lost_s < threshold or unconfirmed:
-                finding.severity = "note"
+def rank(whole: Part, savings: Savings, found: list[tuple[Part, Finding]]) -> list[Finding]:
+    view = whole.view
+    least_s = max(NOTE_SHARE * view.wall_s, _NOTE_S)
+    candidates = [each for each in _merged(found) if not each.fix or each.finding.lost_s >= least_s]
+    replayed = [each for each in candidates if each.fix]
+    _set_thresholds(whole, replayed)
+    for each in replayed:
+        finding = each.finding
+        finding.saving_s = savings.alone(each.fix)
+        is_confirmed = _stake(finding) >= _CONFIRMING * each.threshold or finding.lost_s >= _WELL_OVER * each.threshold
+        if finding.lost_s < each.threshold or not is_confirmed:
+            finding.severity = "note"
+    _settle_large_notes(view, candidates)
+    findings = [each.finding for each in candidates]
     _drop_effects(findings)
-    findings.sort(key=lambda finding: (not finding.is_alarm, CATALOGUE[finding.id].precedence, -_stake(finding)))
+    findings.sort(key=_order)
     for alarm in [finding for finding in findings if finding.is_alarm]:
         CATALOGUE[alarm.id].tell_story(view, alarm, findings)
-    _share_out_savings(view, replay, findings, threshold)
+    by_finding = {id(each.finding): each for each in replayed}
+    _share_out_savings(view, savings, [by_finding[id(finding)] for finding in findings if id(finding) in by_finding])
     worth_telling = [f for f in findings if f.is_alarm or not _replayed(f) or _stake(f) >= NOTE_SHARE * view.wall_s]
     return sorted(worth_telling, key=lambda finding: not finding.is_alarm)
 
 
 def _replayed(finding: Finding) -> Remedy | None:
-    """Its remedy, if the replay has a model for it. Then its severity follows from the time at stake."""
     return finding.remedy if finding.remedy and finding.remedy.removes else None
 
 
@@ -59,28 +80,107 @@ def _stake(finding: Finding) -> float:
     return finding.lost_s if finding.saving_s is None else finding.saving_s
 
 
+def _order(finding: Finding) -> tuple[bool, int, float]:
+    return not finding.is_alarm, CATALOGUE[finding.id].precedence, -_stake(finding)
+
+
+def _merged(found: list[tuple[Part, Finding]]) -> list[_Candidate]:
+    """The part that loses the most tells the story."""
+    candidates: dict[object, _Candidate] = {}
+    for part, finding in sorted(found, key=lambda pair: (not pair[1].is_alarm, -pair[1].lost_s)):
+        key = (finding.id, finding.place, finding.title) if CATALOGUE[finding.id].kind == "speed" else id(finding)
+        candidate = candidates.setdefault(key, _Candidate(finding, is_minor=not finding.is_alarm))
+        first, remedy = candidate.finding, _replayed(finding)
+        if first is not finding:
+            is_slight = finding.lost_s < NOTE_SHARE * part.view.wall_s or finding.is_alarm != first.is_alarm
+            if is_slight:
+                continue
+            first.lost_s += finding.lost_s
+            first.spans = sorted([*first.spans, *finding.spans])
+            first.stages = list(dict.fromkeys([*first.stages, *finding.stages]))
+        if remedy and _replayed(first):
+            candidate.fix.setdefault(part, remedy)
+    for candidate in candidates.values():
+        if len(candidate.fix) > 1:
+            candidate.finding.evidence.append(f"The same happens in {counted(len(candidate.fix) - 1, 'more stage')}.")
+    return list(candidates.values())
+
+
+def _set_thresholds(whole: Part, candidates: list[_Candidate]) -> None:
+    view = whole.view
+    usual = warning_threshold(view)
+    for each in candidates:
+        each.threshold = min(usual, _stage_threshold(whole, each.finding))
+    if any(each.finding.lost_s >= each.threshold and not each.is_minor for each in candidates):
+        lowest = usual
+    elif view.losses.seconds(*_OWN_CAUSES) >= _WELL_OVER * usual:
+        # Much is lost, to several causes: the job is not healthy, and the largest is where to begin.
+        lowest = max([_LOWEST_THRESHOLD * usual, WARNING_S, *(each.finding.lost_s for each in candidates)])
+    else:
+        lowest = usual
+    by_id = Totals.of((each.finding.id, each.finding.lost_s) for each in candidates if not each.is_minor)
+    for each in sorted(candidates, key=lambda each: -each.finding.lost_s):
+        each.threshold = min(each.threshold, lowest)
+        if not each.is_minor and by_id.pop(each.finding.id, 0.0) >= usual:
+            # One fault at many lines adds up, and again the largest is where to begin.
+            each.threshold = min(each.threshold, each.finding.lost_s)
+
+
+def _stage_threshold(whole: Part, finding: Finding) -> float:
+    """The loss that is a fault of its stages, although the run as a whole could bear it."""
+    stages, wall_s = whole.stages, whole.view.wall_s
+    hurt_s = sum(stages[index].wall_s for index in finding.stages)
+    working_s = sum(stage.wall_s for stage in stages.values() if stage.kind != "startup")
+    calls = [index for index, stage in stages.items() if stage.kind == "parallel"]
+    worst = finding.stages[0]
+    # What comes before the first call and after the last is setting up and writing out.
+    if not calls or not calls[0] <= worst <= calls[-1] or hurt_s > _THE_JOB_SHARE * working_s:
+        return wall_s
+    share_of_all = STAGE_SHARE_OF_ALL if worst in calls else SERIAL_SHARE_OF_ALL
+    return max(WARNING_SHARE * hurt_s, share_of_all * wall_s, WARNING_S)
+
+
+def _settle_large_notes(view: View, candidates: list[_Candidate]) -> None:
+    """Where nothing warns, a large saving is either a warning, or too doubtful to be promised."""
+    if any(each.finding.is_alarm for each in candidates):
+        return
+    for each in candidates:
+        saving_s = each.finding.saving_s or 0.0
+        if saving_s < NOT_HEALTHY_SHARE * view.wall_s:
+            continue
+        if each.is_minor or saving_s < WARNING_S:
+            each.finding.saving_s = None
+        else:
+            each.finding.severity = "warning"
+
+
 def _drop_effects(findings: list[Finding]) -> None:
-    alarms = {finding.id: finding for finding in findings if finding.is_alarm}
-    for cause in alarms.values():
-        entry = CATALOGUE[cause.id]
-        for effect in [finding for finding in findings if finding.id in entry.effects]:
-            if entry.hides_larger_effects or effect.lost_s < _OWN_CAUSE * cause.lost_s or not effect.is_alarm:
-                findings.remove(effect)
+    for cause in [finding for finding in findings if finding.is_alarm]:
+        findings[:] = [finding for finding in findings if not _is_effect(finding, cause)]
 
 
-def _share_out_savings(view: View, replay: Replay, findings: list[Finding], threshold: float) -> None:
-    """Each saving is what its fix adds to those above it, so no second is promised twice."""
-    applied: list[Remedy] = []
-    left = view.wall_s
-    for finding in findings:
-        remedy = _replayed(finding)
-        if remedy and finding.saving_s is not None:
-            applied.append(remedy)
-            after = min(replay.predict(applied).wall_s, left)
-            finding.saving_s, left = left - after, after
-            if finding.saving_s < _CONFIRMING * threshold and len(applied) > 1:
+def _is_effect(finding: Finding, cause: Finding) -> bool:
+    entry = CATALOGUE[cause.id]
+    if finding.id in entry.effects_at_its_line and finding.place == cause.place:
+        return True
+    if finding.id not in entry.effects:
+        return False
+    # A failure spoils all that comes after it, and a slowdown only its own stages.
+    if entry.kind == "speed" and finding.stages[0] not in cause.stages:
+        return False
+    return entry.hides_larger_effects or finding.lost_s < _OWN_CAUSE * cause.lost_s or not finding.is_alarm
+
+
+def _share_out_savings(view: View, savings: Savings, ranked: list[_Candidate]) -> None:
+    """Each saving is what its fix adds to those above it."""
+    for each in ranked:
+        finding = each.finding
+        if finding.saving_s is not None:
+            saving = savings.apply(each.fix)
+            finding.saving_s = saving.seconds
+            if saving.seconds < _CONFIRMING * each.threshold and saving.follows_another:
                 finding.severity = "note"
-            elif finding.saving_s < _CONFIRMING * threshold and finding.is_alarm:
+            elif saving.seconds < _CONFIRMING * each.threshold and finding.is_alarm:
                 finding.saving_s = None  # The loss is plain, and the model does not capture it.
-        if remedy and finding.is_alarm and _stake(finding) >= CRITICAL_SHARE * view.wall_s:
+        if finding.is_alarm and _stake(finding) >= CRITICAL_SHARE * view.wall_s:
             finding.severity = "critical"

@@ -2,7 +2,7 @@
 
 from diagnose.analyzers.attribution import unseen_client
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.ranking import warning_threshold
 from diagnose.analyzers.words import counted, percent, seconds
@@ -26,6 +26,13 @@ def verdict(view: View, findings: list[Finding]) -> tuple[str, str]:
             return finding.id, ""
     doubt = _doubt(view, findings)
     return ("inconclusive", doubt) if doubt else ("healthy", _health(view))
+
+
+def judge_stages(stages: list[Stage], findings: list[Finding], of_job: str) -> None:
+    """Sets each stage's verdict. A stage of a run that is in doubt is in doubt too."""
+    worst = {index: finding.id for finding in reversed(findings) if finding.is_alarm for index in finding.stages}
+    for index, stage in enumerate(stages):
+        stage.verdict = worst.get(index, "inconclusive" if of_job == "inconclusive" else "healthy")
 
 
 def _doubt(view: View, findings: list[Finding]) -> str | None:

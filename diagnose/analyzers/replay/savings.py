@@ -1,0 +1,56 @@
+"""What fixes would save, each replayed in the parts of the run where its fault was found."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from diagnose.analyzers.attribution.parts import Part
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.replay.model import Replay
+from diagnose.analyzers.timeline.totals import Totals
+
+Fix = dict[Part, Remedy]
+"""The part that loses the most comes first."""
+
+
+@dataclass(frozen=True)
+class Saving:
+    seconds: float
+    follows_another: bool
+    """An earlier fix has taken time out of the same stages."""
+
+
+class Savings:
+    def __init__(self, whole: Part) -> None:
+        self._whole = whole
+        self._replays: dict[Part, Replay] = {}
+        self._applied: defaultdict[Part, list[Remedy]] = defaultdict(list)
+        self._saved: Totals[Part] = Totals()
+        """By the replay of each part, as if no other part had been replayed."""
+
+    def replay(self, part: Part) -> Replay:
+        if part not in self._replays:
+            self._replays[part] = Replay(part.view)
+        return self._replays[part]
+
+    def alone(self, fix: Fix) -> float | None:
+        """None if the replay cannot be trusted where it matters most."""
+        if not self.replay(next(iter(fix))).trusted:
+            return None
+        return sum(self._gain(part, [remedy]) for part, remedy in fix.items())
+
+    def apply(self, fix: Fix) -> Saving:
+        """What `fix` adds to those applied so far, so that no second is promised twice."""
+        seconds, follows_another = 0.0, False
+        for part, remedy in fix.items():
+            overlapping = [other for other in self._applied if other is not part and self._whole in (part, other)]
+            follows_another |= bool(overlapping or self._applied[part])
+            self._applied[part].append(remedy)
+            added = max(self._gain(part, self._applied[part]) - self._saved[part], 0.0)
+            self._saved[part] += added
+            # The whole run and a part are replayed apart, so each shrinks by the share that the other has saved.
+            seconds += added * (1 - sum(self._saved[other] for other in overlapping) / self._whole.view.wall_s)
+        return Saving(seconds, follows_another)
+
+    def _gain(self, part: Part, remedies: list[Remedy]) -> float:
+        replay = self.replay(part)
+        return max(part.view.wall_s - replay.predict(remedies).wall_s, 0.0) if replay.trusted else 0.0
