@@ -8,6 +8,7 @@ from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES
 from diagnose.reports import text
+from diagnose.reports.stage_rows import StageRow, stage_rows
 
 MAX_CHARACTERS = 60_000
 """GitHub refuses a comment of more than 65,536."""
@@ -19,6 +20,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 # Whatever the escaping, GitHub would notify the user of this name, link to this issue, or load this address.
 _LIVE_WORD = re.compile(r"((?<!\S)\S*?(?:@\w|#\d|://|www\.)\S*)")
 _LONGEST_NAME = 200  # A command with inline code would fill the heading.
+_LONGEST_CODE = 60  # More would crowd the figures out of a table.
 
 
 def render_markdown(diagnosis: Diagnosis, gate: Gate | None = None) -> str:
@@ -49,6 +51,8 @@ def _blocks(diagnosis: Diagnosis, gate: Gate | None) -> Iterator[str]:
     if diagnosis.summary and not gate:
         yield _prose(diagnosis.summary)
     yield from (_finding(diagnosis, finding) for finding in alarms)
+    if stages := stage_rows(diagnosis):
+        yield _table([("stage", "wall", "efficient", ""), *map(_stage, stages)])
     if details := "\n\n".join(_details(diagnosis)):
         yield f"<details><summary>Where the time went</summary>\n\n{details}\n\n</details>"
 
@@ -64,6 +68,12 @@ def _finding(diagnosis: Diagnosis, finding: Finding) -> str:
     if fix:
         blocks.append(f"**Fix:** {_prose(fix)}")
     return "\n\n".join([*blocks, _fenced(code)] if code else blocks)
+
+
+def _stage(row: StageRow) -> tuple[str, ...]:
+    code = row.code[:_LONGEST_CODE].replace("`", "'")
+    remark = f"{_SEVERITY_MARKS[row.alarm.severity]} {row.alarm.id}" if row.alarm else row.remark
+    return f"{row.where} `{code}`" if code else row.where, row.wall, row.efficiency, remark
 
 
 def _details(diagnosis: Diagnosis) -> Iterator[str]:

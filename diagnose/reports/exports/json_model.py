@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from diagnose.analyzers.diagnosis import Severity
+from diagnose.analyzers.diagnosis import Severity, StageKind
 
 
 class Job(Struct, frozen=True):
@@ -96,6 +96,23 @@ class Finding(Struct, frozen=True):
     evidence: list[str]
     advice: str
     location: Location | None
+    stages: Annotated[list[int], Meta(description="Indexes into the report's stages: those that it hurts.")]
+
+
+class Stage(Struct, frozen=True):
+    """A step of the job: all calls from one line that hand out work, the serial code between, or starting up.
+
+    Stages that take turns in a loop overlap; `wall_s` counts only a stage's own turns.
+    """
+
+    kind: StageKind
+    location: Location | None
+    name: Annotated[str | None, Meta(description="Of its main tasks, where the script was not seen.")]
+    start_s: float
+    wall_s: float
+    calls: int | None
+    efficiency: float | None
+    verdict: Annotated[str, Meta(description="The id of its worst warning, healthy or inconclusive.")]
 
 
 class Payload(Struct, frozen=True):
@@ -147,6 +164,7 @@ class Report(Struct, frozen=True):
     workers: list[Worker]
     others: list[Other]
     findings: Annotated[list[Finding], Meta(description="Worst first.")]
+    stages: Annotated[list[Stage], Meta(description="In order of their start.")]
     payloads: Annotated[list[Payload], Meta(description="Most bytes first.")]
     task_groups: Annotated[list[TaskGroup], Meta(description="Most time first.")]
     what_if: list[WhatIf]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from diagnose.analyzers.diagnosis import Account, Diagnosis, Finding
+from diagnose.analyzers.diagnosis import Account, Diagnosis, Finding, Stage
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES, Run
 from diagnose.recording.place import Place
@@ -63,6 +63,7 @@ def json_report(diagnosis: Diagnosis, gate: Gate | None = None) -> model.Report:
         workers=[_account(account, model.Worker) for account in diagnosis.workers],
         others=[_account(account, model.Other) for account in diagnosis.others],
         findings=[json_finding(run, finding) for finding in diagnosis.findings],
+        stages=[_stage(run, stage) for stage in diagnosis.stages],
         payloads=[
             model.Payload(p.kind, p.type_name, p.count, p.total_bytes, _location(run, p.place))
             for p in sorted(run.payloads, key=lambda payload: -payload.total_bytes)
@@ -87,6 +88,20 @@ def json_finding(run: Run, finding: Finding) -> model.Finding:
         evidence=finding.evidence + ([" → ".join(finding.chain)] if finding.chain else []),
         advice=finding.advice,
         location=_location(run, finding.place),
+        stages=finding.stages,
+    )
+
+
+def _stage(run: Run, stage: Stage) -> model.Stage:
+    return model.Stage(
+        kind=stage.kind,
+        location=_location(run, stage.place),
+        name=stage.name or None,
+        start_s=float(stage.start_s),
+        wall_s=float(stage.wall_s),
+        calls=stage.calls or None,
+        efficiency=_measured(stage.efficiency),
+        verdict=stage.verdict,
     )
 
 

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import io
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
 import jinja2
@@ -18,10 +18,12 @@ from diagnose.recording.model import STATES
 from diagnose.reports import rows, text
 from diagnose.reports.html import tables
 from diagnose.reports.html.plot_data import plot_data
+from diagnose.reports.stage_rows import stage_rows
 from diagnose.reports.terminal import report as terminal
 
 _PACKAGE = "diagnose.reports.html"
 _SCRIPTS = ("format.js", "plots.js", "timeline.js", "flame.js", "main.js")
+_MOST_STAGES = 30  # More would push the timeline out of sight.
 _NOTEBOOK_COLUMNS = 90  # What a cell's output shows without scrolling.
 _ON_ANY_BACKGROUND = TerminalTheme(
     (255, 255, 255),
@@ -84,6 +86,7 @@ def _environment() -> jinja2.Environment:
         words=words,
         text=text,
         rows=rows,
+        stage_rows=partial(stage_rows, most=_MOST_STAGES),
         tables=tables,
         plot_data=plot_data,
         STATES=STATES,

@@ -8,7 +8,7 @@ from diagnose.recording.place import Place
 from diagnose.reports.terminal.lines import CODE_INDENT, CODE_STYLE, Lines
 from diagnose.reports.text import advice_parts, cited_line, place_name, saving
 
-_MARKS: dict[Severity, tuple[str, str]] = {
+MARKS: dict[Severity, tuple[str, str]] = {
     "critical": ("✖", "bold red"),
     "warning": ("▲", "bold yellow"),
     "note": ("•", "bold"),
@@ -18,7 +18,7 @@ _SPARKLINE_WIDTH = 30  # Leaves room on its line for the label and the figures.
 
 
 def add_finding(out: Lines, diagnosis: Diagnosis, finding: Finding) -> None:
-    mark, style = _MARKS[finding.severity]
+    mark, style = MARKS[finding.severity]
     is_note = not finding.is_alarm
     gain = saving(diagnosis, finding)
     title = f"{mark} {'Note: ' if is_note else ''}{finding.title}"

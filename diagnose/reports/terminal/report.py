@@ -13,6 +13,7 @@ from diagnose.reports import text
 from diagnose.reports.terminal.findings import add_finding
 from diagnose.reports.terminal.ledger import add_ledger
 from diagnose.reports.terminal.lines import CODE_INDENT, CODE_STYLE, Lines, console_for
+from diagnose.reports.terminal.stages import add_stages
 
 _SHORTEST_CODE = 30  # Cut to less, a line of code cannot be recognised.
 _PLACE_COLUMN, _CODE_COLUMN = 9, 11  # Of a hot line: clear of its seconds.
@@ -46,7 +47,10 @@ class Report:
         out, diagnosis = Lines(console, options.max_width, options.encoding), self.diagnosis
         _add_header(out, diagnosis)
         _add_verdict(out, diagnosis)
-        for finding in diagnosis.alarms:
+        for finding in diagnosis.alarms[:1]:
+            add_finding(out, diagnosis, finding)
+        add_stages(out, diagnosis)  # It names the other alarms, for which the first screen has no room.
+        for finding in diagnosis.alarms[1:]:
             add_finding(out, diagnosis, finding)
         add_ledger(out, diagnosis)
         _add_hot_lines(out, diagnosis)

@@ -81,8 +81,16 @@ def _between_calls(
         end -= lines.in_call(after.source, gap)
     if end - start < shortest_s:
         return []
-    pieces = _serial_pieces(lines.steps((start, end)))
-    return _without_short(pieces, shortest_s, _OWN_STEP_SHARE * view.wall_s)
+    pieces = _without_short(_serial_pieces(lines.steps((start, end))), shortest_s, _OWN_STEP_SHARE * view.wall_s)
+    if before and (_is_at_call(pieces[0], before.source) or lines.is_waiting((start, pieces[0].end))):
+        before.end = pieces.pop(0).end
+    if after and pieces and _is_at_call(pieces[-1], after.source):
+        pieces.pop()
+    return pieces
+
+
+def _is_at_call(piece: _Piece, call: Source | None) -> bool:
+    return isinstance(piece.source, Place) and isinstance(call, Place) and line_of(piece.source) == line_of(call)
 
 
 def _serial_pieces(steps: list[tuple[Step, Span]]) -> list[_Piece]:

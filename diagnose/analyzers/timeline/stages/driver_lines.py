@@ -46,12 +46,17 @@ class DriverLines:
                 by_call[line_of(path[-1])].append(sample.when)
         self._steps = {step: view.sum(series) for step, series in by_step.items()}
         self._steps["startup"] = view.state_of(view.drivers, "startup") + view.without_driver
+        self._waiting = view.state_of(view.drivers, "queue_wait", "serialize", "transfer")
         self._in_calls = {line: view.sum(series) for line, series in by_call.items()}
 
     def in_call(self, place: Place, gap: Span) -> float:
         """Seconds that a call took the driver although no task ran: to build its graph, or to take in its results."""
         seconds = self._in_calls.get(line_of(place))
         return 0.0 if seconds is None else float(self._view.between(seconds, *gap))
+
+    def is_waiting(self, gap: Span) -> bool:
+        """Whether the driver mostly waits for results, or takes them in."""
+        return bool(self._view.between(self._waiting, *gap) > (gap[1] - gap[0]) / 2)
 
     def steps(self, gap: Span) -> list[tuple[Step, Span]]:
         """The stretches of `gap` in which one step holds the most of each bucket."""

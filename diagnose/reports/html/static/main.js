@@ -14,6 +14,15 @@ function addHighlighting(root, view, data, timeline) {
   }
 }
 
+function addStageZoom(root, view) {
+  for (const row of root.querySelectorAll("[data-stage]")) {
+    row.addEventListener("click", () => {
+      view.show(...row.dataset.stage.split(" ").map(Number));
+      root.querySelector(".timeline").scrollIntoView({ block: "nearest" });
+    });
+  }
+}
+
 function addCurves(element, curves) {
   // All boxes come first, since each one narrows the others.
   const boxes = curves.map(() => addElement(element, "div"));
@@ -25,6 +34,7 @@ function showRun(root, data, wall) {
   const view = new View(wall, 4 * data.timeline.bucket);
   const timeline = find(".lanes") && new Timeline(find(".timeline"), view, data);
   addHighlighting(root, view, data, timeline);
+  addStageZoom(root, view);
 
   const { cpu, memory, cores } = data.usage;
   addUsagePlot(find("[data-plot=cpu]"), view, data, { title: "Cores in use", lines: cpu, format: formatNumber, limit: cores });
