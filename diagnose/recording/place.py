@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+NAMELESS_FILE = "<dynamic-code>"
+"""What cloudpickle calls the file of a function that it sends by value."""
+
 
 class Place(Struct, frozen=True, omit_defaults=True):
     file: str

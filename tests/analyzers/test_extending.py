@@ -19,7 +19,6 @@ from diagnose.analyzers.engines.profile import Profile
 PROFILE = Profile(
     name="toy",
     code={"more-threads": "toy.Crew(threads={value})", "even-count": "toy.Crew({value})"},
-    spell_layout=lambda layout: [f"toy.Crew({layout.lanes})"],
     usual_fixes={"io-bound": "Raise `threads`."},
 )
 """
@@ -105,7 +104,6 @@ def test_the_report_has_the_new_finding_in_the_new_engine_s_words_and_a_gate_can
     report = json.loads(result.stdout)
     code = {finding["id"]: finding["advice"].splitlines()[-1] for finding in report["findings"]}
     assert code == {"io-bound": "toy.Crew(threads=12)", "odd-workers": "toy.Crew(4)"}
-    assert report["sizing"]["advice"].endswith(f"\ntoy.Crew({report['sizing']['workers']})")
     assert (result.returncode, report["gate"]["reasons"]) == (3, ["Found odd-workers at job.py:20. One is alone."])
 
 

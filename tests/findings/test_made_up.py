@@ -5,7 +5,9 @@ import pytest
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.remedy import Remedy
 from diagnose.collectors.assembly.totals.buckets import Buckets
-from diagnose.recording.model import Event, Job, Payload
+from diagnose.recording.loops import Loss
+from diagnose.recording.model import Event, Job, Payload, Sample
+from diagnose.recording.place import Place
 from tests.support.made_up import ledger
 from tests.support.timelines import IN_TASK, PREPARE, SUBMIT, back_to_back, timeline
 
@@ -36,7 +38,15 @@ def test_full_workers_are_healthy_and_scale_until_each_has_one_task():
     assert diagnosis.replay_error < 0.01
     walls = {point.workers: point.wall_s for point in diagnosis.what_if}
     assert (walls[1], walls[8], walls[256]) == (about(160), about(20), about(1))
-    assert diagnosis.sizing.arguments == ["Pool(256)"]
+    assert (diagnosis.sizing.enough_workers, diagnosis.sizing.arguments) == (256, [])
+
+
+def test_a_job_that_leaves_cores_unused_is_given_as_many_workers_as_fit():
+    assert analyze(timeline(FULL, cores=16)).sizing.arguments == ["Pool(16)"]
+
+
+def test_a_job_with_a_fault_gets_no_size():
+    assert analyze(timeline([[(0, 40)], *[back_to_back(8, 1.0)] * 3])).sizing is None
 
 
 def test_idle_workers_and_a_pickling_feeder_are_communication_not_starvation():
@@ -195,6 +205,42 @@ def test_a_read_that_hangs_is_given_a_timeout():
     finding = analyze(run).findings[0]
     assert finding.remedy == Remedy("time-out-call", None, IN_TASK, 30)
     assert finding.advice.endswith("\nurlopen(url, timeout=30)")
+
+
+@pytest.mark.parametrize(("frames", "blamed"), [([2, 1], IN_TASK), ([1, 2], None)], ids=["in-callback", "idle"])
+def test_a_hang_shows_a_blocked_scheduler(frames, blamed):
+    run = timeline([[(0, 1)], [(0, 1)]], wall_s=40.0)
+    run.job = Job(["python"], 40.0, ended_by="timeout")
+    run.frames.append(Place("/lib/asyncio/base_events.py", 9, "_run_once"))
+    run.stacks.append(frames)
+    main, scheduler = run.threads
+    main.last_state = "queue_wait"
+    scheduler.role, scheduler.samples = "scheduler", [Sample(2, "queue_wait", 40.0, gauge(run, 1))]
+
+    finding = analyze(run).findings[0]
+    assert (finding.id, finding.place) == ("hang", blamed)
+    assert ("The scheduler is stuck in `work` at job.py:5." in finding.evidence) == bool(blamed)
+
+
+def test_a_small_share_of_waiting_is_not_called_most():
+    [finding] = analyze(timeline(FULL, shares={"compute": 0.74, "io": 0.26})).findings
+    assert finding.title.startswith("Some of the time")
+
+
+def test_what_pandas_leaves_on_a_frame_is_no_loss():
+    run = timeline(FULL)
+    run.loops.losses = [
+        Loss(
+            time=1.0,
+            sent_type="pandas.DataFrame",
+            arrives_as="pandas.DataFrame",
+            base="pandas.NDFrame",
+            serializer="pickle",
+            attributes=["_typ"],
+        )
+    ]
+
+    assert analyze(run).findings == []
 
 
 def test_a_job_that_swaps_is_given_the_number_of_workers_that_fit():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from diagnose.analyzers.engines.calls import Layout, Method, Starter
 from diagnose.recording.model import Scalar
 
 
@@ -17,14 +18,8 @@ class Api:
     computes_graph: bool = False
     is_remote: bool = False
     threads_ignore_batches: bool = False
-
-
-@dataclass(frozen=True)
-class Layout:
-    lanes: int
-    threads: int | None
-    """Per process; None where each lane should be a process."""
-    bytes_per_lane: float
+    methods: Mapping[str, Method] = field(default_factory=dict)
+    """The names under which the user makes this call."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,10 +35,13 @@ class Profile:
     """How the names of its own helper threads begin."""
     apis: Mapping[str, Api] = field(default_factory=dict)
     """By `Submission.api`."""
+    starters: Mapping[str, Starter] = field(default_factory=dict)
+    """The calls that set its workers, by name."""
 
     has_tasks: bool = True
     has_graph: bool = False
     """A scheduler places its tasks, which may depend on each other."""
+    spans_hosts: bool = False
     starts_lanes_lazily: bool = False
     break_even_bytes: int = 8_000
     """A message of this size costs about as much for its bytes as for being a message."""

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from diagnose.analyzers.advice import tailor
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings import MODULES
@@ -12,4 +13,4 @@ CATALOGUE: dict[str, Entry] = {module.ENTRY.id: module.ENTRY for module in _LOAD
 
 
 def find_all(view: View) -> list[Finding]:
-    return [finding for module in _LOADED for finding in module.find(view)]
+    return [tailor(view, finding) for module in _LOADED for finding in module.find(view)]

@@ -1,18 +1,22 @@
-"""How many workers the job can use, and whether they should be processes or threads."""
+"""How the job would run on other numbers of workers, and whether it should have another number."""
 
+from diagnose.analyzers.advice.handout import is_run_by_library, with_layout
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Sizing, WhatIf
-from diagnose.analyzers.engines.profile import Layout
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.replay.simulate import Limit
-from diagnose.analyzers.words import counted, percent
+from diagnose.analyzers.words import counted
 from diagnose.recording.model import Worker
 
 WORTHWHILE_GAIN = 0.15
-"""Doubling the workers must save this share of the time."""
+"""More workers must save this share of the time."""
 MAX_WORKERS = 4096
-GIL_SHARE = 0.2
+_ALWAYS_SHOWN = 8  # Workers: about what a laptop has.
+_SPARE_WORKERS = 2  # One worker too many is not worth a change.
+_GIL_SHARE = 0.2  # Threads that would wait longer than this for the GIL belong in separate processes.
+_LEAST_GIL_SHARE = 0.02  # Less cannot be told from none.
+_MOST_THREADS = 16  # Per process. Beyond that, even brief uses of the GIL add up.
 _LIMIT_WORDS: dict[Limit, str] = {
     "serial": "the part that is not parallel (start-up, and the main process's own work)",
     "work": "the work itself",
@@ -24,36 +28,64 @@ _LIMIT_WORDS: dict[Limit, str] = {
 
 
 def what_if(view: View, replay: Replay, needs_other_fix: bool) -> tuple[list[WhatIf], Sizing | None]:
-    """`needs_other_fix`: the job has a fault that no layout cures."""
+    """`needs_other_fix`: the job has a fault, so its size is not the issue."""
     if not replay.trusted:
         return [], None
-    remedies: list[Remedy] = []
-    curve, enough = _curve(replay, view.peak_lanes, remedies)
-    if _gil_share(view) > GIL_SHARE:
-        # The layout that is advised is free of the GIL, so it is sized without it.
-        remedies.append(Remedy("use-processes", "gil"))
-        _, enough = _curve(replay, view.peak_lanes, remedies)
-    limits = replay.predict(remedies, 2 * enough).limits
-    limit = max(limits, key=lambda name: limits[name] * (name != "work"))
-    threads, reason = _threads_per_worker(view, enough)
-    if enough > view.cores and not _mostly_waits(view):
-        reason += f" They need a core each, and this run had {counted(view.cores, 'core')}."
-    if needs_other_fix:
-        reason += " This is for the job as it is: measure again once it is fixed."
-    layout = Layout(enough, threads, max(_bytes_per_lane(view, worker) for worker in view.run.workers))
-    return curve, Sizing(enough, _LIMIT_WORDS[limit], reason, view.engine.spell_layout(layout))
+    curve = _curve(replay, view.peak_lanes)
+    return curve, None if needs_other_fix else _sizing(view, replay, curve)
 
 
-def _curve(replay: Replay, lanes: int, remedies: list[Remedy]) -> tuple[list[WhatIf], int]:
-    """Wall times at 1, 2, 4, ... workers, and the count past which doubling stops paying."""
-    curve = [WhatIf(1, replay.predict(remedies, 1).wall_s)]
-    enough: int | None = None
-    while curve[-1].workers < MAX_WORKERS and (enough is None or curve[-1].workers < max(8, 2 * lanes)):
-        workers = curve[-1].workers * 2
-        curve.append(WhatIf(workers, replay.predict(remedies, workers).wall_s))
-        if enough is None and curve[-1].wall_s > (1 - WORTHWHILE_GAIN) * curve[-2].wall_s:
-            enough = workers // 2
-    return curve, enough or MAX_WORKERS
+def _curve(replay: Replay, lanes: int) -> list[WhatIf]:
+    """Wall times at 1, 2, 4, ... workers, until doubling has stopped paying."""
+    curve = [WhatIf(workers, replay.predict([], workers).wall_s) for workers in (1, 2)]
+    while curve[-1].workers < MAX_WORKERS:
+        if curve[-1].workers >= max(_ALWAYS_SHOWN, 2 * lanes) and not _gains(curve[-2].wall_s, curve[-1].wall_s):
+            break
+        workers = 2 * curve[-1].workers
+        curve.append(WhatIf(workers, replay.predict([], workers).wall_s))
+    return curve
+
+
+def _gains(before_s: float, after_s: float) -> bool:
+    return after_s < (1 - WORTHWHILE_GAIN) * before_s
+
+
+def _sizing(view: View, replay: Replay, curve: list[WhatIf]) -> Sizing | None:
+    """None if the job has about as many workers as it can use, or if a finding of its own tells how many it needs."""
+    if _mostly_waits(view) or _gil_share(view) > _GIL_SHARE:
+        return None
+    best_s = min(point.wall_s for point in curve)
+    enough = next(point.workers for point in curve if not _gains(point.wall_s, best_s))
+    lanes = view.peak_lanes
+    if lanes - _SPARE_WORKERS < enough <= lanes:
+        return None
+    limits = replay.predict([], 2 * enough).limits
+    limit = _LIMIT_WORDS[max(limits, key=lambda name: limits[name] * (name != "work"))]
+    cores = counted(view.cores, "core")
+    if enough < lanes:
+        return Sizing(enough, limit, f"The job has {lanes}: fewer would be about as fast.", _code(view, enough))
+    if enough <= view.cores:
+        return Sizing(enough, limit, f"The job has only {lanes}.", _code(view, enough))
+    if _is_on_batch_system(view):
+        return Sizing(enough, limit, f"They need a core each, and this run had {cores}.", _code(view, enough))
+    fitting = int(view.cores)
+    if fitting > lanes and _gains(view.wall_s, replay.predict([], fitting).wall_s):
+        return Sizing(enough, limit, f"This machine has {cores}, and the job uses {lanes}.", _code(view, fitting))
+    return Sizing(enough, limit, f"More need a larger machine: this one has {cores}.", [])
+
+
+def _code(view: View, lanes: int) -> list[str]:
+    if _is_on_batch_system(view):
+        memory = max(_bytes_per_lane(view, worker) for worker in view.run.workers)
+        return view.engine.spell_layout(Layout(lanes, _threads(view, lanes), memory, on_batch_system=True))
+    layout = Layout(lanes, _threads(view, lanes))
+    if change := with_layout(view, layout):
+        return change[1]
+    return [] if is_run_by_library(view) else view.engine.spell_layout(layout)
+
+
+def _is_on_batch_system(view: View) -> bool:
+    return view.engine.spans_hosts and any(host.limited_by == "allocation" for host in view.run.hosts)
 
 
 def _gil_share(view: View) -> float:
@@ -64,25 +96,16 @@ def _mostly_waits(view: View) -> bool:
     return view.total("io") > 2 * view.total("compute") and view.losses.seconds("io") > view.losses.seconds("memory")
 
 
-def _threads_per_worker(view: View, lanes: int) -> tuple[int | None, str]:
-    """None where each lane should be a process."""
-    share = _gil_share(view)
-    if _mostly_waits(view):
-        return lanes, "Use threads: the tasks mostly wait, and threads are cheaper than processes."
-    if view.uses_threads and share > GIL_SHARE:
-        return None, f"Use processes with one thread each: threads wait {percent(share)} of their time for the GIL."
-    if view.uses_threads and sum(worker.threads for worker in view.run.workers) == 1:
-        return lanes, "One thread ran, so it is not known whether more would wait for the GIL."
-    if view.uses_threads and view.parallelism > 1:
-        # Each thread's wait for the GIL grows with their number; stop where it would reach a fifth.
-        together = max(worker.threads for worker in view.run.workers)
-        together = together if together > 1 else view.peak_lanes
-        fitting = int(1 + (together - 1) * GIL_SHARE / max(share, 0.02))
-        why = f"Threads suit it: they share memory, and wait only {percent(share)} of their time for the GIL."
-        return min(lanes, 1 << (fitting.bit_length() - 1), 16), why
-    if view.losses.seconds("bytes") > 0.1 * view.wall_s:
-        return None, "Threads would spare the copying of data, but help only if the tasks release the GIL: try both."
-    return None, "Processes with one thread each suit it: little data moves between them."
+def _threads(view: View, lanes: int) -> int | None:
+    """Per process. The job keeps the kind of worker that it has: its tasks may not be fit for the other."""
+    if not view.uses_threads:
+        return None
+    together = max(worker.threads for worker in view.run.workers)
+    if together == 1:
+        return lanes
+    # Each thread's wait for the GIL grows with their number.
+    fitting = int(1 + (together - 1) * _GIL_SHARE / max(_gil_share(view), _LEAST_GIL_SHARE))
+    return min(lanes, 1 << (fitting.bit_length() - 1), _MOST_THREADS)
 
 
 def _bytes_per_lane(view: View, worker: Worker) -> float:

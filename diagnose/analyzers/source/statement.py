@@ -18,15 +18,16 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def statement_at(run: Run, place: Place | None) -> Statement | None:
-    """Where only the line was recorded, the statement has no function, loops or definitions."""
+    """None where the source was not recorded."""
     if place is None:
         return None
     excerpt = parsed(run.excerpts.get(place.file, ""))
-    if not (excerpt and excerpt.statement_on(place.line)):
-        line = run.sources.get(place.file, {}).get(place.line)
-        excerpt = parsed_line(line.text, place.line) if line else None
     if excerpt and (node := excerpt.statement_on(place.line)):
         return Statement(excerpt, node, place)
+    line = run.sources.get(place.file, {}).get(place.line)
+    excerpt = parsed_line(line.text, place.line) if line else None
+    if excerpt and (node := excerpt.statement_on(place.line)):
+        return Statement(excerpt, node, place, has_context=False)
     return None
 
 
@@ -41,6 +42,8 @@ class Statement:
     node: ast.stmt
     place: Place
     """The line that was asked for, which may lie inside a statement of several lines."""
+    has_context: bool = True
+    """False where only the line was recorded: then it may lie in a loop or a `with` block that is not seen."""
 
     @property
     def text(self) -> str:

@@ -1,12 +1,13 @@
 """From samples to the lines of code that hold the time."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from pathlib import PurePath
 
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import State, Thread, Worker
-from diagnose.recording.place import Place
+from diagnose.recording.place import NAMELESS_FILE, Place
 
 _TELLING_SHARE = 0.05  # A line that holds less of the time does not explain it.
 
@@ -23,7 +24,25 @@ def own_line(stack: list[Place]) -> Place | None:
 def seconds_by_line(view: Timeline, owners: Iterable[Worker | Thread], *states: State) -> Totals[Place]:
     samples = (sample for owner in owners for sample in owner.samples if sample.state in states)
     by_stack = Totals.of((sample.stack, sample.seconds) for sample in samples)
-    return Totals.of((line, seconds) for stack, seconds in by_stack.items() if (line := own_line(view.stack(stack))))
+    return Totals.of((line, seconds) for stack, seconds in by_stack.items() if (line := _cited_line(view, stack)))
+
+
+def _cited_line(view: Timeline, stack: int) -> Place | None:
+    """Where the script is at hand, code sent by value that was not found in it is a library's."""
+    return own_line([place for place in view.stack(stack) if place.file != NAMELESS_FILE or not view.run.sources])
+
+
+def callee_at(view: Timeline, owners: Iterable[Worker | Thread], line: Place) -> str:
+    """The function that a line spends the most time in; empty if that is compiled code, or the line itself."""
+    callees: Totals[str] = Totals()
+    for sample in (sample for owner in owners for sample in owner.samples if sample.state in ("compute", "io")):
+        stack = view.stack(sample.stack)
+        for caller, callee in pairwise([*stack, None]):
+            is_here = caller and (caller.file, caller.line) == (line.file, line.line)
+            # A comprehension is a frame of its own on the same line.
+            if is_here and not (callee and callee.function.startswith("<")):
+                callees[callee.function if callee else ""] += sample.seconds
+    return callees.most_common(1)[0][0] if callees else ""
 
 
 def hottest_line(view: Timeline, *states: State) -> Place | None:

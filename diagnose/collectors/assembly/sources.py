@@ -7,14 +7,20 @@ from pathlib import Path
 
 from diagnose.collectors.excerpts import excerpt, parse
 from diagnose.recording.model import SourceLine
-from diagnose.recording.place import Place
+from diagnose.recording.place import NAMELESS_FILE, Place
 from diagnose.recording.secrets import mask
 
 MAX_FILE_BYTES = 2_000_000
 MAX_LINE_CHARACTERS = 200
 MAX_EXCERPT_CHARACTERS = 400_000  # Of all files together.
-NAMELESS_FILE = "<dynamic-code>"
-"""What cloudpickle calls the file of a function that it sends by value."""
+_CODE_NAMES: dict[type[ast.AST], str] = {
+    ast.Lambda: "<lambda>",
+    ast.ListComp: "<listcomp>",
+    ast.SetComp: "<setcomp>",
+    ast.DictComp: "<dictcomp>",
+    ast.GeneratorExp: "<genexpr>",
+}
+_KEPT_NODES: tuple[type[ast.stmt | ast.expr], ...] = (ast.With, ast.FunctionDef, *_CODE_NAMES)
 
 
 class Sources:
@@ -22,7 +28,7 @@ class Sources:
         self._files: dict[str, list[str]] = {}
         self._trees: dict[str, ast.Module | None] = {}
         self._excerpts: dict[str, tuple[set[int], str]] = {}
-        self._parsed: dict[str, list[ast.AST]] = {}
+        self._parsed: dict[str, list[ast.stmt | ast.expr]] = {}
 
     def read(self, file: str) -> list[str]:
         """Call this when a file is first seen: the user may edit it while a long job runs."""
@@ -60,11 +66,9 @@ class Sources:
             return place
         for file in self._files:
             for node in self._nodes(file):
-                if isinstance(node, ast.FunctionDef | ast.Lambda) and node.lineno <= place.line <= (
-                    node.end_lineno or 0
-                ):
-                    if place.function.startswith("<") or place.function == getattr(node, "name", None):
-                        return Place(file, place.line, place.function, place.user)
+                name = node.name if isinstance(node, ast.FunctionDef) else _CODE_NAMES.get(type(node))
+                if name == place.function and node.lineno <= place.line <= (node.end_lineno or 0):
+                    return Place(file, place.line, place.function, place.user)
         return place
 
     def _block_ends(self, file: str) -> dict[int, int]:
@@ -82,11 +86,11 @@ class Sources:
             self._trees[file] = parse("".join(self.read(file)))
         return self._trees[file]
 
-    def _nodes(self, file: str) -> list[ast.AST]:
+    def _nodes(self, file: str) -> list[ast.stmt | ast.expr]:
         if file not in self._parsed:
             tree = self._tree(file)
             nodes = ast.walk(tree) if tree else []
-            self._parsed[file] = [node for node in nodes if isinstance(node, ast.With | ast.FunctionDef | ast.Lambda)]
+            self._parsed[file] = [node for node in nodes if isinstance(node, _KEPT_NODES)]
         return self._parsed[file]
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from diagnose.analyzers.engines.profile import Layout
+from diagnose.analyzers.engines.calls import Layout, Starter
+from diagnose.analyzers.source import Call
 
 KEEP_SHARED = "def keep(value): global SHARED; SHARED = value\n"
 REUSE = " as pool:\n    for items in rounds: pool.map(f, items)"
@@ -29,3 +30,41 @@ def pool_layout(of_threads: str, of_processes: str) -> Callable[[Layout], list[s
 
 
 EXECUTORS = pool_layout("ThreadPoolExecutor({})", "ProcessPoolExecutor({})")
+
+
+def _resizer(keyword: str, is_threads: bool, other: str) -> Callable[[Call, Layout], list[str]]:
+    """`other` is the dotted name of the class for the other kind of worker."""
+    module, _, name = other.rpartition(".")
+
+    def respell(call: Call, layout: Layout) -> list[str]:
+        if bool(layout.threads) == is_threads:
+            return [call.with_keyword(keyword, layout.lanes, position=0)]
+        shared = [call.text_of(each) for each in call.node.keywords if each.arg in ("initializer", "initargs")]
+        arguments = ", ".join([str(layout.lanes), *shared])
+        return [f"from {module} import {name}", call.replaced_by(f"{name}({arguments})")]
+
+    return respell
+
+
+_POOL_MAP = "{pool}.imap({function}, {items})"
+_EXECUTOR_MAP = "{pool}.map({function}, {items})"
+STARTERS = {
+    "Pool": Starter(
+        respell=_resizer("processes", False, "multiprocessing.pool.ThreadPool"),
+        map=_POOL_MAP,
+        initializer_position=1,
+        recycle="maxtasksperchild",
+    ),
+    "ThreadPool": Starter(respell=_resizer("processes", True, "multiprocessing.Pool"), map=_POOL_MAP),
+    "ProcessPoolExecutor": Starter(
+        respell=_resizer("max_workers", False, "concurrent.futures.ThreadPoolExecutor"),
+        map=_EXECUTOR_MAP,
+        initializer_position=2,
+        recycle="max_tasks_per_child",
+    ),
+    "ThreadPoolExecutor": Starter(
+        respell=_resizer("max_workers", True, "concurrent.futures.ProcessPoolExecutor"), map=_EXECUTOR_MAP
+    ),
+}
+# `multiprocessing.dummy.Pool` is a pool of threads.
+THREAD_STARTERS = {"ThreadPool": STARTERS["ThreadPool"], "Pool": STARTERS["ThreadPool"]}

@@ -1,35 +1,16 @@
 """Dask's local schedulers, and what they share with a cluster."""
 
-import math
-
-from diagnose.analyzers.engines.profile import Api, Layout, Profile
-from diagnose.analyzers.engines.profiles import _stdlib
-from diagnose.analyzers.words import size
-
-_SPILLS_AT = 0.6  # Dask's default for `distributed.worker.memory.target`.
-_SMALLEST_LIMIT_BYTES = 5e8  # A worker needs room for its libraries, however small the data.
-_PROCESSES_PER_JOB = 8  # Small batch jobs leave the queue sooner.
-
-
-def _spell_layout(layout: Layout) -> list[str]:
-    threads = layout.threads or 1
-    processes = math.ceil(layout.lanes / threads)
-    memory = max(layout.bytes_per_lane * threads / _SPILLS_AT, _SMALLEST_LIMIT_BYTES)
-    per_job = min(processes, _PROCESSES_PER_JOB)
-    return [
-        f'LocalCluster(n_workers={processes}, threads_per_worker={threads}, memory_limit="{size(memory)}")',
-        f'SLURMCluster(cores={per_job * threads}, processes={per_job}, memory="{size(memory * per_job)}")'
-        f".scale(jobs={math.ceil(processes / per_job)})",
-    ]
-
+from diagnose.analyzers.engines.profile import Api, Profile
+from diagnose.analyzers.engines.profiles import _dask_calls, _stdlib
 
 PROFILE = Profile(
     name="dask",
     packages=("dask", "cloudpickle", "toolz"),
     apis={"compute": Api(computes_graph=True)},
+    starters=_dask_calls.LOCAL_STARTERS,
     has_graph=True,
     starts_lanes_lazily=True,
-    spills_at=_SPILLS_AT,
+    spills_at=_dask_calls.SPILLS_AT,
     code={
         **_stdlib.CODE,
         "send-once": 'dask.compute(..., scheduler="threads")',
@@ -48,7 +29,7 @@ PROFILE = Profile(
         "results-forgotten": "Dask forgets results after each `compute()` (or conversion to NumPy) and starts from "
         "the beginning.",
     },
-    spell_layout=_spell_layout,
+    spell_layout=_dask_calls.spell_scheduler,
     heading="Dask",
     order=3,
     usual_fixes={

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from diagnose.analyzers.engines.profile import Api
-from diagnose.analyzers.engines.profiles import _stdlib, dask
+from diagnose.analyzers.engines.profiles import _dask_calls, _stdlib, dask
 from diagnose.analyzers.words import size
 from diagnose.recording.model import Scalar
 
@@ -55,14 +55,18 @@ PROFILE = replace(
     packages=("distributed", "tornado", "zict"),
     thread_prefixes=("Dask",),
     apis={
-        "Client": Api(computes_graph=True, is_remote=True),
+        "Client": Api(computes_graph=True, is_remote=True, methods=_dask_calls.CLIENT_METHODS),
         "Cluster": Api({"reuse-workers": f"with Client(){_stdlib.REUSE}"}),
     },
+    starters=_dask_calls.CLUSTER_STARTERS,
+    spell_layout=_dask_calls.spell_cluster,
+    spans_hosts=True,
     starts_lanes_lazily=False,
     break_even_bytes=100_000,
     code={
         **dask.PROFILE.code,
         "send-once": "shared = client.scatter(value, broadcast=True)",
+        "share": "{name} = {owner}.scatter({name}, broadcast=True)",
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
         "use-processes": "LocalCluster(n_workers={value}, threads_per_worker=1)",
         "more-threads": "LocalCluster(n_workers={workers}, threads_per_worker={threads})",

@@ -1,5 +1,6 @@
 """The executors of `concurrent.futures`. `diagnose explain` lists their fixes with those of multiprocessing."""
 
+from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.engines.profile import Api, Profile
 from diagnose.analyzers.engines.profiles import _stdlib
 
@@ -8,8 +9,14 @@ PROFILE = Profile(
     stdlib_folders=("concurrent/futures",),
     apis={
         "Executor": Api({"reuse-workers": f"with ProcessPoolExecutor(){_stdlib.REUSE}"}),
-        "Executor.map": Api({"batch": "executor.map(f, items, chunksize={value})"}, threads_ignore_batches=True),
+        "Executor.map": Api(
+            {"batch": "executor.map(f, items, chunksize={value})"},
+            threads_ignore_batches=True,
+            methods={"map": Method(maps=True, batch="chunksize")},
+        ),
+        "Executor.submit": Api(methods={"submit": Method(result="result")}),
     },
+    starters=_stdlib.STARTERS,
     starts_lanes_lazily=True,
     code={
         **_stdlib.CODE,

@@ -1,15 +1,38 @@
 """joblib, and so scikit-learn's `n_jobs`."""
 
+from diagnose.analyzers.engines.calls import Layout, Method, Starter
 from diagnose.analyzers.engines.profile import Api, Profile
 from diagnose.analyzers.engines.profiles import _stdlib
+from diagnose.analyzers.source import Call
 
 _THREADS = 'Parallel(n_jobs={}, prefer="threads")'
 _PROCESSES = 'Parallel(n_jobs={}, prefer="processes")'
 
+
+def _respell(call: Call, layout: Layout) -> list[str]:
+    if call.node.args:
+        return [call.with_keyword("n_jobs", layout.lanes, position=0)] if not call.node.keywords else []
+    keywords: dict[str, object] = {"n_jobs": layout.lanes}
+    if layout.threads and not call.argument("backend"):
+        keywords["prefer"] = '"threads"'
+    if not layout.threads:
+        keywords.update(prefer=None, backend=None, require=None)
+    return [call.with_keywords(keywords)]
+
+
 PROFILE = Profile(
     name="joblib",
     packages=("joblib", "cloudpickle"),
-    apis={"Parallel": Api({"batch": "Parallel(n_jobs=-1, batch_size={value})"})},
+    apis={
+        "Parallel": Api({"batch": "Parallel(n_jobs=-1, batch_size={value})"}, methods={"delayed": Method(wraps=True)})
+    },
+    starters={
+        "Parallel": Starter(
+            respell=_respell,
+            map="Parallel(n_jobs=-1)(delayed({function})(item) for item in {items})",
+            batch="batch_size",
+        )
+    },
     code={
         **_stdlib.CODE,
         "send-once": _THREADS.format(-1),

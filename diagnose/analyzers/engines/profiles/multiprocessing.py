@@ -1,19 +1,32 @@
 """Pools, processes, queues and pipes of `multiprocessing`."""
 
+from dataclasses import replace
+
+from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.engines.profile import Api, Profile
 from diagnose.analyzers.engines.profiles import _stdlib
 
 _SEND_FIRST = "for worker in workers: worker.send(item)\nresults = [worker.recv() for worker in workers]"
+_MAP = Method(maps=True, batch="chunksize", batch_position=2)
+_STARMAP = replace(_MAP, packs_arguments=True)
+_MAPS = {"map": _MAP, "map_async": _MAP, "starmap": _STARMAP, "starmap_async": _STARMAP}
+_IMAPS = {"imap": _MAP, "imap_unordered": _MAP}
+_APPLY = Method(
+    packs_arguments=True, options=("args", "callback", "error_callback"), without_waiting="apply_async", result="get"
+)
 
 PROFILE = Profile(
     name="multiprocessing",
     stdlib_folders=("multiprocessing",),
     apis={
-        "Pool.map": Api({"batch": "pool.map(f, items, chunksize={value})"}),
-        "Pool.imap": Api({"batch": "pool.imap(f, items, chunksize={value})"}),
+        "Pool.map": Api({"batch": "pool.map(f, items, chunksize={value})"}, methods=_MAPS),
+        "Pool.imap": Api({"batch": "pool.imap(f, items, chunksize={value})"}, methods=_IMAPS),
+        "Pool.apply": Api(methods={"apply": _APPLY}),
+        "Pool.apply_async": Api(methods={"apply_async": _APPLY}),
         "Queue.put": Api({"submit-together": ""}, sends_messages=True),
         "send": Api({"submit-together": _SEND_FIRST}, sends_messages=True),
     },
+    starters=_stdlib.STARTERS,
     code={
         **_stdlib.CODE,
         "send-once": _stdlib.KEEP_SHARED + "Pool(initializer=keep, initargs=(value,))",

@@ -4,5 +4,10 @@ from diagnose.analyzers.engines.profile import Profile
 from diagnose.analyzers.engines.profiles import _stdlib
 
 PROFILE = Profile(
-    name="threading", has_tasks=False, code=_stdlib.CODE, phrases=_stdlib.PHRASES, spell_layout=_stdlib.EXECUTORS
+    name="threading",
+    has_tasks=False,
+    starters=_stdlib.THREAD_STARTERS,
+    code=_stdlib.CODE,
+    phrases=_stdlib.PHRASES,
+    spell_layout=_stdlib.EXECUTORS,
 )

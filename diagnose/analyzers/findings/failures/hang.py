@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diagnose.analyzers.attribution.blocked import Blocked, blocked_threads
 from diagnose.analyzers.attribution.deaths import CTRL_C_STATUS
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -19,7 +20,7 @@ from diagnose.recording.place import Place
 _STARTING_CORES = 0.3  # A start that uses less is blocked, not importing.
 _MOVING_CORES = 0.05  # Polling and timers use less.
 _LONGEST_TASKS = 5  # A read is stuck only once it far outlasts every task that finished.
-_MOST_WAITS = 6  # More would push the fix off the screen.
+_MOST_WAITS, _MOST_THREADS = 6, 3  # More would push the fix off the screen.
 
 
 def _tell_story(view: View, hang: Finding, ranked: list[Finding]) -> None:
@@ -89,18 +90,39 @@ def find(view: View) -> Iterator[Finding]:
         name = owner.name if isinstance(owner, Worker) else "The main process"
         waits[owner.last_state, own_line(view.stack(owner.last_stack))].append(name)
     evidence = [f"Nothing has moved for {seconds(still_s)}."]
+    blocked = blocked_threads(view, since)[:_MOST_THREADS]
+    evidence += [f"{each.who} is stuck in `{each.place.function}`{_at(view, each.place)}." for each in blocked]
     for (state, place), names in list(waits.items())[:_MOST_WAITS]:
         who = f"{names[0]} waits" if len(names) == 1 else f"{counted(len(names), 'worker')} wait"
-        where = f" at {short(place)} (`{view.source(place)}`)" if place else ""
-        evidence.append(f"{who} {_WAITS[state]}{where}.")
+        evidence.append(f"{who} {_WAITS[state]}{_at(view, place)}.")
     if len(alive) > len(stuck):
         evidence.append(f"{counted(len(alive) - len(stuck), 'worker')} had no task.")
     locks_first = sorted(waits, key=lambda wait: wait[0] != "lock_wait")
     place = next((place for _, place in locks_first if place), None)
     remedy, advice = _fix(view, stuck, drivers, place)
+    if blocked and blocked[0].serves_all:
+        remedy, advice = _free_service(blocked[0], place)
+        place = remedy.place
     finding = Finding(ENTRY.id, "The job is stuck", evidence, advice, "critical", place, lost_s=still_s, remedy=remedy)
     finding.spans = [(since, view.wall_s)]
     yield finding
+
+
+def _at(view: View, place: Place | None) -> str:
+    if not place:
+        return ""
+    line = view.source(place)
+    return f" at {short(place)}" + (f" (`{line}`)" if line else "")
+
+
+def _free_service(service: Blocked, waiting: Place | None) -> tuple[Remedy, str]:
+    function = service.place.function
+    why = f"{service.who} does one thing at a time, so the whole job waits until `{function}` returns."
+    if service.place.user:
+        remedy = Remedy("unblock-service", None, service.place, subject=function)
+        return remedy, f"{why} Never let it wait there for a lock, a queue or a task: do that in a thread of your own."
+    advice = f"{why} That is a library's code: try its newest release, and report the line above to its makers."
+    return Remedy("report-to-library", None, waiting), advice
 
 
 def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s: float) -> bool:

@@ -1,5 +1,7 @@
 """An object arrives in another process as another class, or without its attributes."""
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Severity
 from diagnose.analyzers.engines import advise, profile_of
@@ -31,9 +33,16 @@ def __setstate__(self, state):
 def find(view: View) -> list[Finding]:
     by_type: dict[str, Loss] = {}
     for loss in sorted(view.run.loops.losses, key=lambda each: each.time):
-        by_type.setdefault(loss.sent_type, loss)
+        loss = _without_bookkeeping(loss)
+        if loss.attributes or loss.arrives_as != loss.sent_type:
+            by_type.setdefault(loss.sent_type, loss)
     findings = [_finding(view, loss) for loss in by_type.values()]
     return sorted(findings, key=lambda finding: not finding.is_alarm)[:_MAX_FINDINGS]
+
+
+def _without_bookkeeping(loss: Loss) -> Loss:
+    """pandas leaves `_typ` on each object that it unpickles, and sets it again on the next."""
+    return replace(loss, attributes=[name for name in loss.attributes if name != "_typ"])
 
 
 def _finding(view: View, loss: Loss) -> Finding:
@@ -76,10 +85,10 @@ def loss_fix(view: View, loss: Loss) -> tuple[Remedy, str]:
             prose += " Its class must also pickle its attributes (`__reduce__`)."
         remedy = Remedy("use-pickle", None, place)
         return remedy, advise(engine, prose, remedy)
-    action, otherwise = "pickle-attributes", "give the class a `__reduce__` that includes `self.__dict__`."
+    action, otherwise = "pickle-attributes", f"give `{loss.sent_type}` a `__reduce__` that includes `self.__dict__`."
     if loss.base.startswith("pandas."):
         action, otherwise = "list-metadata", f"name them in a subclass:\n_metadata = {loss.attributes}"
     elif loss.base == "numpy.ndarray":
-        otherwise = f"have the class pickle them:\n{_PICKLE_ARRAY}"
+        otherwise = f"add these methods to `{loss.sent_type}`:\n{_PICKLE_ARRAY}"
     remedy = Remedy(action, None, place, setting=loss.sent_type)
     return remedy, f"Pass those values as arguments of their own, or {otherwise}"

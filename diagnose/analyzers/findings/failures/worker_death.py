@@ -31,12 +31,12 @@ ENTRY = Entry(
 
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 _FREE_MEMORY = (
-    "If memory climbs from task to task, the tasks keep something (a global, a cache): free it. "
+    "If memory climbs from task to task, {task} keeps something (a global, a cache): free it. "
     "If one task needs this much, use smaller chunks or raise `memory_limit`."
 )
 _FROM_OUTSIDE = (
     "Something outside Python ended it: usually the system or a batch scheduler, for using too much memory or time. "
-    "Look in `dmesg` or the batch job's log, then ask for more, or let each task hold less."
+    "Look in `dmesg` or the batch job's log, then ask for more, or let {task} hold less."
 )
 
 _WORTH_TELLING_S = 0.01  # Less is a task that had only just begun.
@@ -52,6 +52,7 @@ def find(view: View) -> Iterator[Finding]:
     cut_short = [task for task in view.run.tasks if not task.finished and task.worker in dead]
     running = next((view.run.groups[task.group] for task in cut_short if task.worker == first.worker), None)
     how, action, advice = _explain(view, first, worker)
+    advice = advice.format(task=f"`{running.name}`" if running else "the task")
     when = f"{seconds(-first.time)} before the watch began" if first.time < 0 else f"after {seconds(first.time)}"
     if running:
         when += f", while it ran `{running.name}`"
@@ -98,10 +99,10 @@ def _explain(view: View, death: Death, worker: Worker | None) -> tuple[str, str 
     if code is None:
         return "vanished", "raise-job-limits", _FROM_OUTSIDE
     if code == 0:
-        advice = "Look for a call to `os._exit` in the task, or to `exit` in compiled code."
+        advice = "Look for a call to `os._exit` in {task}, or to `exit` in compiled code."
         return "exited without being asked to", "remove-exit", advice
     if code > 0:
-        advice = "Look for its traceback in the job's output, or for a call to `exit` in the task."
+        advice = "Look for its traceback in the job's output, or for a call to `exit` in {task}."
         return f"exited with status {code}", None, advice
     if _signal_name(code) in _CRASHES:
         advice = "This is a crash in compiled code. To see where, run with:\nexport PYTHONFAULTHANDLER=1"

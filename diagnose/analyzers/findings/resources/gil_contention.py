@@ -28,11 +28,12 @@ def find(view: View) -> Iterator[Finding]:
     waited, computed = view.total("gil_wait"), view.total("compute")
     if not waited or not view.uses_threads:
         return
+    share = waited / (waited + computed)
     evidence = [
-        f"Threads spent {seconds(waited)}, {percent(waited / (waited + computed))} of their working time, waiting "
+        f"Threads spent {seconds(waited)}, {percent(share)} of their working time, waiting "
         "for their turn: within one process, only one thread at a time can run Python code "
         "(the rule is called the GIL).",
-        f"So {counted(view.peak_lanes, 'thread')} got little more done than one would.",
+        f"So {counted(view.peak_lanes, 'thread')} did the work of {view.peak_lanes * (1 - share):.1f}.",
     ]
     remedy = Remedy("use-processes", "gil", hottest_line(view, "compute", "gil_wait"), round(view.parallelism))
     advice = advise(view.engine, "Use processes in place of threads: each has a GIL of its own.", remedy)

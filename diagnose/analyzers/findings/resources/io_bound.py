@@ -34,16 +34,16 @@ def find(view: View) -> Iterator[Finding]:
     lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
     share = waited / max(waited + view.total("compute"), 1e-9)
     lanes = view.peak_lanes
-    who = "Tasks" if view.run.workers else "The job"
+    who, whose = ("Tasks", "their") if view.run.workers else ("The job", "its")
     evidence = [
-        f"{who} spent {seconds(waited)}, {percent(share)} of the time, waiting on disk, network or sleep, "
+        f"{who} spent {seconds(waited)}, {percent(share)} of {whose} time, waiting on disk, network or sleep, "
         f"with at most {counted(lanes, 'wait')} under way at once."
     ]
     wanted, workers = lanes * _MORE_LANES, max(min(len(view.run.workers), lanes), 1)
     remedy = Remedy("more-threads", "io", hottest_line(view, "io"), wanted)
     prose = "Waiting needs no core, so let more threads wait at once, if the disk or server can take it."
     advice = advise(view.engine, prose, remedy, workers=workers, threads=wanted // workers)
-    title = "Most of the time goes to waiting on disk, network or sleep"
+    title = f"{'Most' if share > _MOSTLY else 'Some'} of the time goes to waiting on disk, network or sleep"
     yield ENTRY.loss(
         view, lost, remedy, title, evidence, advice, lanes > _LANES_PER_CORE * view.cores or share < _MOSTLY
     )

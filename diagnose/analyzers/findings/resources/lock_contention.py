@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
+from diagnose.analyzers.attribution.locks import under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import hottest_line, short
-from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import percent, seconds
-from diagnose.recording.place import Place
 
 ENTRY = Entry(
     id="lock-contention",
@@ -25,8 +24,6 @@ ENTRY = Entry(
     per_stage=True,
 )
 
-_GUARDED_LINES = 10  # A guess at what follows `acquire()`, where no block shows it.
-
 
 def find(view: View) -> Iterator[Finding]:
     waited = view.total("lock_wait")
@@ -38,7 +35,7 @@ def find(view: View) -> Iterator[Finding]:
         f"Workers spent {seconds(waited)}, {percent(waited / working)} of their time in tasks, waiting at this line "
         "for a lock that only one of them can hold."
     ]
-    if held := place and _under_lock(view, place):
+    if held := place and under_lock(view, place):
         (line, state), held_s = held.most_common(1)[0]
         doing = "waiting on disk, network or sleep" if state == "io" else "computing"
         evidence.append(f"Whoever holds it spends {seconds(held_s)} {doing} at {short(line)} (`{view.source(line)}`).")
@@ -49,15 +46,3 @@ def find(view: View) -> Iterator[Finding]:
     )
     advice = advise(view.engine, prose, remedy, "value = slow_step(item)\nwith lock: shared_step(value)")
     yield ENTRY.loss(view, view.losses.series("lock"), remedy, "Workers queue up for a lock", evidence, advice)
-
-
-def _under_lock(view: View, waiting: Place) -> Totals[tuple[Place, str]]:
-    """Time on the lines that the lock guards: the `with` block, or else the rest of the function."""
-    held: Totals[tuple[Place, str]] = Totals()
-    source = view.run.sources.get(waiting.file, {}).get(waiting.line)
-    last = source.block_end if source and source.block_end else waiting.line + _GUARDED_LINES
-    for sample in (sample for worker in view.run.workers for sample in worker.samples):
-        for place in view.stack(sample.stack) if sample.state in ("compute", "io") else ():
-            if (place.file, place.function) == (waiting.file, waiting.function) and waiting.line <= place.line <= last:
-                held[place, sample.state] += sample.seconds
-    return held

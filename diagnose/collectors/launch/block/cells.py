@@ -12,11 +12,11 @@ from msgspec.structs import asdict, replace
 
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.assembly.loops import LoopCollector, Span
-from diagnose.collectors.assembly.sources import NAMELESS_FILE, Sources
+from diagnose.collectors.assembly.sources import Sources
 from diagnose.collectors.launch.block.request import Cell
 from diagnose.collectors.probe.loop_records import Function, Record
 from diagnose.recording.model import Host, Job, Run
-from diagnose.recording.place import Place
+from diagnose.recording.place import NAMELESS_FILE, Place
 
 _PACKAGE = Path(__file__).parents[3]
 _OUR_MAGIC = "get_ipython().run_cell_magic('diagnose'"

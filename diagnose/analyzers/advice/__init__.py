@@ -1,0 +1,35 @@
+"""Advice in the user's own names, with their line as it would read afterwards.
+
+A finding comes with advice that holds for any job. Where the recording has the code, a writer replaces it.
+"""
+
+from diagnose.analyzers.advice import batching, feeding, locks, sharing, starting, workers
+from diagnose.analyzers.advice.advice import Writer
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.timeline.stacks import seconds_by_line
+from diagnose.recording.place import Place
+
+_WRITERS: dict[str, Writer] = {
+    action: writer
+    for module in (batching, feeding, locks, sharing, starting, workers)
+    for action, writer in module.WRITERS.items()
+}
+
+
+def tailor(view: View, finding: Finding) -> Finding:
+    """Changes `finding`, and returns it."""
+    if finding.place and not finding.place.user:
+        finding.place = _own_place(view) or finding.place
+    remedy = finding.remedy
+    writer = _WRITERS.get(remedy.action) if remedy else None
+    if remedy and writer and (advice := writer(view, remedy)):
+        finding.advice = "\n".join([advice.prose, *advice.code])
+        finding.remedy = advice.remedy or remedy
+    return finding
+
+
+def _own_place(view: View) -> Place | None:
+    """Nobody would edit a library. Its work began at the line where the main process waits for it."""
+    lines = seconds_by_line(view, view.drivers, "queue_wait", "lock_wait", "io", "compute").most_common(1)
+    return lines[0][0] if lines else None

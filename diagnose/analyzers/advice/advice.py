@@ -1,0 +1,20 @@
+"""What a writer gives."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+
+INDENT = "    "
+
+
+class Advice(NamedTuple):
+    prose: str
+    code: Sequence[str] = ()
+    remedy: Remedy | None = None
+    """Where the code shows that the finding's own does not fit, or adds to it."""
+
+
+Writer = Callable[[View, Remedy], Advice | None]
+"""Gives None where the code was not recorded, or is of a form that it does not know."""

@@ -1,0 +1,174 @@
+"""Advice on the size and order of tasks."""
+
+import ast
+import math
+from dataclasses import replace
+
+from diagnose.analyzers.advice.advice import Advice, Writer
+from diagnose.analyzers.advice.expressions import last_name, origin
+from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
+from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.words import counted, seconds
+
+
+def _batch(view: View, remedy: Remedy) -> Advice | None:
+    handout, size = handout_at(view, remedy.place), int(remedy.value or 1)
+    if not handout:
+        return _batch_messages(view, remedy, size)
+    if handout.method.maps and (per_call := _items_per_call(view, remedy)) < size * view.peak_lanes:
+        size = math.ceil(per_call / view.peak_lanes)
+        if size <= _items_per_task(view, remedy):
+            return Advice(
+                f"Each call hands `{handout.task}` only {counted(round(per_call), 'item')}, too little work to share "
+                "out. Hand over the items of many calls at once, or run them in a plain loop.",
+                remedy=replace(remedy, action="larger-rounds", value=None, subject=handout.task),
+            )
+    remedy = replace(remedy, value=size, subject=handout.task)
+    prose = f"Send {handout.items_in_words} to `{handout.task}` {size:,} at a time"
+    # The finding leaves `api` empty where the call would ignore the setting.
+    if remedy.api and (line := _with_batch(view, handout, size)):
+        return Advice(f"{prose}:", [line], remedy)
+    return Advice(f"{prose}. Each result is then a list:", _batches_by_hand(handout, size), remedy)
+
+
+def _items_per_call(view: View, remedy: Remedy) -> float:
+    calls = sum(entry.calls for entry in view.submissions if entry.place == remedy.place)
+    if calls <= 1:
+        return math.inf
+    return sum(group.items for group in view.groups if group.place == remedy.place) / calls or math.inf
+
+
+def _items_per_task(view: View, remedy: Remedy) -> float:
+    return max((group.items / group.count for group in view.groups if group.place == remedy.place), default=1)
+
+
+def _with_batch(view: View, handout: Handout, size: int) -> str | None:
+    method = handout.method
+    if method.batch:
+        return handout.call.with_keyword(method.batch, size, method.batch_position)
+    start = start_of(view, handout.statement.place)
+    return start.call.with_keyword(start.starter.batch, size) if start and start.starter.batch else None
+
+
+def _batches_by_hand(handout: Handout, size: int) -> list[str]:
+    call, iteration, name = handout.call, handout.iteration, f"{handout.task}_batch"
+    function = call.text_of(handout.function)
+    if isinstance(handout.function, ast.Lambda):
+        function = f"({function})"
+    cut = [
+        f"todo = list({call.text_of(handout.items) or 'items'})",
+        f"batches = [todo[i:i + {size}] for i in range(0, len(todo), {size})]",
+    ]
+    if handout.method.maps:
+        item = "*item" if handout.method.packs_arguments else "item"
+        definition = f"def {name}(batch): return [{function}({item}) for item in batch]"
+        return [definition, *cut, handout.with_task(name, ["batches"])]
+    variable = call.text_of(iteration.variable) if iteration else "item"
+    passed_on = [each for each in call.node.keywords if each.arg not in handout.method.options]
+    arguments = ", ".join([*map(call.text_of, handout.arguments), *map(call.text_of, passed_on)]) or variable
+    packed = "[batch]" if handout.method.packs_arguments else "batch"
+    return [
+        f"def {name}(batch): return [{function}({arguments}) for {variable} in batch]",
+        *cut,
+        f"pending = [{call.receiver}.{handout.method.without_waiting or call.name}({name}, {packed}) "
+        "for batch in batches]",
+    ]
+
+
+def _batch_messages(view: View, remedy: Remedy, size: int) -> Advice | None:
+    statement = statement_at(view.run, remedy.place)
+    call = statement.call("put", "put_nowait", "send") if statement else None
+    if not (call and call.node.args and api_of(remedy.api).sends_messages and view.groups):
+        return None
+    return Advice(
+        f"Send lists of {size:,} items through `{call.receiver}`, and let `{view.groups[0].name}` loop over each "
+        "list. Start with `batch = []`, and send what is left at the end:",
+        [
+            f"batch.append({call.text_of(call.node.args[0])})",
+            f"if len(batch) == {size}: {call.callee}(batch); batch = []",
+        ],
+    )
+
+
+def _smaller_chunks(view: View, remedy: Remedy) -> Advice | None:
+    handout, size = handout_at(view, remedy.place), int(remedy.value or 1)
+    if not (handout and (line := _with_batch(view, handout, size))):
+        return None
+    prose = (
+        f"`{handout.task}` gets {handout.items_in_words} in chunks of about {_items_per_task(view, remedy):,.0f}, and "
+        f"one worker must finish each chunk alone. Send {size:,} at a time:"
+    )
+    return Advice(prose, [line], replace(remedy, subject=handout.task))
+
+
+def _longest_first(view: View, remedy: Remedy) -> Advice | None:
+    handout = handout_at(view, remedy.place)
+    if not (handout and handout.items):
+        return None
+    match origin(handout.statement, handout.items)[1]:
+        case ast.Call(func=func, keywords=keywords) if last_name(func) == "sorted":
+            if any(each.arg == "reverse" for each in keywords):
+                return _split(view, replace(remedy, action="split"))
+    prose = (
+        f"The slow one of {handout.items_in_words} started late. Hand `{handout.task}` the largest first, where "
+        "`cost` is your measure of an item, such as `len` or `os.path.getsize`. The results come in the new order:"
+    )
+    ordered = f"sorted({handout.call.text_of(handout.items)}, key=cost, reverse=True)"
+    if handout.method.maps or (handout.iteration and not isinstance(handout.iteration.node, ast.For)):
+        line = handout.statement.with_replaced(handout.items, ordered)
+    else:
+        line = handout.statement.loops[0].with_replaced(handout.items, ordered)
+    return Advice(prose, [line], replace(remedy, subject=handout.call.text_of(handout.items)))
+
+
+def _split(view: View, remedy: Remedy) -> Advice | None:
+    handout = handout_at(view, remedy.place)
+    longest_s = max((task.end - task.start for task in view.shape.stragglers), default=0.0)
+    if not (handout and handout.items and longest_s):
+        return None
+    built = origin(handout.statement, handout.items)[0]
+    where = ""
+    if built is not handout.statement and len(built.definitions(built.target)) == 1:
+        where = f" where it is built ({short(built.place)})"
+    # Pieces smaller than the usual task would gain nothing more.
+    pieces = max(min(round(longest_s / max(view.shape.peer_s, 1e-9)), PIECES_PER_LANE * view.peak_lanes), 2)
+    prose = (
+        f"One item of {handout.items_in_words} is too large for one worker. Cut it into {pieces} or more items"
+        f"{where}, so that no call of `{handout.task}` takes over {seconds(longest_s / pieces)}, and combine their "
+        "results."
+    )
+    return Advice(prose, remedy=replace(remedy, subject=handout.call.text_of(handout.items)))
+
+
+def _more_pieces(view: View, remedy: Remedy) -> Advice | None:
+    handout = handout_at(view, remedy.place)
+    if not handout:
+        return None
+    if _items_per_task(view, remedy) >= 2 and (line := _with_batch(view, handout, 1)):
+        prose = f"`{handout.task}` gets {handout.items_in_words} in too few chunks. Send them one by one:"
+        return Advice(prose, [line], replace(remedy, action="smaller-chunks", value=1))
+    pieces = counted(remedy.value or 1, "piece")
+    return Advice(f"Cut the input of `{handout.task}` into at least {pieces}, and hand them over together.")
+
+
+def _spread(view: View, remedy: Remedy) -> Advice | None:
+    handout = handout_at(view, remedy.place)
+    if not (handout and handout.method.pin and (pinned := handout.call.argument(handout.method.pin))):
+        return None
+    keyword = handout.method.pin
+    prose = f"Drop `{keyword}={handout.call.text_of(pinned)}`, so that any worker may run `{handout.task}`:"
+    return Advice(prose, [handout.call.without_keyword(keyword)], replace(remedy, setting=keyword))
+
+
+WRITERS: dict[str, Writer] = {
+    "batch": _batch,
+    "smaller-chunks": _smaller_chunks,
+    "longest-first": _longest_first,
+    "split": _split,
+    "more-pieces": _more_pieces,
+    "spread": _spread,
+}

@@ -1,0 +1,38 @@
+"""Keeps a report from pulling its reader in two directions."""
+
+from diagnose.analyzers.diagnosis import Finding
+
+_LARGER_TASKS = {"larger-chunks", "batch"}
+_SMALLER_TASKS = {"smaller-chunks", "split", "more-pieces"}
+_LESS_MEMORY = {"more-memory", "free-memory"}
+_MORE_WORKERS = {"more-threads"}
+_FEWER_WORKERS = {"fewer-workers", "unnest-pools"}
+
+# Memory and workers belong to the whole job. The size of tasks may differ from line to line.
+_OPPOSED_ANYWHERE = [
+    (_LESS_MEMORY, _LARGER_TASKS | _MORE_WORKERS),
+    (_MORE_WORKERS, _FEWER_WORKERS | {"use-processes"}),
+]
+_OPPOSED_AT_ONE_LINE = [(_LARGER_TASKS, _SMALLER_TASKS | {"submit-together"})]
+
+
+def reconcile(ranked: list[Finding]) -> list[Finding]:
+    """Of two opposed fixes, the one ranked lower gives way: a note is dropped, and an alarm keeps only its evidence."""
+    kept: list[Finding] = []
+    for finding in ranked:
+        rival = next((earlier for earlier in kept if _are_opposed(earlier, finding)), None)
+        if rival and not finding.is_alarm:
+            continue
+        if rival:
+            finding.advice = f'Fix "{rival.title}" first, and measure again: the usual fix here would work against it.'
+            finding.remedy = finding.saving_s = None
+        kept.append(finding)
+    return kept
+
+
+def _are_opposed(one: Finding, other: Finding) -> bool:
+    if not (one.remedy and other.remedy):
+        return False
+    actions = {one.remedy.action, other.remedy.action}
+    pairs = _OPPOSED_ANYWHERE + (_OPPOSED_AT_ONE_LINE if one.place == other.place else [])
+    return any(actions & left and actions & right for left, right in pairs)

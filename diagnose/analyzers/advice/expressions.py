@@ -1,0 +1,65 @@
+"""Small questions about expressions."""
+
+import ast
+from typing import NamedTuple
+
+from diagnose.analyzers.source import Statement
+
+_LONGEST_QUOTE = 40  # A longer expression breaks the flow of a sentence.
+Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
+
+
+class Iteration(NamedTuple):
+    """A `for` statement or a comprehension."""
+
+    variable: ast.expr
+    items: ast.expr
+    node: ast.AST
+
+    @property
+    def changing_names(self) -> set[str]:
+        """Those that get a new value in each pass."""
+        return names_in(self.node, ast.Store)
+
+    @property
+    def is_plain(self) -> bool:
+        """A comprehension with one `for` and no `if`."""
+        loops = self.node.generators if isinstance(self.node, Comprehension) else []
+        return len(loops) == 1 and not loops[0].ifs
+
+
+def iteration_around(statement: Statement, node: ast.AST) -> Iteration | None:
+    """The innermost one that evaluates `node` in each pass."""
+    for parent in statement.excerpt.ancestors(node):
+        if isinstance(parent, ast.FunctionDef | ast.AsyncFunctionDef):
+            break
+        if isinstance(parent, Comprehension | ast.For):
+            loop = parent if isinstance(parent, ast.For) else parent.generators[-1]
+            if node not in ast.walk(loop.iter):
+                return Iteration(loop.target, loop.iter, parent)
+    return None
+
+
+def names_in(node: ast.AST, use: type[ast.expr_context] = ast.Load) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, use)}
+
+
+def last_name(node: ast.expr | None) -> str:
+    """`score`, for `score` and `model.score`."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+    return ""
+
+
+def origin(statement: Statement, node: ast.expr) -> tuple[Statement, ast.expr]:
+    """What a name was last assigned, and where. Any other expression is its own origin."""
+    if isinstance(node, ast.Name) and (definition := statement.definition(node.id)):
+        match definition.node:
+            case ast.Assign(targets=[ast.Name()], value=value):
+                return definition, value
+    return statement, node
+
+
+def quoted(code: str, otherwise: str) -> str:
+    return f"`{code}`" if 0 < len(code) <= _LONGEST_QUOTE else otherwise

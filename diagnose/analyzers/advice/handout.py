@@ -1,0 +1,147 @@
+"""The user's calls that hand out work and that start workers."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from diagnose.analyzers.advice.expressions import Iteration, iteration_around, last_name, origin, quoted
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.engines.calls import Layout, Method, Starter
+from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.recording.place import Place
+
+# What libraries call the number of workers that they start.
+_WORKER_KEYWORDS = ("n_jobs", "workers", "n_workers", "num_workers", "num_proc", "processes", "max_workers")
+
+
+@dataclass(frozen=True)
+class Handout:
+    statement: Statement
+    call: Call
+    method: Method
+    function: ast.expr
+    """As it is passed: a name, a method, a `partial` or a `lambda`."""
+
+    @property
+    def task(self) -> str:
+        """The name of the user's function."""
+        node = origin(self.statement, self.function)[1]
+        match node:
+            case ast.Call(func=func, args=[inner, *_]) if last_name(func) == "partial":
+                return last_name(inner) or "task"
+            case ast.Lambda(body=ast.Call(func=inner)):
+                return last_name(inner) or "task"
+        return last_name(self.function) or "task"
+
+    @property
+    def iteration(self) -> Iteration | None:
+        return iteration_around(self.statement, self.call.node)
+
+    @property
+    def items(self) -> ast.expr | None:
+        """What there is a task for each of."""
+        if self.method.maps:
+            return self.call.argument("iterable", 1)
+        return self.iteration.items if self.iteration else None
+
+    @property
+    def items_in_words(self) -> str:
+        return quoted(self.call.text_of(self.items), "the items")
+
+    @property
+    def arguments(self) -> list[ast.expr]:
+        """The positional arguments of a single task; empty if they are not spelled out here."""
+        if self.method.maps:
+            return []
+        if self.method.packs_arguments:
+            packed = self.call.argument("args", 1)
+            return packed.elts if isinstance(packed, ast.Tuple | ast.List) else []
+        return self.call.node.args[0 if self.method.wraps else 1 :]
+
+    def with_task(self, function: str, arguments: list[str]) -> str:
+        """The statement with another function, and other `arguments` or items."""
+        call = self.call
+        keywords = [call.text_of(each) for each in call.node.keywords if each.arg not in ("args", "iterable", "func")]
+        if self.method.wraps:
+            wrapper = call.callee.replace(f"({call.text_of(self.function)}", f"({function}", 1)
+            return call.replaced_by(f"{wrapper}({', '.join([*arguments, *keywords])})")
+        if self.method.maps:
+            arguments = [*arguments, *map(call.text_of, call.node.args[2:])]
+        elif self.method.packs_arguments:
+            arguments = [f"[{', '.join(arguments)}]", *map(call.text_of, call.node.args[2:])]
+        return call.with_arguments([function, *arguments, *keywords])
+
+
+class Start(NamedTuple):
+    statement: Statement
+    call: Call
+    starter: Starter
+
+
+def handout_at(view: View, place: Place | None) -> Handout | None:
+    statement = statement_at(view.run, place)
+    if not statement:
+        return None
+    entries = [entry for entry in view.submissions if _is_within(entry.place, statement)]
+    methods = {name: method for entry in entries for name, method in api_of(entry.api).methods.items()}
+    for call in statement.calls:
+        callee = call.node.func
+        if isinstance(callee, ast.Call) and callee.args:
+            method = methods.get(last_name(callee.func))
+            if method and method.wraps:
+                return Handout(statement, call, method, callee.args[0])
+        elif call.receiver and call.name in methods and (function := call.argument("func", 0)):
+            return Handout(statement, call, methods[call.name], function)
+    return None
+
+
+def _is_within(place: Place | None, statement: Statement) -> bool:
+    if not place or place.file != statement.place.file:
+        return False
+    return statement.node.lineno <= place.line <= (statement.node.end_lineno or 0)
+
+
+def start_of(view: View, place: Place | None) -> Start | None:
+    """The call that starts the workers to which the line at `place` hands its work."""
+    starters = view.engine.starters
+    for statement in _statements_behind(view, place):
+        if call := statement.call(*starters) if starters else None:
+            return Start(statement, call, starters[call.name])
+    return None
+
+
+def with_layout(view: View, layout: Layout) -> tuple[Place, list[str]] | None:
+    """The line that sets the number of workers, as it would read with `layout`."""
+    start = start_of(view, view.main_place)
+    if start and any(each.arg is None for each in start.call.node.keywords):  # `**options` may set it too.
+        return None
+    if start and (code := start.starter.respell(start.call, layout)):
+        return start.statement.place, code
+    if bool(layout.threads) != view.uses_threads:  # A library lets its user choose only how many.
+        return None
+    for statement in _statements_behind(view, view.main_place):
+        for call in statement.calls:
+            for keyword in _WORKER_KEYWORDS:
+                given = call.argument(keyword)
+                if given and type(statement.constant(given)) is int:
+                    return statement.place, [call.with_keyword(keyword, layout.lanes)]
+    return None
+
+
+def is_run_by_library(view: View) -> bool:
+    """Whether the line that starts the workers calls something that is not the engine's."""
+    statements = [statement_at(view.run, entry.place) for entry in view.pool_starts]
+    return bool(view.engine.starters) and any(each and not each.call(*view.engine.starters) for each in statements)
+
+
+def _statements_behind(view: View, place: Place | None) -> Iterator[Statement]:
+    """Where what is called at `place` was made, that line itself, and the lines that were seen to start workers."""
+    if statement := statement_at(view.run, place):
+        for call in statement.calls:
+            if definition := statement.definition(call.receiver or call.name):
+                yield definition
+        yield statement
+    starts = [entry for entry in view.pool_starts if view.run.processes[entry.process].role != "worker"]
+    yield from filter(None, (statement_at(view.run, entry.place) for entry in starts))

@@ -1,0 +1,105 @@
+"""Advice on locks, and on waits that never end."""
+
+import ast
+from dataclasses import replace
+
+from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
+from diagnose.analyzers.advice.expressions import names_in
+from diagnose.analyzers.attribution.locks import under_lock
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Call, Statement, call_at, statement_at
+from diagnose.analyzers.timeline.stacks import callee_at, short
+
+_TAKES_TIMEOUT = ("urlopen", "create_connection", "get", "post", "run", "check_output", "result", "wait", "acquire")
+
+
+def _lock_name(statement: Statement) -> str:
+    if isinstance(statement.node, ast.With):
+        return statement.text_of(statement.node.items[0].context_expr)
+    call = statement.call("acquire")
+    return call.receiver if call else ""
+
+
+def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
+    taking = statement_at(view.run, remedy.place)
+    held = under_lock(view, remedy.place).most_common(1) if remedy.place else []
+    if not (taking and held and (lock := _lock_name(taking))):
+        return None
+    (place, state), _ = held[0]
+    slow, remedy = statement_at(view.run, place), replace(remedy, subject=lock)
+    if not slow or slow.node is taking.node:
+        return None
+    step = _movable_call(taking, slow, callee_at(view, view.run.workers, place))
+    if not step:
+        doing = "write a file of its own" if state == "io" else "work on data of its own"
+        prose = f"Let each call of `{place.function}` {doing}, and combine them at the end. Then it needs no `{lock}`."
+        return Advice(prose, remedy=remedy)
+    prose = f"If `{step.callee}` does not need the lock, call it before you take `{lock}`:"
+    if isinstance(slow.node, ast.Assign | ast.Expr) and slow.node.value is step.node and "[" not in slow.target:
+        return Advice(prose, [slow.text, taking.text], remedy)
+    indent = INDENT * isinstance(taking.node, ast.With)
+    code = [f"prepared = {slow.text_of(step.node)}", taking.text, indent + step.replaced_by("prepared")]
+    return Advice(prose, code, remedy)
+
+
+def _movable_call(taking: Statement, slow: Statement, callee: str) -> Call | None:
+    """The slow call, unless it reads what is made or changed under the lock."""
+    call = slow.call(callee) if callee else None
+    if not call:
+        return None
+    guarded = {slow.target.partition("[")[0].partition(".")[0]}
+    for node in ast.walk(taking.node):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.lineno <= slow.node.lineno:
+            guarded.add(node.id)
+    return call if guarded.isdisjoint(names_in(call.node)) else None
+
+
+def _order_locks(view: View, remedy: Remedy) -> Advice | None:
+    waiting = statement_at(view.run, remedy.place)
+    if not (waiting and waiting.has_context and (wanted := _lock_name(waiting))):
+        return None
+    function = waiting.place.function
+    outer = next((each for each in waiting.enclosing if isinstance(each.node, ast.With)), None)
+    if outer and (held := _lock_name(outer)) == wanted:
+        return Advice(f"`{function}` holds `{held}` already ({short(outer.place)}). Take it once, or use an `RLock`.")
+    if outer and "(" not in held:
+        return Advice(
+            f"`{function}` holds `{held}` ({short(outer.place)}) while it waits for `{wanted}`. If another takes the "
+            "same two in the opposite order, both wait forever: take them in one order everywhere."
+        )
+    remedy_for_fork = view.engine.say("avoid-fork", "do not fork")
+    return Advice(
+        f"`{wanted}` is held elsewhere and never released. Take it once, with `with`, and in the same order "
+        f"as other locks. A lock that is held while the process forks stays locked in the child: "
+        f"there, {remedy_for_fork}."
+    )
+
+
+def _time_out_call(view: View, remedy: Remedy) -> Advice | None:
+    call = call_at(view.run, remedy.place, *_TAKES_TIMEOUT)
+    if not call:
+        return None
+    if given := call.argument("timeout"):
+        return Advice(f"`timeout={call.text_of(given)}` has not run out yet. Check that the peer is up, or lower it.")
+    prose = f"Give `{call.callee}` a timeout, so that a peer that never answers becomes an error:"
+    return Advice(prose, [call.with_keyword("timeout", remedy.value)])
+
+
+def _time_out_wait(view: View, remedy: Remedy) -> Advice | None:
+    call = call_at(view.run, remedy.place, "get", "result", "wait")
+    if not call or call.node.args or call.argument("timeout"):
+        return None
+    if call.name == "get":
+        check = f"Nothing more will reach `{call.receiver}`. Check that each reader gets a stop signal of its own"
+    else:
+        check = "This result never comes. Check that no task waits for another task of the same workers"
+    return Advice(f"{check}. A timeout turns the wait into an error:", [call.with_keyword("timeout", remedy.value)])
+
+
+WRITERS: dict[str, Writer] = {
+    "shorten-lock": _shorten_lock,
+    "order-locks": _order_locks,
+    "time-out-call": _time_out_call,
+    "time-out-wait": _time_out_wait,
+}

@@ -1,0 +1,239 @@
+"""Advice on data that travels between processes."""
+
+import ast
+import re
+from dataclasses import replace
+
+from diagnose.analyzers.advice.advice import Advice, Writer
+from diagnose.analyzers.advice.expressions import iteration_around, last_name, names_in, origin
+from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.timeline.stacks import short
+from diagnose.recording.model import Payload
+
+_LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
+_WRITING_METHODS = ("append", "extend", "update", "setdefault")
+
+
+def _send_once(view: View, remedy: Remedy) -> Advice | None:
+    handout = handout_at(view, remedy.place)
+    names = _unchanging_names(handout) if handout else []
+    if not (handout and names):
+        return None
+    large = _largest(handout.statement, names, _payload_at(view, remedy))
+    listed = " and ".join(f"`{name}`" for name in large)
+    remedy = replace(remedy, subject=large[0] if len(large) == 1 else "")
+    start = start_of(view, remedy.place)
+    if start and start.starter.initializer_position is not None:
+        return _through_initializer(handout, start, names, listed)._replace(remedy=remedy)
+    if template := view.engine.code.get("share"):
+        code = [template.format(name=name, owner=handout.call.receiver) for name in large]
+        prose = f"Send {listed} to the workers once, before {'the loop' if handout.iteration else 'this line'}"
+        if not set(large) <= {handout.call.text_of(each) for each in handout.arguments}:
+            prose += f", and pass the handle to `{handout.task}` as an argument of its own"
+        return Advice(f"{prose}:", code, remedy)
+    how = view.engine.say("send-once", "Send it to each worker once, and let the tasks use that copy.")
+    return Advice(f"Every call of `{handout.task}` is sent {listed} again. {how}", remedy=remedy)
+
+
+def _payload_at(view: View, remedy: Remedy) -> Payload | None:
+    payloads = [payload for payload in view.run.payloads if payload.place == remedy.place]
+    return max(payloads, key=lambda payload: (payload.total_bytes, payload.seconds), default=None)
+
+
+def _unchanging_names(handout: Handout) -> list[str]:
+    """The variables that every task is given."""
+    statement = handout.statement
+    passed: list[ast.expr] = []
+    match origin(statement, handout.function)[1]:
+        case ast.Call(func=func, args=[inner, *fixed], keywords=keywords) if last_name(func) == "partial":
+            passed += [*_owner_of(inner), *fixed, *(each.value for each in keywords)]
+        case ast.Lambda(body=ast.Call(args=arguments), args=parameters):
+            passed += [each for each in arguments if last_name(each) not in {own.arg for own in parameters.args}]
+        case function:
+            passed += _owner_of(function)
+    options = (*handout.method.options, handout.method.batch, "args", "iterable", "func")
+    keywords_passed = [each.value for each in handout.call.node.keywords if each.arg not in options]
+    if loop := handout.iteration:
+        given = [*handout.arguments, *keywords_passed]
+        passed += [each for each in given if loop.changing_names.isdisjoint(names_in(each))]
+    elif handout.method.maps:
+        passed += keywords_passed
+    if handout.method.maps:
+        passed += [value for items in handout.call.node.args[1:] for value in _in_every_item(statement, items)]
+    names = [statement.text_of(each) for each in passed if last_name(each) and _may_be_data(statement, each)]
+    return list(dict.fromkeys(names))
+
+
+def _owner_of(function: ast.expr) -> list[ast.expr]:
+    return [function.value] if isinstance(function, ast.Attribute) else []
+
+
+def _in_every_item(statement: Statement, items: ast.expr) -> list[ast.expr]:
+    """`table`, in `[(row, table) for row in rows]` and in `zip(rows, repeat(table))`."""
+    found: list[ast.expr] = []
+    for node in ast.walk(origin(statement, items)[1]):
+        match node:
+            case ast.Call(func=func, args=[value, *_]) if last_name(func) == "repeat":
+                found.append(value)
+            case ast.Tuple(elts=values, ctx=ast.Load()) if loop := iteration_around(statement, node):
+                found += [value for value in values if loop.changing_names.isdisjoint(names_in(value))]
+    return found
+
+
+def _may_be_data(statement: Statement, node: ast.expr) -> bool:
+    definition = statement.definition(statement.text_of(node).partition(".")[0])
+    if definition and isinstance(definition.node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef):
+        return False
+    return not isinstance(statement.constant(node), int | float | str)
+
+
+def _largest(statement: Statement, names: list[str], payload: Payload | None) -> list[str]:
+    """Those that were made by the class of what was measured; all, if that does not tell."""
+    made_by = f"{payload.type_name}(" if payload else "\n"
+    return [name for name in names if (made := statement.definition(name)) and made_by in made.text] or names
+
+
+def _through_initializer(handout: Handout, start: Start, names: list[str], listed: str) -> Advice:
+    shared = {name: "SHARED" if name == "self" else name.rpartition(".")[2].upper() for name in names}
+    globals_ = ", ".join(shared.values())
+    given = start.call.argument("initializer", start.starter.initializer_position)
+    if given:
+        return Advice(
+            f"Send {listed} to each worker once: add it to `initargs` at {short(start.statement.place)}, let "
+            f"`{start.call.text_of(given)}` keep it in a global, and have `{handout.task}` read it from there."
+        )
+    keep = f"def keep(*values): global {globals_}; [{globals_}] = values"
+    if len(names) == 1:
+        keep = f"def keep(value): global {globals_}; {globals_} = value"
+    started = start.call.with_keywords({"initializer": "keep", "initargs": f"[{', '.join(names)}]"})
+    prose = f"Send {listed} to each worker once, when it starts"
+    if task := _task_with_globals(handout, shared):
+        prose += ". Define the two functions at the top level of the file:"
+        return Advice(prose, [keep, task[0], started, task[1]])
+    return Advice(f"{prose}. Take it out of the items, and let `{handout.task}` read `{globals_}`:", [keep, started])
+
+
+def _task_with_globals(handout: Handout, shared: dict[str, str]) -> tuple[str, str] | None:
+    """A function that finds the data in globals, and the statement that hands it out."""
+    text_of, name = handout.call.text_of, f"{handout.task}_one"
+    function = origin(handout.statement, handout.function)[1]
+    fixed: list[ast.expr] = []
+    keywords: list[ast.keyword] = []
+    if isinstance(function, ast.Call) and last_name(function.func) == "partial" and function.args:
+        fixed, keywords = function.args[1:], function.keywords
+        function = function.args[0]
+    if handout.method.maps:
+        kept, parameters = [text_of(handout.items)], ["*item" if handout.method.packs_arguments else "item"]
+        own = parameters
+    else:
+        kept = [text_of(each) for each in handout.arguments if text_of(each) not in shared]
+        numbered = {text: text if text.isidentifier() else f"value{index}" for index, text in enumerate(kept, 1)}
+        parameters, own = [*numbered.values()], [numbered.get(text, text) for text in map(text_of, handout.arguments)]
+    body = f"{text_of(function)}({', '.join([*map(text_of, fixed), *own, *map(text_of, keywords)])})"
+    for local, global_ in shared.items():
+        body, count = re.subn(rf"(?<![\w.]){re.escape(local)}\b(?!=)", global_, body)
+        if not count or isinstance(function, ast.Lambda):
+            return None
+    return f"def {name}({', '.join(parameters)}): return {body}", handout.with_task(name, kept)
+
+
+def _merge_results(view: View, remedy: Remedy) -> Advice | None:
+    statement, payload = statement_at(view.run, remedy.place), _payload_at(view, remedy)
+    use = _proxy_use(statement) if statement else None
+    if not (statement and payload and use and payload.type_name.startswith(("Dict", "List"))):
+        return None
+    (name, writes), function = use, statement.place.function
+    is_dict, remedy = payload.type_name.startswith("Dict"), replace(remedy, subject=use[0])
+    if not writes:
+        prose = f"`{function}` only reads `{name}` here. If it does not change meanwhile, copy it once, at the top:"
+        return Advice(prose, [f"{name} = {name}.copy()" if is_dict else f"{name} = {name}[:]"], remedy)
+    empty, merge = ("{}", "update") if is_dict else ("[]", "extend")
+    return Advice(
+        f"Let `{function}` fill a plain {'dict' if is_dict else 'list'} and return it, and merge the results in the "
+        f"main process. Then `{name}` needs no Manager:",
+        [
+            f"{name} = {empty}   # at the top of {function}",
+            f"return {name}   # at its end",
+            f"for part in results: {name}.{merge}(part)   # in the main process",
+        ],
+        remedy,
+    )
+
+
+def _proxy_use(statement: Statement) -> tuple[str, bool] | None:
+    """The container that the statement writes to, or else the only one that it reads; and whether it writes."""
+    read = set()
+    start, end = statement.excerpt.own_span(statement.node)
+    for node in ast.walk(statement.node):
+        if not (isinstance(node, ast.expr) and start <= statement.excerpt.span(node)[0] < end):
+            continue
+        match node:
+            case ast.Subscript(value=owner, ctx=ast.Store()):
+                return statement.text_of(owner), True
+            case ast.Attribute(value=owner, attr=method) if method in _WRITING_METHODS:
+                return statement.text_of(owner), True
+            case ast.Subscript(value=owner) | ast.Attribute(value=owner, attr="get"):
+                read.add(statement.text_of(owner))
+    return (read.pop(), False) if len(read) == 1 else None
+
+
+def _return_less(view: View, remedy: Remedy) -> Advice | None:
+    handout = handout_at(view, remedy.place)
+    if not handout:
+        return None
+    value = "its result"
+    if (definition := handout.statement.definition(handout.task)) and isinstance(definition.node, ast.FunctionDef):
+        match definition.node.body[-1]:
+            case ast.Return(value=ast.Name(id=name)) as ending:
+                value = f"`{name}` ({short(definition.at(ending).place)})"
+    prose = (
+        f"Let `{handout.task}` reduce {value} to what the main process needs, or write it to a file and return only "
+        "the file's name."
+    )
+    return Advice(prose, remedy=replace(remedy, subject=handout.task))
+
+
+def _send_less(view: View, remedy: Remedy) -> Advice | None:
+    if (payload := _payload_at(view, remedy)) and payload.kind == "scatter":
+        statement = statement_at(view.run, remedy.place)
+        call = statement.call(payload.kind) if statement else None
+        name = f"`{call.text_of(call.argument('data', 0))}`" if call else "the data"
+        if payload.repeats:
+            return Advice(f"Send {name} once, before the loop, and keep the handle for every pass.")
+        return Advice(f"Let the workers load or build {name} themselves, in a task. Then it need not be sent at all.")
+    handout = handout_at(view, remedy.place)
+    if not handout:
+        return None
+    return Advice(
+        f"Do not send the data in {handout.items_in_words}: pass `{handout.task}` a file name, a range or a seed, and "
+        "let it load its own part.",
+        remedy=replace(remedy, subject=handout.task),
+    )
+
+
+def _tune_library(view: View, remedy: Remedy) -> Advice | None:
+    statement, payload = statement_at(view.run, remedy.place), _payload_at(view, remedy)
+    for call in statement.calls if statement else []:
+        for keyword in call.node.keywords:
+            size = statement and statement.constant(keyword.value)
+            if keyword.arg and re.search("chunk|batch", keyword.arg) and type(size) is int:
+                what = f"`{payload.part}` ({payload.part_shape})" if payload and payload.part_shape else "it"
+                prose = (
+                    f"`{call.name}` sends this for you. Make {what} smaller, or send it less often with a larger "
+                    f"`{keyword.arg}`, which may change the result a little:"
+                )
+                remedy = replace(remedy, setting=keyword.arg, value=_LARGER_BATCH * size)
+                return Advice(prose, [call.with_keyword(keyword.arg, remedy.value)], remedy)
+    return None
+
+
+WRITERS: dict[str, Writer] = {
+    "send-once": _send_once,
+    "merge-results": _merge_results,
+    "return-less": _return_less,
+    "send-less": _send_less,
+    "tune-library": _tune_library,
+}

@@ -1,0 +1,75 @@
+"""Advice on the time that goes to starting workers."""
+
+import ast
+from dataclasses import replace
+
+from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
+from diagnose.analyzers.advice.expressions import names_in
+from diagnose.analyzers.advice.handout import start_of
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.timeline.stacks import short
+
+
+def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
+    start = start_of(view, remedy.place)
+    if not start:
+        return None
+    statement, name = start.statement, start.statement.target or "workers"
+    header = f"with {statement.text_of(start.call.node)} as {name}:"
+    remedy = replace(remedy, subject=name)
+    if statement.loops:
+        loop = statement.loops[-1]
+        prose = f"Start `{name}` once, above the loop at {short(loop.place)}, and use it in every pass"
+        if needed := names_in(start.call.node) & names_in(loop.node, ast.Store):
+            prose += f". `{min(needed)}` changes in the loop, so pass it with the tasks and not here"
+        return Advice(f"{prose}:", [header, f"{INDENT}{loop.text}"], remedy)
+    function = statement.place.function
+    if not (statement.has_context and function.isidentifier()):
+        return None
+    prose = f"Start `{name}` once, around the loop that calls `{function}`, and pass it in as an argument:"
+    return Advice(prose, [header], remedy)
+
+
+def _keep_workers(view: View, remedy: Remedy) -> Advice | None:
+    start = start_of(view, remedy.place)
+    if not (start and start.call.argument(start.starter.recycle)):
+        return None
+    keyword = start.starter.recycle
+    prose = f"`{keyword}` replaces each worker after a few tasks. Drop it, or raise it if the tasks leak memory:"
+    return Advice(prose, [start.call.without_keyword(keyword)], replace(remedy, setting=keyword))
+
+
+def _guard_top_level(view: View, remedy: Remedy) -> Advice | None:
+    statement = statement_at(view.run, remedy.place)
+    if not statement:
+        return None
+    name = statement.target
+    if name and (user := _task_that_reads(view, statement, name)):
+        prose = (
+            f"`{user}` needs `{name}`, so each worker builds it anew. Build it once below "
+            '`if __name__ == "__main__":`, and hand it to the workers when they start (`initializer=`).'
+        )
+        return Advice(prose, remedy=replace(remedy, action="build-once", subject=name))
+    what = f"`{name}`" if name else "this line"
+    prose = f"If the tasks do not need {what}, move it below the guard, which only the main process runs:"
+    outermost = (statement.enclosing or [statement])[-1]
+    code = ['if __name__ == "__main__":', f"{INDENT}{outermost.text}"]
+    return Advice(prose, code, replace(remedy, subject=name))
+
+
+def _task_that_reads(view: View, statement: Statement, name: str) -> str | None:
+    stacks = {sample.stack for worker in view.run.workers for sample in worker.samples if sample.state != "startup"}
+    for function in sorted({place.function for stack in stacks for place in view.stack(stack) if place.user}):
+        definition = statement.definition(function)
+        if definition and name in names_in(definition.node) - names_in(definition.node, ast.Store):
+            return function
+    return None
+
+
+WRITERS: dict[str, Writer] = {
+    "reuse-workers": _reuse_workers,
+    "keep-workers": _keep_workers,
+    "guard-top-level": _guard_top_level,
+}

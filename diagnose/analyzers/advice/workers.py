@@ -1,0 +1,80 @@
+"""Advice on how many workers to have, and of which kind."""
+
+import math
+from dataclasses import replace
+
+from diagnose.analyzers.advice.advice import Advice, Writer
+from diagnose.analyzers.advice.handout import with_layout
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines.calls import Layout
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.words import counted
+
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def _task(remedy: Remedy) -> str:
+    function = remedy.place.function if remedy.place else ""
+    return f"`{function}`" if function.isidentifier() and function != "main" else "the task"
+
+
+def _use_processes(view: View, remedy: Remedy) -> Advice | None:
+    change = with_layout(view, Layout(int(remedy.value or 1), threads=None))
+    if not change:
+        return None
+    place, code = change
+    prose = (
+        f"Run {_task(remedy)} in processes, which each have a GIL of their own. They share no variables, and must be "
+        f'started below `if __name__ == "__main__":`. At {short(place)}:'
+    )
+    return Advice(prose, code)
+
+
+def _more_threads(view: View, remedy: Remedy) -> Advice | None:
+    lanes = int(remedy.value or 1)
+    processes = len({worker.process for worker in view.run.workers}) if view.engine.has_graph else 1
+    # A pool of processes stays one: its tasks may not be safe in threads.
+    threads = math.ceil(lanes / max(processes, 1)) if view.uses_threads or view.engine.has_graph else None
+    change = with_layout(view, Layout(lanes, threads))
+    if not change:
+        return None
+    place, code = change
+    prose = (
+        f"Waiting needs no core, so let {lanes} calls of {_task(remedy)} wait at once, if the disk or server can "
+        f"take it. At {short(place)}:"
+    )
+    return Advice(prose, code)
+
+
+def _fewer_workers(view: View, remedy: Remedy) -> Advice | None:
+    lanes = int(remedy.value or 1)
+    change = with_layout(view, Layout(lanes, lanes if view.uses_threads else None))
+    if not change:
+        return None
+    place, code = change
+    why = ", one for each core" if lanes == int(view.cores) else ""
+    return Advice(f"Use {counted(lanes, 'worker')}{why}. At {short(place)}:", code)
+
+
+def _limit_threads(view: View, remedy: Remedy) -> Advice | None:
+    """The finding's advice stands, unless the job has those settings already."""
+    settings = [view.run.processes[worker.process].thread_settings for worker in view.run.workers]
+    wanted = str(int(remedy.value or 1))
+    given = {name: each[name] for each in settings for name in _THREAD_SETTINGS if name in each}
+    if not given or set(given.values()) != {wanted}:
+        return None
+    prose = (
+        f"`{min(given)}={wanted}` is set, but the math library does not obey: it was loaded before, or reads another "
+        f"setting. Limit it inside {_task(remedy)} with the package `threadpoolctl`:"
+    )
+    code = ["from threadpoolctl import threadpool_limits", f"threadpool_limits({wanted})"]
+    return Advice(prose, code, replace(remedy, action="limit-threads-in-task"))
+
+
+WRITERS: dict[str, Writer] = {
+    "use-processes": _use_processes,
+    "more-threads": _more_threads,
+    "fewer-workers": _fewer_workers,
+    "limit-threads": _limit_threads,
+}

@@ -1,0 +1,179 @@
+"""Advice is written from the user's code: it has their names, and their line as it would read afterwards."""
+
+import pytest
+
+from diagnose.analyzers.advice import tailor
+from diagnose.analyzers.advice.conflicts import reconcile
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.recording.model import Payload, Submission
+from diagnose.recording.place import Place
+from tests.support import made_up
+from tests.support.source import record_source
+from tests.support.timelines import back_to_back, timeline
+
+NEUTRAL = "Advice for any job."
+
+
+def advice(code, action, value=None, *, api="Pool.map", engine="multiprocessing", callee="", lines_only=False):
+    """`# send` hands out the work, `# start` starts the workers, and `# slow` is where the time goes."""
+    run = timeline([back_to_back(40, 1.0)] * 2, driver=[(0, 40, {"compute": 1.0})])
+    places = record_source(run, code, lines_only)
+    send = places.get("send")
+    slow = places.get("slow", send)
+    run.groups[0].place = send
+    run.submissions = [Submission(send, api, 1), Submission(places.get("start"), "start", 1, starts_workers=True)]
+    run.payloads = [Payload("proxy", "DictProxy", 80, 0, place=slow)]
+    run.frames = [slow or places["start"], Place("/lib/x.py", 1, callee)]
+    run.stacks = [[0, 1], [0, 1]]
+    for worker in run.workers:
+        worker.engine, worker.is_thread = engine, "Thread" in code
+    remedy = Remedy(action, None, places.get("blamed") or slow or places["start"], value, api)
+    return tailor(View(run), made_up.finding(advice=NEUTRAL, remedy=remedy)).advice.splitlines()
+
+
+@pytest.mark.parametrize("lines_only", [False, True])
+@pytest.mark.parametrize(
+    ("line", "api", "engine", "after"),
+    [
+        ("out = p.imap(f, rows, 1)", "Pool.imap", "multiprocessing", "out = p.imap(f, rows, 50)"),
+        ("p.starmap(f, rows)", "Pool.map", "multiprocessing", "p.starmap(f, rows, chunksize=50)"),
+        ("e.map(f, xs, ys)", "Executor.map", "futures", "e.map(f, xs, ys, chunksize=50)"),
+        ("Parallel(2)(delayed(f)(x) for x in xs)", "Parallel", "joblib", "Parallel(2, batch_size=50)(delayed(f)(x) "),
+    ],
+)
+def test_batch_is_set_in_the_users_own_call(line, api, engine, after, lines_only):
+    prose, code = advice(f"{line}  # send", "batch", 50, api=api, engine=engine, lines_only=lines_only)
+    assert "`f`" in prose
+    assert code.startswith(after)
+
+
+def test_batches_by_hand_compute_the_same():
+    code = "for n in numbers:\n    pending.append(workers.submit(pow, n, 2))  # send"
+    lines = advice(code, "batch", 2, api="Executor.submit", engine="futures")[1:]
+    scope = {"numbers": range(5), "workers": type("Inline", (), {"submit": staticmethod(lambda f, batch: f(batch))})}
+    exec("\n".join(lines), scope)
+    assert scope["pending"] == [[0, 1], [4, 9], [16]]
+
+
+@pytest.mark.parametrize(
+    ("call", "task", "after"),
+    [
+        ("map(model.score, rows)", "def score_one(item): return MODEL.score(item)", "map(score_one, rows)"),
+        (
+            "map(partial(f, model=model), rows, 8)",
+            "def f_one(item): return f(item, model=MODEL)",
+            "map(f_one, rows, 8)",
+        ),
+    ],
+)
+def test_what_every_task_carries_goes_to_the_initializer(call, task, after):
+    code = f"def main(model, rows):\n    with Pool(4) as p:  # start\n        p.{call}  # send"
+    assert advice(code, "send-once")[1:] == [
+        "def keep(value): global MODEL; MODEL = value",
+        task,
+        "with Pool(4, initializer=keep, initargs=[model]) as p:",
+        f"p.{after}",
+    ]
+
+
+def test_initializer_that_is_there_is_not_replaced():
+    code = "with Pool(4, setup) as p:  # start\n    p.starmap(f, [(row, table) for row in rows])  # send"
+    [prose] = advice(code, "send-once")
+    assert "Send `table`" in prose
+    assert "`setup`" in prose
+
+
+def test_only_what_stays_the_same_is_scattered():
+    code = "for item in items:\n    futures.append(c.submit(near, table, item, pure=False))  # send"
+    assert advice(code, "send-once", api="Client", engine="distributed")[1:] == [
+        "table = c.scatter(table, broadcast=True)"
+    ]
+    assert advice(code, "send-once", api="Client", engine="distributed", lines_only=True) == [NEUTRAL]
+
+
+@pytest.mark.parametrize(
+    ("body", "after"),
+    [
+        ("p.map(check, [parse(r) for r in rows])  # send", "p.map(parse_and_check, rows)"),
+        ("parsed = [parse(r) for r in rows]  # slow\n    p.map(check, parsed)  # send", "list(p.imap(parse, rows))"),
+        ("for r in rows:\n        keep(parse(r))  # slow\n    p.map(check, kept)  # send", "    keep(result)"),
+    ],
+)
+def test_step_of_the_main_process_moves_to_the_workers(body, after):
+    assert advice(f"with Pool() as p:  # start\n    {body}", "move-into-tasks", callee="parse")[-1].endswith(after)
+
+
+def test_calls_that_wait_are_handed_over_first():
+    code = "for row in rows:\n    out.append(p.apply(f, (row, 2)))  # send"
+    assert advice(code, "submit-together", api="Pool.apply")[1:] == [
+        "pending = [p.apply_async(f, (row, 2)) for row in rows]",
+        "results = [each.get() for each in pending]",
+    ]
+
+
+def test_calls_that_need_each_other_are_not_handed_over_together():
+    [prose] = advice("for _ in steps:\n    x = p.apply(f, (x,))  # send", "submit-together", api="Pool.apply")
+    assert "needs the `x` of the one before" in prose
+
+
+def test_sorted_items_are_not_sorted_again():
+    assert "sorted(rows, key=cost, reverse=True)" in advice("p.map(f, rows)  # send", "longest-first")[1]
+    assert advice("rows = sorted(a, reverse=True)\np.map(f, rows)  # send", "longest-first") == [NEUTRAL]
+
+
+@pytest.mark.parametrize(
+    ("action", "after"),
+    [
+        ("use-processes", ["from concurrent.futures import ProcessPoolExecutor", "with ProcessPoolExecutor(8) as e:"]),
+        ("more-threads", ['with ThreadPoolExecutor(max_workers=8, thread_name_prefix="a") as e:']),
+    ],
+)
+def test_workers_are_changed_where_they_start(action, after):
+    code = 'with ThreadPoolExecutor(max_workers=2, thread_name_prefix="a") as e:\n    e.map(f, rows)  # send'
+    assert advice(code, action, 8, api="Executor.map", engine="futures")[1:] == after
+
+
+def test_a_librarys_workers_are_set_with_its_own_keyword():
+    code = "search = Search(model, n_jobs=16)\nsearch.fit(x)  # send"
+    assert advice(code, "fewer-workers", 2)[1:] == ["search = Search(model, n_jobs=2)"]
+
+
+def test_pool_moves_above_its_outermost_loop():
+    code = "for a in days:\n    for b in a:\n        with mp.Pool(2) as p:  # start\n            p.map(f, b)"
+    assert advice(code, "reuse-workers")[1:] == ["with mp.Pool(2) as p:", "    for a in days:"]
+
+
+@pytest.mark.parametrize(
+    ("slow", "last"),
+    [
+        ("out.write(pack(text))", "    out.write(prepared)"),
+        ("out.write(pack(out.tell()))", "Then it needs no `guard`."),
+    ],
+)
+def test_slow_call_leaves_the_lock_only_if_it_can(slow, last):
+    code = f"def store(text):\n    with guard, open(path) as out:  # blamed\n        {slow}  # slow"
+    assert advice(code, "shorten-lock", callee="pack")[-1].endswith(last)
+
+
+def test_a_proxy_that_is_only_read_is_copied():
+    assert advice("def f(table):\n    total += table[key]  # slow", "merge-results")[1:] == ["table = table.copy()"]
+
+
+def test_deadlock_names_both_locks():
+    [prose] = advice("def pay(a, b):\n    with a:\n        with b:  # slow\n            pass", "order-locks")
+    assert prose.startswith("`pay` holds `a` (train.py:2) while it waits for `b`.")
+
+
+def test_finding_in_a_library_points_at_the_users_line():
+    finding = made_up.finding(place=Place("/venv/site-packages/zarr/storage.py", 9, "get"))
+    assert tailor(View(made_up.run()), finding).place == made_up.SUBMIT
+
+
+@pytest.mark.parametrize(("severity", "left"), [("note", 1), ("warning", 2)])
+def test_a_job_that_spills_is_not_told_to_use_larger_chunks(severity, left):
+    spill = made_up.finding("memory-pressure", remedy=Remedy("more-memory", "spill"))
+    small = made_up.finding(severity=severity, advice="Use larger chunks.", remedy=Remedy("larger-chunks", "dispatch"))
+    findings = reconcile([spill, small])
+    assert len(findings) == left
+    assert not any("larger" in finding.advice for finding in findings)
