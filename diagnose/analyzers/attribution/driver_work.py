@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from diagnose.analyzers.engines import is_engine_code, is_engine_thread, package_of
+from diagnose.analyzers.engines import is_engine_code, is_engine_thread, package_of, runs_job_inline
 from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.stages.calls import turns
+from diagnose.analyzers.timeline.stages.driver_lines import line_of
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Sample, Thread
 from diagnose.recording.place import Place
@@ -28,6 +31,8 @@ class DriverWork:
     """The job's own code, on or off the core."""
     own_cpu: Array
     own_blocked: Array
+    finishing: Array
+    """The part of `own` in which a library ends a parallel call alone, as a search does when it refits."""
     waiting: Array
     """The driver's main thread waits for results."""
 
@@ -36,7 +41,7 @@ def _is_engines(stack: list[Place]) -> bool:
     """Whether the innermost call out of the job's own code went into an engine."""
     for place in reversed(stack):
         if is_engine_code(place):
-            return True
+            return not runs_job_inline(place)
         if place.user:
             return False
     return not any(package_of(place) for place in stack)
@@ -57,6 +62,29 @@ def own_samples(view: Timeline) -> Iterator[tuple[Thread, Sample]]:
                     yield thread, sample
 
 
+def _library_entry(stack: list[Place]) -> tuple[Place, str] | None:
+    """The user's innermost line and the function that it calls, if that is a library's and no engine's."""
+    for line, called in reversed(list(pairwise(stack))):
+        if line.user:
+            return (line, called.function) if package_of(called) and not is_engine_code(called) else None
+    return None
+
+
+def _library_tail(view: Timeline, own: list[Sample]) -> Array:
+    waits = {sample.stack for thread in view.drivers for sample in thread.samples if sample.state == "queue_wait"}
+    entries = set(filter(None, (_library_entry(view.stack(stack)) for stack in waits)))
+    tail = np.zeros(view.n)
+    if not entries:
+        return tail
+    done = {line_of(turn.source): turn.end for turn in turns(view) if isinstance(turn.source, Place)}
+    for sample in own:
+        stack = view.stack(sample.stack)
+        entry = _library_entry(stack)
+        if entry and entry in entries and not stack[-1].user:
+            tail += view.sum([sample.when]) * view.within([(done.get(line_of(entry[0]), view.wall_s), view.wall_s)])
+    return tail
+
+
 def driver_work(view: Timeline) -> DriverWork:
     threads, own = serving_threads(view), list(own_samples(view))
     own_cpu = view.sum(sample.when for _, sample in own if sample.state == "compute")
@@ -73,5 +101,6 @@ def driver_work(view: Timeline) -> DriverWork:
         own=own_cpu * stretch + own_off,
         own_cpu=own_cpu,
         own_blocked=own_off,
+        finishing=_library_tail(view, [sample for _, sample in own]) * stretch,
         waiting=view.state_of(view.drivers, "queue_wait"),
     )

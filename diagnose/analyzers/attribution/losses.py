@@ -18,6 +18,7 @@ Cause = Literal[
     "bytes",  # pickling and moving data
     "dispatch",  # what each task costs, however small it is
     "driver",  # the job's own code outside the workers
+    "library",  # the last step of a library's parallel call, which it does alone
     "shape",  # too few tasks were ready
     "piled",  # tasks were ready, on another worker
     "memory",
@@ -92,7 +93,8 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
     overheads = messages + work.engine
     take("bytes", explained * ratio(overheads * byte_share, serving))
     take("dispatch", explained * ratio(overheads * (1 - byte_share), serving))
-    take("driver", explained * ratio(work.own, serving))
+    take("library", explained * ratio(work.finishing, serving))
+    take("driver", explained * ratio(work.own - work.finishing, serving))
     # While one worker unpickles or starts, another may be waiting for it.
     take("shape", left * ratio(busy, widths) * view.tasks_outlast(_REAL_TASK_S))
     take("startup", left * ratio(view.states["startup"], widths))
@@ -161,7 +163,8 @@ def _charge_missing_cores(view: Timeline, work: DriverWork, byte_share: float, w
     overhead = np.maximum(view.cpu - states["compute"] - work.own_cpu, 0)
     spare = np.maximum(view.cores * view.widths - view.cpu, 0)
     free_for_lanes = np.maximum(view.cores - view.parallelism, 0) * view.widths
-    ours = waiting * ratio(np.maximum(overhead - free_for_lanes, 0), overhead + spare)
+    taken = np.maximum(overhead - free_for_lanes, 0)
+    ours = np.minimum(waiting * ratio(taken, overhead + spare), taken)
     starting = ratio(states["startup"] + work.startup, view.widths)
     weights["startup"] += ours * starting
     weights["bytes"] += ours * (1 - starting) * byte_share

@@ -7,7 +7,7 @@ import numpy as np
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.timeline.spliced import Spliced
-from diagnose.analyzers.timeline.stages.stage_run import stage_run
+from diagnose.analyzers.timeline.stages.stage_run import stage_run, time_of, workers_of
 from diagnose.analyzers.timeline.totals import Totals
 
 _LARGE_SHARE = 0.07  # A smaller part cannot lose enough to warn of. It also bounds the number of parts.
@@ -91,6 +91,5 @@ def _stands_alone(view: View, stages: dict[int, Stage]) -> bool:
 
 
 def _part(view: View, stages: dict[int, Stage]) -> Part:
-    spliced = Spliced(span for stage in stages.values() for span in stage.spans)
-    workers = [index for index, worker in enumerate(view.run.workers) if spliced.overlap(worker.start, worker.end)]
-    return Part(View(stage_run(view, list(stages.values()))), stages, spliced, workers)
+    time = time_of(stages.values())
+    return Part(View(stage_run(view, list(stages.values()))), stages, time, workers_of(view, time))

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from diagnose.analyzers.timeline.timeline import Timeline
+from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
 from diagnose.recording.model import Task, TaskGroup
-
-_FAIR_SAMPLE = 0.8  # Of all tasks. The weights of a killed worker's last tasks are lost.
 
 
 class Repeat(NamedTuple):
@@ -27,7 +25,7 @@ def repeats(view: Timeline) -> list[Repeat]:
     for index in {task.group for task in view.run.tasks if id(task) in repeated}:
         group = view.run.groups[index]
         kept = sorted((task for task in view.tasks_by_group[index] if task.finished), key=lambda task: task.end)
-        is_weighted = _is_weighted(group, kept)
+        is_weighted = is_fair_sample(kept, group.count)
         weights = [task.weight for task in kept] if is_weighted else _stands_for(view, group, kept)
         for task, tasks in zip(kept, weights, strict=True):
             if id(task) not in repeated:
@@ -56,12 +54,6 @@ def _repeated_seconds(view: Timeline) -> dict[int, float]:
         seen_tasks.add((task.group, task.key))
         seen_steps.update([task.key, *(key for key, _ in task.steps)])
     return repeated
-
-
-def _is_weighted(group: TaskGroup, kept: list[Task]) -> bool:
-    """Whether the tasks are all there, or a fair sample. A baseline, and the first release, keep only the longest."""
-    weight = sum(task.weight for task in kept)
-    return len(kept) >= group.count or (weight > len(kept) and weight > _FAIR_SAMPLE * group.count)
 
 
 def _stands_for(view: Timeline, group: TaskGroup, kept: list[Task]) -> list[float]:

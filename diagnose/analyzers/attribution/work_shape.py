@@ -19,6 +19,9 @@ _MOST_STRAGGLERS = 500  # Each takes a pass over the timeline.
 MOST_EXAMINED = 20  # Each takes a pass over all tasks.
 _FEWEST_HOARDED = 8  # Fewer tasks can land on one worker by chance.
 _HOARDING_FACTOR = 2.5  # A worker that got the short tasks also runs more than its peers.
+_MAIN_GROUPS = 3  # A chain among lesser tasks does not set the pace.
+_FEWEST_LINKS = 4  # A shorter path is the steps of one pipeline: read, work, sum.
+_CHAIN_FACTOR = 1.25  # Over the time that the work would take if it were spread evenly.
 _DWARFED = 0.5  # Moving the tasks behind it would gain less than splitting it.
 
 
@@ -78,6 +81,18 @@ def _dwarfs_those_behind(view: Timeline, long: Task) -> bool:
     waiting = float(view.between(view.sum([view.run.workers[long.worker].gauges.get("ready")]), long.start, long.end))
     took = long.end - long.start
     return sum(task.end - task.start for task in later[: int(waiting / took) + 1]) < _DWARFED * took
+
+
+def is_chain(view: Timeline) -> bool:
+    """Whether tasks that need each other's results, one after another, set the pace."""
+    if len(view.own_tasks) < view.task_count / 2:  # Most links are missing, and only names are left to go by.
+        return any(group.name in group.depends_on for group in view.groups[:_MAIN_GROUPS])
+    paths: dict[int | None, tuple[float, int]] = {}
+    for task in view.own_tasks:
+        seconds, links = max((paths[need] for need in task.needs if need in paths), default=(0.0, 0))
+        paths[task.key] = seconds + task.end - task.start, links + 1
+    longest_s, links = max(paths.values(), default=(0.0, 0))
+    return links >= _FEWEST_LINKS and longest_s > _CHAIN_FACTOR * view.task_s / view.parallelism
 
 
 def shape_of_work(view: Timeline, losses: Losses) -> Shape:

@@ -64,5 +64,9 @@ def is_engine_code(place: Place) -> bool:
     return package_of(place) in engine_packages() or any(f"/{folder}/" in file for folder in folders)
 
 
+def runs_job_inline(place: Place) -> bool:
+    return any(place.function in profile.inline_runners for profile in all_profiles())
+
+
 def is_engine_thread(name: str) -> bool:
     return any(name.startswith(profile.thread_prefixes) for profile in all_profiles())

@@ -33,6 +33,8 @@ class Profile:
     stdlib_folders: tuple[str, ...] = ()
     thread_prefixes: tuple[str, ...] = ()
     """How the names of its own helper threads begin."""
+    inline_runners: tuple[str, ...] = ()
+    """Its functions that run the job's code in the caller's own thread, with no workers."""
     apis: Mapping[str, Api] = field(default_factory=dict)
     """By `Submission.api`."""
     starters: Mapping[str, Starter] = field(default_factory=dict)

@@ -3,14 +3,12 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
 from diagnose.analyzers.timeline import untimed
-from diagnose.analyzers.timeline.series import Span
 from diagnose.analyzers.timeline.spliced import Rebucketing, Spliced
 from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
 from diagnose.recording.loops import Call, Loop, Solver
@@ -37,15 +35,19 @@ def window(run: Run, start: float, end: float) -> Run:
     start, end = max(start, 0.0), min(end, run.job.wall_s)
     if not start < end:
         raise ValueError("the window is empty, or lies outside the run")
-    return splice(run, [(start, end)])
+    spliced = Spliced([(start, end)])
+    return splice(run, spliced, workers_alive(run, spliced))
 
 
-def splice(run: Run, spans: Iterable[Span]) -> Run:
-    """Several stretches of `run`, with what lies between them left out."""
-    spliced = Spliced(spans)
+def workers_alive(run: Run, spliced: Spliced) -> list[int]:
+    return [index for index, worker in enumerate(run.workers) if spliced.overlap(worker.start, worker.end)]
+
+
+def splice(run: Run, spliced: Spliced, workers: list[int]) -> Run:
+    """Some stretches of `run` and some of its workers, with all else left out."""
     if spliced.length == run.job.wall_s:
         return run
-    return _Window(Timeline(run), spliced).cut()
+    return _Window(Timeline(run), spliced).cut(workers)
 
 
 class _Window:
@@ -60,12 +62,11 @@ class _Window:
             if task.finished:
                 self.task_ends[task.worker].append(task.end)
 
-    def cut(self) -> Run:
+    def cut(self, alive: list[int]) -> Run:
         run = self.whole.run
         job = replace(run.job, wall_s=self.spliced.length, started_at=run.job.started_at + self.start)
         if self.end < run.job.wall_s:
             job = replace(job, exit_code=None, ended_by=None)
-        alive = [index for index, worker in enumerate(run.workers) if self.overlap(worker.start, worker.end)]
         renumbered: dict[int | None, int] = {old: new for new, old in enumerate(alive)}
         tasks = [
             replace(self.task(task), worker=renumbered[task.worker])

@@ -23,6 +23,7 @@ def _respell(call: Call, layout: Layout) -> list[str]:
 PROFILE = Profile(
     name="joblib",
     packages=("joblib", "cloudpickle"),
+    inline_runners=("_get_sequential_output",),
     apis={
         "Parallel": Api({"batch": "Parallel(n_jobs=-1, batch_size={value})"}, methods={"delayed": Method(wraps=True)})
     },

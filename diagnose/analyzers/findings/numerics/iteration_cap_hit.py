@@ -22,6 +22,7 @@ ENTRY = Entry(
     "Compiled solvers say so themselves, in a warning or in their result.",
     fix="Still converging: raise the limit. On a plateau: loosen the tolerance. Else change the step.",
     precedence=5,
+    effects_at_its_line=("starvation",),  # Each needless iteration has its idle moments.
     needs=("probe", "loops"),
     on_any_machine=True,
     count="iterations",

@@ -7,12 +7,14 @@ import numpy as np
 from diagnose.analyzers.attribution.driver_work import own_samples
 from diagnose.analyzers.attribution.unseen_client import is_client_unseen
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.attribution.work_shape import is_chain
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line, short
+from diagnose.analyzers.timeline.timeline import is_fair_sample
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.model import Submission
@@ -33,7 +35,7 @@ _DOING = {"compute": "computing", "io": "waiting on disk, network or sleep", "lo
 _CALLS_OF_A_LOOP = 4  # Fewer calls from one line are steps of the job, which may well depend on each other.
 _IDLE_RATE = 0.05  # Where less of a bucket is lost, the driver's work held nobody up.
 _MOSTLY = 0.5  # The evidence tells of the larger part.
-_MAIN_GROUPS = 3  # A chain among lesser tasks does not set the pace.
+_OWN_FINDING = 0.2  # Of all the idle time. Less is told with the rest.
 _AMPLE_PER_LANE = 2  # With one task to run and one waiting, a lane is not short of work.
 
 
@@ -43,10 +45,25 @@ def find(view: View) -> Iterator[Finding]:
     by_driver, by_shape = view.losses.series("driver"), view.shape.narrow
     if is_client_unseen(view):
         yield _unfed_cluster(view, by_driver + by_shape)
-    elif by_driver.sum() > by_shape.sum():
-        yield _busy_driver(view, by_driver + by_shape)
+        return
+    least_s = _OWN_FINDING * float((by_driver + by_shape).sum())
+    for serial in _before_and_after_tasks(view, by_driver):
+        if serial.sum() > least_s:
+            by_driver = by_driver - serial
+            yield _busy_driver(view, serial, serial)
+    if by_driver.sum() > by_shape.sum():
+        yield _busy_driver(view, by_driver + by_shape, by_driver)
     else:
         yield _narrow_work(view, by_driver + by_shape)
+
+
+def _before_and_after_tasks(view: View, lost: Array) -> list[Array]:
+    """Reading the input and writing the output are steps of their own, at lines of their own."""
+    tasks = view.own_tasks
+    if not is_fair_sample(tasks, view.task_count) or not tasks:
+        return []
+    first, last = tasks[0].start, max(task.end for task in tasks)
+    return [lost * view.within([span]) for span in ((0.0, first), (last, view.wall_s))]
 
 
 def _idle_sentence(view: View) -> str:
@@ -81,8 +98,8 @@ def _line_to_blame(view: View, stack: list[Place]) -> Place | None:
     return beside[-1] if beside else own_line(stack)
 
 
-def _busy_driver(view: View, lost: Array) -> Finding:
-    rate = view.losses.series("driver") / view.widths
+def _busy_driver(view: View, lost: Array, by_driver: Array) -> Finding:
+    rate = by_driver / view.widths
     blamed: Totals[tuple[Place | None, str, str]] = Totals()
     inner: dict[Place | None, Totals[Place]] = {}
     for thread, sample in own_samples(view):
@@ -97,7 +114,7 @@ def _busy_driver(view: View, lost: Array) -> Finding:
     within = f", mostly in `{deepest.function}` ({short(deepest)})" if deepest and deepest != place else ""
     alone = float(view.losses.driver.own @ (rate > _IDLE_RATE))
     spent = f"{who} spent {seconds(alone)} {_DOING[state]} on its own{within}"
-    if float(rate @ (view.widths * (view.lanes <= 0))) > _MOSTLY * view.losses.seconds("driver"):
+    if float(rate @ (view.widths * (view.lanes <= 0))) > _MOSTLY * by_driver.sum():
         unused = f"Only one of {counted(view.cores, 'core')} works during that time."
         evidence = [f"{spent}, while no worker was running.", unused]
     else:
@@ -119,15 +136,15 @@ def _narrow_work(view: View, lost: Array) -> Finding:
     lanes = counted(view.peak_lanes, "task")
     main = view.groups[0] if view.groups else None
     tasks = counted(main.count, f"`{main.name}` task") if main else "too few tasks"
-    is_chain = any(group.name in group.depends_on for group in view.groups[:_MAIN_GROUPS])
-    if entry and _sends_little_per_call(view, entry) and not is_chain:
+    is_chained = is_chain(view)
+    if entry and _sends_little_per_call(view, entry) and not is_chained:
         evidence = (
             f"This line ran {counted(entry.calls, 'time')}, and the job waited for each result before it sent more. "
             f"The workers could run {lanes} at once."
         )
         remedy = Remedy("submit-together", "rounds", place, api=entry.api)
         prose = "Hand over all the work first, and collect the results afterwards."
-    elif is_chain or (main and main.depends_on and main.count >= _AMPLE_PER_LANE * view.peak_lanes):
+    elif is_chained and main and main.count >= _AMPLE_PER_LANE * view.peak_lanes:
         evidence = (
             f"The {tasks} form a chain: each needs the result of an earlier one, so they run one by one although "
             f"the workers could run {lanes} at once."

@@ -1,21 +1,36 @@
 """Some stages of a run as a run of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
 from diagnose.analyzers.diagnosis import Stage
+from diagnose.analyzers.timeline.spliced import Spliced
 from diagnose.analyzers.timeline.stages.calls import driver_calls
 from diagnose.analyzers.timeline.stages.driver_lines import line_of
 from diagnose.analyzers.timeline.timeline import Timeline
-from diagnose.analyzers.timeline.window import splice
+from diagnose.analyzers.timeline.window import splice, workers_alive
 from diagnose.recording.model import Payload, Run
 from diagnose.recording.place import Place
 
 
+def time_of(stages: Iterable[Stage]) -> Spliced:
+    return Spliced(span for stage in stages for span in stage.spans)
+
+
+def workers_of(view: Timeline, time: Spliced) -> list[int]:
+    """Processes that are kept for later do not starve while a pool of threads has the cores, nor the reverse."""
+    workers, alive = view.run.workers, workers_alive(view.run, time)
+    busy = {task.worker for task in view.own_tasks if time.holds((task.start + task.end) / 2)}
+    busy |= {index for index in alive if workers[index].tasks is None}
+    kinds = {workers[index].is_thread for index in busy}
+    return [index for index in alive if workers[index].is_thread in kinds or not kinds]
+
+
 def stage_run(view: Timeline, stages: Sequence[Stage]) -> Run:
     """Sums over time blur into the neighbouring stages, so what a line or a task name ties to a stage goes there."""
-    run = splice(view.run, [span for stage in stages for span in stage.spans])
+    time = time_of(stages)
+    run = splice(view.run, time, workers_of(view, time))
     calling = [stage for stage in stages if stage.kind == "parallel" and stage.place]
     if run is view.run or not calling:
         return run
