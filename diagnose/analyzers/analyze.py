@@ -4,22 +4,15 @@ from diagnose.analyzers.attribution import accounts
 from diagnose.analyzers.attribution.parts import Part, split
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
-from diagnose.analyzers.diagnosis import Diagnosis, Finding, HotLine, Stage
+from diagnose.analyzers.diagnosis import Diagnosis, Finding, Stage
 from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
+from diagnose.analyzers.line_gains import hot_lines
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.savings import Savings
 from diagnose.analyzers.replay.sizing import what_if
-from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.analyzers.timeline.stages.cutting import cut
-from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.verdict import judge_stages, verdict
-from diagnose.recording.model import Run, State
-from diagnose.recording.place import Place
-
-HOT_LINES = 5  # What fits the first screen.
-_HOT_SHARE = 0.02  # Speeding up a cooler line gains nothing that could be measured.
-_ONE_SAMPLE_S = 0.02  # A line that was seen only once may be chance.
-_LINE_STATES: tuple[State, ...] = ("compute", "io", "lock_wait", "serialize", "startup")
+from diagnose.recording.model import Run
 
 
 def analyze(run: Run) -> Diagnosis:
@@ -48,7 +41,7 @@ def analyze(run: Run) -> Diagnosis:
         others=accounts.other_accounts(view),
         findings=findings,
         stages=stages,
-        hot_lines=_hot_lines(view),
+        hot_lines=hot_lines(view, replay, stages),
         what_if=curve,
         replay_error=replay.error,
         sizing=sizing,
@@ -70,11 +63,3 @@ def _stages(view: View) -> list[Stage]:
     for stage, efficiency in zip(stages, accounts.stage_efficiencies(view, stages), strict=True):
         stage.efficiency = efficiency
     return stages
-
-
-def _hot_lines(view: View) -> list[HotLine]:
-    lines: Totals[tuple[Place, State]] = Totals()
-    for state in _LINE_STATES:
-        lines.update({(place, state): s for place, s in seconds_by_line(view, view.lane_owners, state).items()})
-    least_s = max(_HOT_SHARE * view.wall_s, _ONE_SAMPLE_S)
-    return [HotLine(place, s, state) for (place, state), s in lines.most_common(HOT_LINES) if s >= least_s]

@@ -78,7 +78,24 @@ class Account:
 class HotLine:
     place: Place
     seconds: float
+    """Summed over threads."""
     state: State
+    share: float | None = None
+    """Of all the work in its stage, or in the run."""
+    is_exact: bool = True
+    """False where its time was seen only from inside, and so may be that of an earlier line."""
+    span: tuple[int, int] | None = None
+    """Then the first and last of the lines that may have spent it."""
+    span_code: list[str] = field(default_factory=list)
+    call: str = ""
+    """The library function that holds most of its time."""
+    native_share: float | None = None
+    """Of its time, in compiled code."""
+    gain_if_halved_s: float | None = None
+    """Wall time of the whole job, as is the next."""
+    gain_if_free_s: float | None = None
+    holds_job_up: bool = True
+    """False if it is off the critical path."""
 
 
 @dataclass
@@ -95,6 +112,7 @@ class Stage:
     efficiency: float | None = None
     verdict: str = "healthy"
     """The id of its worst finding that is not a note, or healthy, or inconclusive."""
+    hot_lines: list[HotLine] = field(default_factory=list)
 
     @property
     def start_s(self) -> float:

@@ -20,6 +20,7 @@ Cost = Literal[
     "restarts",
     "slow-start",
     "io",
+    "slow-line",  # part of the time at some stacks
 ]
 PIECES_PER_LANE = 4  # Enough that uneven pieces even out.
 
@@ -39,3 +40,5 @@ class Remedy:
     """The option or variable to change, where the action leaves that open."""
     subject: str = ""
     """The user's own name for what it concerns: the variable to send once, the function to cache."""
+    stacks: tuple[tuple[int, float], ...] = ()
+    """The stacks that it speeds up, each with the share of its time that it saves."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis, Finding, Stage
-from diagnose.reports import text
+from diagnose.reports import line_rows, text
 
 MOST_ROWS = 7  # With a finding above them, what fits the first screen.
 _ASSIGNMENT = re.compile(r"^[\w.,() ]*\w\)? = (?=\S)")
@@ -64,4 +64,6 @@ def _name(stage: Stage) -> str:
 def _remark(diagnosis: Diagnosis, stage: Stage) -> str:
     if stage.kind == "serial" and diagnosis.workers:
         return "not parallel"
+    if stage.hot_lines:
+        return line_rows.remark(diagnosis, stage.hot_lines[0])
     return words.counted(stage.calls, "call") if stage.calls > 1 else ""

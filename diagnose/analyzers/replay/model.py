@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.replay.faster_lines import saved_seconds, saved_shares, with_faster_lines
 from diagnose.analyzers.replay.plan import make_plan
 from diagnose.analyzers.replay.simulate import Outcome, simulate
 
@@ -14,7 +15,7 @@ _USUAL_UNEXPLAINED = 0.1
 
 class Replay:
     def __init__(self, view: View) -> None:
-        self._wall_s = view.wall_s
+        self._view, self._wall_s = view, view.wall_s
         self._plan = make_plan(view)
         self.error: float | None = None
         if self._plan:
@@ -29,8 +30,19 @@ class Replay:
     def trusted(self) -> bool:
         return self.error is not None and self.error <= MAX_ERROR
 
+    def gain(self, remedies: Sequence[Remedy]) -> float | None:
+        """The wall time that they would save; None if there is no honest figure."""
+        if self.trusted:
+            return max(self._wall_s - self.predict(remedies).wall_s, 0.0)
+        if not self._view.run.workers and all(remedy.stacks for remedy in remedies):
+            # One thread does it all, so each second that it saves is the job's.
+            return float(saved_seconds(self._view, self._view.drivers[:1], saved_shares(remedies)).sum())
+        return None
+
     def predict(self, remedies: Sequence[Remedy] = (), workers: int | None = None) -> Outcome:
         """Scaled so that the run as it was comes out exactly. Ask only a trusted replay."""
         assert self._plan is not None
-        outcome = simulate(self._plan, remedies, workers)
+        shares = saved_shares(remedies)
+        plan = with_faster_lines(self._view, self._plan, shares) if shares else self._plan
+        outcome = simulate(plan, remedies, workers)
         return Outcome(float(outcome.wall_s * self._wall_s / self._as_run_s), outcome.limits)

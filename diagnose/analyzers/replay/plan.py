@@ -9,7 +9,7 @@ import numpy as np
 from diagnose.analyzers.attribution.repeats import repeats
 from diagnose.analyzers.attribution.startup import needless_startup, repeated_startup
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.timeline.series import Array, merged
+from diagnose.analyzers.timeline.series import Array, Span, merged
 from diagnose.recording.model import STATES, Task
 
 MAX_STEPS = 6_000  # With more, the many replays of one analysis would be slow.
@@ -30,6 +30,8 @@ class Step:
     needs: tuple[int, ...] = ()
     """Earlier steps of its round."""
     repeated_s: float = 0.0
+    span: Span | None = None
+    """When it ran, if it is a single task."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Round:
     beside: Serial
     """What the driver and the scheduler do while the tasks run."""
     steps: list[Step] = field(default_factory=list)
+    span: Span = (0.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,7 @@ def make_plan(view: View) -> Plan | None:
     spare_cpu = max(float((view.cpu - work.own_cpu) @ within) - total * shares["compute"] - served_s, 0.0)
     messaging_per_task_s = total * (shares["bytes"] + shares["dispatch"]) / max(view.task_count, 1)
     return Plan(
-        rounds=[Round(*parts) for parts in zip(between, beside, steps, strict=False)],
+        rounds=[Round(*parts) for parts in zip(between, beside, steps, spans, strict=False)],
         after=between[-1],
         shares=shares,
         gap_s=_gap(tasks, messaging_per_task_s) if complete else 0.0,
@@ -145,7 +148,8 @@ def _from_tasks(view: View, tasks: list[Task]) -> tuple[list[tuple[float, float]
         needs = tuple(made[need] for need in task.needs if need in made)
         if task.key is not None:
             made[task.key] = len(rounds[-1])
-        rounds[-1].append(Step(task.end - task.start, 1.0, task.worker, needs, again.get(id(task), 0.0)))
+        span = task.start, task.end
+        rounds[-1].append(Step(task.end - task.start, 1.0, task.worker, needs, again.get(id(task), 0.0), span))
     return spans, rounds
 
 
@@ -166,7 +170,9 @@ def _from_sums(view: View, busy_s: float) -> tuple[list[tuple[float, float]], li
         ]
         for task in sorted((task for task in long if start <= task.start < end), key=lambda task: -task.start):
             done = view.between(finished, start, task.start) / max(share * finished.sum(), 1e-9)
-            steps.insert(int(done * count), Step(task.end - task.start, worker=task.worker))
+            steps.insert(
+                int(done * count), Step(task.end - task.start, worker=task.worker, span=(task.start, task.end))
+            )
         rounds.append(steps)
     return spans, rounds
 

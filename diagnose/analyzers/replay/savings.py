@@ -34,9 +34,8 @@ class Savings:
 
     def alone(self, fix: Fix) -> float | None:
         """None if the replay cannot be trusted where it matters most."""
-        if not self.replay(next(iter(fix))).trusted:
-            return None
-        return sum(self._gain(part, [remedy]) for part, remedy in fix.items())
+        gains = [self.replay(part).gain([remedy]) for part, remedy in fix.items()]
+        return None if gains[0] is None else sum(filter(None, gains))
 
     def apply(self, fix: Fix) -> Saving:
         """What `fix` adds to those applied so far, so that no second is promised twice."""
@@ -52,5 +51,4 @@ class Savings:
         return Saving(seconds, follows_another)
 
     def _gain(self, part: Part, remedies: list[Remedy]) -> float:
-        replay = self.replay(part)
-        return max(part.view.wall_s - replay.predict(remedies).wall_s, 0.0) if replay.trusted else 0.0
+        return self.replay(part).gain(remedies) or 0.0

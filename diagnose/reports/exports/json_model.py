@@ -99,6 +99,23 @@ class Finding(Struct, frozen=True):
     stages: Annotated[list[int], Meta(description="Indexes into the report's stages: those that it hurts.")]
 
 
+class HotLine(Struct, frozen=True):
+    """A line of the user's that held much time."""
+
+    location: Location
+    exact: Annotated[bool, Meta(description="False if an earlier line, or a function it calls, may have spent it.")]
+    first_line: Annotated[int, Meta(description="With last_line, the lines that may have spent the time.")]
+    last_line: int
+    state: str
+    time_s: Annotated[float, Meta(description="Summed over workers.")]
+    share: Annotated[float | None, Meta(description="Of all the work in its stage, or in the run.")]
+    call: Annotated[str | None, Meta(description="The library function that holds most of its time.")]
+    python_s: float | None
+    native_s: float | None
+    gain_if_halved_s: Annotated[float | None, Meta(description="Wall time that the whole job would save.")]
+    gain_if_free_s: float | None
+
+
 class Stage(Struct, frozen=True):
     """A step of the job: all calls from one line that hand out work, the serial code between, or starting up.
 
@@ -113,6 +130,7 @@ class Stage(Struct, frozen=True):
     calls: int | None
     efficiency: float | None
     verdict: Annotated[str, Meta(description="The id of its worst warning, healthy or inconclusive.")]
+    hot_lines: list[HotLine]
 
 
 class Payload(Struct, frozen=True):
@@ -165,6 +183,7 @@ class Report(Struct, frozen=True):
     others: list[Other]
     findings: Annotated[list[Finding], Meta(description="Worst first.")]
     stages: Annotated[list[Stage], Meta(description="In order of their start.")]
+    hot_lines: Annotated[list[HotLine], Meta(description="Of the whole run, most time first.")]
     payloads: Annotated[list[Payload], Meta(description="Most bytes first.")]
     task_groups: Annotated[list[TaskGroup], Meta(description="Most time first.")]
     what_if: list[WhatIf]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from diagnose.analyzers.diagnosis import Account, Diagnosis, Finding, Stage
+from diagnose.analyzers.diagnosis import Account, Diagnosis, Finding, HotLine, Stage
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES, Run
 from diagnose.recording.place import Place
@@ -64,6 +64,7 @@ def json_report(diagnosis: Diagnosis, gate: Gate | None = None) -> model.Report:
         others=[_account(account, model.Other) for account in diagnosis.others],
         findings=[json_finding(run, finding) for finding in diagnosis.findings],
         stages=[_stage(run, stage) for stage in diagnosis.stages],
+        hot_lines=[_hot_line(run, line) for line in diagnosis.hot_lines],
         payloads=[
             model.Payload(p.kind, p.type_name, p.count, p.total_bytes, _location(run, p.place))
             for p in sorted(run.payloads, key=lambda payload: -payload.total_bytes)
@@ -92,6 +93,29 @@ def json_finding(run: Run, finding: Finding) -> model.Finding:
     )
 
 
+def _hot_line(run: Run, line: HotLine) -> model.HotLine:
+    place = line.place
+    first_line, last_line = line.span or (place.line, place.line)
+    python_s = native_s = None
+    if line.native_share is not None:
+        native_s = line.seconds * line.native_share
+        python_s = line.seconds - native_s
+    return model.HotLine(
+        location=model.Location(file_name(run, place.file), place.line, place.function),
+        exact=line.is_exact,
+        first_line=first_line,
+        last_line=last_line,
+        state=line.state,
+        time_s=line.seconds,
+        share=line.share,
+        call=line.call or None,
+        python_s=python_s,
+        native_s=native_s,
+        gain_if_halved_s=line.gain_if_halved_s,
+        gain_if_free_s=line.gain_if_free_s,
+    )
+
+
 def _stage(run: Run, stage: Stage) -> model.Stage:
     return model.Stage(
         kind=stage.kind,
@@ -102,6 +126,7 @@ def _stage(run: Run, stage: Stage) -> model.Stage:
         calls=stage.calls or None,
         efficiency=_measured(stage.efficiency),
         verdict=stage.verdict,
+        hot_lines=[_hot_line(run, line) for line in stage.hot_lines],
     )
 
 

@@ -6,17 +6,15 @@ from typing import TextIO
 
 from rich.console import Console, ConsoleOptions, RenderResult
 
-from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.gate.result import Gate
 from diagnose.reports import text
 from diagnose.reports.terminal.findings import add_finding
+from diagnose.reports.terminal.hot_lines import add_hot_lines
 from diagnose.reports.terminal.ledger import add_ledger
-from diagnose.reports.terminal.lines import CODE_INDENT, CODE_STYLE, Lines, console_for
+from diagnose.reports.terminal.lines import CODE_INDENT, Lines, console_for
 from diagnose.reports.terminal.stages import add_stages
 
-_SHORTEST_CODE = 30  # Cut to less, a line of code cannot be recognised.
-_PLACE_COLUMN, _CODE_COLUMN = 9, 11  # Of a hot line: clear of its seconds.
 _VERDICTS = {"healthy": ("✔ Healthy", "bold green"), "inconclusive": ("? Inconclusive", "bold yellow")}
 _GATE_MARKS = {"passed": ("✔", "bold green"), "failed": ("✖", "bold red"), "undecided": ("?", "bold yellow")}
 
@@ -53,7 +51,7 @@ class Report:
         for finding in diagnosis.alarms[1:]:
             add_finding(out, diagnosis, finding)
         add_ledger(out, diagnosis)
-        _add_hot_lines(out, diagnosis)
+        add_hot_lines(out, diagnosis)
         for finding in diagnosis.notes:
             add_finding(out, diagnosis, finding)
         _add_scaling(out, diagnosis)
@@ -77,25 +75,6 @@ def _add_verdict(out: Lines, diagnosis: Diagnosis) -> None:
         out.add(out.text(*_VERDICTS[diagnosis.verdict]))
         if diagnosis.summary:
             out.add(out.prose(diagnosis.summary), indent=2)
-
-
-def _add_hot_lines(out: Lines, diagnosis: Diagnosis) -> None:
-    """Only where no finding points at a line: there they are the next thing to look at."""
-    if not diagnosis.hot_lines or (diagnosis.workers and diagnosis.verdict not in _VERDICTS):
-        return
-    out.gap()
-    out.add(out.text("Your lines that took the most time", "bold"))
-    for hot in diagnosis.hot_lines:
-        where = out.text(f"{words.seconds(hot.seconds):>7}  {text.place_name(diagnosis.run, hot.place)}")
-        if hot.state != "compute":
-            where += out.text(f", {text.STATE_WORDS[hot.state]}", "dim")
-        code = text.cited_line(diagnosis.run, hot.place) or ""
-        room = out.width - where.cell_len - 2
-        if room >= min(len(code), _SHORTEST_CODE):
-            out.add(where, out.text("  "), out.cell(code, room, CODE_STYLE))
-        else:
-            out.add(where, hang=_PLACE_COLUMN)
-            out.add(out.cell(code, out.width - _CODE_COLUMN, CODE_STYLE), indent=_CODE_COLUMN)
 
 
 def _add_scaling(out: Lines, diagnosis: Diagnosis) -> None:

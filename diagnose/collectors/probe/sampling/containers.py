@@ -13,15 +13,15 @@ from types import CodeType
 from typing import Any
 
 from ..inspection.atomic import AtomicRead, have_type, look_up
-from ..inspection.objects import is_python_class, is_stored
+from ..inspection.objects import is_python_class, is_stored, loaded_numpy
 from ..inspection.places import ROOT, USER, Code, Places
 from ..inspection.snapshot import Frame
 from ..loop_records import Container
 from ..loops import frames
 from ..wire import Window
 
-_SIZED = {id(kind): kind.__name__ for kind in (list, tuple, set, frozenset, dict, str)}
-_OF_LIBRARIES = (("numpy", "ndarray"), ("pandas", "Series"), ("pandas", "DataFrame"))
+_SIZED = {id(kind): kind.__name__ for kind in (list, tuple, set, frozenset, dict)}
+_OF_LIBRARIES = (("pandas", "Series"), ("pandas", "DataFrame"))
 _STRING = frozenset([id(str)])
 _MOST_FRAMES, _MOST_FUNCTIONS, _MOST_GLOBALS = 30, 500, 500
 _FIRST_LOOK, _LOOK_FACTOR = 2, 3  # At the 2nd, 6th, 18th sample and so on: variables appear late, and lists grow.
@@ -93,13 +93,19 @@ def _read(thread_id: int, code: CodeType, function: _Function) -> list[tuple[str
     type_ids = read.keep(map(id, map(type, values)))
     positions, sized = read.select(values, have_type(values, frozenset(_SIZED)))
     lengths = read.keep(map(len, sized))
+    numpy = loaded_numpy()
+    array_positions, arrays = read.select(values, have_type(values, frozenset([id(numpy and numpy.ndarray)])))
+    dimensions = read.keep(map(attrgetter("ndim"), arrays))
     read.run()
     function.self_class = self_classes[0] if self_classes else None
-    kinds, length_at = _SIZED | _library_types(), dict(zip(positions, lengths, strict=True))
+    kinds = list(map((_SIZED | _library_types()).get, type_ids))
+    for at, count in zip(array_positions, dimensions, strict=True):
+        kinds[at] = f"{count}-d array"
+    length_at = dict(zip(positions, lengths, strict=True))
     return [
-        (name, at >= first_global[0], kinds[type_id], length_at.get(at))
-        for at, (name, type_id) in enumerate(zip(names, type_ids, strict=True))
-        if type_id in kinds and not name.startswith(("__", "."))
+        (name, at >= first_global[0], kind, length_at.get(at))
+        for at, (name, kind) in enumerate(zip(names, kinds, strict=True))
+        if kind and not name.startswith(("__", "."))
     ]
 
 

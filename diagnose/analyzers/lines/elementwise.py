@@ -1,0 +1,134 @@
+"""Rewrites an expression on single values as one on whole arrays or columns, where NumPy or pandas has that form."""
+
+import ast
+from collections.abc import Callable
+from copy import deepcopy
+from functools import reduce
+
+from diagnose.analyzers.lines.match import called_name, names_in
+from diagnose.analyzers.source import Statement, parameters
+
+_SAME_IN_NUMPY = frozenset(
+    "abs sqrt exp expm1 log log2 log10 log1p sin cos tan sinh cosh tanh hypot floor ceil trunc radians degrees isnan "
+    "isfinite fabs round".split()
+)
+_RENAMED = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arctan2", "pow": "power"}
+_ONLY_IN_NUMPY = frozenset("interp clip where sign square minimum maximum rint digitize searchsorted".split())
+_NUMPY_NAMES = _SAME_IN_NUMPY | _ONLY_IN_NUMPY | frozenset(_RENAMED.values())
+_TEXT_METHODS = frozenset("lower upper strip lstrip rstrip startswith endswith replace zfill title".split())
+_DEEPEST_CALL = 3
+
+Whole = Callable[[ast.expr], str | None]
+"""For an expression that is one element, the code of all of them."""
+
+
+class NoWholeForm(Exception):
+    pass
+
+
+class Rewriter:
+    def __init__(self, statement: Statement, whole: Whole, is_pandas: bool = False) -> None:
+        self._statement, self._whole, self._is_pandas = statement, whole, is_pandas
+
+    def code(self, node: ast.expr) -> str:
+        return ast.unparse(_parse(self._rewrite(node, 0)))
+
+    def _rewrite(self, node: ast.expr, depth: int) -> str:
+        """In brackets, which `code` drops where they are not needed."""
+        if whole := self._whole(node):
+            return f"({whole})"
+        if not any(isinstance(each, ast.expr) and self._whole(each) for each in ast.walk(node)):
+            if any(isinstance(each, ast.Call) and called_name(each) not in _NUMPY_NAMES for each in ast.walk(node)):
+                raise NoWholeForm  # It may give another value each time, as a random number does.
+            return f"({ast.unparse(node)})"
+
+        def part(child: ast.expr) -> str:
+            return self._rewrite(child, depth)
+
+        match node:
+            case ast.BinOp(left=left, op=operator, right=right) if not isinstance(operator, ast.MatMult):
+                return f"({ast.unparse(ast.BinOp(_parse(part(left)), operator, _parse(part(right))))})"
+            case ast.UnaryOp(op=operator, operand=operand):
+                operator = ast.Invert() if isinstance(operator, ast.Not) else operator
+                return f"({ast.unparse(ast.UnaryOp(operator, _parse(part(operand))))})"
+            case ast.BoolOp(op=operator, values=values):
+                return f"({(' & ' if isinstance(operator, ast.And) else ' | ').join(map(part, values))})"
+            case ast.Compare(left=left, ops=[ast.In()], comparators=[pool]) if self._is_pandas and self._whole(left):
+                return f"{part(left)}.isin({ast.unparse(pool)})"
+            case ast.Compare(left=left, ops=operators, comparators=others):
+                if not any(isinstance(each, ast.In | ast.NotIn | ast.Is | ast.IsNot) for each in operators):
+                    sides = [_parse(part(each)) for each in (left, *others)]
+                    tests = (ast.Compare(sides[at], [each], [sides[at + 1]]) for at, each in enumerate(operators))
+                    return f"({' & '.join(f'({ast.unparse(test)})' for test in tests)})"
+            case ast.IfExp(test=test, body=body, orelse=otherwise):
+                return f"np.where({part(test)}, {part(body)}, {part(otherwise)})"
+            case ast.Subscript(value=ast.Name(id=table), slice=key) if self._is_pandas and self._whole(key):
+                if not self._whole(node.value):
+                    return f"{part(key)}.map({table})"
+            case ast.Call():
+                return self._call(node, depth)
+        raise NoWholeForm
+
+    def _call(self, node: ast.Call, depth: int) -> str:
+        name = called_name(node)
+        if isinstance(node.func, ast.Name) and (function := function_named(self._statement, name)):
+            if depth >= _DEEPEST_CALL or node.keywords or len(node.args) != len(parameters(function)):
+                raise NoWholeForm
+            arguments = dict(zip(parameters(function), node.args, strict=True))
+            return self._rewrite(substituted(as_expression(function.body), arguments), depth + 1)
+        given = [self._rewrite(each, depth) for each in node.args]
+        listed = ", ".join([*given, *map(ast.unparse, node.keywords)])
+        owner = ast.unparse(node.func.value) if isinstance(node.func, ast.Attribute) else ""
+        if owner in ("", "math", "np", "numpy"):
+            if name in _NUMPY_NAMES or name in _RENAMED:
+                return f"np.{_RENAMED.get(name, name)}({listed})"
+            if not owner and name in ("min", "max") and len(given) > 1:
+                return reduce(lambda left, right: f"np.{name}imum({left}, {right})", given)
+            if not owner and name in ("int", "float") and len(given) == 1:
+                return f"{given[0]}.astype({name})"
+        elif self._is_pandas and name in _TEXT_METHODS and isinstance(node.func, ast.Attribute):
+            return f"{self._rewrite(node.func.value, depth)}.str.{name}({listed})"
+        raise NoWholeForm
+
+
+def function_named(statement: Statement, name: str) -> ast.FunctionDef | None:
+    nodes = (each.node for each in statement.definitions(name))
+    return next((node for node in nodes if isinstance(node, ast.FunctionDef)), None)
+
+
+def as_expression(body: list[ast.stmt]) -> ast.expr:
+    """What a function of assignments, `if` and `return` returns."""
+    match body:
+        case [ast.Return(value=ast.expr() as value), *_]:
+            return value
+        case [ast.Expr(value=ast.Constant()), *rest]:
+            return as_expression(rest)
+        case [ast.Assign(targets=[ast.Name(id=name)], value=value), *rest]:
+            return substituted(as_expression(rest), {name: value})
+        case [ast.AugAssign(target=ast.Name(id=name), op=operator, value=value), *rest]:
+            return substituted(as_expression(rest), {name: ast.BinOp(ast.Name(name, ast.Load()), operator, value)})
+        case [ast.If(test=test, body=then, orelse=otherwise), *rest] if len(body) < _LONGEST_BRANCHING:
+            return ast.IfExp(test, as_expression([*then, *rest]), as_expression([*otherwise, *rest]))
+    raise NoWholeForm
+
+
+_LONGEST_BRANCHING = 10  # Each `if` may double the expression.
+_MOST_NODES = 2_000
+
+
+def substituted(node: ast.expr, values: dict[str, ast.expr]) -> ast.expr:
+    class Substitution(ast.NodeTransformer):
+        def visit_Name(self, name: ast.Name) -> ast.expr:
+            return deepcopy(values.get(name.id, name))
+
+    if sum(1 for _ in ast.walk(node)) > _MOST_NODES:
+        raise NoWholeForm
+    changed: ast.expr = Substitution().visit(deepcopy(node)) if names_in(node) & values.keys() else node
+    return changed
+
+
+def _parse(code: str) -> ast.expr:
+    try:
+        return ast.parse(code, mode="eval").body
+    except SyntaxError:
+        raise NoWholeForm from None

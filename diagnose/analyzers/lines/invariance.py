@@ -1,0 +1,90 @@
+"""Whether an expression has the same value in every task, as far as the source tells."""
+
+import ast
+from collections.abc import Iterator
+
+from diagnose.analyzers.lines.match import COMPREHENSIONS, called_name, names_in, nodes_of
+from diagnose.analyzers.source import Statement, parameters
+
+_DEEPEST = 8  # Steps from a name to where it comes from.
+# Calls that take a function and then its arguments, and how many arguments they pass before those.
+_PASS_ON = {"partial": 0, "submit": 0, "map_partitions": 1, "map_blocks": 1}
+_CHANGING = frozenset("next get pop recv choice random randrange randint mkstemp mkdtemp getpid uuid4 time".split())
+
+
+def is_invariant(statement: Statement, node: ast.AST, depth: int = 0) -> bool:
+    if depth > _DEEPEST or any(isinstance(n, ast.Call) and called_name(n) in _CHANGING for n in ast.walk(node)):
+        return False
+    varying: set[str] = set()
+    for around in statement.excerpt.ancestors(node):
+        if isinstance(around, COMPREHENSIONS):
+            varying.update(name for each in around.generators for name in names_in(each.target, ast.Store))
+        elif isinstance(around, ast.Lambda):
+            varying.update(each.arg for each in around.args.args)
+    names = names_in(node) - names_in(node, ast.Store)
+    return not names & varying and all(_is_fixed(statement, name, depth + 1) for name in names)
+
+
+def _is_fixed(statement: Statement, name: str, depth: int) -> bool:
+    function = statement.function
+    if function and name in parameters(function):
+        return name == "self" or _is_passed_alike(statement, function, name, depth)
+    return all(_defines_alike(each, name, depth) for each in statement.definitions(name))
+
+
+def _defines_alike(definition: Statement, name: str, depth: int) -> bool:
+    function = definition.function
+    match definition.node:
+        case ast.Assign(targets=[ast.Tuple()], value=ast.Name(id=job)) if function and job in parameters(function):
+            return _is_passed_alike(definition, function, name, depth)
+        case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
+            return is_invariant(definition, value, depth)
+        case ast.With(items=items):
+            return all(
+                is_invariant(definition, item.context_expr, depth)
+                for item in items
+                if item.optional_vars and name in names_in(item.optional_vars, ast.Store)
+            )
+    return not isinstance(definition.node, ast.For | ast.AugAssign)
+
+
+def _is_passed_alike(
+    statement: Statement, function: ast.FunctionDef | ast.AsyncFunctionDef, name: str, depth: int
+) -> bool:
+    given = list(_arguments_for(statement, function, name))
+    if not given:
+        return name in parameters(function)[len(function.args.args) - len(function.args.defaults) :]
+    return all(is_invariant(user, node, depth) for user, node in given)
+
+
+def _arguments_for(
+    statement: Statement, function: ast.FunctionDef | ast.AsyncFunctionDef, name: str
+) -> Iterator[tuple[Statement, ast.expr]]:
+    """What each use of the function passes for `name`."""
+    excerpt, names = statement.excerpt, parameters(function)
+    for use in ast.walk(excerpt.tree):
+        if isinstance(use, ast.Name) and use.id == function.name:
+            user = statement.at(next(each for each in excerpt.ancestors(use) if isinstance(each, ast.stmt)))
+            calls = [each for each in excerpt.ancestors(use) if isinstance(each, ast.Call)]
+            by_keyword = [each.value for call in calls for each in call.keywords if each.arg == name]
+            position = names.index(name) if name in names else None
+            found = by_keyword or _by_position(calls, use, position) or _namesakes(user, name)
+            yield from ((user, node) for node in found)
+
+
+def _by_position(calls: list[ast.Call], use: ast.Name, position: int | None) -> list[ast.expr]:
+    for call in calls if position is not None else ():
+        is_delayed = isinstance(call.func, ast.Call) and call.func.args[:1] == [use]
+        if position is not None and (call.func is use or is_delayed):
+            return call.args[position : position + 1]
+        if position is not None and call.args[:1] == [use] and called_name(call) in _PASS_ON:
+            at = position + 1 - _PASS_ON[called_name(call)]
+            return call.args[at : at + 1] if at else []
+    return []
+
+
+def _namesakes(user: Statement, name: str) -> list[ast.expr]:
+    """As in `starmap(score, [(part, path) for part in parts])`, or in a list of jobs that is made before."""
+    sources = [user, *(each for used in names_in(user.node) - {name} for each in user.definitions(used))]
+    nodes = (node for each in sources if each.function is user.function for node in nodes_of(each))
+    return [node for node in nodes if isinstance(node, ast.Name) and node.id == name]

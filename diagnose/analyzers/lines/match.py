@@ -1,0 +1,101 @@
+"""What a pattern of slow code gives back, and helpers that several patterns share."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from diagnose.analyzers.lines.profile import Profile, Seen, Site
+from diagnose.analyzers.lines.spans import suspects, with_callees
+from diagnose.analyzers.source import Call, Statement
+from diagnose.analyzers.source.excerpt import parsed
+from diagnose.recording.place import Place
+
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    action: str
+    """The remedy's."""
+    title: str
+    place: Place
+    why: str
+    """A sentence on what makes the line slow."""
+    fix: str
+    code: list[str] = field(default_factory=list)
+    """The faster form."""
+    setting: str = ""
+    gains: dict[Seen, float]
+    """For each sample of the slow work, the share of it that the faster form saves."""
+    is_certain: bool = True
+    """False where the time was seen only some lines later."""
+
+
+def saving(share: float, seen: Iterable[Seen]) -> dict[Seen, float]:
+    return dict.fromkeys(seen, share)
+
+
+def nodes_of(statement: Statement) -> Iterator[ast.expr]:
+    """Its expressions; of a compound statement, those of its header."""
+    start, end = statement.excerpt.own_span(statement.node)
+    nodes = (node for node in ast.walk(statement.node) if isinstance(node, ast.expr))
+    return (node for node in nodes if start <= statement.excerpt.span(node)[0] < end)
+
+
+def place_of(statement: Statement, node: ast.expr) -> Place:
+    """The line of `node`, in a statement of several."""
+    line = (node.func.end_lineno if isinstance(node, ast.Call) else None) or node.lineno
+    place = statement.at(statement.node).place
+    return Place(place.file, line, place.function, user=True)
+
+
+def is_in_loop(statement: Statement, node: ast.AST) -> bool:
+    around = statement.excerpt.ancestors(node)
+    return bool(statement.loops) or any(isinstance(each, COMPREHENSIONS) for each in around)
+
+
+def is_repeated(profile: Profile, site: Site, node: ast.AST) -> bool:
+    """Whether `node` runs again and again: in a loop, under a caller's loop, or in task after task."""
+    callers = {each.stack[depth] for each in site.seen for depth in each.user_depths[:-1]}
+    looping = (place.function.endswith(("comp>", "expr>")) or _has_loop(profile, place) for place in callers)
+    return is_in_loop(site.statement, node) or any(looping) or profile.is_done_in_every_task(site.seen)
+
+
+def _has_loop(profile: Profile, place: Place) -> bool:
+    statement = profile.statement(place)
+    return bool(statement and (statement.loops or any(isinstance(n, COMPREHENSIONS) for n in nodes_of(statement))))
+
+
+def operator_sites(profile: Profile) -> Iterator[tuple[Statement, list[Seen], bool]]:
+    """Statements, with the samples that their operators may have caused, and whether those were seen exactly there."""
+    found: dict[ast.stmt, tuple[Statement, list[Seen]]] = {}
+    for site in profile.sites:
+        for each in site.own:
+            blamed = [site.statement] if each.is_exact else with_callees(suspects(profile, each)) or [site.statement]
+            for statement in {statement.node: statement for statement in blamed}.values():
+                found.setdefault(statement.node, (statement, []))[1].append(each)
+    for statement, seen in found.values():
+        is_certain = 2 * sum(each.sample.seconds * each.is_exact for each in seen) > sum(e.sample.seconds for e in seen)
+        yield statement, [each for each in seen if each.is_exact or not is_certain], is_certain
+
+
+def recorded_calls(profile: Profile, *names: str) -> Iterator[tuple[Statement, Call]]:
+    """Anywhere in the recorded source. A lazy engine runs a call long after its line, which is then in no stack."""
+    for file, text in profile.view.run.excerpts.items():
+        excerpt = parsed(text)
+        for node in ast.walk(excerpt.tree) if excerpt else ():
+            if excerpt and isinstance(node, ast.Call) and called_name(node) in names:
+                holder = next(each for each in excerpt.ancestors(node) if isinstance(each, ast.stmt))
+                statement = Statement(excerpt, holder, Place(file, holder.lineno, "", user=True)).at(holder)
+                yield statement, Call(excerpt, holder, node)
+
+
+def called_name(call: ast.Call) -> str:
+    match call.func:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+    return ""
+
+
+def names_in(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)}

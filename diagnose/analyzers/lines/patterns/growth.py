@@ -1,0 +1,135 @@
+"""A table, array or list that is copied whole each time it grows."""
+
+import ast
+from collections.abc import Iterator
+
+from diagnose.analyzers.lines.match import Match, called_name, operator_sites, saving
+from diagnose.analyzers.lines.profile import Profile, Seen
+from diagnose.analyzers.source import Call, Statement
+
+_JOINS = ("concat", "concatenate", "vstack", "hstack", "column_stack", "append", "_append")
+_TITLE = "A result is copied whole each time it grows"
+_SAVED = 0.95  # One join at the end is left.
+_LONG = 5_000  # Moving fewer items up by one takes under a microsecond.
+
+
+def find(profile: Profile) -> Iterator[Match]:
+    for site, call in profile.calls(*_JOINS):
+        yield from _joined(site.statement, call, site.own)
+    for site in profile.sites:
+        yield from _enlarged(site.statement, site.own)
+    for statement, seen, is_certain in operator_sites(profile):
+        yield from _added(statement, seen, is_certain)
+    for site, call in profile.calls("sum", "pop", "insert"):
+        yield from _shifted(profile, site.statement, call, site.own)
+
+
+def _joined(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
+    name = statement.target
+    match call.node.args:
+        case [ast.List(elts=[old, new]) | ast.Tuple(elts=[old, new]), *_] | [old, new, *_]:
+            if call.text_of(old) != name:
+                return
+        case [new] if call.receiver == name:
+            pass
+        case _:
+            return
+    if not statement.loops or _is_used_meanwhile(statement, name):
+        return
+    options = "".join(f", {call.text_of(each)}" for each in call.node.keywords)
+    join = f"{call.callee}(parts{options})"
+    if call.name.endswith("append"):
+        by_numpy = f"{call.receiver}.concatenate(parts{options or ', axis=None'})"
+        join = f"pd.concat(parts{options})" if call.receiver == name else by_numpy
+    loop = [statement.loops[0].text, f"    parts.append({call.text_of(new)})"]
+    yield Match(
+        action="concat-once",
+        title=_TITLE,
+        place=statement.at(statement.node).place,
+        why=f"Each pass of the loop copies all of `{name}` so far, so twice the data takes four times as long.",
+        fix="Collect the pieces in a list, and join them once after the loop.",
+        code=[f"parts = [{name}]", *loop, f"{name} = {join}"],
+        setting=name,
+        # Making the new piece takes as long as before.
+        gains=saving(_SAVED, (each for each in seen if not each.beneath or each.beneath[0].function in _JOINS)),
+    )
+
+
+def _is_used_meanwhile(statement: Statement, name: str) -> bool:
+    """Then the loop needs it whole, or cuts it back."""
+    inside = set(ast.walk(statement.node))
+    nodes = [node for node in ast.walk(statement.loops[0].node) if node not in inside]
+    harmless = {arg for node in nodes if isinstance(node, ast.Call) and called_name(node) == "len" for arg in node.args}
+    for branch in (each.node for each in statement.enclosing if isinstance(each.node, ast.If)):
+        if name in ast.unparse(branch.test):  # `if table is None: table = part`
+            harmless.update(node for node in ast.walk(branch) if isinstance(node, ast.expr))
+    uses = (node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and node not in harmless)
+    return any(statement.text_of(node) == name for node in uses)
+
+
+def _enlarged(statement: Statement, seen: list[Seen]) -> Iterator[Match]:
+    match statement.node:
+        case ast.Assign(targets=[ast.Subscript(value=ast.Attribute(value=table, attr="loc"))], value=row):
+            name = statement.text_of(table)
+            copying = [each for each in seen if any("_missing" in place.function for place in each.beneath)]
+            yield Match(
+                action="collect-rows",
+                title=_TITLE,
+                place=statement.at(statement.node).place,
+                why=f"Each new row makes pandas copy all of `{name}`.",
+                fix="Collect the rows in a list, and build the table once after the loop.",
+                code=[f"rows.append({statement.text_of(row)})", f"{name} = pd.DataFrame(rows, columns={name}.columns)"],
+                setting=name,
+                gains=saving(_SAVED, copying),
+            )
+
+
+def _added(statement: Statement, seen: list[Seen], is_certain: bool) -> Iterator[Match]:
+    name = statement.target
+    match statement.node:
+        case ast.Assign(value=ast.BinOp(left=old, op=ast.Add(), right=ast.List() | ast.ListComp() as new)):
+            if statement.text_of(old) != name:
+                return
+        case _:
+            return
+    faster = f"{name}.extend({statement.text_of(new)})"
+    if isinstance(new, ast.List) and len(new.elts) == 1:
+        faster = f"{name}.append({statement.text_of(new.elts[0])})"
+    # Freeing the old copy takes as long as making the new one, and is not the operator's time.
+    shares = {each: min(2 * each.sample.operator_share, 1.0) if is_certain else 1.0 for each in seen}
+    if is_certain or statement.loops:
+        yield Match(
+            action="append-in-place",
+            title=_TITLE,
+            place=statement.at(statement.node).place,
+            why=f"`+` makes a new list and copies all of `{name}` into it, each time.",
+            fix="Add to the list in place.",
+            code=[faster],
+            setting=name,
+            gains={each: _SAVED * share for each, share in shares.items() if not (is_certain and each.beneath)},
+            is_certain=is_certain,
+        )
+
+
+def _shifted(profile: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
+    gains = {each: _SAVED * (each.sample.call_share or 0.0) for each in seen if not each.beneath}
+    place, name = statement.at(statement.node).place, call.receiver
+    match call.name, call.node.args:
+        case "sum", [lists, ast.List(elts=[])]:
+            why, fix = "`sum` copies all that it has so far for each list that it adds.", "Chain the lists instead."
+            code = [call.replaced_by(f"list(itertools.chain.from_iterable({call.text_of(lists)}))")]
+            yield Match(action="chain-lists", title=_TITLE, place=place, why=why, fix=fix, code=code, gains=gains)
+        case ("pop", [ast.Constant(value=0), *rest]) | ("insert", [ast.Constant(value=0), *rest]):
+            found = profile.container(statement, name)
+            if found and found.type == "list" and (found.length or 0) >= _LONG:
+                faster = f"{name}.appendleft({call.text_of(rest[0])})" if rest else f"{name}.popleft()"
+                yield Match(
+                    action="use-deque",
+                    title="A list is shifted for each item",
+                    place=place,
+                    why=f"`{call.name}` at the front of `{name}` moves all of its {found.length:,} items.",
+                    fix="Use a deque, which is fast at both ends.",
+                    code=[f"{name} = collections.deque({name})  # once", call.replaced_by(faster)],
+                    setting=name,
+                    gains=gains,
+                )

@@ -1,0 +1,95 @@
+"""Look-ups that walk a long list: `in`, `index`, `count`."""
+
+import ast
+from collections.abc import Iterator
+
+from diagnose.analyzers.lines.match import Match, called_name, nodes_of, operator_sites, place_of, saving
+from diagnose.analyzers.lines.profile import Profile, Seen
+from diagnose.analyzers.source import Statement
+from diagnose.analyzers.words import counted
+
+_LONG = 50  # A search of fewer items costs about as much as the loop around it.
+_SURELY_LONG = 500  # Asked where the time was only seen nearby.
+_SAVED = 0.98
+_TITLE = "A look-up walks through a whole list"
+
+
+def find(profile: Profile) -> Iterator[Match]:
+    for statement, seen, is_certain in operator_sites(profile):
+        least = _LONG if is_certain else _SURELY_LONG
+        for node in nodes_of(statement):
+            match node:
+                case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[items]):
+                    if what := _long_sequence(profile, statement, items, least):
+                        yield _membership(statement, items, what, seen, is_certain)
+                case ast.Call(func=ast.Attribute(value=items, attr="index" | "count"), args=[_]):
+                    if what := _long_sequence(profile, statement, items, least):
+                        yield _method(statement, node, items, what, seen)
+
+
+def _long_sequence(profile: Profile, statement: Statement, items: ast.expr, least: int) -> str:
+    """Its description; empty if it is none."""
+    match items:
+        case ast.Call(func=ast.Name(id="list" | "sorted")) | ast.Call(func=ast.Attribute(attr="tolist" | "to_list")):
+            return "a list that is built anew for each look-up"
+        case ast.Call(func=ast.Attribute(value=table, attr="values")):
+            found = profile.container(statement, statement.text_of(table))
+            length = (found and found.length) or 0
+            return f"a view of {counted(length, 'value')}" if length >= least else ""
+    found = profile.container(statement, statement.text_of(items))
+    if found and found.type in ("list", "tuple") and found.length and found.length >= least:
+        return f"a {found.type} of {counted(found.length, 'item')}"
+    return ""
+
+
+def _membership(statement: Statement, items: ast.expr, what: str, seen: list[Seen], is_certain: bool) -> Match:
+    name = statement.text_of(items)
+    as_set = f"{_last_name(items)}_set"
+    code = [f"{as_set} = set({name})  # once, not for each look-up", statement.with_replaced(items, as_set)]
+    fix = f"Make a set of `{name}` once, and ask that."
+    if _grows(statement, name):
+        fix = f"Keep a set beside `{name}`, and ask that. Add to it wherever you append to the list."
+        code.append(f"{as_set}.add(...)  # next to {name}.append(...)")
+    is_built_here = isinstance(items, ast.Call)
+    shares = {each: each.sample.operator_share if is_certain and not is_built_here else 1.0 for each in seen}
+    return Match(
+        action="use-set",
+        title=_TITLE,
+        place=place_of(statement, items),
+        why=f"`{name}` is {what}, and `in` compares them one by one. A set finds an item in one step.",
+        fix=fix,
+        code=code,
+        setting=name,
+        gains={each: _SAVED * share for each, share in shares.items() if not (is_certain and each.beneath)},
+        is_certain=is_certain,
+    )
+
+
+def _method(statement: Statement, call: ast.Call, items: ast.expr, what: str, seen: list[Seen]) -> Match:
+    name, wanted, method = statement.text_of(items), statement.text_of(call.args[0]), called_name(call)
+    table, built = "counts", f"collections.Counter({name})"
+    if method == "index":
+        table, built = "position", f"{{item: at for at, item in reversed(list(enumerate({name})))}}"
+    in_call = (each for each in seen if not each.beneath)
+    return Match(
+        action="use-dict",
+        title=_TITLE,
+        place=place_of(statement, call),
+        why=f"`{name}` is {what}, and each `{method}` goes through them one by one.",
+        fix="Build a table once, and look each item up in it.",
+        code=[f"{table} = {built}  # once", statement.with_replaced(call, f"{table}[{wanted}]")],
+        setting=name,
+        gains={each: share * (each.sample.call_share or 0.0) for each, share in saving(_SAVED, in_call).items()},
+    )
+
+
+def _grows(statement: Statement, name: str) -> bool:
+    calls = (node for node in ast.walk(statement.function or statement.excerpt.tree) if isinstance(node, ast.Call))
+    return any(ast.unparse(call.func) in (f"{name}.append", f"{name}.extend") for call in calls)
+
+
+def _last_name(items: ast.expr) -> str:
+    match items:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+    return "known"

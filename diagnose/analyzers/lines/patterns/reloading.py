@@ -1,0 +1,80 @@
+"""The same file or model, loaded in every task."""
+
+import ast
+from collections.abc import Iterator
+
+from diagnose.analyzers.lines.elementwise import function_named
+from diagnose.analyzers.lines.invariance import is_invariant
+from diagnose.analyzers.lines.match import Match, called_name, is_in_loop, place_of, saving
+from diagnose.analyzers.lines.profile import Profile, Site
+from diagnose.analyzers.source import Call, Statement
+
+_LOADERS = frozenset(
+    "load safe_load loadtxt genfromtxt loadmat load_model load_npz load_workbook load_word2vec_format from_pretrained "
+    "read_csv read_parquet read_excel read_json read_pickle read_table read_feather read_hdf read_file imread "
+    "SentenceTransformer InferenceSession".split()
+)
+_READS = frozenset("read readlines read_text read_bytes reader DictReader".split())
+_WRITES = frozenset("write writelines writerow dump save to_csv to_parquet".split())
+
+
+def find(profile: Profile) -> Iterator[Match]:
+    # A loading function of the user's comes before the lines inside it, since it holds more of the time.
+    for site in sorted(profile.sites, key=lambda site: -sum(each.sample.seconds for each in site.seen)):
+        call = next((call for call in site.statement.calls if _loads(site.statement, call)), None)
+        if call is None or not is_invariant(site.statement, call.node):
+            continue
+        if is_in_loop(site.statement, call.node) or profile.is_done_in_every_task(site.seen):
+            yield _match(profile, site, call)
+
+
+def _loads(statement: Statement, call: Call) -> bool:
+    if not isinstance(statement.node, ast.Assign | ast.AnnAssign | ast.Return):
+        return False
+    if isinstance(call.node.func, ast.Name) and (function := function_named(statement, call.name)):
+        inner = {called_name(node) for node in ast.walk(function) if isinstance(node, ast.Call)}
+        is_cached = bool(function.decorator_list) or any(isinstance(node, ast.Global) for node in ast.walk(function))
+        return bool(inner & (_LOADERS | _READS | {"open"})) and not inner & _WRITES and not is_cached
+    inner = {called_name(node) for node in ast.walk(call.node) if isinstance(node, ast.Call)}
+    return call.name in _LOADERS or (bool(inner & _READS) and call.node is statement.node.value)
+
+
+def _match(profile: Profile, site: Site, call: Call) -> Match:
+    statement, loading = site.statement, call.text_of(call.node)
+    return Match(
+        action="load-once",
+        title="The same data is loaded again and again",
+        place=place_of(statement, call.node),
+        why=f"`{loading}` loads the same thing each time that it runs.",
+        fix="Load it once in each worker, and keep it. Tasks then share it, so they must not change it.",
+        code=kept_once(statement, call, "loaded"),
+        setting=loading,
+        gains=saving(_saved_share(profile), site.seen),
+    )
+
+
+def _saved_share(profile: Profile) -> float:
+    """Each worker still does it once."""
+    view = profile.view
+    runs = max(sum(group.items or group.count for group in view.groups), 1)
+    return max(1 - len(view.run.workers) / runs, 0.5)
+
+
+def kept_once(statement: Statement, call: Call, name: str) -> list[str]:
+    """The call as a cached function, and its statement with that function in its place."""
+    opened = [each for each in statement.enclosing if isinstance(each.node, ast.With)][:1]
+    used = {node.id for node in ast.walk(call.node) if isinstance(node, ast.Name)}
+    opened = [each for each in opened if each.target in used]
+    for each in opened:
+        used |= {node.id for call in each.calls for node in ast.walk(call.node) if isinstance(node, ast.Name)}
+    local = ", ".join(sorted(each for each in used - {each.target for each in opened} if _is_local(statement, each)))
+    body = [*(each.text for each in opened), f"{'    ' * len(opened)}return {call.text_of(call.node)}"]
+    # A function of the script itself may be sent by value, and then arrives with an empty cache each time.
+    head = ["@functools.cache  # in a module of its own, which the script imports", f"def {name}({local}):"]
+    return [*head, *(f"    {line}" for line in body), call.replaced_by(f"{name}({local})")]
+
+
+def _is_local(statement: Statement, name: str) -> bool:
+    function = statement.function
+    is_parameter = function is not None and any(each.arg == name for each in function.args.args)
+    return is_parameter or any(each.function for each in statement.definitions(name))

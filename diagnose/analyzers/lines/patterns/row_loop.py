@@ -1,0 +1,72 @@
+"""A loop of the user's that takes a table's rows one at a time: `iterrows`, or `iloc` and its kin."""
+
+import ast
+from collections.abc import Iterator
+
+from diagnose.analyzers.lines.match import COMPREHENSIONS, Match, names_in, place_of, saving
+from diagnose.analyzers.lines.profile import Profile, Seen, Site, in_library
+from diagnose.analyzers.source import Statement
+from diagnose.recording.place import Place
+
+_INDEXERS = ("iloc", "loc", "at", "iat")
+_ACCESS = ("iterrows", "__getitem__", "__getattr__", "__setitem__", *_INDEXERS)
+_TITLE = "A table is worked through row by row"
+_SAVED = 0.93  # A named tuple costs some fifteen times less than a Series.
+
+
+def find(profile: Profile) -> Iterator[Match]:
+    loops: dict[ast.For | ast.comprehension, tuple[Statement, list[Site]]] = {}
+    for site in profile.sites:
+        for statement in (site.statement, *site.statement.loops):
+            for loop in _loops_in(statement):
+                loops.setdefault(loop, (statement, []))[1].append(site)
+    for loop, (statement, sites) in loops.items():
+        gains = saving(_SAVED, (each for site in sites for each in site.seen if _fetches(each)))
+        match loop.iter, loop.target:
+            case ast.Call(func=ast.Attribute(value=table, attr="iterrows")) as call, ast.Tuple(elts=[_, row]):
+                why = f"`iterrows` builds a Series for each row of `{statement.text_of(table)}`."
+                yield _match(place_of(statement, call), why, statement.text_of(table), statement.text_of(row), gains)
+            case rows, ast.Name(id=counter) if _counts_rows(rows):
+                if indexer := _indexer(statement, counter):
+                    why = f"`{statement.text_of(indexer)}` fetches one row or cell at a time, which is slow in pandas."
+                    table_name = statement.text_of(indexer.value).rpartition(".")[0]
+                    yield _match(place_of(statement, indexer), why, table_name, "row", gains)
+
+
+def _loops_in(statement: Statement) -> list[ast.For | ast.comprehension]:
+    if isinstance(statement.node, ast.For):
+        return [statement.node]
+    if hasattr(statement.node, "body"):
+        return []
+    return [each for node in ast.walk(statement.node) if isinstance(node, COMPREHENSIONS) for each in node.generators]
+
+
+def _fetches(seen: Seen) -> bool:
+    return bool(seen.beneath) and in_library(seen.beneath[0], "pandas/") and seen.beneath[0].function in _ACCESS
+
+
+def _counts_rows(rows: ast.expr) -> bool:
+    text = ast.unparse(rows)
+    return text.endswith(".index") or (text.startswith("range(") and ("len(" in text or ".shape[0]" in text))
+
+
+def _indexer(statement: Statement, counter: str) -> ast.Subscript | None:
+    for node in ast.walk(statement.node):
+        match node:
+            case ast.Subscript(value=ast.Attribute(attr=name), slice=ast.Tuple(elts=[row, _]) | row):
+                if name in _INDEXERS and counter in names_in(row) and isinstance(row, ast.Name | ast.BinOp):
+                    return node
+    return None
+
+
+def _match(place: Place, why: str, table: str, row: str, gains: dict[Seen, float]) -> Match:
+    return Match(
+        action="plain-rows",
+        title=_TITLE,
+        place=place,
+        why=why,
+        fix=f"Compute on whole columns of `{table}` if you can. If it must be a loop, take plain rows, and collect "
+        "the results in a list.",
+        code=[f"for {row} in {table}.itertuples():  # read a column as {row}.name"],
+        gains=gains,
+    )

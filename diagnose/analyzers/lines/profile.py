@@ -1,0 +1,163 @@
+"""A run's samples, sorted under the user's statements."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.timeline.timeline import Timeline
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.recording.model import READY_STATES, Container, Sample, Thread, Worker
+from diagnose.recording.place import Place
+
+_MOST_LINES = 80  # Cooler lines than these cannot add up to a finding, and each costs a search of the source.
+_EXACT_SHARE = 0.5  # The probe's own samples fill a few gaps even where the outside look is allowed.
+_LEAST_REPEATS = 2  # Work that is done once can still straddle the end of one task.
+_MIDDLE = (0.1, 0.9)  # Of a line's time: its first and last samples blur into the tasks around it.
+
+
+@dataclass(frozen=True, eq=False)
+class Seen:
+    """A sample, with its stack and whose it is."""
+
+    sample: Sample
+    stack: list[Place]
+    owner: Worker | Thread
+
+    @cached_property
+    def user_depths(self) -> list[int]:
+        return [depth for depth, place in enumerate(self.stack) if place.user]
+
+    @property
+    def beneath(self) -> list[Place]:
+        """The library frames below the user's innermost line."""
+        return self.stack[self.user_depths[-1] + 1 :] if self.user_depths else self.stack
+
+    @property
+    def is_exact(self) -> bool:
+        """A thread that waits stands still, so the probe sees it at the right line."""
+        return self.sample.state not in READY_STATES or self.sample.outside_share >= _EXACT_SHARE
+
+    def is_in(self, *files: str) -> bool:
+        """Whether a frame beneath the user's line is in a library whose path holds one of `files`."""
+        return any(in_library(place, *files) for place in self.beneath)
+
+
+def in_library(place: Place, *files: str) -> bool:
+    path = place.file.replace("\\", "/")
+    return not place.user and any(f"/{file}" in path for file in files)
+
+
+def seconds_of(seen: Iterable[Seen]) -> float:
+    return sum(each.sample.seconds for each in seen)
+
+
+@dataclass
+class Site:
+    """One statement of the user's that held time."""
+
+    statement: Statement
+    seen: list[Seen] = field(default_factory=list)
+    """In it, or in anything that it called."""
+    own: list[Seen] = field(default_factory=list)
+    """Those with no other statement of the user's beneath."""
+
+
+class Profile:
+    def __init__(self, view: Timeline) -> None:
+        self.view = view
+        feeders = [thread for thread in view.threads_in("driver") if thread.role == "feeder"]
+        self.owners: list[Worker | Thread] = [*view.run.workers, *view.drivers, *feeders]
+        self._statements: dict[Place, Statement | None] = {}
+
+    @cached_property
+    def seen(self) -> list[Seen]:
+        """All that is not waiting for work or for results."""
+        samples = ((sample, owner) for owner in self.owners for sample in owner.samples)
+        busy = ((sample, owner) for sample, owner in samples if sample.state != "queue_wait")
+        return [Seen(sample, self.view.stack(sample.stack), owner) for sample, owner in busy]
+
+    @cached_property
+    def working(self) -> list[Seen]:
+        """What faster code could shorten."""
+        return [each for each in self.seen if each.sample.state in (*READY_STATES, "io", "serialize")]
+
+    def statement(self, place: Place) -> Statement | None:
+        if place not in self._statements:
+            self._statements[place] = statement_at(self.view.run, place)
+        return self._statements[place]
+
+    @cached_property
+    def sites(self) -> list[Site]:
+        held = Totals.of((each.stack[at], each.sample.seconds) for each in self.working for at in each.user_depths)
+        statements = {place: self.statement(place) for place, _ in held.most_common(_MOST_LINES)}
+        sites: dict[ast.stmt, Site] = {}
+        for each in self.working:
+            for depth in each.user_depths:
+                if statement := statements.get(each.stack[depth]):
+                    site = sites.setdefault(statement.node, Site(statement))
+                    if each not in site.seen[-1:]:  # A recursion, or a comprehension's own frame.
+                        site.seen.append(each)
+                    if depth == each.user_depths[-1]:
+                        site.own.append(each)
+        return list(sites.values())
+
+    def calls(self, *names: str) -> Iterator[tuple[Site, Call]]:
+        """The calls of these names in statements that held time."""
+        return ((site, call) for site in self.sites for call in site.statement.calls if call.name in names)
+
+    def container(self, statement: Statement, name: str) -> Container | None:
+        """What the probe saw under a name that `statement` uses."""
+        named = [each for each in self._containers[name] if each.place.file == statement.place.file]
+        function = statement.function
+        if name.startswith("self."):
+            return next(iter(named), None)
+        if function is None or not _is_local(function, name):
+            closed_over = [each for each in named if each.place.function == statement.place.function]
+            return next(iter([each for each in named if each.is_global] or closed_over), None)
+        first, last = function.lineno, function.end_lineno or 0
+        return next((each for each in named if not each.is_global and first <= each.place.line <= last), None)
+
+    def dimensions(self, statement: Statement, name: str) -> int | None:
+        """Of the NumPy array of this name; None if it is none."""
+        found = self.container(statement, name)
+        count, is_array, _ = found.type.partition("-d array") if found else ("", "", "")
+        return int(count) if is_array and count.isdecimal() else None
+
+    def is_done_in_every_task(self, seen: list[Seen]) -> bool:
+        """Whether tasks kept ending while this time was spent. What is done once in each worker is over before."""
+        by_worker: defaultdict[int, list[Seen]] = defaultdict(list)
+        for each in seen:
+            by_worker[id(each.owner)].append(each)
+        for own in by_worker.values():
+            spent = np.cumsum(self.view.sum(each.sample.when for each in own))
+            first, last = np.searchsorted(spent, spent[-1] * np.array(_MIDDLE))
+            ended = self.view.sum([own[0].owner.over_time.get("tasks")])
+            lanes = own[0].owner.threads if isinstance(own[0].owner, Worker) else 1
+            if ended[first:last].sum() >= _LEAST_REPEATS * lanes and not self._is_brief(first, last, own[0].owner):
+                return True
+        return False
+
+    def _is_brief(self, first: int, last: int, owner: Worker | Thread) -> bool:
+        """Brief tasks that follow a first load end in its last window, and must not count as its repeats."""
+        busy = self.view.state_of([owner], "compute", "io", "serialize")
+        return bool(busy[first:last].sum() < 0.5 * busy.sum())
+
+    @cached_property
+    def _containers(self) -> defaultdict[str, list[Container]]:
+        by_name: defaultdict[str, list[Container]] = defaultdict(list)
+        for each in self.view.run.containers:
+            by_name[each.name].append(each)
+        return by_name
+
+
+def _is_local(function: ast.AST, name: str) -> bool:
+    nodes = list(ast.walk(function))
+    if any(isinstance(node, ast.Global) and name in node.names for node in nodes):
+        return False
+    stored = (node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
+    return name in (*stored, *(node.arg for node in nodes if isinstance(node, ast.arg)))

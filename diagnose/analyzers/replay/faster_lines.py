@@ -1,0 +1,64 @@
+"""A plan in which some of the user's lines take less time. Only the tasks that ran them get shorter."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.replay.plan import Plan, Round, Serial
+from diagnose.analyzers.timeline.samples import over_time
+from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.recording.model import STATES, Thread, Worker
+
+_IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
+
+
+def saved_shares(remedies: Sequence[Remedy]) -> dict[int, float]:
+    """By stack."""
+    shares = Totals.of(pair for remedy in remedies for pair in remedy.stacks)
+    return {stack: min(share, 1.0) for stack, share in shares.items()}
+
+
+def saved_seconds(view: View, owners: Sequence[Worker | Thread], shares: Mapping[int, float]) -> Array:
+    samples = (each for owner in owners for each in owner.samples if each.stack in shares and each.state in _IN_TASK)
+    return sum((over_time(view, sample) * shares[sample.stack] for sample in samples), np.zeros(view.n))
+
+
+def with_faster_lines(view: View, plan: Plan, shares: Mapping[int, float]) -> Plan:
+    workers = view.run.workers
+    saved = np.array([saved_seconds(view, [worker], shares) for worker in workers])
+    busy = np.array([view.state_of([worker], *_IN_TASK) for worker in workers])
+    feeders = [thread for thread in view.threads_in("driver") if thread.role == "feeder"]
+    by_driver = saved_seconds(view, [*view.drivers, *feeders], shares)
+
+    def shortened(serial: Serial, start: float, end: float) -> Serial:
+        return replace(serial, own=max(serial.own - float(view.between(by_driver, start, end)), 0.0))
+
+    def share_saved(owners: list[int], starts: Array, ends: Array) -> Array:
+        part, whole = (
+            view.between(sum((each[at] for at in owners), np.zeros(view.n)), starts, ends) for each in (saved, busy)
+        )
+        return np.minimum(part / np.maximum(whole, 1e-9), 1.0)
+
+    steps = [step for each in plan.rounds for step in each.steps]
+    starts, ends = np.array([step.span or each.span for each in plan.rounds for step in each.steps]).T
+    # A step that stands for many tasks ran on all workers, throughout its round.
+    ran_on = np.array([step.worker if step.span else -1 for step in steps])
+    gone = np.zeros(len(steps))
+    for worker in set(ran_on.tolist()):
+        here = ran_on == worker
+        gone[here] = share_saved(list(range(len(workers))) if worker < 0 else [worker], starts[here], ends[here])
+    kept = iter((1 - gone).tolist())
+    rounds, last_end = [], 0.0
+    for each in plan.rounds:
+        shorter = [
+            replace(step, seconds=step.seconds * share, repeated_s=step.repeated_s * share)
+            for step, share in zip(each.steps, kept, strict=False)
+        ]
+        before, beside = shortened(each.before, last_end, each.span[0]), shortened(each.beside, *each.span)
+        rounds.append(Round(before, beside, shorter, each.span))
+        last_end = each.span[1]
+    return replace(plan, rounds=rounds, after=shortened(plan.after, last_end, view.wall_s))

@@ -1,0 +1,83 @@
+"""The user's hot lines in words, by stage."""
+
+from dataclasses import dataclass
+
+from diagnose.analyzers import words
+from diagnose.analyzers.diagnosis import Diagnosis, HotLine
+from diagnose.reports import text
+
+HEADING = "Your lines that took the most time"
+_INEXACT = (
+    "Lines marked ~ are not exact: they were seen only from inside the job, where time shows up a few lines late, or "
+    "in the caller of the function that spent it. Exact lines need `diagnose run` on Linux, with ptrace rights."
+)
+
+
+@dataclass(frozen=True)
+class LineRow:
+    stage: str
+    """Empty in a job of one step."""
+    seconds: str
+    where: str
+    code: list[str]
+    """The line; of a span, each of its lines that is known."""
+    facts: str
+    gain: str
+    is_exact: bool
+
+
+def line_rows(diagnosis: Diagnosis, most_stages: int, most_lines: int) -> list[LineRow]:
+    """`most_lines` of each of the longest stages; in a job of one step, the run's."""
+    stages = [stage for stage in diagnosis.stages if stage.hot_lines]
+    if len(stages) < 2:
+        return [_row(diagnosis, "", line) for line in diagnosis.hot_lines]
+    longest = sorted(stages, key=lambda stage: -stage.wall_s)[:most_stages]
+    rows = []
+    for stage in sorted(longest, key=lambda stage: stage.start_s):
+        name = stage.name or "between tasks"
+        if stage.place:
+            name = f"{text.short_file_name(diagnosis.run, stage.place.file)}:{stage.place.line}"
+        rows += [_row(diagnosis, name, line) for line in stage.hot_lines[:most_lines]]
+    return rows
+
+
+def caveat(rows: list[LineRow]) -> str:
+    return "" if all(row.is_exact for row in rows) else _INEXACT
+
+
+def remark(diagnosis: Diagnosis, line: HotLine) -> str:
+    """For the stage table: "71% of it in `tip`, etl.py:7"."""
+    name = line.place.function
+    inside = "at" if name.startswith("<") else f"in `{name}`,"
+    return f"{words.percent(line.share or 0.0)} of it {inside} {_lines(diagnosis, line)}"
+
+
+def _lines(diagnosis: Diagnosis, line: HotLine) -> str:
+    numbers = "{}-{}".format(*line.span) if line.span else str(line.place.line)
+    return f"{'' if line.is_exact else '~'}{text.short_file_name(diagnosis.run, line.place.file)}:{numbers}"
+
+
+def _row(diagnosis: Diagnosis, stage: str, line: HotLine) -> LineRow:
+    where = _lines(diagnosis, line)
+    if line.place.function not in ("", "<module>"):
+        where += f" in {line.place.function}"
+    code = line.span_code or list(filter(None, [text.cited_line(diagnosis.run, line.place)]))
+    return LineRow(stage, words.seconds(line.seconds), where, code, _facts(line), _gain(line), line.is_exact)
+
+
+def _facts(line: HotLine) -> str:
+    facts = [] if line.state == "compute" else [text.STATE_WORDS[line.state]]
+    if line.call:
+        facts.append(f"mostly in `{line.call}`")
+    if line.native_share is not None:
+        facts.append(f"{words.percent(1 - line.native_share)} Python, {words.percent(line.native_share)} native")
+    return ", ".join(facts)
+
+
+def _gain(line: HotLine) -> str:
+    if line.gain_if_halved_s is None or line.gain_if_free_s is None:
+        return ""
+    if not line.holds_job_up:
+        return "The job does not wait for it: making it faster gains nothing."
+    halved, free = words.seconds(line.gain_if_halved_s), words.seconds(line.gain_if_free_s)
+    return f"The job gains {halved} if it is twice as fast, {free} if it is free."
