@@ -46,10 +46,10 @@ def find(view: View) -> Iterator[Finding]:
             gains = {seen: min(share, 1 - claimed.get(seen, 0.0)) for seen, share in match.gains.items()}
             if sum(seen.sample.seconds * share for seen, share in gains.items()) >= least_s:
                 claimed.update({seen: claimed.get(seen, 0.0) + share for seen, share in gains.items()})
-                yield _finding(profile, match, gains)
+                yield _finding(view, profile, match, gains)
 
 
-def _finding(profile: Profile, match: Match, gains: dict[Seen, float]) -> Finding:
+def _finding(view: View, profile: Profile, match: Match, gains: dict[Seen, float]) -> Finding:
     held = Totals.of((seen.sample.stack, seen.sample.seconds) for seen in profile.working)
     saved = Totals.of((seen.sample.stack, seen.sample.seconds * share) for seen, share in gains.items())
     shares = tuple((stack, saved_s / held[stack]) for stack, saved_s in saved.items() if saved_s > 0)
@@ -58,7 +58,7 @@ def _finding(profile: Profile, match: Match, gains: dict[Seen, float]) -> Findin
     if not match.is_certain:
         evidence.append("The time was seen at or just after this line, so it may be a neighbour's.")
     advice = "\n".join([match.fix, *match.code])
-    return ENTRY.loss(profile.view, _lost(profile.view, gains), remedy, match.title, evidence, advice)
+    return ENTRY.loss(view, _lost(view, gains), remedy, match.title, evidence, advice)
 
 
 def _cost(profile: Profile, gains: dict[Seen, float]) -> str:

@@ -22,7 +22,7 @@ Function = ast.Lambda | ast.FunctionDef
 def find(profile: Profile) -> Iterator[Match]:
     by_call: defaultdict[ast.Call, list[Seen]] = defaultdict(list)
     calls = {call.node: (statement, call) for statement, call in recorded_calls(profile, *_METHODS) if call.node.args}
-    unplaced = []
+    unplaced: list[Seen] = []
     for seen in profile.working:
         if (depth := _loop_depth(seen)) is not None:
             node = next((node for node, found in calls.items() if _made(seen, depth, *found)), None)

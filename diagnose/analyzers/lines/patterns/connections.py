@@ -33,7 +33,7 @@ def find(profile: Profile) -> Iterator[Match]:
                     )
             elif call.receiver in _ONE_OFF and call.name.islower() and is_repeated(profile, site, call.node):
                 kind = "requests.Session" if call.receiver == "requests" else "httpx.Client"
-                arguments = ", ".join(map(call.text_of, [*call.node.args, *call.node.keywords]))
+                arguments = ", ".join([*map(call.text_of, call.node.args), *map(call.text_of, call.node.keywords)])
                 yield Match(
                     action="use-session",
                     title=_TITLE,
