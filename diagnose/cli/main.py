@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from diagnose.cli.commands import attach, check, compare, doctor, explain, report, run
+from diagnose.cli.commands import attach, check, compare, doctor, explain, fix, report, run
 from diagnose.recording.release import VERSION
 from diagnose.workflows.messages import report_error
 
@@ -55,6 +55,7 @@ app.command()(attach.attach)
 app.command()(report.report)
 app.command()(compare.compare)
 app.command()(check.check)
+app.command(cls=run.RunCommand, context_settings={"allow_interspersed_args": False})(fix.fix)
 app.command()(explain.explain)
 app.command()(doctor.doctor)
 

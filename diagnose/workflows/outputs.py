@@ -80,10 +80,13 @@ class Outputs:
 
     def _report(self, diagnosis: Diagnosis, gate: Gate | None) -> int:
         from diagnose.reports.terminal.report import print_report
+        from diagnose.workflows.fixing.hint import print_hint
         from diagnose.workflows.formats import RENDERERS
 
         status = self.write(lambda kind: RENDERERS[kind](diagnosis, gate))
         self.show(lambda terminal: print_report(diagnosis, terminal, gate=gate))
+        if gate is None:
+            self.show(lambda terminal: print_hint(diagnosis, terminal))
         return status
 
     def _check(self, kind: str, target: str, taken: set[str]) -> None:

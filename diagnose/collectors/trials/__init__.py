@@ -1,0 +1,1 @@
+"""Runs a job in a copy of its project, for `diagnose fix`."""

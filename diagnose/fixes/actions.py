@@ -1,0 +1,54 @@
+"""Which remedies can become an edit. This module loads no parser, so every report may ask it."""
+
+from diagnose.analyzers.diagnosis import Diagnosis
+from diagnose.analyzers.remedy import Remedy
+
+EDITORS: dict[str, tuple[str, ...]] = {
+    "batch": ("batching:set_batch_size", "batching:map_in_batches", "batching:batch_on_cluster"),
+    "smaller-chunks": ("batching:set_smaller_batches",),
+    "larger-chunks": ("collections:enlarge_chunks", "batching:batch_on_cluster"),
+    "more-pieces": ("collections:split_chunks", "batching:set_smaller_batches", "gathering:gather_loop"),
+    "send-once": ("sharing:use_initializer", "sharing:share_in_dask", "workers:use_threads"),
+    "send-less": ("sharing:use_initializer", "sharing:share_in_dask", "workers:use_threads"),
+    "return-less": ("workers:use_threads",),
+    "reuse-workers": ("reuse:hoist_pool", "reuse:keep_pool"),
+    "keep-workers": ("options:keep_workers",),
+    "guard-top-level": ("reuse:move_below_guard",),
+    "use-processes": ("workers:use_processes",),
+    "more-threads": ("workers:add_threads",),
+    "more-workers": ("workers:resize",),
+    "fewer-workers": ("workers:resize",),
+    "limit-threads": ("options:limit_native_threads",),
+    "spread": ("options:unpin",),
+    "submit-together": ("gathering:gather_loop", "gathering:gather_computes"),
+    "keep-results": ("gathering:gather_computes", "gathering:gather_loop", "collections:persist"),
+    "longest-first": ("ordering:longest_first",),
+}
+"""By a remedy's action: the functions in `edits/` that may carry it out, the likeliest first."""
+
+_WORTH_A_TRIAL = 0.8  # Of the time: what the replay must promise for more workers.
+MORE_WORKERS = "more-workers"
+
+
+def remedies_to_try(diagnosis: Diagnosis) -> list[tuple[str, Remedy]]:
+    """With the id of their finding, the most promising first. Those of notes too, since the trial decides."""
+    found = [(each.id, each.remedy) for each in diagnosis.findings if each.remedy and each.remedy.action in EDITORS]
+    if workers := _better_worker_count(diagnosis):
+        found.append((MORE_WORKERS, Remedy(MORE_WORKERS, None, value=workers)))
+    return found
+
+
+def has_edit_to_try(diagnosis: Diagnosis) -> bool:
+    remedies = [alarm.remedy for alarm in diagnosis.alarms if alarm.remedy]
+    return any(each.action in EDITORS and (each.place is None or each.place.user) for each in remedies)
+
+
+def _better_worker_count(diagnosis: Diagnosis) -> int | None:
+    """Idle cores are no finding, since a job may be meant to leave some."""
+    cores = int(diagnosis.cores)
+    if not 0 < sum(worker.threads for worker in diagnosis.workers) < cores:
+        return None
+    promised_s = min((point.wall_s for point in diagnosis.what_if if point.workers <= cores), default=None)
+    if promised_s is None or promised_s > _WORTH_A_TRIAL * diagnosis.run.job.wall_s:
+        return None
+    return min(cores, diagnosis.sizing.enough_workers) if diagnosis.sizing else cores

@@ -1,0 +1,104 @@
+"""Edits that set, add or remove one option, call or statement."""
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from diagnose.fixes.outcome import Edit
+from diagnose.fixes.request import Request
+from diagnose.fixes.syntax import imports, nodes, pools, settings
+from diagnose.fixes.syntax.rewrite import Rewrite
+
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def keep_workers(request: Request) -> Iterator[Edit]:
+    for maker in pools.makers_at(request.source, request.line):
+        rewrite = Rewrite(request.source)
+        rewrite.swap(maker, nodes.with_arguments(maker, maxtasksperchild=None, max_tasks_per_child=None))
+        yield rewrite.edit("let the workers live on", maker)
+
+
+def unpin(request: Request) -> Iterator[Edit]:
+    for call in request.source.at(request.line, cst.Call):
+        if nodes.argument(call, "workers") and nodes.last_name(call) in ("submit", "map", "compute", "persist"):
+            rewrite = Rewrite(request.source)
+            rewrite.swap(call, nodes.with_arguments(call, allow_other_workers="True"))
+            yield rewrite.edit("let other workers take the tasks too", call)
+
+
+def limit_native_threads(request: Request) -> Iterator[Edit]:
+    """At the top of the script, since the libraries read these variables when they are loaded."""
+    script = request.sources[0]
+    rewrite, count = Rewrite(script), f'"{request.value}"'
+    for assign in script.find(cst.Assign):
+        if any(nodes.literal(text) in _THREAD_VARIABLES for text in nodes.find(assign.targets[0], cst.SimpleString)):
+            rewrite.swap(assign.value, count)
+    first = imports.first_code(script.module)[0]
+    lines = ["import os", "", "# The workers fill the cores already. This must come before NumPy is imported."]
+    lines += [f'os.environ["{name}"] = {count}' for name in _THREAD_VARIABLES]
+    rewrite.before(first, "\n".join(lines))
+    for statement in script.module.body:
+        if nodes.code(statement).strip() == "import os":
+            rewrite.replace(statement, [])
+    yield rewrite.edit(f"set the threads of each worker's math library to {request.value}", first)
+
+
+def set_option(request: Request) -> Iterator[Edit]:
+    """The remedy names the call, the keyword and the value."""
+    remedy = request.remedy
+    for call in _named_calls(request)[:1]:
+        if remedy.action == "keep-workers-alive":
+            values = ["True"]
+        elif remedy.text:
+            values = [remedy.text]
+        else:
+            values = [str(each) for each in settings.with_neighbours(request.value, 2)]
+        for value in values:
+            rewrite = Rewrite(request.source)
+            position = settings.CHUNKS_BY_POSITION.get(nodes.last_name(call)) if remedy.setting == "chunks" else None
+            settings.set_argument(request.source, rewrite, call, remedy.setting, position, value)
+            yield rewrite.edit(f"set `{remedy.setting}={value}`", call)
+
+
+def keep_alive(request: Request) -> Iterator[Edit]:
+    for call in request.source.calls("WorkerPool")[:1] if request.remedy.api == "WorkerPool" else ():
+        rewrite = Rewrite(request.source)
+        rewrite.swap(call, nodes.with_arguments(call, keep_alive="True"))
+        yield rewrite.edit("set `keep_alive=True`", call)
+
+
+def append_call(request: Request) -> Iterator[Edit]:
+    for call in _named_calls(request)[:1]:
+        rewrite = Rewrite(request.source)
+        rewrite.swap(call, nodes.code(call) + request.remedy.text)
+        yield rewrite.edit(f"add `{request.remedy.text}`", call)
+
+
+def drop_call(request: Request) -> Iterator[Edit]:
+    for call in _named_calls(request)[:1]:
+        if kept := nodes.receiver(call):
+            rewrite, statement = Rewrite(request.source), request.source.statement_of(call)
+            if nodes.assignment(statement) == (nodes.code(kept), call):
+                rewrite.replace(statement, [])
+            else:
+                rewrite.swap(call, kept.with_changes(lpar=[*call.lpar, *kept.lpar], rpar=[*kept.rpar, *call.rpar]))
+            yield rewrite.edit(f"leave out `{nodes.last_name(call)}`", call)
+
+
+def one_partition(request: Request) -> Iterator[Edit]:
+    """A table of one partition is sent to the other's partitions, and neither is shuffled."""
+    for call in _named_calls(request)[:1]:
+        holder = nodes.receiver(call)
+        is_method = holder and not request.source.imported_name(holder)
+        tables = [holder, *nodes.positional(call)] if is_method else list(nodes.positional(call))
+        side = int(request.remedy.setting == "right")
+        if table := tables[side] if side < len(tables) else nodes.argument(call, request.remedy.setting):
+            rewrite = Rewrite(request.source)
+            rewrite.swap(table, f"{nodes.operand(table)}.repartition(npartitions=1)")
+            yield rewrite.edit(f"make `{nodes.code(table)}` one partition", call)
+
+
+def _named_calls(request: Request) -> list[cst.Call]:
+    name = request.remedy.api.rpartition(".")[2]
+    return [call for call in request.source.at(request.line, cst.Call) if nodes.last_name(call) == name]

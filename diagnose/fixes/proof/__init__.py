@@ -1,0 +1,1 @@
+"""When two runs have the same result, and when one version is faster than another."""

@@ -1,0 +1,27 @@
+"""What an editor is given. An editor is a function from a request to the edits that it thinks safe."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from diagnose.analyzers.remedy import Remedy
+from diagnose.fixes.outcome import Edit
+from diagnose.fixes.syntax.source import Source
+
+
+@dataclass(frozen=True)
+class Request:
+    remedy: Remedy
+    source: Source
+    line: int
+    """The remedy's own line, or one that hands out the work."""
+    sources: list[Source]
+    """All files of the user's that took part in the run, the script first."""
+    cores: int = 1
+    tasks: int = 0
+
+    @property
+    def value(self) -> int:
+        return max(round(self.remedy.value or 1), 1)
+
+
+Editor = Callable[[Request], Iterator[Edit]]

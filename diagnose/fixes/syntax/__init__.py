@@ -1,0 +1,1 @@
+"""Reading and rewriting Python source with libcst, which keeps comments and layout."""
