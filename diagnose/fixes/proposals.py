@@ -60,7 +60,7 @@ def _places(remedy: Remedy, run: Run) -> list[Place]:
     others = [group.place for group in sorted(run.groups, key=lambda group: -group.total_s)]
     others += [entry.place for entry in sorted(run.submissions, key=lambda entry: -entry.seconds)]
     nearby = list(dict.fromkeys(filter(None, others)))[:_MOST_OTHER_LINES]
-    if remedy.removes in _PLAINLY_OF_THE_LINE:
+    if remedy.removes in _PLAINLY_OF_THE_LINE or remedy.text or remedy.action == "drop-call":
         nearby = []
     return list(dict.fromkeys(filter(None, [remedy.place, *nearby])))
 

@@ -21,7 +21,8 @@ _FIELD = re.compile(
         | \bpid\W{{0,3}}\d+ | (?:Worker|Process|Thread|Executor)-[\d_]+)
     | (?P<rate>\ *{_NUMBER}(?=\ ?\w*(?:/s|/sec|\ per\ second)\b))
     | \ *(?<![\w.])(?P<span>{_NUMBER})\ ?(?P<unit>{_UNIT})\b
-    | (?<![a-z])(?:{_TIME_WORDS})(?:_s)?[\s"':=()]+(?:s\)[\s:=]*)?(?P<labelled>{_NUMBER})(?![\d.,]*\ ?(?:{_UNIT})\b|[\d:-])
+    | (?<![a-z])(?:{_TIME_WORDS})(?:_s)?[\s"':=()]+(?:s\)[\s:=]*)?(?P<labelled>{_NUMBER})
+        (?![\d.,]*\ ?(?:{_UNIT})\b|[\d:-])
     """,
     re.VERBOSE | re.IGNORECASE,
 )

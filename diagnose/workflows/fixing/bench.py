@@ -104,9 +104,9 @@ class Bench:
         if data := [path for path in data if path.suffix != ".py" and not _is_our_output(path)]:
             raise Stopped(
                 "left-the-copy",
-                f"{words.counted(len(data), 'file')} of yours changed during a run, such as `{data[0]}`, so it stopped. "
-                "If the job builds that path by itself, make it relative. If another program wrote there, try again "
-                "when that has ended.",
+                f"{words.counted(len(data), 'file')} of yours changed during a run, such as `{data[0]}`, so "
+                "it stopped. If the job builds that path by itself, make it relative. If another program wrote "
+                "there, try again when that has ended.",
             )
 
 
