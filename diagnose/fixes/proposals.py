@@ -16,7 +16,9 @@ from diagnose.recording.model import Run
 from diagnose.recording.place import Place
 
 _MOST_OTHER_LINES = 4  # Further lines hand out too little of the work to be the cause.
-_PLAINLY_OF_THE_LINE = ("slow-line", "gc")  # Their edit fits no other line.
+# Their edits fit no other line.
+_PLAINLY_OF_THE_LINE = ("slow-line", "gc")
+_OF_ONE_CALL = ("set-option", "append-call", "drop-call", "one-partition")
 
 
 def parse_all(files: Mapping[Path, bytes]) -> list[Source]:
@@ -60,7 +62,7 @@ def _places(remedy: Remedy, run: Run) -> list[Place]:
     others = [group.place for group in sorted(run.groups, key=lambda group: -group.total_s)]
     others += [entry.place for entry in sorted(run.submissions, key=lambda entry: -entry.seconds)]
     nearby = list(dict.fromkeys(filter(None, others)))[:_MOST_OTHER_LINES]
-    if remedy.removes in _PLAINLY_OF_THE_LINE or remedy.text or remedy.action == "drop-call":
+    if remedy.removes in _PLAINLY_OF_THE_LINE or remedy.action in _OF_ONE_CALL:
         nearby = []
     return list(dict.fromkeys(filter(None, [remedy.place, *nearby])))
 

@@ -50,8 +50,8 @@ def set_option(request: Request) -> Iterator[Edit]:
     for call in _named_calls(request)[:1]:
         if remedy.action == "keep-workers-alive":
             values = ["True"]
-        elif remedy.text:
-            values = [remedy.text]
+        elif remedy.subject:
+            values = [remedy.subject]
         else:
             values = [str(each) for each in settings.with_neighbours(request.value, 2)]
         for value in values:
@@ -71,8 +71,8 @@ def keep_alive(request: Request) -> Iterator[Edit]:
 def append_call(request: Request) -> Iterator[Edit]:
     for call in _named_calls(request)[:1]:
         rewrite = Rewrite(request.source)
-        rewrite.swap(call, nodes.code(call) + request.remedy.text)
-        yield rewrite.edit(f"add `{request.remedy.text}`", call)
+        rewrite.swap(call, nodes.code(call) + request.remedy.subject)
+        yield rewrite.edit(f"add `{request.remedy.subject}`", call)
 
 
 def drop_call(request: Request) -> Iterator[Edit]:

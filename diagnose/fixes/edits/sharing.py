@@ -85,7 +85,8 @@ def _drop_shared(rewrite: Rewrite, task: _Task, slots: list[str | None]) -> tupl
         has_keywords = any(isinstance(slot, cst.Arg) and slot.keyword for slot in task.slots)
         rest = ["*args", "**kwargs"] if has_keywords else ["*args"]
         return ", ".join(rest), rest
-    own, passed = [], []
+    own: list[str] = []
+    passed = []
     left = slots.count(None)
     for slot, name in zip(task.slots, slots, strict=True):
         keyword = slot.keyword.value if isinstance(slot, cst.Arg) and slot.keyword else ""
