@@ -80,7 +80,7 @@ class Outputs:
 
     def _report(self, diagnosis: Diagnosis, gate: Gate | None) -> int:
         from diagnose.reports.terminal.report import print_report
-        from diagnose.workflows.fixing.hint import print_hint
+        from diagnose.workflows.fix_hint import print_hint
         from diagnose.workflows.formats import RENDERERS
 
         status = self.write(lambda kind: RENDERERS[kind](diagnosis, gate))

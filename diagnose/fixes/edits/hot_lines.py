@@ -29,10 +29,8 @@ def use_set(request: Request) -> Iterator[Edit]:
         rewrite, name = Rewrite(source), source.fresh(listed.value + ("_SET" if listed.value.isupper() else "_set"))
         line, loops = f"{name} = set({listed.value})", source.loops_around(test)
         steady = [loop for loop in loops if listed.value not in effects.may_change(source, loop)]
-        is_shared = scope is source.function_of(made) and listed.value not in effects.may_change(
-            source, *_rest(source, made)
-        )
-        if nodes.assignment(made) and is_shared:
+        is_steady = listed.value not in effects.may_mutate(source, scope)
+        if nodes.assignment(made) and scope is source.function_of(made) and is_steady:
             rewrite.after(made, line)
         elif steady:
             rewrite.before(source.statement_of(steady[-1]), line)

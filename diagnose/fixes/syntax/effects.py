@@ -15,6 +15,7 @@ _MUTATORS = frozenset(
     "append appendleft extend insert add update setdefault pop popleft popitem remove discard clear sort reverse "
     "put put_nowait write writelines writerow writerows fill fit partial_fit seed shuffle".split()
 )
+_LEAVE_ARGUMENTS_ALONE = frozenset("print debug info warning submit map starmap apply apply_async".split())
 
 Function = tuple[Source, cst.FunctionDef]
 
@@ -50,20 +51,20 @@ def mutates(source: Source, *pieces: cst.CSTNode) -> set[str]:
 
 
 def may_change(source: Source, *pieces: cst.CSTNode) -> set[str]:
+    return {*binds(source, *pieces), *may_mutate(source, *pieces)}
+
+
+def may_mutate(source: Source, *pieces: cst.CSTNode) -> set[str]:
     """Also what is handed to a call that stands alone, since that call is made for its effect."""
-    found = {*binds(source, *pieces), *mutates(source, *pieces)}
+    found = mutates(source, *pieces)
     for statement in (each for piece in pieces for each in nodes.find(piece, cst.Expr)):
         call = statement.value
-        if not isinstance(call, cst.Call) or is_logging(call) or nodes.last_name(call) in _MUTATORS:
+        if not isinstance(call, cst.Call) or nodes.last_name(call) in _MUTATORS | _LEAVE_ARGUMENTS_ALONE:
             continue
         if nodes.receiver(call) and not source.imported_name(call.func):
             found.add(nodes.root_name(call))
         found |= {nodes.root_name(arg.value) for arg in call.args if nodes.is_dotted_name(arg.value)}
     return found
-
-
-def is_logging(call: cst.BaseExpression) -> bool:
-    return nodes.last_name(call) in ("print", "debug", "info", "warning")
 
 
 def reached_from(sources: Sequence[Source], names: Iterable[str]) -> list[Function]:

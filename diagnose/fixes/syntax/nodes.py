@@ -144,8 +144,9 @@ def _appended(call: cst.Call, args: list[cst.Arg], more: cst.Call) -> list[cst.A
         return list(more.args)
     *others, last = args
     new = more.args[0].with_changes(comma=last.comma, whitespace_after_arg=last.whitespace_after_arg)
-    has_own_lines = isinstance(last.comma, cst.Comma) and "\n" in code(call.whitespace_before_args)
-    gap = call.whitespace_before_args.deep_clone() if has_own_lines else cst.SimpleWhitespace(" ")
+    gap: cst.BaseParenthesizableWhitespace = cst.SimpleWhitespace(" ")
+    if isinstance(last.comma, cst.Comma) and isinstance(call.whitespace_before_args, cst.ParenthesizedWhitespace):
+        gap = cst.ParenthesizedWhitespace(indent=True, last_line=call.whitespace_before_args.last_line)
     value = last.value
     if isinstance(value, cst.GeneratorExp) and not value.lpar:
         value = value.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
