@@ -46,6 +46,8 @@ class Finding:
     workers: list[int] = field(default_factory=list)
     """Indexes into `Diagnosis.workers`; empty for all of them."""
     remedy: Remedy | None = None
+    saving_bytes: int | None = None
+    """Where the gain of its fix is memory."""
     stages: list[int] = field(default_factory=list)
     """Indexes into `Diagnosis.stages` of those that it hurts, the worst hit first."""
 
@@ -70,6 +72,8 @@ class Account:
     cpu_s: float | None = None
     peak_rss_bytes: int | None = None
     background_s: dict[State, float | None] = field(default_factory=dict)
+    gc_s: float | None = None
+    """Of its whole process."""
     outlier: bool = False
     """Unlike its peers, so worth a row of its own among many."""
 
@@ -110,6 +114,7 @@ class Stage:
     """Of its main tasks, where the script is out of sight."""
     calls: int = 0
     efficiency: float | None = None
+    peak_memory_bytes: int | None = None
     verdict: str = "healthy"
     """The id of its worst finding that is not a note, or healthy, or inconclusive."""
     hot_lines: list[HotLine] = field(default_factory=list)
@@ -166,6 +171,10 @@ class Diagnosis:
     """By what share the model misses the run as it was."""
     sizing: Sizing | None = None
     blind_spots: list[str] = field(default_factory=list)
+    peak_memory_bytes: int | None = None
+    """Of all processes at once."""
+    task_peaks: dict[str, int] = field(default_factory=dict)
+    """By task name, the most that one process held while it ran such a task."""
     own_cost: float | None = None
     """The probe's CPU time as a share of the job's."""
 

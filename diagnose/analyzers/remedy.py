@@ -20,6 +20,7 @@ Cost = Literal[
     "restarts",
     "slow-start",
     "io",
+    "gc",
     "slow-line",  # part of the time at some stacks
 ]
 PIECES_PER_LANE = 4  # Enough that uneven pieces even out.
@@ -42,3 +43,5 @@ class Remedy:
     """The user's own name for what it concerns: the variable to send once, the function to cache."""
     stacks: tuple[tuple[int, float], ...] = ()
     """The stacks that it speeds up, each with the share of its time that it saves."""
+    saves_s: float = 0.0
+    """Wall time that the finding has worked out itself, for a cost that the replay does not model."""

@@ -136,6 +136,8 @@ def ending(run: Run) -> str | None:
 
 
 def saving(diagnosis: Diagnosis, finding: Finding) -> str | None:
+    if finding.saving_bytes and not finding.saving_s:
+        return f"about {words.size(finding.saving_bytes)} could be saved"
     if not finding.saving_s:
         return None
     return f"about {words.seconds(finding.saving_s)} of {words.seconds(diagnosis.run.job.wall_s)} could be saved"

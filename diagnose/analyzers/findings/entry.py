@@ -24,7 +24,7 @@ class Entry:
     recognised: str
     fix: str = ""
     """The usual fix for any job. Those for one engine are in its profile."""
-    kind: Literal["speed", "failure", "wrong-result"] = "speed"
+    kind: Literal["speed", "memory", "failure", "wrong-result"] = "speed"
     """A gate fails on a failure or a wrong result whatever it costs, even if only one run shows it."""
     per_stage: bool = False
     """`find` is shown each stage as a run of its own. Else it is shown the whole run, once."""

@@ -32,12 +32,17 @@ class Replay:
 
     def gain(self, remedies: Sequence[Remedy]) -> float | None:
         """The wall time that they would save; None if there is no honest figure."""
+        stated_s = sum(remedy.saves_s for remedy in remedies)
+        modelled = [remedy for remedy in remedies if not remedy.saves_s]
         if self.trusted:
-            return max(self._wall_s - self.predict(remedies).wall_s, 0.0)
-        if not self._view.run.workers and all(remedy.stacks for remedy in remedies):
+            left_s = self.predict(modelled).wall_s
+            # A stated saving is of the run as it was, and shrinks with it.
+            return max(self._wall_s - left_s * (1 - min(stated_s / self._wall_s, 1.0)), 0.0)
+        if not self._view.run.workers and all(remedy.stacks for remedy in modelled):
             # One thread does it all, so each second that it saves is the job's.
-            return float(saved_seconds(self._view, self._view.drivers[:1], saved_shares(remedies)).sum())
-        return None
+            lines_s = saved_seconds(self._view, self._view.drivers[:1], saved_shares(modelled)).sum()
+            return min(stated_s + float(lines_s), self._wall_s)
+        return stated_s or None
 
     def predict(self, remedies: Sequence[Remedy] = (), workers: int | None = None) -> Outcome:
         """Scaled so that the run as it was comes out exactly. Ask only a trusted replay."""

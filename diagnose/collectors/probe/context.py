@@ -41,6 +41,8 @@ class Probe:
         self.when_imported = self.imports.when_imported
         self.watchers: list[Watcher] = []
         self.pickle_observers: list[Observer] = []
+        self.worker_namespaces: Callable[[], list[dict[str, Any]]] = list
+        """Where an engine's workers keep things for the job, beside its own variables."""
         self._sink = sink
         self._faults: set[str] = set()
         self._tallies: list[Any] = []

@@ -18,3 +18,14 @@ class ProcessReading:
     threads: int
     run_queue_s: float | None = None
     peak_rss_bytes: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SharingReading:
+    """A process's memory: all of it, with each shared page split among its users, and without shared pages."""
+
+    time: float
+    pid: int
+    rss_bytes: int
+    pss_bytes: int
+    uss_bytes: int

@@ -9,6 +9,8 @@ from msgspec import Meta, Struct
 
 from diagnose.analyzers.diagnosis import Severity, StageKind
 
+GcSeconds = Annotated[float | None, Meta(description="Time in the garbage collector, in all threads of its process.")]
+
 
 class Job(Struct, frozen=True):
     """What was watched. `cores` counts those usable where the workers run."""
@@ -60,6 +62,7 @@ class Worker(Struct, frozen=True):
     tasks: int | None
     cpu_s: float | None
     peak_rss_bytes: int | None
+    gc_s: GcSeconds
     lifetime_s: float
     time_s: Times
     background_s: BackgroundTimes
@@ -74,6 +77,7 @@ class Other(Struct, frozen=True):
     pid: int
     cpu_s: float | None
     peak_rss_bytes: int | None
+    gc_s: GcSeconds
     lifetime_s: float
     time_s: Times
 
@@ -96,6 +100,7 @@ class Finding(Struct, frozen=True):
     evidence: list[str]
     advice: str
     location: Location | None
+    saving_bytes: Annotated[int | None, Meta(description="The memory that the advice would save.")]
     stages: Annotated[list[int], Meta(description="Indexes into the report's stages: those that it hurts.")]
 
 
@@ -130,6 +135,7 @@ class Stage(Struct, frozen=True):
     calls: int | None
     efficiency: float | None
     verdict: Annotated[str, Meta(description="The id of its worst warning, healthy or inconclusive.")]
+    peak_memory_bytes: int | None
     hot_lines: list[HotLine]
 
 
@@ -151,6 +157,7 @@ class TaskGroup(Struct, frozen=True):
     total_s: float
     max_s: float
     location: Location | None
+    peak_rss_bytes: Annotated[int | None, Meta(description="The most that one process held while it ran one.")]
 
 
 class WhatIf(Struct, frozen=True):
@@ -178,6 +185,7 @@ class Report(Struct, frozen=True):
     summary: Annotated[str | None, Meta(description="Why the verdict is healthy or inconclusive.")]
     efficiency: Annotated[float | None, Meta(description="Compute time over the time that workers had cores for.")]
     core_utilization: Annotated[float | None, Meta(description="CPU time of all processes over cores × wall time.")]
+    peak_memory_bytes: Annotated[int | None, Meta(description="Of all processes at once; a shared page counts once.")]
     gate: Gate | None
     workers: list[Worker]
     others: list[Other]

@@ -59,6 +59,7 @@ def json_report(diagnosis: Diagnosis, gate: Gate | None = None) -> model.Report:
         summary=diagnosis.summary or None,
         efficiency=_measured(diagnosis.efficiency),
         core_utilization=_measured(diagnosis.core_utilization),
+        peak_memory_bytes=diagnosis.peak_memory_bytes,
         gate=model.Gate(gate.result, gate.reasons) if gate else None,
         workers=[_account(account, model.Worker) for account in diagnosis.workers],
         others=[_account(account, model.Other) for account in diagnosis.others],
@@ -70,7 +71,9 @@ def json_report(diagnosis: Diagnosis, gate: Gate | None = None) -> model.Report:
             for p in sorted(run.payloads, key=lambda payload: -payload.total_bytes)
         ],
         task_groups=[
-            model.TaskGroup(g.name, g.count, g.total_s, g.max_s, _location(run, g.place))
+            model.TaskGroup(
+                g.name, g.count, g.total_s, g.max_s, _location(run, g.place), diagnosis.task_peaks.get(g.name)
+            )
             for g in sorted(run.groups, key=lambda group: -group.total_s)
         ],
         what_if=[model.WhatIf(int(point.workers), float(point.wall_s)) for point in diagnosis.what_if],
@@ -90,6 +93,7 @@ def json_finding(run: Run, finding: Finding) -> model.Finding:
         advice=finding.advice,
         location=_location(run, finding.place),
         stages=finding.stages,
+        saving_bytes=finding.saving_bytes,
     )
 
 
@@ -126,6 +130,7 @@ def _stage(run: Run, stage: Stage) -> model.Stage:
         calls=stage.calls or None,
         efficiency=_measured(stage.efficiency),
         verdict=stage.verdict,
+        peak_memory_bytes=stage.peak_memory_bytes,
         hot_lines=[_hot_line(run, line) for line in stage.hot_lines],
     )
 

@@ -68,11 +68,15 @@ PROFILE = replace(
         "send-once": "shared = client.scatter(value, broadcast=True)",
         "share": "{name} = {owner}.scatter({name}, broadcast=True)",
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
+        "renew-workers": 'LocalCluster(lifetime="30 minutes", lifetime_stagger="5 minutes", lifetime_restart=True)',
+        "scheduler-gc": "import gc; client.run_on_scheduler(lambda: gc.set_threshold(100_000))",
         "use-processes": "LocalCluster(n_workers={value}, threads_per_worker=1)",
         "more-threads": "LocalCluster(n_workers={workers}, threads_per_worker={threads})",
     },
     phrases={
         **dask.PROFILE.phrases,
+        "unheld-memory": "It is not in the tasks' results (Dask calls it unmanaged memory), and none of your variables "
+        "was seen to hold it, so a library or its C code probably does.",
         "send-once": "Send it to the cluster once, and pass the handle to the tasks in its place.",
     },
     explain_pile_up=_explain_pile_up,

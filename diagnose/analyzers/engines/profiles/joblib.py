@@ -6,6 +6,7 @@ from diagnose.analyzers.engines.profiles import _stdlib
 from diagnose.analyzers.source import Call
 
 _THREADS = 'Parallel(n_jobs={}, prefer="threads")'
+_AS_THEY_COME = 'for result in Parallel(n_jobs=-1, return_as="generator")(calls): ...'
 _PROCESSES = 'Parallel(n_jobs={}, prefer="processes")'
 
 
@@ -25,7 +26,10 @@ PROFILE = Profile(
     packages=("joblib", "cloudpickle"),
     inline_runners=("_get_sequential_output",),
     apis={
-        "Parallel": Api({"batch": "Parallel(n_jobs=-1, batch_size={value})"}, methods={"delayed": Method(wraps=True)})
+        "Parallel": Api(
+            {"stream-results": _AS_THEY_COME, "batch": "Parallel(n_jobs=-1, batch_size={value})"},
+            methods={"delayed": Method(wraps=True)},
+        )
     },
     starters={
         "Parallel": Starter(

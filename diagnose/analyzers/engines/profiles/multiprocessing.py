@@ -6,6 +6,7 @@ from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.engines.profile import Api, Profile
 from diagnose.analyzers.engines.profiles import _stdlib
 
+_AS_THEY_COME = "for result in {owner}.imap({arguments}): ..."
 _SEND_FIRST = "for worker in workers: worker.send(item)\nresults = [worker.recv() for worker in workers]"
 _MAP = Method(maps=True, batch="chunksize", batch_position=2)
 _STARMAP = replace(_MAP, packs_arguments=True)
@@ -19,7 +20,9 @@ PROFILE = Profile(
     name="multiprocessing",
     stdlib_folders=("multiprocessing",),
     apis={
-        "Pool.map": Api({"batch": "pool.map(f, items, chunksize={value})"}, methods=_MAPS),
+        "Pool.map": Api(
+            {"stream-results": _AS_THEY_COME, "batch": "pool.map(f, items, chunksize={value})"}, methods=_MAPS
+        ),
         "Pool.imap": Api({"batch": "pool.imap(f, items, chunksize={value})"}, methods=_IMAPS),
         "Pool.apply": Api(methods={"apply": _APPLY}),
         "Pool.apply_async": Api(methods={"apply_async": _APPLY}),
@@ -30,6 +33,7 @@ PROFILE = Profile(
     code={
         **_stdlib.CODE,
         "send-once": _stdlib.KEEP_SHARED + "Pool(initializer=keep, initargs=(value,))",
+        "renew-workers": "Pool(maxtasksperchild=10)",
         "submit-together": "results = pool.map(f, items)",
         "use-processes": "multiprocessing.Pool({value})",
         "more-threads": "multiprocessing.pool.ThreadPool({value})",

@@ -78,6 +78,22 @@ class AtomicRead:
             any(finish)
 
 
+class CollectorHeldBack:
+    """A collection set off by the probe would run the job's finalizers in its thread, where Tk and SQLite fail."""
+
+    def __init__(self, objects: int) -> None:
+        """So many more may be made in the meantime."""
+        self._threshold = gc.get_threshold()[0]
+        self._raised = self._threshold + objects if 0 < self._threshold < 2**30 else self._threshold
+
+    def __enter__(self) -> None:
+        gc.set_threshold(self._raised)
+
+    def __exit__(self, *error: object) -> None:
+        if gc.get_threshold()[0] == self._raised:
+            gc.set_threshold(self._threshold)
+
+
 def call_once(function: Callable[[], Any]) -> Iterator[Any]:
     return starmap(function, _ONE_CALL)
 

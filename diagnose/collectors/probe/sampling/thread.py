@@ -6,7 +6,6 @@ import _signal  # type: ignore[import-not-found, unused-ignore]
 import sys
 from _thread import allocate_lock, get_ident, get_native_id, stack_size, start_new_thread
 from collections.abc import Callable
-from gc import get_threshold, set_threshold
 from itertools import chain
 from os import F_OK, access
 from time import perf_counter, sleep, thread_time
@@ -14,6 +13,7 @@ from time import perf_counter, sleep, thread_time
 from ..address_space import STACK_BYTES
 from ..context import Probe
 from ..cpython import untraced_start
+from ..inspection.atomic import CollectorHeldBack
 from . import switch_interval
 from .sampler import Sampler
 
@@ -120,15 +120,8 @@ class SamplerThread:
         self._native_id, self._used = get_native_id(), 0.0
         try:
             while probe.active and not self._wake.acquire(True, pause):
-                # A collection set off here would run the job's finalizers in this thread, where Tk and SQLite fail.
-                threshold = get_threshold()[0]
-                raised = threshold + _GARBAGE_ALLOWANCE if 0 < threshold < 2**30 else threshold
-                set_threshold(raised)
-                try:
+                with CollectorHeldBack(_GARBAGE_ALLOWANCE):
                     pause = self._step()
-                finally:
-                    if get_threshold()[0] == raised:
-                        set_threshold(threshold)
         except BaseException as error:
             probe.note_fault("sampler", error)
             probe.give_up()
