@@ -11,7 +11,7 @@ from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.savings import Fix, Savings
 from diagnose.analyzers.timeline.totals import Totals
-from diagnose.analyzers.words import counted
+from diagnose.analyzers.words import counted, seconds
 
 WARNING_SHARE = 0.2
 """Of a stage, or of the run's time outside the one start-up that every job needs."""
@@ -26,7 +26,7 @@ _WELL_OVER = 1.5  # Times the threshold: a loss that stands without the replay's
 _LOWEST_THRESHOLD = 0.6  # Of the usual one, where several causes share the loss.
 _CONFIRMING = 0.5  # Of the threshold: the replay is cautious, so this much saving confirms a loss.
 _OWN_CAUSE = 2  # An effect that costs this many times its cause has a cause of its own.
-_THE_JOB_SHARE = 0.75  # A stage that holds this much of the work is the job, and is held to its threshold.
+_THE_JOB_SHARE = 0.75  # A stage that holds this much of the work is the job, and no step of it.
 
 _OWN_CAUSES: tuple[Cause, ...] = ("bytes", "dispatch", "driver", "shape", "piled", "memory", "gil", "lock")
 
@@ -51,9 +51,10 @@ def warning_threshold(view: View) -> float:
 def rank(whole: Part, savings: Savings, found: list[tuple[Part, Finding]]) -> list[Finding]:
     view = whole.view
     least_s = max(NOTE_SHARE * view.wall_s, _NOTE_S)
-    candidates = [each for each in _merged(found) if not each.fix or each.finding.lost_s >= least_s]
+    candidates = _merged(found)
+    _set_thresholds(whole, [each for each in candidates if each.fix])
+    candidates = [each for each in candidates if not each.fix or each.finding.lost_s >= min(least_s, each.threshold)]
     replayed = [each for each in candidates if each.fix]
-    _set_thresholds(whole, replayed)
     for each in replayed:
         finding = each.finding
         finding.saving_s = savings.alone(each.fix)
@@ -111,19 +112,19 @@ def _set_thresholds(whole: Part, candidates: list[_Candidate]) -> None:
     usual = warning_threshold(view)
     for each in candidates:
         each.threshold = min(usual, _stage_threshold(whole, each.finding))
-    if any(each.finding.lost_s >= each.threshold and not each.is_minor for each in candidates):
-        lowest = usual
-    elif view.losses.seconds(*_OWN_CAUSES) >= _WELL_OVER * usual:
+    lowest = usual
+    stands_out = any(each.finding.lost_s >= each.threshold and not each.is_minor for each in candidates)
+    if not stands_out and view.losses.seconds(*_OWN_CAUSES) >= _WELL_OVER * usual:
         # Much is lost, to several causes: the job is not healthy, and the largest is where to begin.
         lowest = max([_LOWEST_THRESHOLD * usual, WARNING_S, *(each.finding.lost_s for each in candidates)])
-    else:
-        lowest = usual
     by_id = Totals.of((each.finding.id, each.finding.lost_s) for each in candidates if not each.is_minor)
     for each in sorted(candidates, key=lambda each: -each.finding.lost_s):
         each.threshold = min(each.threshold, lowest)
-        if not each.is_minor and by_id.pop(each.finding.id, 0.0) >= usual:
+        finding = each.finding
+        if not each.is_minor and (in_all_s := by_id.pop(finding.id, 0.0)) >= usual and finding.lost_s < each.threshold:
             # One fault at many lines adds up, and again the largest is where to begin.
-            each.threshold = min(each.threshold, each.finding.lost_s)
+            each.threshold = finding.lost_s
+            finding.evidence.append(f"With the same at other lines, {seconds(in_all_s)} are lost in all.")
 
 
 def _stage_threshold(whole: Part, finding: Finding) -> float:
@@ -134,9 +135,14 @@ def _stage_threshold(whole: Part, finding: Finding) -> float:
     calls = [index for index, stage in stages.items() if stage.kind == "parallel"]
     worst = finding.stages[0]
     # What comes before the first call and after the last is setting up and writing out.
-    if not calls or not calls[0] <= worst <= calls[-1] or hurt_s > _THE_JOB_SHARE * working_s:
+    if not calls or not calls[0] <= worst <= calls[-1]:
         return wall_s
-    share_of_all = STAGE_SHARE_OF_ALL if worst in calls else SERIAL_SHARE_OF_ALL
+    if hurt_s > _THE_JOB_SHARE * working_s:
+        share_of_all = WARNING_SHARE_OF_ALL
+    elif worst in calls:
+        share_of_all = STAGE_SHARE_OF_ALL
+    else:
+        share_of_all = SERIAL_SHARE_OF_ALL
     return max(WARNING_SHARE * hurt_s, share_of_all * wall_s, WARNING_S)
 
 
@@ -148,7 +154,7 @@ def _settle_large_notes(view: View, candidates: list[_Candidate]) -> None:
         saving_s = each.finding.saving_s or 0.0
         if saving_s < NOT_HEALTHY_SHARE * view.wall_s:
             continue
-        if each.is_minor or saving_s < WARNING_S:
+        if each.is_minor or saving_s < WARNING_S or each.finding.lost_s < _LOWEST_THRESHOLD * each.threshold:
             each.finding.saving_s = None
         else:
             each.finding.severity = "warning"

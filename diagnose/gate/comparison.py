@@ -5,18 +5,20 @@ from pathlib import PurePath
 from statistics import median
 
 from diagnose.analyzers.attribution.losses import Cause
+from diagnose.analyzers.diagnosis import Stage
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.gate.counts import count_changes, count_checks
 from diagnose.gate.findings import finding_checks
 from diagnose.gate.pair import Pair
+from diagnose.gate.places import at, same_stages, steps
 from diagnose.gate.result import Change, Check
-from diagnose.gate.runs import Measured
+from diagnose.gate.runs import Measured, Side
 from diagnose.gate.timing import GROSS_ON_ANOTHER_PROCESSOR, change, timing_checks
 
 _CAUSES: dict[str, tuple[Cause, ...]] = {
     "serialization and transfer": ("bytes",),
     "scheduling": ("dispatch",),
-    "work outside the workers": ("driver",),
+    "work outside the workers": ("driver", "library"),
     "idle workers": ("shape", "piled"),
     "memory pressure": ("memory",),
     "starting and stopping": ("startup",),
@@ -24,6 +26,10 @@ _CAUSES: dict[str, tuple[Cause, ...]] = {
     "waiting for locks": ("lock",),
     "disk, network or sleep": ("io",),
 }
+_MOST_STAGES = 8  # Rows of the table.
+_MOST_TOLD = 3  # Sentences.
+_TOLD_SHARE = 0.05  # Of the wall time. A smaller stage is not worth a row.
+_SLOWER_STAGE = 1.2  # One run of a stage differs from the next by less.
 _AGAIN = "Record it again with --save-baseline."
 
 
@@ -35,7 +41,7 @@ def baseline_checks(pair: Pair) -> list[Check]:
     if pair.fixed_defect:
         text = f"The baseline's {pair.fixed_defect} is gone, so its times and counts were not compared. {_AGAIN}"
         return [*checks, Check("baseline", "passed", text, notable=True)]
-    checks += [*count_checks(pair), *timing_checks(pair), *_limits(pair)]
+    checks += [*count_checks(pair), *timing_checks(pair), *_slower_stages(pair), *_limits(pair)]
     return _with_headline(pair, checks)
 
 
@@ -45,7 +51,7 @@ def changes(pair: Pair) -> list[Change]:
         return [wall]
     crowded = Change("other programs", "seconds", *pair.both(lambda run: run.crowded_s))
     parts = [p for p in (*_parts(pair), crowded) if p.before > 0.05 * wall.before or p.after > 0.05 * wall.after]
-    rows = [wall, *(replace(part, name=f"· {part.name}") for part in parts), *count_changes(pair)]
+    rows = [wall, *(replace(part, name=f"· {part.name}") for part in parts), *_stage_rows(pair), *count_changes(pair)]
     memory = [side.if_measured(lambda run: run.peak_memory) for side in pair.sides]
     return [*rows, Change("peak memory", "bytes", memory[0], memory[1])] if memory[0] and memory[1] else rows
 
@@ -100,6 +106,45 @@ def _parts(pair: Pair) -> list[Change]:
         before, after = (median(run.view.losses.seconds(*causes) for run in side.runs) for side in pair.sides)
         parts.append(Change(name, "seconds", before, after))
     return parts
+
+
+def _stage_times(pair: Pair) -> list[tuple[Stage, float, float]]:
+    """Each of the candidate's stages, with its typical wall time before and after. One stage alone is the job."""
+    latest = pair.after.last
+    stages = steps(latest)
+    if len(stages) < 2 or not all(steps(run) for run in pair.before.runs):
+        return []
+
+    def typical(side: Side) -> list[float]:
+        matches = [same_stages(latest, run) for run in side.runs]
+        return [median(each[n].wall_s if n in each else 0.0 for each in matches) for n in range(len(stages))]
+
+    return list(zip(stages, typical(pair.before), typical(pair.after), strict=True))
+
+
+def _stage_name(stage: Stage) -> str:
+    return f"stage{at(stage.place)}" if stage.place else f"stage of `{stage.name}` tasks"
+
+
+def _stage_rows(pair: Pair) -> list[Change]:
+    rows = [Change(_stage_name(stage), "seconds", before, after) for stage, before, after in _stage_times(pair)]
+    large = [row for row in rows if max(row.before, row.after) > _TOLD_SHARE * pair.before.wall_s]
+    most_changed = sorted(large, key=lambda row: -abs(row.after - row.before))[:_MOST_STAGES]
+    return [row for row in large if row in most_changed]
+
+
+def _slower_stages(pair: Pair) -> list[Check]:
+    """Where the time went. The rules for the whole run decide whether that fails."""
+    if not pair.has_same_layout:
+        return []
+    checks = []
+    for stage, before, after in sorted(_stage_times(pair), key=lambda times: times[1] - times[2])[:_MOST_TOLD]:
+        if after > _SLOWER_STAGE * before and pair.costs_time(after - before):
+            code = pair.after.last.view.source(stage.place)
+            name = f"The {_stage_name(stage)} (`{code}`)" if code else f"The {_stage_name(stage)}"
+            how = f"got slower: {change(before, after)}" if before else f"is new, and takes {seconds(after)}"
+            checks.append(Check("stage", "passed", f"{name} {how}.", stage.place, notable=True))
+    return checks
 
 
 def _with_headline(pair: Pair, checks: list[Check]) -> list[Check]:

@@ -37,6 +37,7 @@ def _reasons(checks: list[Check], result: Outcome, is_comparison: bool) -> list[
         told = [check for check in checks if check.notable or not is_comparison]
     else:
         headline = [check for check in checks[:1] if check.name == "wall time"]
+        stages = [check for check in checks if check.name == "stage"]
         faults = [check for outcome in _WORST_FIRST[:2] for check in checks if check.result == outcome]
-        told = [*headline, *faults, *(check for check in checks if check.name == "scope")]
+        told = [*headline, *stages, *faults, *(check for check in checks if check.name == "scope")]
     return list(dict.fromkeys(check.text for check in told))

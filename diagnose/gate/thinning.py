@@ -14,8 +14,9 @@ from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.engines import is_engine_code
 from diagnose.gate.counts import count_changes
 from diagnose.gate.pair import Pair
+from diagnose.gate.places import same_stages, steps
 from diagnose.gate.rules import Rules
-from diagnose.gate.runs import Side
+from diagnose.gate.runs import Measured, Side
 from diagnose.recording import shrinking
 from diagnose.recording.model import Run, Worker
 
@@ -58,12 +59,20 @@ def _is_judged_alike(whole: Side, thinned: Side) -> bool:
     times = [
         (one.crowded_s, other.crowded_s),
         (one.driver_cpu_s, other.driver_cpu_s),
+        *_stage_times(one, other),
         *((one.lost_to(f.id), other.lost_to(f.id)) for f in one.diagnosis.findings),
         *((one.view.losses.seconds(c), other.view.losses.seconds(c)) for c in list(one.view.losses.by_cause)),
     ]
     return all(isclose(*each, abs_tol=0.04 * one.wall_s) for each in times) and all(
         isclose(count.before, count.after, rel_tol=0.1) for count in counts
     )
+
+
+def _stage_times(whole: Measured, thinned: Measured) -> list[tuple[float, float]]:
+    """They are compared only in a job of several stages."""
+    stages, kept = steps(whole), same_stages(whole, thinned)
+    times = [(stage.wall_s, kept[index].wall_s if index in kept else 0.0) for index, stage in enumerate(stages)]
+    return times if len(times) > 1 else []
 
 
 def _drop_times(run: Run) -> None:

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from diagnose.analyzers.attribution.driver_work import DriverWork, driver_work
+from diagnose.analyzers.attribution.driver_work import DriverWork, driver_work, serving_threads
 from diagnose.analyzers.attribution.unseen_client import unfed_share
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -136,16 +136,17 @@ def charge_losses(view: Timeline) -> Losses:
     total = sum(weights.values(), np.zeros(view.n))
     by_cause = {cause: lost * ratio(weight, total) / width for cause, weight in weights.items()}
     if view.run.workers:
-        _bound_by_measured_moving(view, work, by_cause)
+        _bound_by_measured_moving(view, by_cause)
     return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share)
 
 
-def _bound_by_measured_moving(view: Timeline, work: DriverWork, by_cause: dict[Cause, Array]) -> None:
+def _bound_by_measured_moving(view: Timeline, by_cause: dict[Cause, Array]) -> None:
     """Bytes cannot cost much more than the time that all threads spent on them; the rest is the engine's."""
     if sum(payload.total_bytes for payload in view.run.payloads) > _HEAVY_BYTES * max(view.task_count, 1):
         return
     background = sum(sum(worker.background_s.values()) for worker in view.run.workers)
-    measured = view.total("serialize", "transfer") + float((work.serialize + work.transfer).sum())
+    serving = view.state_of(serving_threads(view), "serialize", "transfer")
+    measured = view.total("serialize", "transfer") + float(serving.sum())
     share = min(_UNCLOCKED * (measured + background) / max(float(by_cause["bytes"].sum()), 1e-9), 1.0)
     by_cause["dispatch"] = by_cause["dispatch"] + by_cause["bytes"] * (1 - share)
     by_cause["bytes"] = by_cause["bytes"] * share
