@@ -1,12 +1,12 @@
 """From a run to its diagnosis."""
 
 from diagnose.analyzers.attribution import accounts
-from diagnose.analyzers.attribution.parts import Part, split
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
 from diagnose.analyzers.diagnosis import Diagnosis, Finding, Stage
 from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
 from diagnose.analyzers.line_gains import hot_lines
+from diagnose.analyzers.parts import Part, split
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.savings import Savings
 from diagnose.analyzers.replay.sizing import what_if
@@ -51,10 +51,8 @@ def analyze(run: Run) -> Diagnosis:
 
 
 def _find(whole: Part) -> list[tuple[Part, Finding]]:
-    found = [(whole, finding) for finding in find_all(whole.view) if not CATALOGUE[finding.id].per_stage]
-    found += [
-        (part, finding) for part in split(whole) for finding in find_all(part.view) if CATALOGUE[finding.id].per_stage
-    ]
+    found = [(whole, finding) for finding in find_all(whole.view, per_stage=False)]
+    found += [(part, finding) for part in split(whole) for finding in find_all(part.view, per_stage=True)]
     return [(part, part.adopt(finding)) for part, finding in found]
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from diagnose.analyzers.attribution.losses import Cause
-from diagnose.analyzers.attribution.parts import Part
 from diagnose.analyzers.attribution.startup import repeated_startup
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.catalogue import CATALOGUE
+from diagnose.analyzers.parts import Part
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.savings import Fix, Savings
 from diagnose.analyzers.timeline.totals import Totals
@@ -40,6 +40,8 @@ class _Candidate:
     """Its own rule made it a note: the remedy would do less than the lost time suggests."""
     fix: Fix = field(default_factory=dict)
     """Empty if the replay has no model for it. Else its severity follows from the time at stake."""
+    share: float = 1.0
+    """Of the driver's own work, where several of its lines are findings of their own."""
     threshold: float = 0.0
 
 
@@ -57,7 +59,7 @@ def rank(whole: Part, savings: Savings, found: list[tuple[Part, Finding]]) -> li
     replayed = [each for each in candidates if each.fix]
     for each in replayed:
         finding = each.finding
-        finding.saving_s = savings.alone(each.fix)
+        finding.saving_s = savings.alone(each.fix, each.share)
         is_confirmed = _stake(finding) >= _CONFIRMING * each.threshold or finding.lost_s >= _WELL_OVER * each.threshold
         if finding.lost_s < each.threshold or not is_confirmed:
             finding.severity = "note"
@@ -81,6 +83,10 @@ def _stake(finding: Finding) -> float:
     return finding.lost_s if finding.saving_s is None else finding.saving_s
 
 
+def _is_drivers_work(finding: Finding) -> bool:
+    return finding.remedy is not None and finding.remedy.removes == "driver-work"
+
+
 def _order(finding: Finding) -> tuple[bool, int, float]:
     return not finding.is_alarm, CATALOGUE[finding.id].precedence, -_stake(finding)
 
@@ -101,7 +107,10 @@ def _merged(found: list[tuple[Part, Finding]]) -> list[_Candidate]:
             first.stages = list(dict.fromkeys([*first.stages, *finding.stages]))
         if remedy and _replayed(first):
             candidate.fix.setdefault(part, remedy)
+    serial_s = Totals.of((part, finding.lost_s) for part, finding in found if _is_drivers_work(finding))
     for candidate in candidates.values():
+        if _is_drivers_work(candidate.finding) and candidate.finding.lost_s:
+            candidate.share = min(candidate.finding.lost_s / sum(serial_s[part] for part in candidate.fix), 1.0)
         if len(candidate.fix) > 1:
             candidate.finding.evidence.append(f"The same happens in {counted(len(candidate.fix) - 1, 'more stage')}.")
     return list(candidates.values())
@@ -182,7 +191,7 @@ def _share_out_savings(view: View, savings: Savings, ranked: list[_Candidate]) -
     for each in ranked:
         finding = each.finding
         if finding.saving_s is not None:
-            saving = savings.apply(each.fix)
+            saving = savings.apply(each.fix, each.share)
             finding.saving_s = saving.seconds
             if saving.seconds < _CONFIRMING * each.threshold and saving.follows_another:
                 finding.severity = "note"

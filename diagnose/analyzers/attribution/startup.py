@@ -42,16 +42,19 @@ def _runs_script_again(stack: list[Place]) -> bool:
 
 
 def _needless_in(view: View, samples: list[Sample]) -> Totals[Place]:
+    samples = [sample for sample in samples if sample.state == "startup"]
+    if not samples:
+        return Totals()
     at_work = {sample.stack for worker in view.run.workers for sample in worker.samples if sample.state != "startup"}
-    used = {package_of(place) for stack in at_work for place in view.stack(stack)}
+    used = {package_of(view.run.frames[frame]) for frame in {f for stack in at_work for f in view.run.stacks[stack]}}
     needless: Totals[Place] = Totals()
-    for sample in samples:
-        stack = view.stack(sample.stack)
-        own = [index for index, place in enumerate(stack) if place.user]
-        if sample.state == "startup" and own and stack[own[0]].function == "<module>":
+    for index, seconds in Totals.of((sample.stack, sample.seconds) for sample in samples).items():
+        stack = view.stack(index)
+        own = [depth for depth, place in enumerate(stack) if place.user]
+        if own and stack[own[0]].function == "<module>":
             inner = stack[own[-1] + 1 :]
             imported = next((package_of(place) for place in inner if package_of(place)), None)
             importing = any("importlib" in place.file for place in inner)
             if not importing or imported not in {*used, *engine_packages(), "numpy", None}:
-                needless[stack[own[0]] if not importing else own_line(stack) or stack[own[0]]] += sample.seconds
+                needless[stack[own[0]] if not importing else own_line(stack) or stack[own[0]]] += seconds
     return needless

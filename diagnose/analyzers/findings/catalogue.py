@@ -12,5 +12,7 @@ _LOADED = sorted(map(import_module, MODULES.values()), key=lambda module: module
 CATALOGUE: dict[str, Entry] = {module.ENTRY.id: module.ENTRY for module in _LOADED}
 
 
-def find_all(view: View) -> list[Finding]:
-    return [tailor(view, finding) for module in _LOADED for finding in module.find(view)]
+def find_all(view: View, *, per_stage: bool) -> list[Finding]:
+    """Those that are judged in each stage, or the others."""
+    modules = [module for module in _LOADED if module.ENTRY.per_stage == per_stage]
+    return [tailor(view, finding) for module in modules for finding in module.find(view)]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from diagnose.analyzers.attribution.parts import Part
+from diagnose.analyzers.parts import Part
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.timeline.totals import Totals
@@ -32,12 +32,15 @@ class Savings:
             self._replays[part] = Replay(part.view)
         return self._replays[part]
 
-    def alone(self, fix: Fix) -> float | None:
-        """None if the replay cannot be trusted where it matters most."""
-        gains = [self.replay(part).gain([remedy]) for part, remedy in fix.items()]
-        return None if gains[0] is None else sum(filter(None, gains))
+    def alone(self, fix: Fix, share: float = 1.0) -> float | None:
+        """None if the replay cannot be trusted where it matters most.
 
-    def apply(self, fix: Fix) -> Saving:
+        `share` is this fix's part of a cost that the replay can only take out whole.
+        """
+        gains = [self.replay(part).gain([remedy]) for part, remedy in fix.items()]
+        return None if gains[0] is None else share * sum(filter(None, gains))
+
+    def apply(self, fix: Fix, share: float = 1.0) -> Saving:
         """What `fix` adds to those applied so far, so that no second is promised twice."""
         seconds, follows_another = 0.0, False
         for part, remedy in fix.items():
@@ -45,6 +48,8 @@ class Savings:
             follows_another |= bool(overlapping or self._applied[part])
             self._applied[part].append(remedy)
             added = max(self._gain(part, self._applied[part]) - self._saved[part], 0.0)
+            if share < 1:
+                added = min(added, share * self._gain(part, [remedy]))
             self._saved[part] += added
             # The whole run and a part are replayed apart, so each shrinks by the share that the other has saved.
             seconds += added * (1 - sum(self._saved[other] for other in overlapping) / self._whole.view.wall_s)

@@ -1,7 +1,6 @@
 """A stretch of a run as a run of its own, so that any analyzer can be asked about it."""
 
 import math
-from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from typing import TypeVar
 
@@ -9,10 +8,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from diagnose.analyzers.timeline import untimed
+from diagnose.analyzers.timeline.loop_window import loop_within
 from diagnose.analyzers.timeline.spliced import Rebucketing, Spliced
 from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
-from diagnose.recording.loops import Call, Loop, Solver
+from diagnose.recording.loops import Solver
 from diagnose.recording.model import (
+    STATES,
     Ledger,
     Payload,
     Process,
@@ -79,7 +80,7 @@ class _Window:
             if self.holds(event.time)
         ]
         losses = [replace(loss, time=self.clock(loss.time)) for loss in run.loops.losses if self.holds(loss.time)]
-        loops = [loop for loop in map(self.loop, run.loops.loops) if loop.calls]
+        loops = [loop for loop in (loop_within(each, self.spliced) for each in run.loops.loops) if loop.calls]
         part = replace(
             run,
             job=job,
@@ -161,17 +162,18 @@ class _Window:
     def owner(self, owner: Owner) -> Owner:
         part = replace(owner, start=self.clock(owner.start), end=self.clock(owner.end))
         part.ledger = self.ledger(owner.ledger, self.life_share(owner))
-        samples = (self.sample(sample, owner.ledger, part.ledger) for sample in owner.samples)
+        shares = {state: untimed.state_share(state, part.ledger, owner.ledger) for state in STATES}
+        samples = (self.sample(sample, shares[sample.state]) for sample in owner.samples)
         part.samples = [sample for sample in samples if sample and sample.seconds]
         if owner.cpu_s:
-            part.cpu_s = owner.cpu_s * untimed.state_share("compute", part.ledger, owner.ledger)
+            part.cpu_s = owner.cpu_s * shares["compute"]
         if owner.end > self.end:
             part.last_stack = part.last_state = None
         return part
 
-    def sample(self, sample: Sample, whole: Ledger, part: Ledger) -> Sample | None:
+    def sample(self, sample: Sample, state_share: float) -> Sample | None:
         if sample.when is None:
-            return replace(sample, seconds=sample.seconds * untimed.state_share(sample.state, part, whole))
+            return replace(sample, seconds=sample.seconds * state_share)
         share = self.share(sample.when, 0.0)
         return replace(sample, seconds=sample.seconds * share, when=self.series(sample.when)) if share else None
 
@@ -230,25 +232,3 @@ class _Window:
         # The times of single calls are finer than any bucket.
         by_calls = untimed.apportion(part, len(times) / len(entry.times))
         return replace(self.timed(by_calls, entry), calls=by_calls.calls, tasks=by_calls.tasks)
-
-    def loop(self, loop: Loop) -> Loop:
-        calls = [call for call in map(self.call, loop.calls) if call.times]
-        share = sum(call.seconds for call in calls) / max(sum(call.seconds for call in loop.calls), 1e-9)
-        calls_read = round(loop.calls_read * len(calls) / max(len(loop.calls), 1))
-        return replace(loop, calls=calls, seconds=loop.seconds * share, calls_read=calls_read)
-
-    def call(self, call: Call) -> Call:
-        inside = slice(bisect_left(call.times, self.start), bisect_right(call.times, self.end))
-        part = replace(call, cpu_s=call.cpu_s[inside], iterations=call.iterations[inside], traces={})
-        part.times = [self.clock(time) for time in call.times[inside]]
-        part.seconds = call.seconds * len(part.times) / max(len(call.times), 1)
-        part.residuals = [residuals[inside] for residuals in call.residuals]
-        for name, trace in call.traces.items():
-            part.traces[name] = replace(
-                trace,
-                levels=trace.levels[inside],
-                subnormal=trace.subnormal[inside],
-                last_change=max(min(trace.last_change, inside.stop - 1) - inside.start, 0),
-                as_at_start=trace.as_at_start and not 0 < trace.last_change <= inside.start,
-            )
-        return part
