@@ -5,6 +5,7 @@ import logging
 import ssl
 import time
 from typing import Any
+from urllib.parse import urlsplit
 
 from diagnose.collectors.dask_cluster.refusals import explain
 from diagnose.collectors.dask_cluster.target import TLS_FLAGS, Target
@@ -35,7 +36,12 @@ class Connection:
             raise DiagnoseError(
                 f"The TLS files cannot be used ({reason or 'not PEM'}). Check {TLS_FLAGS}, or Dask's own TLS settings."
             ) from None
-        if target.address.startswith("tls://") and self._arguments.get("ssl_context") is None:
+        self._address = target.address
+        if target.gateway_cluster:
+            # A gateway's proxy picks the scheduler by the server name in the TLS greeting.
+            self._address = f"tls://{urlsplit(target.address).netloc}"
+            self._arguments["server_hostname"] = f"daskgateway-{target.gateway_cluster}"
+        if self._address.startswith("tls://") and self._arguments.get("ssl_context") is None:
             raise DiagnoseError(f"{target.address} needs TLS credentials. Give {TLS_FLAGS}.")
 
     async def open(self) -> None:
@@ -86,4 +92,4 @@ class Connection:
     async def _connect(self, patience_s: float) -> None:
         from distributed.comm import connect
 
-        self._comm = await connect(self.target.address, timeout=patience_s, deserialize=False, **self._arguments)
+        self._comm = await connect(self._address, timeout=patience_s, deserialize=False, **self._arguments)

@@ -20,7 +20,7 @@ class _Notice(msgspec.Struct):
     scheduler, or to its own one whose workers a batch system starts; the job is about to close a scheduler."""
     scheduler: str = ""
     address: str = ""
-    tls: dict[str, str] = {}
+    tls: dict[str, object] = {}
     name: str = ""
     """The worker's address, or the client's id."""
     acknowledge: str = ""

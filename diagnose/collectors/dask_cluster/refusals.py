@@ -12,6 +12,8 @@ _LISTEN_S = 1.0
 
 async def explain(target: Target, error: BaseException) -> str:
     address, parts = target.address, urlsplit(target.address)
+    if target.gateway_cluster:
+        return f"The gateway does not lead to {address}. Check that the cluster runs, and its `scheduler_address`."
     if parts.scheme not in ("tcp", "tls"):
         return f"Cannot reach {address}: {error or 'no answer'}. Most schedulers have an address like tcp://host:8786."
     if "encryption required" in str(error):

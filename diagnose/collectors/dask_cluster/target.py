@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from diagnose.errors import DiagnoseError
+from diagnose.errors import DiagnoseError, NotDeliveredError
 
 _EXAMPLE = "as in `diagnose attach tcp://host:8786`"
 TLS_FLAGS = "--tls-ca-file, --tls-cert and --tls-key"
@@ -20,6 +20,12 @@ class Target:
     """A `distributed.Security`, or arguments for one."""
     scheduler_file: Path | None = None
 
+    @property
+    def gateway_cluster(self) -> str | None:
+        """Its name, if it is behind a Dask Gateway."""
+        parts = urlsplit(self.address)
+        return parts.path.strip("/") if parts.scheme == "gateway" else None
+
 
 def find_target(address: str | None, scheduler_file: Path | None, tls: dict[str, Path | None]) -> Target:
     """From what the user typed, or else from Dask's configuration."""
@@ -31,7 +37,32 @@ def find_target(address: str | None, scheduler_file: Path | None, tls: dict[str,
         address, scheduler_file = _configured()
     if scheduler_file is not None:
         address = _address_in(scheduler_file)
-    return Target(_checked(str(address), wants_tls=bool(security)), security, scheduler_file)
+    target = Target(_checked(str(address), wants_tls=bool(security)), security, scheduler_file)
+    if target.gateway_cluster and not security:
+        return Target(target.address, _gateway_credentials(target.gateway_cluster))
+    return target
+
+
+def _gateway_credentials(name: str) -> dict[str, str]:
+    """Asked for as the user's own scripts do, by Dask's `gateway` settings."""
+    try:
+        from dask_gateway import Gateway  # type: ignore[import-not-found, import-untyped, unused-ignore]
+    except ImportError:
+        raise DiagnoseError(
+            "A gateway:// address needs dask-gateway. Install it beside diagnose: pip install dask-gateway"
+        ) from None
+    try:
+        with Gateway() as gateway:
+            cluster = gateway.get_cluster(name)
+    except Exception as error:
+        raise NotDeliveredError(
+            f"The gateway gave no credentials for the cluster {name} ({error}). Check the name, and that "
+            "DASK_GATEWAY__ADDRESS or Dask's `gateway` settings say where the gateway is and how to log in."
+        ) from None
+    if cluster.security is None:
+        raise NotDeliveredError(f"The cluster {name} is {cluster.status.name.lower()}. Attach while it is running.")
+    certificate, key = cluster.security.tls_cert, cluster.security.tls_key
+    return {"tls_ca_file": certificate, "tls_client_cert": certificate, "tls_client_key": key}
 
 
 def _configured() -> tuple[str | None, Path | None]:
@@ -83,7 +114,9 @@ def _checked(address: str, wants_tls: bool) -> str:
             f"{address} looks like the dashboard. Give the scheduler's address, which the dashboard shows under Info: "
             f"most often tcp://{host}:8786."
         )
-    place = place.rstrip("/") if port is not None else f"{host}:8786"
+    if scheme == "gateway" and not parts.path.strip("/"):
+        raise DiagnoseError(f"{address} names no cluster. Give all of `cluster.scheduler_address`: gateway://host/NAME")
+    place = (place if port is not None else f"{host}:8786{parts.path}").rstrip("/")
     return f"{scheme or ('tls' if wants_tls else _default_scheme())}://{place}"
 
 

@@ -16,7 +16,7 @@ class RunningCluster(NamedTuple):
     scheduler: str
     """Its id."""
     address: str
-    tls: dict[str, str]
+    tls: dict[str, object]
     clients: list[str]
     """The ids of this process's clients, whose tasks are the block's own."""
 

@@ -14,7 +14,8 @@ from .._wrappers import preceded_by
 
 NOTICES = "clusters"
 """A file in the spool. It exists only if somebody reads it."""
-_TLS_FIELDS = ("tls_ca_file", "tls_client_cert", "tls_client_key")
+_TLS_FIELDS = {"tls_ca_file": "tls_cert", "tls_client_cert": "tls_cert", "tls_client_key": "tls_key"}
+"""As a `Security` names them, and as Dask Gateway's does."""
 
 ATTACH_S = 5.0
 LAST_FETCH_S = 1.5
@@ -56,13 +57,16 @@ def _kind_of_cluster(scheduler: str) -> str | None:
 def hook_cluster(probe: Probe, cluster_class: Any) -> None:
     def take_leave(probe: Probe, cluster: Any) -> None:
         """Workers on other hosts take their last records with them when the cluster closes."""
-        scheduler = str(getattr(cluster.scheduler, "id", ""))
-        if probe.folder and _exists(f"{probe.folder}/{attached_mark(scheduler)}"):
-            if cluster.status.name == "running" and not cluster.asynchronous:
-                post_and_wait(probe, LAST_FETCH_S, kind="closing", scheduler=scheduler)
+        if cluster.status.name == "running" and not cluster.asynchronous:
+            await_last_fetch(probe, str(getattr(cluster.scheduler, "id", "")))
 
     for method in ("close", "__exit__"):
         probe.patches.wrap(cluster_class, method, preceded_by(probe, "Dask notices", take_leave))
+
+
+def await_last_fetch(probe: Probe, scheduler: str) -> None:
+    if probe.folder and _exists(f"{probe.folder}/{attached_mark(scheduler)}"):
+        post_and_wait(probe, LAST_FETCH_S, kind="closing", scheduler=scheduler)
 
 
 def attached_mark(scheduler: str) -> str:
@@ -107,9 +111,22 @@ def _absolute(path: str) -> str:
     return path if is_absolute else f"{os.getcwd()}/{path}"
 
 
-def credentials(address: str, security: Any) -> dict[str, str]:
-    """The paths of the files (or the text, where Dask keeps it in memory) that let a client in."""
-    if not address.startswith(("tls://", "wss://")):
-        return {}
-    values = {name: str(getattr(security, name)) for name in _TLS_FIELDS if getattr(security, name, None)}
-    return {name: value if "\n" in value else _absolute(value) for name, value in values.items()}
+def credentials(address: str, security: Any) -> dict[str, Any]:
+    """Arguments for a `Security` that lets a client in: paths of files, or their text where it is kept in memory."""
+    # Hosted clusters name their scheduler to a proxy this way, or give it a token.
+    extra = getattr(security, "extra_conn_args", {})
+    plain = {name: value for name, value in extra.items() if _is_plain(value)}
+    found: dict[str, Any] = {"extra_conn_args": plain} if plain else {}
+    if not address.startswith(("tls://", "wss://", "gateway://")):
+        return found
+    for name, gateway_name in _TLS_FIELDS.items():
+        value = str(getattr(security, name, None) or getattr(security, gateway_name, ""))
+        if value:
+            found[name] = value if "\n" in value else _absolute(value)
+    return found
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) is dict:
+        return all(map(_is_plain, [*value, *value.values()]))
+    return type(value) in (str, int, float, bool)
