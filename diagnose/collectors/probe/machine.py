@@ -8,7 +8,7 @@ from typing import Literal
 
 CoreLimit = Literal["affinity", "quota", "allocation"] | None
 
-_ALLOCATIONS = ("SLURM_CPUS_ON_NODE", "LSB_DJOB_NUMPROC", "NSLOTS", "PBS_NUM_PPN")
+_JOB_IDS = ("SLURM_JOB_ID", "LSB_JOBID", "LSB_JOBINDEX", "JOB_ID", "SGE_TASK_ID", "PBS_JOBID")
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
 
 
@@ -62,9 +62,42 @@ def usable_cores() -> tuple[float, CoreLimit]:
     if hasattr(os, "sched_getaffinity"):
         limits.append((len(os.sched_getaffinity(0)), "affinity"))
     limits += [(quota, "quota") for quota in _cgroup_quotas()]
-    allocations = map(variable, _ALLOCATIONS)
-    limits += [(int(text), "allocation") for text in allocations if text.isdecimal() and int(text)]
+    granted = (_number(variable("SLURM_CPUS_ON_NODE")), _lsf_cores(), _grid_engine_cores(), _pbs_cores())
+    limits += [(cores, "allocation") for cores in granted if cores]
     return min(limits, key=lambda limit: limit[0])
+
+
+def batch_job() -> list[str]:
+    """The same for all processes of one batch job."""
+    return [variable(name) for name in _JOB_IDS]
+
+
+def _lsf_cores() -> int:
+    words = variable("LSB_MCPU_HOSTS").split()
+    # LSB_DJOB_NUMPROC counts the slots on all hosts.
+    return _slots_here(list(zip(words[::2], words[1::2], strict=False))) or _number(variable("LSB_DJOB_NUMPROC"))
+
+
+def _grid_engine_cores() -> int:
+    rows = [line.split() for line in read_small(variable("PE_HOSTFILE")).splitlines()]
+    # NSLOTS counts the slots on all hosts.
+    return _slots_here([(row[0], row[1]) for row in rows if len(row) > 1]) or _number(variable("NSLOTS"))
+
+
+def _pbs_cores() -> int:
+    """Torque sets PBS_NUM_PPN. PBS Pro and OpenPBS set NCPUS, which may be the threads of only one MPI rank."""
+    threads = _number(variable("NCPUS")) if variable("PBS_JOBID") else 0
+    ranks = _slots_here([(host, "1") for host in read_small(variable("PBS_NODEFILE")).split()])
+    return _number(variable("PBS_NUM_PPN")) or (threads and max(threads, ranks))
+
+
+def _slots_here(slots: list[tuple[str, str]]) -> int:
+    here = host_name().partition(".")[0]
+    return sum(_number(count) for host, count in slots if host.partition(".")[0] == here)
+
+
+def _number(text: str) -> int:
+    return int(text) if text.isdecimal() else 0
 
 
 def _cgroup_quotas() -> list[float]:

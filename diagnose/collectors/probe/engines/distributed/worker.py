@@ -11,7 +11,7 @@ from zlib import crc32
 
 from ...accounting.accounts import SPILL, WAIT, Account
 from ...context import Probe
-from ...machine import read_small, usable_cores, variable
+from ...machine import batch_job, read_small, usable_cores
 from ...wire import Allowance, DaskWorkerWindow, Window
 from .._wrappers import Function, in_phase, preceded_by
 from ..dask.keys import begin_task, note_result
@@ -229,5 +229,5 @@ def _allowance() -> Allowance:
     elif limited_by == "quota":
         group = read_small("/proc/self/cgroup")
     elif limited_by == "allocation":
-        group = [variable(name) for name in ("SLURM_JOB_ID", "LSB_JOBID", "LSB_JOBINDEX", "JOB_ID", "PBS_JOBID")]
+        group = batch_job()
     return Allowance(cores, limited_by, f"{crc32(repr(group).encode()):x}", os.cpu_count())
