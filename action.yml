@@ -43,15 +43,19 @@ runs:
   steps:
     # In an environment of its own, so that no package of the job's changes.
     - name: Install diagnose
+      id: install
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         GATE_PYTHON: ${{ inputs.python }}
       run: |
-        if [ ! -x "$RUNNER_TEMP/diagnose-venv/bin/diagnose" ]; then
+        programs="$RUNNER_TEMP/diagnose-venv/bin"
+        if [ "$RUNNER_OS" = Windows ]; then programs="$RUNNER_TEMP/diagnose-venv/Scripts"; fi
+        if [ ! -x "$programs/diagnose" ]; then
           "$GATE_PYTHON" -m venv "$RUNNER_TEMP/diagnose-venv"
-          "$RUNNER_TEMP/diagnose-venv/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+          "$programs/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
         fi
+        echo "python=$programs/python" >> "$GITHUB_OUTPUT"
     # Inputs arrive through the environment, so none is read as shell code.
     - name: Run the gate
       id: gate
@@ -65,5 +69,6 @@ runs:
         GATE_REPEAT: ${{ inputs.repeat }}
         GATE_OPTIONS: ${{ inputs.options }}
         GATE_PYTHON: ${{ inputs.python }}
+        DIAGNOSE_PYTHON: ${{ steps.install.outputs.python }}
       run: |
-        "$RUNNER_TEMP/diagnose-venv/bin/python" "$GITHUB_ACTION_PATH/scripts/action.py"
+        "$DIAGNOSE_PYTHON" "$GITHUB_ACTION_PATH/scripts/action.py"

@@ -29,6 +29,8 @@ class SignalMonitor:
     def __init__(self, signals: Iterable[int], spool: Path | None) -> None:
         self._seen_at: dict[int, float] = {}
         self._shell: subprocess.Popen[bytes] | None = None
+        if os.name != "posix":
+            return
         with contextlib.suppress(OSError):
             self._shell = subprocess.Popen(
                 ["/bin/sh", "-c", _SCRIPT, "diagnose-signals", str(spool or ""), *(str(int(n)) for n in signals)],

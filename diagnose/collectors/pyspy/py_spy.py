@@ -12,7 +12,7 @@ import sysconfig
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import psutil
 
@@ -67,6 +67,8 @@ def ptrace_scope() -> int | None:
 
 def how_to_get_rights(command: str) -> str:
     """`command` is what to run again, without the word diagnose."""
+    if sys.platform == "win32":
+        return f"Run `diagnose {command}` in a terminal that was opened with 'Run as administrator'."
     again = f"sudo {shlex.quote(sys.executable)} -m diagnose {command}"
     scope = ptrace_scope()
     if scope == 3:
@@ -140,24 +142,29 @@ def _failure(stderr: bytes, again: str) -> SpyError:
     return SpyError(f"py-spy failed ({reason or 'no message'}). `diagnose doctor` tests it on this machine.")
 
 
+def _start_apart(command: list[str], output: IO[bytes], errors: IO[bytes]) -> "subprocess.Popen[bytes]":
+    """Out of the reach of the user's Ctrl-C."""
+    null = subprocess.DEVNULL
+    if sys.platform == "win32":
+        command, flags = [*command, "--output", output.name], subprocess.CREATE_NEW_PROCESS_GROUP
+        return subprocess.Popen(command, stdin=null, stdout=null, stderr=errors, creationflags=flags)
+    command, kept = [*command, "--output", f"/dev/fd/{output.fileno()}"], [output.fileno()]
+    return subprocess.Popen(command, stdin=null, stdout=null, stderr=errors, pass_fds=kept, start_new_session=True)
+
+
 class Recorder:
     """Samples a process and its children for a few seconds. So short a life leaves nothing if diagnose is killed."""
 
     def __init__(self, pid: int, seconds: int, rate: int, again: str, native: bool = False) -> None:
         self._pid, self._again = pid, again
         command = [program(), "record", "--pid", str(pid), "--duration", str(seconds), "--rate", str(rate)]
-        command += ["--subprocesses", "--full-filenames", "--format", "speedscope"]
+        command += ["--full-filenames", "--format", "speedscope"]
         command += ["--native"] if native else ["--nonblocking", "--idle"]
+        if not (native and sys.platform == "win32"):  # There py-spy refuses the two together.
+            command.append("--subprocesses")
         self._profile, self._errors = tempfile.TemporaryFile(), tempfile.TemporaryFile()
         self.began = time.time()
-        self._process = subprocess.Popen(
-            [*command, "--output", f"/dev/fd/{self._profile.fileno()}"],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=self._errors,
-            pass_fds=[self._profile.fileno()],
-            start_new_session=True,
-        )
+        self._process = _start_apart(command, self._profile, self._errors)
 
     def has_ended(self) -> bool:
         return self._process.poll() is not None
@@ -165,7 +172,8 @@ class Recorder:
     def finish(self) -> list[ThreadStacks]:
         """Ends it early if need be."""
         was_running = not self.has_ended()
-        self._process.send_signal(signal.SIGINT)
+        with contextlib.suppress(OSError):  # Windows can send it only within a console.
+            self._process.send_signal(getattr(signal, "CTRL_BREAK_EVENT", signal.SIGINT))
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(2)
         self._process.kill()

@@ -10,6 +10,7 @@ def hooks_for(package: str) -> dict[str, Function]:
         f"{package}.process": processes.hook_process,
         f"{package}.popen_fork": processes.hook_popen,
         f"{package}.popen_forkserver": processes.hook_popen,
+        f"{package}.popen_spawn_win32": processes.hook_popen,
         f"{package}.reduction": pickling.hook_reduction,
         f"{package}.connection": queues.hook_connection,
         f"{package}.queues": queues.hook_queues,

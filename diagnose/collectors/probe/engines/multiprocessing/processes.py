@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import select
+import sys
 from time import perf_counter
 from types import ModuleType
 from typing import Any
@@ -60,8 +61,9 @@ def hook_popen(probe: Probe, module: ModuleType) -> None:
             probe.send(ChildExit(perf_counter(), getattr(popen, "pid", None), code))
         return code
 
-    probe.patches.wrap(module.Popen, "poll", noted_poll)
-    # `terminate`, `kill` and `interrupt` all go through the first; loky's class has only the others.
+    # Each system's class has one of the two call the other.
+    probe.patches.wrap(module.Popen, "wait" if sys.platform == "win32" else "poll", noted_poll)
+    # `terminate`, `kill` and `interrupt` all go through the first; loky's class and Windows' have only the others.
     methods = vars(module.Popen)
     for name in ("_send_signal",) if "_send_signal" in methods else ("terminate", "kill"):
         if name in methods:
@@ -75,6 +77,10 @@ def note_ending(probe: Probe, popen: Any) -> None:
 
 
 def _is_ready(descriptor: int) -> bool:
+    if sys.platform == "win32":
+        import _winapi
+
+        return _winapi.WaitForSingleObject(descriptor, 0) == _winapi.WAIT_OBJECT_0
     if not hasattr(select, "poll"):
         return bool(select.select([descriptor], [], [], 0)[0])
     poller = select.poll()  # `select` refuses descriptors above 1023.
