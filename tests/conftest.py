@@ -1,7 +1,7 @@
 import signal
 
-# They need libraries of several GB. `.ci/heavy` installs those, and names the folder.
-collect_ignore = ["heavy"]
+# These need libraries of several GB, or root. `.ci/heavy` and `.ci/places` set that up, and name the folder.
+collect_ignore = ["heavy", "places"]
 
 
 def pytest_sessionstart():
