@@ -9,8 +9,9 @@ from diagnose.reports import text
 HEADING = "Your lines that took the most time"
 _INEXACT = (
     "Lines marked ~ are not exact: they were seen only from inside the job, where time shows up a few lines late, or "
-    "in the caller of the function that spent it. Exact lines need `diagnose run` on Linux, with ptrace rights."
+    "in the caller of the function that spent it."
 )
+_HOW_TO_GET_EXACT = " For exact lines, start the job with `diagnose run` on Linux, with ptrace rights."
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,10 @@ def line_rows(diagnosis: Diagnosis, most_stages: int, most_lines: int) -> list[L
 
 
 def caveat(rows: list[LineRow]) -> str:
-    return "" if all(row.is_exact for row in rows) else _INEXACT
+    exact = [row.is_exact for row in rows]
+    if all(exact):
+        return ""
+    return _INEXACT if any(exact) else _INEXACT + _HOW_TO_GET_EXACT
 
 
 def remark(diagnosis: Diagnosis, line: HotLine) -> str:

@@ -53,10 +53,10 @@ class HotLines:
 
     def _line_of(self, seen: Seen) -> Place | None:
         """The probe often gets its turn at a function's start. That time is the caller's."""
-        line = own_line(seen.stack)
+        line = _named_line(seen.stack)
         statement = self._profile.statement(line) if line and not seen.is_exact else None
         if statement and isinstance(statement.node, ast.FunctionDef) and len(seen.user_depths) > 1:
-            return own_line(seen.stack[: seen.user_depths[-1]])
+            return _named_line(seen.stack[: seen.user_depths[-1]])
         return line
 
     def _describe(self, place: Place, state: State, held: dict[Seen, float], all_s: float) -> HotLine:
@@ -66,8 +66,10 @@ class HotLines:
         blamed = [] if is_exact else suspects(self._profile, max(held, key=held.__getitem__))
         numbers = [place.line, *(each.node.lineno for each in blamed)]
         native_share = None
-        if state in READY_STATES and all(each.sample.call_share is not None for each in held):
-            native_share = sum(each_s * self._native_share(each, statement) for each, each_s in held.items()) / seconds
+        if state in READY_STATES and is_exact:  # The probe gets its turn after calls, however brief they were.
+            exact = {each: each_s for each, each_s in held.items() if each.is_exact}
+            native_s = sum(each_s * self._native_share(each, statement) for each, each_s in exact.items())
+            native_share = native_s / sum(exact.values())
         return HotLine(
             place,
             seconds,
@@ -88,9 +90,14 @@ class HotLines:
             names = [node.id for node in nodes_of(statement) if isinstance(node, ast.Name)] if statement else []
             is_whole = statement and not any(isinstance(node, ast.Subscript) for node in nodes_of(statement))
             has_arrays = any(self._profile.dimensions(statement, name) for name in names if statement and is_whole)
-        call_share = seen.sample.call_share or 0.0
-        operator_share = seen.sample.operator_share if seen.is_exact else 1 - call_share
-        return min(call_share + operator_share * has_arrays, 1.0)
+        return min((seen.sample.call_share or 0.0) + seen.sample.operator_share * has_arrays, 1.0)
+
+
+def _named_line(stack: list[Place]) -> Place | None:
+    """A lambda and the call that it is given to share a line, and count as one."""
+    line = own_line(stack)
+    same = (place for place in stack if line and place.user and (place.file, place.line) == (line.file, line.line))
+    return next((place for place in same if not place.function.startswith("<")), line)
 
 
 def _call_beneath(statement: Statement | None, held: dict[Seen, float]) -> str:

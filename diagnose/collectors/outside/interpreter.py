@@ -8,7 +8,6 @@ import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_GENERATOR
-from itertools import accumulate
 from typing import NamedTuple
 
 from diagnose.collectors.outside import line_tables
@@ -39,20 +38,25 @@ class TornRead(Exception):
 
 
 class Code:
-    def __init__(self, file: str, name: str, owner: int, first_line: int, runs: list[line_tables.LineRun]) -> None:
+    def __init__(self, file: str, name: str, owner: int, first_line: int, runs: Iterator[line_tables.LineRun]) -> None:
         self.file, self.name, self.owner = file, name, owner
-        self._ends = list(accumulate(size for size, _ in runs))
-        self._lines = [line or first_line for _, line in runs]
+        self._first_line, self._unread = first_line, runs
+        self._ends, self._lines = [0], [first_line]
 
     def line_at(self, offset: int) -> int:
-        if not self._ends or offset >= self._ends[-1]:
-            raise TornRead
+        """Decodes no more of the line table than it needs."""
+        while offset >= self._ends[-1]:
+            size, line = next(self._unread, (0, -1))
+            if line == -1:
+                raise TornRead
+            self._ends.append(self._ends[-1] + size)
+            self._lines.append(line or self._first_line)
         return self._lines[bisect_right(self._ends, offset)]
 
 
 class Frame(NamedTuple):
     code: Code
-    line: int
+    offset: int
     instruction_address: int
     can_suspend: bool
 
@@ -144,7 +148,7 @@ class Interpreter:
         if offset < first_offset:
             return None
         code = self._code(header)
-        return Frame(code, code.line_at(offset), start + offset, bool(_integer_in(header, layout.flags)[0] & _SUSPENDS))
+        return Frame(code, offset, start + offset, bool(_integer_in(header, layout.flags)[0] & _SUSPENDS))
 
     def _code(self, header: bytes) -> Code:
         """Not known by its own address: a function that is sent with each task is built anew each time."""
@@ -162,7 +166,7 @@ class Interpreter:
         is_hook = len(table) > 20 and table == table[:2] * (len(table) // 2)
         owner = PROBE if is_hook or file.startswith(PROBE_FOLDER) else owner_of(file, name, self._addresses.stdlib)
         decode = line_tables.runs_3_10 if self._layout.native_id is None else line_tables.runs
-        return Code(file, name, owner, first_line, list(decode(table, first_line)))
+        return Code(file, name, owner, first_line, decode(table, first_line))
 
     def _text(self, address: int) -> str:
         header = self._read(address, _TEXT_STATE + 1)

@@ -126,11 +126,14 @@ class _Process:
 @lru_cache(maxsize=4096)
 def _computing_at(frames: tuple[tuple[Code, int], ...], stdlib: str) -> tuple[Place, ...]:
     """The places that the probe would keep, outermost first. Empty for importing, pickling and waiting."""
-    places: list[Place] = []
-    for code, line in frames:
+    if frames[0][0].owner == PROBE:
+        return ()
+    kept: list[tuple[Code, int]] = []
+    for code, offset in frames:
         if code.owner == ROOT:
             break
-        if code.owner != PROBE and len(places) < MAX_DEPTH * (2 if code.owner == USER else 1):
-            places.append(Place(code.file, line, code.name, code.owner == USER))
-    purpose = purpose_of((short_name(each.file, stdlib), each.line, each.function, each.user) for each in places)
-    return () if purpose or frames[0][0].owner == PROBE else tuple(reversed(places))
+        if code.owner != PROBE and len(kept) < MAX_DEPTH * (2 if code.owner == USER else 1):
+            kept.append((code, offset))
+    if purpose_of((short_name(code.file, stdlib), 0, code.name, code.owner == USER) for code, _ in kept):
+        return ()
+    return tuple(Place(code.file, code.line_at(at), code.name, code.owner == USER) for code, at in reversed(kept))
