@@ -115,7 +115,9 @@ def _call_beneath(statement: Statement | None, held: dict[Seen, float]) -> str:
 
 
 def _qualified(place: Place) -> str:
+    """ "pandas.concat"; of a method that no user would recognise, the library alone."""
     path = PurePath(place.file.replace("\\", "/"))
     _, installed, within = path.as_posix().rpartition("-packages/")
     library = within.partition("/")[0].removesuffix(".py") if installed else path.stem
-    return f"{path.parent.name if library == '__init__' else library}.{place.function}"
+    library = path.parent.name if library == "__init__" else library
+    return library if place.function.startswith(("_", "<", "new_", "wrap")) else f"{library}.{place.function}"

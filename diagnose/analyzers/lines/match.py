@@ -11,6 +11,8 @@ from diagnose.analyzers.source.excerpt import parsed
 from diagnose.recording.place import Place
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_OPERATIONS = (ast.Attribute, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp)
+_ATOMS = (ast.Call, ast.Name, ast.Attribute, ast.Subscript)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +49,12 @@ def place_of(statement: Statement, node: ast.expr) -> Place:
     line = (node.func.end_lineno if isinstance(node, ast.Call) else None) or node.lineno
     place = statement.at(statement.node).place
     return Place(place.file, line, place.function, user=True)
+
+
+def bracketed(call: Call, code: str) -> str:
+    """`code`, ready to take the place of `call`."""
+    is_operand = isinstance(next(call.excerpt.ancestors(call.node)), _OPERATIONS)
+    return f"({code})" if is_operand and not isinstance(ast.parse(code, mode="eval").body, _ATOMS) else code
 
 
 def is_in_loop(statement: Statement, node: ast.AST) -> bool:

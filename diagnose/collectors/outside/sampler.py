@@ -25,7 +25,8 @@ from diagnose.recording.place import Place
 
 _SHORTEST_STEP_S, _LONGEST_STEP_S = 0.04, 0.2
 _STEPS_PER_AGE = 100  # The probe's windows grow with a process's age too, and each needs a sample or two.
-_BUDGET_PER_CORE = 0.004
+_BUDGET_PER_CORE = 0.002
+_ADVANCE_S = 0.05  # Of CPU time, so that a job of a few seconds gets a hundred samples.
 _ATTEMPTS = 4  # Quick calls tear the most reads, and would be undercounted if one attempt were all.
 _IDLE_AFTER, _IDLE_EVERY = 8, 5  # Most threads only ever wait, so they get every fifth look.
 _MOST_PROCESSES = 500  # Each takes a file descriptor, and 1,024 is a common limit.
@@ -38,7 +39,7 @@ class OutsideSampler:
         self._streams_seen = 0
         self._processes: list[_Process] = []
         budget = min(_BUDGET_PER_CORE * usable_cores()[0], 0.5)
-        self._poll = Poll("sampling stacks from outside", self._sample, _SHORTEST_STEP_S, budget)
+        self._poll = Poll("sampling stacks from outside", self._sample, _SHORTEST_STEP_S, budget, spent_s=-_ADVANCE_S)
 
     def join(self, poller: Poller) -> None:
         # It needs the same rights as py-spy, so the same switch turns it off.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter, as_expression, function_named
-from diagnose.analyzers.lines.match import Match, place_of, recorded_calls, saving
+from diagnose.analyzers.lines.match import Match, bracketed, place_of, recorded_calls, saving
 from diagnose.analyzers.lines.profile import Profile, Seen, in_library, seconds_of
 from diagnose.analyzers.source import Call, Statement
 
@@ -124,5 +124,4 @@ def _whole_form(statement: Statement, call: Call, is_by_row: bool) -> str:
         code = Rewriter(statement, whole, is_pandas=True).code(body)
     except NoWholeForm:
         return ""
-    is_whole_statement = getattr(statement.node, "value", None) is call.node
-    return code if is_whole_statement or (code.startswith("np.") and code.endswith(")")) else f"({code})"
+    return bracketed(call, code)

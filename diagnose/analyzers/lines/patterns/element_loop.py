@@ -179,7 +179,7 @@ class _Body:
                 name not in self._elements.values
             ):
                 code = f"np.where({mask}, {self._code(value)}, 0)" if mask else self._code(value)
-                return [f"{name} += np.sum({code})"]
+                return [f"{name} += np.sum({ast.unparse(ast.parse(code))})"]
             case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="append"), args=[value])):
                 if sum(name in names_in(each) for each in self._body) == 1 and " & " not in mask and "~" not in mask:
                     return [

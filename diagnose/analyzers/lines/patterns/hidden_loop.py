@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Iterator
 
 from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter, as_expression, function_named
-from diagnose.analyzers.lines.match import Match, called_name, place_of, recorded_calls, saving
+from diagnose.analyzers.lines.match import Match, bracketed, called_name, place_of, recorded_calls, saving
 from diagnose.analyzers.lines.profile import Profile, Seen, in_library
 from diagnose.analyzers.source import Call, Statement, parameters
 
@@ -28,8 +28,8 @@ def _match(statement: Statement, call: Call, why: str, faster: str, seen: list[S
         place=place_of(statement, call.node),
         why=why,
         fix="Use the form that does it all in compiled code.",
-        code=[call.replaced_by(faster)],
-        setting=faster,
+        code=[call.replaced_by(bracketed(call, faster))],
+        setting=bracketed(call, faster),
         gains=saving(_SAVED, seen),
     )
 
@@ -64,7 +64,7 @@ def _vectorized(_: Profile, statement: Statement, call: Call, seen: list[Seen]) 
         except NoWholeForm:
             return
         why = "`np.vectorize` is a Python loop: it calls the function once for each element."
-        yield _match(statement, call, why, f"({faster})" if " " in faster.partition("(")[0] else faster, looping)
+        yield _match(statement, call, why, faster, looping)
 
 
 def _along_axis(_: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:

@@ -67,6 +67,6 @@ def _match(place: Place, why: str, table: str, row: str, gains: dict[Seen, float
         why=why,
         fix=f"Compute on whole columns of `{table}` if you can. If it must be a loop, take plain rows, and collect "
         "the results in a list.",
-        code=[f"for {row} in {table}.itertuples():  # read a column as {row}.name"],
+        code=[f"for {row} in {table}.itertuples():  # a column is {row}.column_name"],
         gains=gains,
     )

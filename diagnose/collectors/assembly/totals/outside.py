@@ -13,7 +13,7 @@ from diagnose.recording.model import READY_STATES, Instruction, State
 from diagnose.recording.place import Place
 
 _MOST_WAITING = 10_000  # Of one process, whose probe may be stuck for hours.
-_STALE_S = 1.5
+_STALE_S = 0.8  # A few looks. An older one would have to stand for too much time.
 
 
 class OutsideSample(NamedTuple):

@@ -1,0 +1,66 @@
+"""Where the time goes, on made-up runs whose true answers are known."""
+
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from diagnose.analyzers.analyze import analyze
+from diagnose.reports.ci.markdown import render_markdown
+from diagnose.reports.exports.json_report import render_json
+from diagnose.reports.html.page import render_html
+from diagnose.reports.terminal.report import render_text
+from tests.support.hot_code import Hot, hot_run
+
+CODE = """
+def work(seed):
+    for k in range(60):
+        base = draw(seed + k)
+        big = base**40_000  # power
+        low = big & 0xFFFF
+        digits += len(str(low))  # count
+    return hashlib.sha256(digits)  # digest
+"""
+
+
+def test_a_line_has_its_library_call_its_native_time_and_its_gain():
+    run, places = hot_run(Hot(CODE, "digest", "call"))
+
+    diagnosis = analyze(run)
+
+    [line] = diagnosis.hot_lines
+    assert (line.place, line.is_exact, line.call, line.native_share) == (places["digest"], True, "hashlib.sha256", 1)
+    assert (line.gain_if_halved_s, line.gain_if_free_s) == pytest.approx((5, 10), rel=0.02)
+    assert [each.place for stage in diagnosis.stages for each in stage.hot_lines] == [line.place]
+
+
+def test_a_line_off_the_critical_path_gains_nothing():
+    run, places = hot_run(Hot(CODE, "power"), lanes=[[(0, 10)], [(0, 6)]])
+    run.frames.append(places["digest"])
+    run.stacks.append([len(run.frames) - 1])
+    run.workers[1].samples = [replace(run.workers[1].samples[0], stack=2)]
+
+    diagnosis = analyze(run)
+
+    gains = {line.place: line.gain_if_free_s for line in diagnosis.hot_lines}
+    assert gains == pytest.approx({places["power"]: 4, places["digest"]: 0}, abs=0.1)
+    assert "making it faster gains nothing" in render_text(diagnosis)
+
+
+def test_time_seen_only_from_inside_is_blamed_on_the_lines_since_the_last_call():
+    run, places = hot_run(Hot(CODE, "count", "call", is_exact=False))
+
+    diagnosis = analyze(run)
+
+    [line] = json.loads(render_json(diagnosis))["hot_lines"]
+    assert (line["exact"], line["first_line"], line["last_line"]) == (False, places["power"].line, places["count"].line)
+    assert line["native_s"] is None
+    assert "train.py:5-7" in render_text(diagnosis)
+
+
+@pytest.mark.parametrize("render", [render_text, render_markdown, render_html])
+def test_every_report_shows_the_line_its_call_and_its_gain(render):
+    report = render(analyze(hot_run(Hot(CODE, "digest", "call"))[0]))
+
+    for part in ("train.py:8", "hashlib.sha256", "100% native", "5.0 s if it is twice as fast"):
+        assert part in report

@@ -1,0 +1,199 @@
+"""Each pattern of slow code: a faulty example with its faster form, and look-alikes that must stay healthy."""
+
+import ast
+
+import pytest
+
+from diagnose.analyzers.analyze import analyze
+from tests.support.hot_code import WALL_S, Hot, hot_run
+
+APPLY = "pandas/core/series.py:apply pandas/core/algorithms.py:map_array"
+BY_ROW = "pandas/core/frame.py:apply pandas/core/apply.py:apply_series_generator"
+COMPILE = "re/__init__.py:search re/__init__.py:_compile re/_compiler.py:compile re/_parser.py:parse"
+GUESS = "pandas/core/tools/datetimes.py:to_datetime dateutil/parser/_parser.py:_parse"
+VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
+
+
+def task(*lines, above=""):
+    """The line before the last `!`, or else the last line, is the hot one."""
+    body = "\n".join(f"    {line}" for line in lines)
+    body = body.replace("!", "  # hot") if "!" in body else f"{body}  # hot"
+    return f"{above}\ndef work(item, path):\n{body}\n"
+
+
+def search(kind, length, **how):
+    code = task("for word in item:", "    if word in STOP:!", "        continue", "    kept.append(word)  # late")
+    return Hot(code, instruction="operator", variables={"STOP": (kind, length)}, **how)
+
+
+def loading(handed_out):
+    code = task("with open(path) as file:", "    model = pickle.load(file)")
+    return Hot(f"{code}def main(folder):\n    {handed_out}  # submit\nmain('data')", instruction="call")
+
+
+def looping(*body, **variables):
+    lines = [f"    {line}" for line in body]
+    return Hot(task("a = item.copy()", "for i in range(len(a)):", *lines), variables={"a": VECTOR, **variables})
+
+
+FAULTS = {
+    "list": (search("list", 20_000), "if word in STOP_set:"),
+    "index": (
+        Hot(task("at = NAMES.index(item)"), instruction="call", variables={"NAMES": ("list", 900)}),
+        "at = position[item]",
+    ),
+    "list-plus": (Hot(task("for k in item:", "    rows = rows + [k]"), instruction="operator"), "rows.append(k)"),
+    "concat": (
+        Hot(task("for part in item:", "    out = pd.concat([out, part], axis=0)"), "hot pandas/concat.py:concat"),
+        "out = pd.concat(parts, axis=0)",
+    ),
+    "np-append": (
+        Hot(task("for x in item:", "    out = np.append(out, x)"), "hot numpy/lib.py:append"),
+        "out = np.concatenate(parts, axis=None)",
+    ),
+    "enlarged": (
+        Hot(task("table.loc[len(table)] = item"), "hot pandas/core/indexing.py:_setitem_with_indexer_missing"),
+        "rows.append(item)",
+    ),
+    "sum-of-lists": (
+        Hot(task("flat = sum(item, [])"), instruction="call"),
+        "flat = list(itertools.chain.from_iterable(item))",
+    ),
+    "pop-front": (
+        Hot(task("first = item.pop(0)"), instruction="call", variables={"item": ("list", 90_000)}),
+        "first = item.popleft()",
+    ),
+    "regex": (
+        Hot(task("for rule in RULES:", "    found = re.search(rule, item, re.I)"), f"hot {COMPILE}"),
+        "found = compiled(rule, re.I).search(item)",
+    ),
+    "dates": (
+        Hot(task("day = pd.to_datetime(item.day)"), f"hot {GUESS}"),
+        'day = pd.to_datetime(item.day, format="%d %b %Y %H:%M")',
+    ),
+    "iso-dates": (
+        Hot(task('day = datetime.strptime(item, "%Y-%m-%d")'), "hot _strptime.py:_strptime"),
+        "day = datetime.fromisoformat(item)",
+    ),
+    "deepcopy": (
+        Hot(task("board = copy.deepcopy(item)"), "hot copy.py:deepcopy copy.py:_deepcopy_list"),
+        "board = copy.copy(item)",
+    ),
+    "load-partial": (loading("pool.map(partial(work, path=folder + '/m'), range(9))"), "model = loaded(path)"),
+    "load-delayed": (loading("[delayed(work)(n, folder) for n in range(9)]"), "model = loaded(path)"),
+    "load-starmap": (loading("path = 'm'; pool.starmap(work, [(n, path) for n in ns])"), "model = loaded(path)"),
+    "connect": (Hot(task("db = psycopg2.connect(DSN)"), instruction="call"), "db = connection()"),
+    "request": (
+        Hot(task("page = requests.get(item)"), "hot requests/api.py:get urllib3/connection.py:connect"),
+        "page = session.get(item)",
+    ),
+    "apply": (
+        Hot(task("litres = 2 * item.depth.apply(lambda d: math.sqrt(d) + 1)"), f"hot {APPLY}"),
+        "litres = 2 * (np.sqrt(item.depth) + 1)",
+    ),
+    "apply-rows": (
+        Hot(
+            task("fees = item.apply(fee, axis=1)", above="def fee(r):\n if r.n > 4:\n  return 0\n return r['p']"),
+            f"hot {BY_ROW}",
+        ),
+        "fees = np.where(item['n'] > 4, 0, item['p'])",
+    ),
+    "apply-rows-of-any-function": (
+        Hot(task("tags = item.apply(lambda r: tag(r.text), axis=1)"), f"hot {BY_ROW}"),
+        "tags = [(lambda r: tag(r.text))(row) for row in item.itertuples()]",
+    ),
+    "lazy-apply": (
+        Hot("def tip(x):\n    return abs(x)  # f\ntips = fares.apply(tip)  # hot", f"{APPLY} f"),
+        "tips = fares.map_partitions(lambda part: pd.Series(np.abs(part), index=part.index))",
+    ),
+    "iterrows": (
+        Hot(task("for _, row in item.iterrows():!", "    use(row)"), "hot pandas/core/frame.py:iterrows"),
+        "for row in item.itertuples():  # a column is row.column_name",
+    ),
+    "iloc": (
+        Hot(task("for i in range(len(item)):", "    use(item.iloc[i])"), "hot pandas/core/indexing.py:__getitem__"),
+        "for row in item.itertuples():  # a column is row.column_name",
+    ),
+    "elements": (looping("out[i] = math.exp(a[i]) * 2", out=VECTOR), "out[:] = np.exp(a) * 2"),
+    "count": (looping("if a[i] > 1:", "    hits += 1"), "hits += np.sum(np.where(a > 1, 1, 0))"),
+    "comprehension": (
+        Hot(task("total = sum(x * x for x in item)"), variables={"item": VECTOR}),
+        "total = np.sum(item * item)",
+    ),
+    "builtin-sum": (Hot(task("top = max(item)"), instruction="call", variables={"item": VECTOR}), "top = np.max(item)"),
+    "vectorize": (
+        Hot(task("out = np.vectorize(lambda x: max(x, 0))(item)"), "hot numpy/lib.py:_vectorize_call"),
+        "out = np.maximum(item, 0)",
+    ),
+    "along-axis": (
+        Hot(task("out = np.apply_along_axis(np.median, 1, item)"), "hot numpy/lib.py:apply_along_axis"),
+        "out = np.median(item, axis=1)",
+    ),
+    "per-group": (
+        Hot(task("out = item.groupby('k').v.apply(lambda g: g.sum())"), "hot pandas/core/groupby.py:apply"),
+        "out = item.groupby('k').v.sum()",
+    ),
+}
+
+SOUND = {
+    "set": search("set", 20_000),
+    "short-list": search("list", 12),
+    "dict": Hot(task("at = position[item]"), instruction="operator"),
+    "append": Hot(task("for k in item:", "    rows.append(k)"), instruction="call"),
+    "one-concat": Hot(task("out = pd.concat([out, item])"), "hot pandas/concat.py:concat"),
+    "sliding-window": Hot(
+        task("for x in item:", "    last = np.append(last, x)!", "    last = last[-9:]"), "hot numpy/lib.py:append"
+    ),
+    "compiled": Hot(task("for rule in RULES:", "    found = rule.search(item)"), instruction="call"),
+    "slow-match": Hot(task("for rule in RULES:", "    found = re.search(rule, item)"), "hot re/__init__.py:search"),
+    "dates-with-format": Hot(
+        task("day = pd.to_datetime(item.day, format='%d.%m.%Y')"), "hot pandas/core/tools/datetimes.py:to_datetime"
+    ),
+    "deepcopy-of-an-array": Hot(task("board = copy.deepcopy(item)"), "hot copy.py:deepcopy", "call"),
+    "own-file": loading("pool.starmap(work, [(n, path) for n, path in enumerate(paths)])"),
+    "own-file-delayed": loading("[delayed(work)(n, f'{folder}/{n}') for n in range(9)]"),
+    "own-database": Hot(task("db = sqlite3.connect(item)"), instruction="call"),
+    "session": Hot(task("page = session.get(item)"), "hot requests/sessions.py:get socket.py:readinto"),
+    "whole-column": Hot(task("litres = np.sqrt(item.depth)"), instruction="call"),
+    "apply-of-real-work": Hot(task("out = item.text.apply(lambda text: translate(text))"), f"hot {APPLY}"),
+    "itertuples": Hot(task("for row in item.itertuples():", "    use(row)")),
+    "recurrence": looping("a[i] = a[i - 1] / 2 + a[i]"),
+    "carried-value": looping("level = level / 2 + a[i]"),
+    "random-draws": looping("a[i] = a[i] + random.random()"),
+    "rows-of-a-matrix": looping("a[i] = np.sqrt(a[i])", a=MATRIX),
+    "loop-over-a-list": looping("a[i] = a[i] * 2", a=("list", 9_000)),
+    "sum-of-a-list": Hot(task("top = max(item)"), instruction="call", variables={"item": ("list", 9_000)}),
+    "along-axis-of-real-work": Hot(task("out = np.apply_along_axis(fit, 1, item)"), "hot numpy/l.py:apply_along_axis"),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_pattern_is_the_verdict_and_the_advice_shows_the_faster_form(name):
+    hot, faster = FAULTS[name]
+    run, places = hot_run(hot)
+
+    diagnosis = analyze(run)
+
+    assert diagnosis.verdict == "slow-code"
+    [finding] = diagnosis.findings
+    assert faster in finding.advice.splitlines()
+    assert 0 <= places["hot"].line - finding.place.line <= 2
+    assert 0.8 * WALL_S < finding.saving_s < WALL_S
+    last = finding.advice.splitlines()[-1].partition("  #")[0]
+    assert ast.parse(f"{last} ..." if last.endswith(":") else last).body
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_busy_line_with_no_faster_form_is_healthy(name):
+    diagnosis = analyze(hot_run(SOUND[name])[0])
+
+    assert (diagnosis.verdict, diagnosis.findings) == ("healthy", [])
+
+
+def test_a_search_that_was_seen_only_on_a_later_line_is_named_with_a_doubt():
+    run, places = hot_run(search("list", 20_000, stack="late", is_exact=False))
+
+    [finding] = analyze(run).findings
+
+    assert finding.place.line == places["hot"].line
+    assert "may be a neighbour's" in finding.evidence[-1]

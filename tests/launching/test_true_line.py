@@ -1,0 +1,66 @@
+"""Stacks that are read from outside a real job."""
+
+import os
+import sys
+
+import pytest
+
+from diagnose.collectors.outside import line_tables
+from tests.support.command import run_script
+
+JOB = """
+    import time
+    from multiprocessing import Pool
+
+    class Filter:
+        def __init__(self):
+            self.known = [f"s{n}" for n in range(20_000)]
+
+        def kept(self, word):
+            kept = []
+            for _ in range(50):
+                if word in self.known:
+                    continue
+                kept.append(word)
+            return kept
+
+    def work(seconds):
+        words = Filter()
+        while time.process_time() < seconds:
+            words.kept("new")
+
+    if __name__ == "__main__":
+        with Pool(2) as pool:
+            pool.map(work, [1.2, 1.2], chunksize=1)
+"""
+SEARCH = next(number for number, line in enumerate(JOB.splitlines(), 1) if "in self.known" in line)
+
+
+def hottest(tmp_path, **how):
+    report = run_script(tmp_path, JOB, **how).json
+    return report["hot_lines"][0], [finding["id"] for finding in report["findings"]]
+
+
+@pytest.mark.skipif(not os.access("/proc/self/mem", os.R_OK), reason="needs /proc")
+def test_the_time_of_an_operator_goes_to_its_own_line(tmp_path):
+    line, findings = hottest(tmp_path)
+
+    assert (line["location"]["line"], line["exact"]) == (SEARCH, True)
+    assert "slow-code" in findings
+
+
+def test_without_rights_the_line_is_within_a_span_that_is_not_called_exact(tmp_path):
+    line, _ = hottest(tmp_path, env={"DIAGNOSE_DISABLE": "py-spy"})
+
+    assert not line["exact"]
+    assert line["first_line"] <= SEARCH <= line["last_line"]
+
+
+@pytest.mark.quick
+def test_line_tables_are_decoded_as_python_does():
+    code = pytest.main.__code__
+    decode = line_tables.runs if sys.version_info >= (3, 11) else line_tables.runs_3_10
+
+    decoded = [line for size, line in decode(code.co_linetable, code.co_firstlineno) for _ in range(size)]
+
+    assert decoded == [line for start, end, line in code.co_lines() for _ in range(start, end)]
