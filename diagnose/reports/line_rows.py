@@ -7,6 +7,7 @@ from diagnose.analyzers.diagnosis import Diagnosis, HotLine
 from diagnose.reports import text
 
 HEADING = "Your lines that took the most time"
+_LONGEST_REMARK = 32  # A longer one would crowd the stage's own code out of 80 columns.
 _INEXACT = (
     "Lines marked ~ are not exact: they were seen only from inside the job, where time shows up a few lines late, or "
     "in the caller of the function that spent it."
@@ -52,8 +53,9 @@ def caveat(rows: list[LineRow]) -> str:
 def remark(diagnosis: Diagnosis, line: HotLine) -> str:
     """For the stage table: "71% of it in `tip`, etl.py:7"."""
     name = line.place.function
-    inside = "at" if name.startswith("<") else f"in `{name}`,"
-    return f"{words.percent(line.share or 0.0)} of it {inside} {_lines(diagnosis, line)}"
+    share, where = words.percent(line.share or 0.0), _lines(diagnosis, line)
+    named = f"{share} of it in `{name}`, {where}"
+    return f"{share} of it at {where}" if name.startswith("<") or len(named) > _LONGEST_REMARK else named
 
 
 def _lines(diagnosis: Diagnosis, line: HotLine) -> str:

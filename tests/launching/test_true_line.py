@@ -33,7 +33,7 @@ JOB = """
         with Pool(2) as pool:
             pool.map(work, [1.2, 1.2], chunksize=1)
 """
-SEARCH = next(number for number, line in enumerate(JOB.splitlines(), 1) if "in self.known" in line)
+SEARCH = next(number for number, line in enumerate(JOB.lstrip().splitlines(), 1) if "in self.known" in line)
 
 
 def hottest(tmp_path, **how):

@@ -77,7 +77,7 @@ class HotLines:
             share=seconds / all_s,
             is_exact=is_exact,
             span=(min(numbers), max(numbers)) if len(set(numbers)) > 1 else None,
-            span_code=[each.text for each in blamed[-_MOST_SHOWN:]] if len(blamed) > 1 else [],
+            span_code=[each.text for each in blamed[-_MOST_SHOWN:]],
             call=_call_beneath(statement, held),
             native_share=native_share,
         )

@@ -15,14 +15,27 @@ _CHANGING = frozenset("next get pop recv choice random randrange randint mkstemp
 def is_invariant(statement: Statement, node: ast.AST, depth: int = 0) -> bool:
     if depth > _DEEPEST or any(isinstance(n, ast.Call) and called_name(n) in _CHANGING for n in ast.walk(node)):
         return False
+    names = names_in(node) - names_in(node, ast.Store)
+    return not names & _varying(statement, node) and all(_is_fixed(statement, name, depth + 1) for name in names)
+
+
+def _varying(statement: Statement, node: ast.AST) -> set[str]:
+    """The names that the loops, comprehensions and lambdas around `node` set."""
     varying: set[str] = set()
     for around in statement.excerpt.ancestors(node):
         if isinstance(around, COMPREHENSIONS):
             varying.update(name for each in around.generators for name in names_in(each.target, ast.Store))
         elif isinstance(around, ast.Lambda):
             varying.update(each.arg for each in around.args.args)
-    names = names_in(node) - names_in(node, ast.Store)
-    return not names & varying and all(_is_fixed(statement, name, depth + 1) for name in names)
+        elif isinstance(around, ast.For | ast.While):
+            varying.update(names_in(around, ast.Store) - _opened_in(around))
+    return varying
+
+
+def _opened_in(loop: ast.stmt) -> set[str]:
+    """Those are judged by what was opened."""
+    items = (node for node in ast.walk(loop) if isinstance(node, ast.withitem))
+    return {name for item in items if item.optional_vars for name in names_in(item.optional_vars, ast.Store)}
 
 
 def _is_fixed(statement: Statement, name: str, depth: int) -> bool:
@@ -54,7 +67,14 @@ def _is_passed_alike(
     given = list(_arguments_for(statement, function, name))
     if not given:
         return name in parameters(function)[len(function.args.args) - len(function.args.defaults) :]
-    return all(is_invariant(user, node, depth) for user, node in given)
+    return all(_is_given_alike(user, node, function.name, depth) for user, node in given)
+
+
+def _is_given_alike(user: Statement, node: ast.expr, function: str, depth: int) -> bool:
+    if any(call.callee == function for call in user.calls):
+        return is_invariant(user, node, depth)
+    # The function is handed out from here. What no loop changes is the same for all its tasks.
+    return not names_in(node) & _varying(user, node)
 
 
 def _arguments_for(

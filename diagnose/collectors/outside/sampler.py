@@ -6,7 +6,6 @@ The probe's thread sees a stack only where the GIL changes hands, which is after
 import contextlib
 import random
 import time
-from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
@@ -25,10 +24,12 @@ from diagnose.recording.place import Place
 
 _SHORTEST_STEP_S, _LONGEST_STEP_S = 0.04, 0.2
 _STEPS_PER_AGE = 100  # The probe's windows grow with a process's age too, and each needs a sample or two.
-_BUDGET_PER_CORE = 0.002
-_ADVANCE_S = 0.05  # Of CPU time, so that a job of a few seconds gets a hundred samples.
+_BUDGET_PER_CORE = 0.0025
+_YOUNG_BUDGET_S, _MOST_YOUNG_BUDGET = 0.03, 0.015  # Over the age: a job of a few seconds needs its samples sooner.
 _ATTEMPTS = 4  # Quick calls tear the most reads, and would be undercounted if one attempt were all.
-_IDLE_AFTER, _IDLE_EVERY = 8, 5  # Most threads only ever wait, so they get every fifth look.
+_IDLE_CORES = 0.04  # The probe's own thread can use this much.
+_UNEXPLAINED_CORES = 0.2
+_LATELY = 10  # Looks.
 _MOST_PROCESSES = 500  # Each takes a file descriptor, and 1,024 is a common limit.
 
 
@@ -38,8 +39,9 @@ class OutsideSampler:
         self._spool_changed_at = 0
         self._streams_seen = 0
         self._processes: list[_Process] = []
-        budget = min(_BUDGET_PER_CORE * usable_cores()[0], 0.5)
-        self._poll = Poll("sampling stacks from outside", self._sample, _SHORTEST_STEP_S, budget, spent_s=-_ADVANCE_S)
+        self._budget = min(_BUDGET_PER_CORE * usable_cores()[0], 0.5)
+        self._cost_s = 0.0
+        self._poll = Poll("sampling stacks from outside", self._sample, _SHORTEST_STEP_S)
 
     def join(self, poller: Poller) -> None:
         # It needs the same rights as py-spy, so the same switch turns it off.
@@ -52,16 +54,23 @@ class OutsideSampler:
             self._processes.pop().interpreter.close()
 
     def _sample(self) -> None:
-        now = time.time() - self._assembler.started_at
+        now, began = time.time() - self._assembler.started_at, time.thread_time()
         for process in list(self._processes):
             if process.stream.process.ended is None:
                 process.sample(now)
             else:
                 self._processes.remove(process)
                 process.interpreter.close()
+        self._cost_s += (time.thread_time() - began - self._cost_s) / 4
         age = now - max((process.stream.process.start for process in self._processes), default=0.0)
-        step_s = min(max(age / _STEPS_PER_AGE, _SHORTEST_STEP_S), _LONGEST_STEP_S)
-        self._poll.every_s = step_s * random.uniform(0.75, 1.25)  # Irregular, so as not to lock on to a job's rhythm.
+        # Irregular, so as not to lock on to a job's rhythm.
+        self._poll.every_s = self._step_s(age, now) * random.uniform(0.75, 1.25)
+
+    def _step_s(self, youngest_age: float, job_age: float) -> float:
+        """By the cost of the latest looks alone: a costly start must not leave the work after it unseen."""
+        budget = max(self._budget, min(_YOUNG_BUDGET_S / max(job_age, 1.0), _MOST_YOUNG_BUDGET))
+        wanted_s = min(max(youngest_age / _STEPS_PER_AGE, _SHORTEST_STEP_S), _LONGEST_STEP_S)
+        return max(wanted_s, self._cost_s / budget)
 
     def _find_new_processes(self) -> None:
         """Each probe begins a file in the spool with the addresses that we need."""
@@ -92,24 +101,41 @@ class _Process:
         self.stream, self.interpreter = stream, interpreter
         self._stdlib = stdlib
         self._threads: dict[int, int] = {}
-        self._idle_looks: Counter[int] = Counter()
+        self._last_run: dict[int, int] = {}
+        """For each thread that ran of late, the look that last found it running."""
         self._looks = 0
+        self._cpu_s, self._looked_at = 0.0, stream.process.start
 
     def sample(self, now: float) -> None:
-        is_full_look = self._looks % _IDLE_EVERY == 0
+        """Most threads only ever wait. They get a look when the process uses more CPU than the others explain."""
+        cores = self._cores_used(now)
+        if cores < _IDLE_CORES:
+            return
         self._looks += 1
-        if is_full_look:
+        self._last_run = {thread: look for thread, look in self._last_run.items() if self._looks - look < _LATELY}
+        running = self._sample_running(now, list(self._last_run))
+        if cores > len(running) + _UNEXPLAINED_CORES or self._looks % _LATELY == 1:
             with contextlib.suppress(TornRead):
                 self._threads = self.interpreter.threads()
-            self._idle_looks = Counter({thread: self._idle_looks[thread] for thread in self._threads})
-        for thread, state in self._threads.items():
-            if self._idle_looks[thread] >= _IDLE_AFTER and not is_full_look:
-                continue
-            if self._is_running(thread):
-                self._idle_looks[thread] = 0
-                self._take_stack(now, thread, state)
-            else:
-                self._idle_looks[thread] += 1
+            self._sample_running(now, [thread for thread in self._threads if thread not in self._last_run])
+
+    def _cores_used(self, now: float) -> float:
+        try:
+            cpu_s = time.clock_gettime(~self.stream.hello.pid << 3 | 2)  # Linux's id of a process's CPU clock.
+        except OSError:
+            return 0.0
+        cores = (cpu_s - self._cpu_s) / max(now - self._looked_at, 1e-3)
+        self._cpu_s, self._looked_at = cpu_s, now
+        return cores
+
+    def _sample_running(self, now: float, threads: list[int]) -> list[int]:
+        running = []
+        for thread in threads:
+            if thread in self._threads and self._is_running(thread):
+                self._take_stack(now, thread, self._threads[thread])
+                self._last_run[thread] = self._looks
+                running.append(thread)
+        return running
 
     def _is_running(self, thread: int) -> bool:
         stat = read_small(f"/proc/{self.stream.hello.pid}/task/{thread}/stat")

@@ -6,7 +6,7 @@ from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES
-from diagnose.reports import text
+from diagnose.reports import line_rows, text
 from diagnose.reports.ci import markup
 from diagnose.reports.stage_rows import StageRow, stage_rows
 
@@ -80,6 +80,10 @@ def _details(diagnosis: Diagnosis) -> Iterator[str]:
             rows.append((f"{text.STATE_WORDS[state]} (`{state}`)", words.seconds(seconds), words.percent(share)))
     if rows:
         yield markup.table([("all workers" if diagnosis.workers else "the script", "time", "share"), *rows])
+    if lines := line_rows.line_rows(diagnosis, most_stages=5, most_lines=2):
+        yield _table([("line", "time", "what it does", "if it were faster"), *map(_hot_line, lines)])
+    if caveat := line_rows.caveat(lines):
+        yield _prose(caveat)
     notes = [" ".join([f"Note: {f.title}.", *f.evidence[:1]]) for f in diagnosis.notes]
     if remarks := [*notes, *(f"Not seen: {spot}" for spot in diagnosis.blind_spots)]:
         yield markup.bullets(remarks)

@@ -84,10 +84,11 @@ def _read(thread_id: int, code: CodeType, function: _Function) -> list[tuple[str
     values = read.hold(own)
     names = read.keep(local_names)
     self_classes = []
-    if local_names[:1] == ["self"]:
-        self_classes = read.keep(map(ref, map(type, islice(own, 1))))
+    if "self" in local_names:
+        owner = read.hold(compress(own, [name == "self" for name in local_names]))
+        self_classes = read.keep(map(ref, map(type, owner)))
         if function.self_class:
-            _add_attributes(read, own, code, function.self_class(), names, values)
+            _add_attributes(read, owner, code, function.self_class(), names, values)
     first_global = read.keep(map(len, (values,)))
     _add_globals(read, frame, names, values)
     type_ids = read.keep(map(id, map(type, values)))
@@ -110,14 +111,14 @@ def _read(thread_id: int, code: CodeType, function: _Function) -> list[tuple[str
 
 
 def _add_attributes(
-    read: AtomicRead, own: list[Any], code: CodeType, kind: type | None, names: list[str], values: list[Any]
+    read: AtomicRead, owner: list[Any], code: CodeType, kind: type | None, names: list[str], values: list[Any]
 ) -> None:
     """Those of `self` that the code names, if it still has the class that it had at the last look."""
     if kind is None or not is_python_class(kind) or issubclass(kind, type):
         return
     stored = [name for name in code.co_names[:100] if is_stored(kind, name)]
-    owner = read.hold(compress(own, map(is_, map(type, islice(own, 1)), (kind,))))
-    owners = chain.from_iterable(repeat(owner, len(stored)))
+    as_expected = read.hold(compress(owner, map(is_, map(type, owner), (kind,))))
+    owners = chain.from_iterable(repeat(as_expected, len(stored)))
     found = read.hold(look_up(repeat(object.__getattribute__), owners, stored))
     read.extend(names, compress([f"self.{name}" for name in stored], map(id, found)))
     read.extend(values, found)
