@@ -72,6 +72,12 @@ def _stage(row: StageRow) -> tuple[str, ...]:
     return f"{row.where} `{code}`" if code else row.where, row.wall, row.efficiency, remark
 
 
+def _hot_line(row: line_rows.LineRow) -> tuple[str, ...]:
+    code = "; ".join(row.code)[:_LONGEST_CODE].replace("`", "'")
+    where = f"{row.where} `{code}`" if code else row.where
+    return f"{row.stage} → {where}" if row.stage else where, row.seconds, row.facts, row.gain
+
+
 def _details(diagnosis: Diagnosis) -> Iterator[str]:
     rows = []
     for state in STATES:
@@ -81,9 +87,9 @@ def _details(diagnosis: Diagnosis) -> Iterator[str]:
     if rows:
         yield markup.table([("all workers" if diagnosis.workers else "the script", "time", "share"), *rows])
     if lines := line_rows.line_rows(diagnosis, most_stages=5, most_lines=2):
-        yield _table([("line", "time", "what it does", "if it were faster"), *map(_hot_line, lines)])
+        yield markup.table([("line", "time", "what it does", "if it were faster"), *map(_hot_line, lines)])
     if caveat := line_rows.caveat(lines):
-        yield _prose(caveat)
+        yield markup.prose(caveat)
     notes = [" ".join([f"Note: {f.title}.", *f.evidence[:1]]) for f in diagnosis.notes]
     if remarks := [*notes, *(f"Not seen: {spot}" for spot in diagnosis.blind_spots)]:
         yield markup.bullets(remarks)
