@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from diagnose.analyzers import words
@@ -55,7 +56,10 @@ class Bench:
         recording.unlink(missing_ok=True)
         command = [*_DIAGNOSE, "run", "--no-config", "-o", str(recording), "--", *self._command]
         result = self._run(command, version, what, limit_s)
-        return (result, file.load(recording).runs[-1]) if result and recording.exists() else None
+        if result is None or not recording.exists():
+            return None
+        run = file.load(recording).runs[-1]
+        return replace(result, status=run.job.exit_code or 0), run  # A fault of ours is not the job's status.
 
     def passes(self, check: str, limit_s: float) -> bool:
         """Runs the user's check on what the last run left, with that run's output as its input."""
