@@ -8,6 +8,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct, field
 
 from diagnose.recording.loops import LoopFacts
+from diagnose.recording.operations import Operation, Part
 from diagnose.recording.place import Place
 from diagnose.recording.series import OverTime
 from diagnose.recording.series import Series as Series
@@ -213,6 +214,7 @@ class Task(Struct, array_like=True):
     """Keys and seconds of the longer steps that Dask fused into it."""
     weight: Amount = 1
     """How many tasks of its group it stands for, itself included."""
+    parts: list[Part] = []
 
 
 class Submission(Struct, omit_defaults=True):
@@ -336,6 +338,8 @@ class Run(Struct, omit_defaults=True):
     groups: list[TaskGroup] = []
     tasks: list[Task] = []
     """Single tasks in order of start: all of them up to a bound, then the longest and a weighted sample of the rest."""
+    operations: list[Operation] = []
+    """The user's calls that built a graph's tasks."""
     submissions: list[Submission] = []
     payloads: list[Payload] = []
     consumers: list[Consumer] = []

@@ -28,6 +28,8 @@ class Operation(Struct, omit_defaults=True):
     call: str
     """The library's function that the line called: `read_csv`, `merge`, `__getitem__`."""
     layers: Index = 1
+    kinds: list[str] = []
+    """The engine's names for its layers, before optimizing."""
     inputs: list[Index] = []
     """The operations whose results it takes, in the order of its arguments."""
     options: dict[str, str | int | float | bool | None] = {}

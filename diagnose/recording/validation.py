@@ -40,6 +40,8 @@ def _check_indexes(run: Run) -> None:
     _check_within(run.frames, "frame", (max(stack, default=None) for stack in run.stacks))
     _check_within(run.groups, "task group", (task.group for task in run.tasks))
     _check_within(run.workers, "worker", (task.worker for task in run.tasks))
+    _check_within(run.operations, "operation", (part.operation for task in run.tasks for part in task.parts))
+    _check_within(run.operations, "operation", (max(each.inputs, default=None) for each in run.operations))
     _check_within(run.workers, "worker", (event.worker for event in run.events))
 
 

@@ -117,7 +117,7 @@ def recorded(ended, monkeypatch):
         log.add_to(window, account)
         sent = [task_totals.SingleTask(name, worker, 0, start, end, key) for name, start, end, key in window.tasks]
         totals.add(window.groups, sent, at, at + 400)
-    return totals.build([], {worker: 0}, lambda *_: None, 1e6, bucket_width(len(ended)))
+    return totals.build([], {worker: 0}, lambda *_: None, 1e6, bucket_width(len(ended)))[:2]
 
 
 def test_weighted_tasks_stand_for_each_part_of_a_long_run(monkeypatch):

@@ -13,6 +13,7 @@ from diagnose.collectors.assembly.stream import Stream
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets, bucket_width
 from diagnose.collectors.assembly.totals.consumers import ConsumerTotals
 from diagnose.collectors.assembly.totals.containers import ContainerTotals
+from diagnose.collectors.assembly.totals.operations import OperationTotals
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.tasks import TaskTotals
@@ -52,6 +53,7 @@ class Assembler:
         self._consumers = ConsumerTotals()
         self._programs = ProgramTotals()
         self._containers = ContainerTotals()
+        self._operations = OperationTotals()
         self._sources = Sources()
         self._loops = LoopCollector(self._sources.locate)
         self._gauges: NamedBuckets[str] = NamedBuckets()
@@ -118,7 +120,7 @@ class Assembler:
         workers = list(lanes.workers.values())
         indexes = {totals: index for index, totals in enumerate(lanes.workers)}
         unfinished = [task for stream in streams for task in stream.running.values()]
-        groups, tasks = self.tasks.build(unfinished, indexes, self._traffic.place_of, wall_s, width)
+        groups, tasks, parts = self.tasks.build(unfinished, indexes, self._traffic.place_of, wall_s, width)
         worker_processes = {worker.process for worker in workers if not worker.is_thread}
         run = Run(
             job=job,
@@ -143,6 +145,7 @@ class Assembler:
         for index in worker_processes:
             if processes[index].role == "other":
                 processes[index].role = "worker"
+        self._operations.add_to(run, parts)
         self._programs.add_to(run)
         restate_idle_loops(run)
         # With no spool, that is the reason, and it has a gap of its own.
@@ -154,6 +157,7 @@ class Assembler:
         placed: list[Submission | Payload | TaskGroup] = [*run.submissions, *run.payloads, *run.groups]
         sites = [entry.place for entry in placed if entry.place]
         sites += [place for each in run.consumers for place in (each.place, each.made_at) if place]
+        sites += [operation.place for operation in run.operations]
         cited = [*sites, *(place for place in run.frames if place.user), *self._loops.places()]
         run.sources = self._sources.cite(cited)
         run.excerpts = self._sources.excerpts(cited)
@@ -245,6 +249,9 @@ class Assembler:
         for file, _, _, user in window.frames:
             if user:
                 self._sources.read(file)
+        for entry in window.built_layers:
+            self._sources.read(entry.place[0])
+        self._operations.add(window)
         self._containers.add(window.containers)
         self._consumers.add(stream.process.index, window.consumers, start, end)
         self._gauges.add(start, end, window.gauges)

@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.times import TimeTotals
 from diagnose.collectors.probe.accounting.tasks import LONGEST_KEPT, KeyRanks
-from diagnose.collectors.probe.wire import GroupSums, Key
+from diagnose.collectors.probe.wire import GroupSums, Key, Part
 from diagnose.recording.model import Task, TaskGroup
 from diagnose.recording.place import Place
 
@@ -106,25 +106,27 @@ class TaskTotals:
         place_of: Callable[[str, float], Place | None],
         wall_s: float,
         width: float,
-    ) -> tuple[list[TaskGroup], list[Task]]:
+    ) -> tuple[list[TaskGroup], list[Task], list[list[Part]]]:
+        """With each task, what the probe saw of its steps."""
         for task in unfinished:
             self._note_start(task)
         weighted = [*self._weighted(), *((task, 1) for task in unfinished)]
         indexes = {name: index for index, name in enumerate(self._groups)}
         makers = {task.key.checksum: task.name for task, _ in weighted if task.key}
         needs: defaultdict[str, set[str]] = defaultdict(set)
-        tasks = []
+        tasks, parts = [], []
         for task, weight in sorted(weighted, key=lambda pair: pair[0].start):
             key, inputs, steps = astuple(task.key)[:3] if task.key else (None, [], [])
             needs[task.name].update(makers[need] for need in inputs if need in makers)
             if task.owner in workers and task.start <= wall_s:
                 group, worker, end = indexes[task.name], workers[task.owner], min(task.end, wall_s)
                 tasks.append(Task(group, worker, task.start, end, task.lane, key, inputs, task.finished, steps, weight))
+                parts.append(task.key.parts if task.key else [])
         groups = [
             group.build(name, place_of(name, group.first_seen), sorted(needs[name]), width)
             for name, group in self._groups.items()
         ]
-        return groups, tasks
+        return groups, tasks, parts
 
     def _note_start(self, task: SingleTask) -> None:
         group = self._groups[task.name]

@@ -70,6 +70,8 @@ class Lineage:
                 "chunks": " ".join(str(max(axis)) for axis in array._chunks),
                 "bytes": min(prod(shape) * array._meta.dtype.itemsize, 2**62),
             }
+            if array._name.startswith("rechunk"):  # Many operations do that first, without a word.
+                facts["rechunked"] = facts["chunks"]
             self._note_facts(facts)
 
     def note_expression(self, expression: Any, expression_class: type) -> None:
