@@ -1,6 +1,7 @@
 """What could not be observed, and how to get it."""
 
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.findings.pipelines.unknown_engine import unknown_engine
 from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.model import Run, Thread, Worker
 
@@ -20,6 +21,7 @@ def blind_spots(view: View) -> list[str]:
         spots.append(
             "what the command did inside: no Python was seen in it, so only its CPU time and memory were measured."
         )
+    spots += unknown_engine(view)
     spots += _wait_for_a_core(view)
     spots += _earlier_tasks(view)
     if gpu := [name for name in _GPU_LIBRARIES if name in libraries]:

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from diagnose.analyzers.remedy import Remedy
-from diagnose.recording.model import Run, State
+from diagnose.recording.model import Program, Run, State
 from diagnose.recording.place import Place
 
 Severity = Literal["critical", "warning", "note"]
 StageKind = Literal["parallel", "serial", "startup"]
 FEWEST_POINTS = 3  # Two points of a curve show no course.
+_MOST_PROGRAMS = 5  # What fits a screen beside the rest.
+_PROGRAM_SHARE = 0.05  # Of the run. Libraries run small programs of their own as they are imported.
 
 
 @dataclass(frozen=True)
@@ -185,6 +187,12 @@ class Diagnosis:
     @property
     def notes(self) -> list[Finding]:
         return [finding for finding in self.findings if not finding.is_alarm]
+
+    @property
+    def programs(self) -> list[Program]:
+        """The external programs that are worth showing, the longest first."""
+        long = [program for program in self.run.programs if program.seconds >= _PROGRAM_SHARE * self.run.job.wall_s]
+        return sorted(long, key=lambda program: -program.seconds)[:_MOST_PROGRAMS]
 
     def lane_time(self, state: State) -> tuple[float, float] | None:
         """The lanes' seconds in a state, and their share of all; None if it was not measured."""

@@ -4,6 +4,7 @@ from diagnose.analyzers.attribution import unseen_client
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.findings.pipelines.summary import pipeline_verdict
 from diagnose.analyzers.ranking import warning_threshold
 from diagnose.analyzers.words import counted, percent, seconds
 
@@ -24,6 +25,8 @@ def verdict(view: View, findings: list[Finding]) -> tuple[str, str]:
     for finding in findings:
         if finding.is_alarm:
             return finding.id, ""
+    if view.wall_s >= TOO_SHORT_S and not view.run.job.exit_code and (judged := pipeline_verdict(view)):
+        return judged
     doubt = _doubt(view, findings)
     return ("inconclusive", doubt) if doubt else ("healthy", _health(view))
 
@@ -52,7 +55,8 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
         return f"Nearly all of the {seconds(view.wall_s)} went to starting and stopping. Give the job more input."
     if not run.workers and any(api_of(entry.api).is_remote for entry in run.submissions):
         return "The job's tasks ran on a cluster whose workers were not observed."
-    unseen = sum(p.cpu_s or 0.0 for p in run.processes if p.role == "other")
+    in_ledgers = sum(program.cpu_s for program in run.programs)
+    unseen = max(sum(p.cpu_s or 0.0 for p in run.processes if p.role == "other") - in_ledgers, 0.0)
     if (
         unseen > max(view.total("compute"), _UNSEEN_SHARE * view.wall_s)
         and view.cpu.sum() < _FULL_CORES * view.cores * view.wall_s

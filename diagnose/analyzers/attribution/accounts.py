@@ -85,14 +85,25 @@ def _outside_account(process: Process) -> Account:
 
 
 def efficiency(view: View) -> float | None:
+    if view.pacing.consumer_waits is not None:
+        return _share_fed(view, view.pacing.consumer_waits, np.ones(view.n))
     compute = sum(worker.ledger.totals.get("compute", 0.0) for worker in view.run.workers)
     return _share_used(view, compute + float(_driver_as_lane(view).sum()), float(_slots(view).sum()))
 
 
 def stage_efficiencies(view: View, stages: list[Stage]) -> list[float | None]:
+    if view.pacing.consumer_waits is not None:
+        return [_share_fed(view, view.pacing.consumer_waits, view.within(stage.spans)) for stage in stages]
     compute, slots = view.state_of(view.run.workers, "compute") + _driver_as_lane(view), _slots(view)
     shares = (view.within(stage.spans) for stage in stages)
     return [_share_used(view, float(compute @ inside), float(slots @ inside)) for inside in shares]
+
+
+def _share_fed(view: View, waits: Array, inside: Array) -> float | None:
+    """Of the consumer's time, its start aside, in which it did not wait."""
+    starting = np.minimum(view.state_of(view.drivers[:1], "startup") + view.without_driver, view.widths)
+    working_s = float((view.widths - starting) @ inside)
+    return max(1 - float(waits @ inside) / working_s, 0.0) if working_s > 0 else None
 
 
 def _share_used(view: View, compute_s: float, slot_s: float) -> float | None:

@@ -107,11 +107,12 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
     return shares
 
 
-def charge_losses(view: Timeline) -> Losses:
+def charge_losses(view: Timeline, paced: Array) -> Losses:
+    """`paced`: the share of each bucket in which workers are meant to idle."""
     states, widths, work = view.states, view.widths, driver_work(view)
     width, byte_share = view.parallelism, _byte_share(view)
     weights: defaultdict[Cause, Array] = defaultdict(lambda: np.zeros(view.n))
-    lost = np.maximum(width * widths - states["compute"], 0)
+    lost = np.maximum(width * widths - states["compute"], 0) * (1 - paced)
     spill_share = min(view.spill_s / max(view.total("io"), 1e-9), 1.0)
     messaging = states["serialize"] + states["transfer"]
     weights["bytes"] += messaging * byte_share

@@ -3,14 +3,19 @@
 from functools import cached_property
 
 from diagnose.analyzers.attribution.losses import Losses, charge_losses
+from diagnose.analyzers.attribution.pipelines.pacing import Pacing, pacing_of
 from diagnose.analyzers.attribution.work_shape import Shape, shape_of_work
 from diagnose.analyzers.timeline.timeline import Timeline
 
 
 class View(Timeline):
     @cached_property
+    def pacing(self) -> Pacing:
+        return pacing_of(self)
+
+    @cached_property
     def losses(self) -> Losses:
-        return charge_losses(self)
+        return charge_losses(self, self.pacing.share)
 
     @cached_property
     def shape(self) -> Shape:

@@ -31,6 +31,10 @@ def profile_in_use(engine: str, apis: set[str]) -> Profile:
     return profile_of(engine)
 
 
+def event_loop_profile() -> Profile:
+    return next(profile for profile in all_profiles() if profile.has_event_loop)
+
+
 def api_of(name: str) -> Api:
     return next((profile.apis[name] for profile in all_profiles() if name in profile.apis), Api())
 

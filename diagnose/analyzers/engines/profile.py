@@ -7,6 +7,20 @@ from diagnose.analyzers.engines.calls import Layout, Method, Starter
 from diagnose.recording.model import Scalar
 
 
+@dataclass(frozen=True, kw_only=True)
+class Loader:
+    """An iterator whose workers make items ahead of the loop that takes them."""
+
+    item: str = "item"
+    items: str = "items"
+    a_pass: str = "pass"
+    """What a run through all items is called."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    """Its keywords, by `Remedy.action`."""
+    collating_file: str = ""
+    """Its own code that joins samples into an item."""
+
+
 @dataclass(frozen=True)
 class Api:
     """A call that hands out work or starts workers."""
@@ -20,6 +34,7 @@ class Api:
     threads_ignore_batches: bool = False
     methods: Mapping[str, Method] = field(default_factory=dict)
     """The names under which the user makes this call."""
+    loader: Loader = field(default_factory=Loader)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +58,9 @@ class Profile:
     has_tasks: bool = True
     has_graph: bool = False
     """A scheduler places its tasks, which may depend on each other."""
+    has_event_loop: bool = False
+    is_recognized: bool = True
+    """If not, only its processes are seen, and no advice may assume how they get their work."""
     spans_hosts: bool = False
     starts_lanes_lazily: bool = False
     break_even_bytes: int = 8_000

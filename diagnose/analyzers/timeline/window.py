@@ -14,9 +14,11 @@ from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
 from diagnose.recording.loops import Solver
 from diagnose.recording.model import (
     STATES,
+    Consumer,
     Ledger,
     Payload,
     Process,
+    Program,
     Run,
     Sample,
     Series,
@@ -28,7 +30,7 @@ from diagnose.recording.model import (
 )
 
 Owner = TypeVar("Owner", Worker, Thread)
-Timed = TypeVar("Timed", Worker, Thread, Process, TaskGroup, Submission, Payload, Solver)
+Timed = TypeVar("Timed", Worker, Thread, Process, TaskGroup, Submission, Payload, Solver, Consumer, Program)
 
 
 def window(run: Run, start: float, end: float) -> Run:
@@ -90,6 +92,8 @@ class _Window:
             groups=[self.group(index) for index in range(len(run.groups))],
             tasks=tasks,
             submissions=[self.submission(entry) for entry in run.submissions],
+            consumers=[self.timed(each, each) for each in run.consumers],
+            programs=[self.timed(each, each) for each in run.programs],
             gauges={name: self.series(series) for name, series in run.gauges.items()},
             events=events,
             loops=replace(run.loops, loops=loops, losses=losses),

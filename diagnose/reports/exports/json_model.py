@@ -160,6 +160,27 @@ class TaskGroup(Struct, frozen=True):
     peak_rss_bytes: Annotated[int | None, Meta(description="The most that one process held while it ran one.")]
 
 
+class Consumer(Struct, frozen=True):
+    """A loop that takes its items from a loader, such as a training loop."""
+
+    location: Location | None
+    workers: int
+    passes: int
+    items: int
+    wait_s: Annotated[float, Meta(description="For its items.")]
+    work_s: Annotated[float, Meta(description="From getting an item until asking for the next.")]
+
+
+class Program(Struct, frozen=True):
+    """All runs of one external program from one line. Its arguments are not recorded."""
+
+    command: str
+    location: Location | None
+    runs: int
+    total_s: float
+    cpu_s: float
+
+
 class WhatIf(Struct, frozen=True):
     """The wall time predicted for a number of workers."""
 
@@ -194,6 +215,8 @@ class Report(Struct, frozen=True):
     hot_lines: Annotated[list[HotLine], Meta(description="Of the whole run, most time first.")]
     payloads: Annotated[list[Payload], Meta(description="Most bytes first.")]
     task_groups: Annotated[list[TaskGroup], Meta(description="Most time first.")]
+    consumers: list[Consumer]
+    programs: Annotated[list[Program], Meta(description="Most time first.")]
     what_if: list[WhatIf]
     replay_error: Annotated[float | None, Meta(description="By what share the what-if model misses the real run.")]
     sizing: Sizing | None

@@ -76,6 +76,14 @@ def json_report(diagnosis: Diagnosis, gate: Gate | None = None) -> model.Report:
             )
             for g in sorted(run.groups, key=lambda group: -group.total_s)
         ],
+        consumers=[
+            model.Consumer(_location(run, c.place), c.producers, c.passes, c.items, c.wait_s, c.work_s)
+            for c in run.consumers
+        ],
+        programs=[
+            model.Program(p.command, _location(run, p.place), p.runs, p.seconds, p.cpu_s)
+            for p in sorted(run.programs, key=lambda program: -program.seconds)
+        ],
         what_if=[model.WhatIf(int(point.workers), float(point.wall_s)) for point in diagnosis.what_if],
         replay_error=_measured(diagnosis.replay_error),
         sizing=_sizing(diagnosis),

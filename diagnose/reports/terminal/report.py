@@ -13,6 +13,7 @@ from diagnose.reports.terminal.findings import add_finding
 from diagnose.reports.terminal.hot_lines import add_hot_lines
 from diagnose.reports.terminal.ledger import add_ledger
 from diagnose.reports.terminal.lines import CODE_INDENT, Lines, console_for
+from diagnose.reports.terminal.programs import add_programs
 from diagnose.reports.terminal.stages import add_stages
 
 _VERDICTS = {"healthy": ("✔ Healthy", "bold green"), "inconclusive": ("? Inconclusive", "bold yellow")}
@@ -52,6 +53,7 @@ class Report:
             add_finding(out, diagnosis, finding)
         add_ledger(out, diagnosis)
         add_hot_lines(out, diagnosis)
+        add_programs(out, diagnosis)
         for finding in diagnosis.notes:
             add_finding(out, diagnosis, finding)
         _add_scaling(out, diagnosis)

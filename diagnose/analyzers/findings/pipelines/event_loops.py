@@ -1,0 +1,99 @@
+"""An event loop that one call holds up, or that waits for one thing at a time."""
+
+import ast
+from collections.abc import Iterator
+
+from diagnose.analyzers.attribution.pipelines.event_loop import EventLoop
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.engines import advise, event_loop_profile
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Call, statement_at
+from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.words import counted, percent, seconds
+from diagnose.recording.model import State
+from diagnose.recording.place import Place
+
+OVERLAPPING = 1.5  # Waits under way at once. Fewer are one wait after another.
+_SOME_PENDING = 0.8  # With less, nothing else wanted the loop for much of the time.
+_MANY_PENDING = 3  # Fewer may be a timeout or a heartbeat, and no work that could overlap.
+_ONE_LINE = 0.5  # Of the run. Computing that is spread over many lines is just the job's work.
+
+
+def find(view: View) -> Iterator[Finding]:
+    loop = view.pacing.loop
+    if loop is None:
+        return
+    if loop.calls:
+        (place, state), held = max(loop.calls.items(), key=lambda call: call[1].sum())
+        is_costly = state == "io" or (view.cores > 1 and held.sum() > _ONE_LINE * view.wall_s and not view.run.workers)
+        if is_costly and loop.pending_during(held) >= _SOME_PENDING:
+            yield _blocked(view, loop, place, state, held)
+    if not view.run.workers and 0 < loop.pending_during(loop.idle) < OVERLAPPING:
+        yield _one_at_a_time(view, loop)
+
+
+def _blocked(view: View, loop: EventLoop, place: Place, state: State, held: Array) -> Finding:
+    held_s, others, engine = float(held.sum()), loop.pending_during(held), event_loop_profile()
+    doing = "waits on disk, network or sleep" if state == "io" else "computes"
+    evidence = [
+        f"This line {doing} for {seconds(held_s)} without an `await`, so the event loop stands still for "
+        f"{percent(held_s / view.wall_s)} of the run.",
+        f"Meanwhile about {counted(round(others), 'step')} of other coroutines had to wait.",
+    ]
+    if state == "io":
+        id, action, at_once = "io-bound", "offload-call", min(others + 1, view.cores + 4)
+        prose = "Let a thread make the call, or use a library whose call can be awaited."
+    else:
+        id, action, at_once = "starvation", "offload-computing", min(others + 1, view.cores)
+        prose = f"Make {engine.say('process-executor', 'a pool of processes')} at the start, and let it compute."
+    remedy = Remedy(action, None, place)
+    statement = statement_at(view.run, place)
+    call = statement.call() if statement else None
+    if call and call.name == "sleep":
+        prose = "Sleep in a way that lets the other coroutines run."
+        advice = f"{prose}\n{call.replaced_by(engine.say('sleep', '').format(call=_arguments(call)))}"
+    elif call and (code := engine.code.get(action)):
+        offloaded = code.format(call=", ".join(filter(None, [call.callee, _arguments(call)])))
+        advice = f"{prose}\n{call.replaced_by(offloaded)}"
+    else:
+        advice = advise(engine, prose, remedy, call="function, *arguments")
+    finding = Finding(id, "One call blocks the event loop", evidence, advice, place=place, remedy=remedy)
+    finding.lost_s, finding.spans = held_s, view.spans(held)
+    if others >= _MANY_PENDING:
+        finding.saving_s = held_s * (1 - 1 / at_once)
+    return finding
+
+
+def _arguments(call: Call) -> str:
+    return ", ".join([*map(call.text_of, call.node.args), *map(call.text_of, call.node.keywords)])
+
+
+def _one_at_a_time(view: View, loop: EventLoop) -> Finding:
+    idle_s = float(loop.idle.sum())
+    evidence = [
+        f"The event loop waited {seconds(idle_s)}, {percent(idle_s / view.wall_s)} of the run, for the network or a "
+        "timer, with only one wait under way at a time."
+    ]
+    remedy = Remedy("await-together", None, _await_in_a_loop(view, loop.started_at) or loop.started_at)
+    prose = (
+        "An `await` in a loop waits for each call before it makes the next. Start them all, and await them together."
+    )
+    advice = advise(event_loop_profile(), prose, remedy)
+    finding = Finding("io-bound", "The waits do not overlap", evidence, advice, place=remedy.place, remedy=remedy)
+    finding.lost_s, finding.spans = idle_s, view.spans(loop.idle)
+    return finding
+
+
+def _await_in_a_loop(view: View, started_at: Place | None) -> Place | None:
+    """In the coroutine that the loop was started with. A suspended one is on no stack, so the source must tell."""
+    start = statement_at(view.run, started_at)
+    if start is None:
+        return None
+    for main in filter(None, (start.definition(call.name) for call in start.calls)):
+        for node in ast.walk(main.node):
+            is_simple = isinstance(node, ast.Expr | ast.Assign | ast.AugAssign)
+            if is_simple and isinstance(node, ast.stmt) and any(isinstance(part, ast.Await) for part in ast.walk(node)):
+                if main.at(node).loops:
+                    return main.at(node).place
+    return None

@@ -1,0 +1,28 @@
+"""A producer and a consumer, joined by a queue. The consumer is the slower side."""
+
+import sys
+import time
+from multiprocessing import Process, Queue
+
+WRITERS = 4 if "fixed" in sys.argv else 1
+
+
+def parse(records):
+    for number in range(160):
+        records.put(sum(n * number % 7 for n in range(25_000)))
+    for _ in range(WRITERS):
+        records.put(None)
+
+
+def store(records):
+    while records.get() is not None:
+        time.sleep(0.015)  # culprit
+
+
+if __name__ == "__main__":
+    queue = Queue(maxsize=8)
+    sides = [Process(target=side, args=(queue,)) for side in [parse, *[store] * WRITERS]]
+    for side in sides:
+        side.start()
+    for side in sides:
+        side.join()
