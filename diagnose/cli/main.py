@@ -4,20 +4,22 @@ import gc
 import os
 import signal
 import sys
-from typing import Annotated, Any, NoReturn
+from typing import Any, NoReturn
 
-import typer
-from typer.core import TyperGroup
+import click
 
 from diagnose.cli.commands import attach, check, compare, doctor, explain, fix, report, run
 from diagnose.recording.release import VERSION
 from diagnose.workflows.messages import report_error
 
 
-class _Commands(TyperGroup):
-    """Gets Ctrl-C before typer, which would turn it into an ordinary exit."""
+class _Commands(click.Group):
+    """Gets Ctrl-C before click, which would turn it into an ordinary exit."""
 
-    def invoke(self, ctx: Any) -> Any:
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -42,36 +44,37 @@ def _drop_broken_streams() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-app = typer.Typer(
-    name="diagnose",
+def _complete(_context: click.Context | None = None, _option: object = None, is_asked: bool = True) -> None:
+    if is_asked:
+        from diagnose.cli.completion import complete
+
+        complete(app)
+
+
+def _completion_option(name: str, help: str) -> click.Option:
+    return click.Option([name], is_flag=True, is_eager=True, expose_value=False, callback=_complete, help=help)
+
+
+@click.group(
     cls=_Commands,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+    commands=[
+        run.run,
+        attach.attach,
+        report.report,
+        compare.compare,
+        check.check,
+        fix.fix,
+        explain.explain,
+        doctor.doctor,
+    ],
+    params=[
+        _completion_option("--install-completion", "Set up tab completion in your shell."),
+        _completion_option("--show-completion", "Show the script that does so."),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command(cls=run.RunCommand, context_settings={"allow_interspersed_args": False})(run.run)
-app.command()(attach.attach)
-app.command()(report.report)
-app.command()(compare.compare)
-app.command()(check.check)
-app.command(cls=run.RunCommand, context_settings={"allow_interspersed_args": False})(fix.fix)
-app.command()(explain.explain)
-app.command()(doctor.doctor)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"diagnose {VERSION}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
+@click.version_option(VERSION, message="diagnose %(version)s")
+def app() -> None:
     """Says why a Dask or multiprocessing job is slow, which line causes it, and what to change.
 
     Put `diagnose run` where you had `python`:  diagnose run script.py
@@ -82,7 +85,9 @@ def main() -> None:
     # Imports make many objects and no garbage, and collecting them again at exit would only delay the prompt.
     gc.set_threshold(100_000)
     try:
-        app(prog_name="diagnose")
+        _complete(is_asked="_DIAGNOSE_COMPLETE" in os.environ)
+        # The job's arguments are its own, so click must not expand them on Windows.
+        app(prog_name="diagnose", windows_expand_args=False)
     except Exception as error:
         sys.exit(report_error(error))
     finally:

@@ -62,8 +62,14 @@ def test_help_imports_nothing_heavy(tmp_path):
     result = diagnose(tmp_path, "run", "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "--timeout" in result.stdout
-    assert "typer" in imported
-    assert not imported & {"numpy", "rich", "msgspec", "psutil", "dask"}
+    assert "click" in imported
+    assert not imported & {"typer", "numpy", "rich", "msgspec", "psutil", "dask"}
+
+
+@pytest.mark.parametrize(("typed", "offered"), [("run --time", "--timeout"), ("explain strag", "straggler")])
+def test_tab_completion_answers_an_installed_script(tmp_path, typed, offered):
+    asked = {"_DIAGNOSE_COMPLETE": "complete_bash", "COMP_WORDS": f"diagnose {typed}", "COMP_CWORD": "2"}
+    assert diagnose(tmp_path, env=asked).stdout.split() == [offered]
 
 
 def test_version_is_that_of_the_distribution(tmp_path):

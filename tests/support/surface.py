@@ -1,11 +1,10 @@
-"""Describes what scripts can depend on. Run under a release's interpreter, it prints that release's surface."""
+"""Describes what scripts can depend on. Run at a release, it prints the surface to store."""
 
 import inspect
 import json
 from typing import Any
 
 import msgspec.inspect
-import typer
 
 import diagnose
 from diagnose.cli.main import app
@@ -13,9 +12,8 @@ from diagnose.cli.main import app
 
 def commands() -> dict[str, dict[str, Any]]:
     """Each command's arguments in order, and how each of its flags takes a value."""
-    root = typer.main.get_command(app)
     described = {}
-    for name, command in {"": root, **root.commands}.items():
+    for name, command in {"": app, **app.commands}.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
         options = [each for each in command.params if each.param_type_name == "option"]
         described[name] = {

@@ -2,7 +2,10 @@
 
 import sys
 
+import click
 
+
+@click.command()
 def doctor() -> None:
     """Say what this machine lets diagnose see, and how to get what is missing."""
     from diagnose.collectors.launch.preflight import run_checks

@@ -1,22 +1,20 @@
 """`diagnose explain`."""
 
-import difflib
 import sys
-from typing import Annotated
 
-import typer
+import click
 
-from diagnose.analyzers.findings import FINDING_IDS
 from diagnose.errors import DiagnoseError
 
 
-def explain(
-    finding: Annotated[
-        str | None,
-        typer.Argument(metavar="[FINDING]", help="Default: list them all.", autocompletion=lambda: [*FINDING_IDS]),
-    ] = None,
-) -> None:
-    """Say what a finding means, how it is recognised, and how it is usually fixed."""
+@click.command(params=[click.Argument(["finding"], required=False)])
+def explain(finding: str | None) -> None:
+    """Say what a finding means, how it is recognised, and how it is usually fixed.
+
+    With no FINDING, list them all.
+    """
+    import difflib
+
     from diagnose.analyzers.findings.catalogue import CATALOGUE
     from diagnose.reports.terminal.explanations import print_explanation
 

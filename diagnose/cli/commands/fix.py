@@ -1,36 +1,44 @@
 """`diagnose fix`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from diagnose.cli import options
+from diagnose.cli.job_command import JobCommand
+from diagnose.cli.options import option
 from diagnose.errors import DiagnoseError
 
 
+@click.command(
+    cls=JobCommand,
+    params=[
+        options.JOB,
+        options.switch("--yes -y", "Do not ask before running the job many times."),
+        option("--patch", "FILE", "Where the patch goes (diagnose-fix.patch).", Path, default="diagnose-fix.patch"),
+        options.switch("--apply", "Also make the proved edits in your source."),
+        options.seconds_option("--budget", "Stop then, with what is proved."),
+        option("--check", "COMMAND", "Judges each run in place of its output and files."),
+        option("--tolerance", "SHARE", "How far printed floats may differ, as in 1e-9.", float, default=0.0),
+        option("--project", "FOLDER", "The folder to copy for the trials.", Path),
+        options.PYTHON,
+        option("--json", "FILE", "Write what was tried as JSON to FILE."),
+        options.MARKDOWN,
+    ],
+)
 def fix(
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="SCRIPT", hidden=True)] = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before running the job many times.")] = False,
-    patch: Annotated[Path, options.option("--patch", "FILE", "Where the patch goes (diagnose-fix.patch).")] = Path(
-        "diagnose-fix.patch"
-    ),
-    apply: Annotated[bool, typer.Option("--apply", help="Also make the proved edits in your source.")] = False,
-    budget: Annotated[float | None, options.seconds_option("--budget", "Stop then, with what is proved.")] = None,
-    check: Annotated[
-        str | None, options.option("--check", "COMMAND", "Judges each run in place of its output and files.")
-    ] = None,
-    tolerance: Annotated[
-        float, options.option("--tolerance", "SHARE", "How far printed floats may differ, as in 1e-9.")
-    ] = 0.0,
-    project: Annotated[Path | None, options.option("--project", "FOLDER", "The folder to copy for the trials.")] = None,
-    python: Annotated[
-        str | None, options.option("--python", "PATH", "The job's interpreter. It needs no diagnose.")
-    ] = None,
-    json: Annotated[str | None, options.option("--json", "FILE", "Write what was tried as JSON to FILE.")] = None,
-    markdown: Annotated[
-        str | None, options.option("--markdown", "FILE", "Write a summary for a pull request to FILE.")
-    ] = None,
+    arguments: tuple[str, ...],
+    yes: bool,
+    patch: Path,
+    apply: bool,
+    budget: float | None,
+    check: str | None,
+    tolerance: float,
+    project: Path | None,
+    python: str | None,
+    json: str | None,
+    markdown: str | None,
 ) -> None:
     """Try the advice on a copy, and hand over a patch.
 
@@ -49,6 +57,6 @@ def fix(
     from diagnose.workflows.fixing.steps import FixOptions, fix_and_report
     from diagnose.workflows.job_command import job_command
 
-    command = job_command(arguments, module=False, after_dashes=False, python=python)
+    command = job_command([*arguments], module=False, after_dashes=False, python=python)
     how = FixOptions(patch, yes, apply, budget, check, tolerance, project)
-    raise typer.Exit(fix_and_report(command, how, {"json": json, "markdown": markdown}))
+    sys.exit(fix_and_report(command, how, {"json": json, "markdown": markdown}))

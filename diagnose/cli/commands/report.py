@@ -1,15 +1,20 @@
 """`diagnose report`."""
 
+import sys
+from pathlib import Path
 from typing import Any
 
-import typer
+import click
 
 from diagnose.cli import options
 
 
-@options.with_flags(*options.REPORTS, *options.EXPORTS)
-def report(recording: options.RecordingPath = None, **flags: Any) -> None:
-    """Report on a recorded run, or on one in progress."""
+@click.command(params=[options.RECORDING, *options.REPORTS, *options.EXPORTS])
+def report(recording: Path | None, **flags: Any) -> None:
+    """Report on a recorded run, or on one in progress.
+
+    With no RECORDING, it takes the latest run in this folder.
+    """
     from diagnose.workflows.report import report_recording
 
-    raise typer.Exit(report_recording(recording, flags))
+    sys.exit(report_recording(recording, flags))

@@ -1,43 +1,43 @@
 """`diagnose run`."""
 
-from typing import Annotated, Any
+import sys
+from pathlib import Path
+from typing import Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
 from diagnose.cli import options
-
-_AFTER_DASHES = "diagnose.after_dashes"
-
-
-class RunCommand(TyperCommand):
-    """Remembers whether `--` came before the job's arguments, which the parser does not tell."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        given = list(args)
-        rest = super().parse_args(ctx, args)
-        ours = given[: len(given) - len(ctx.params.get("arguments") or ())]
-        ctx.meta[_AFTER_DASHES] = ours[-1:] == ["--"]
-        return rest
-
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return ["[OPTIONS]", "SCRIPT [ARGS]..."]
+from diagnose.cli.job_command import AFTER_DASHES, JobCommand
 
 
-@options.with_flags(*options.REPORTS, *options.EXPORTS, *options.GATE, options.JUNIT)
+@click.command(
+    cls=JobCommand,
+    params=[
+        options.JOB,
+        options.switch("-m module", "Run a module, as `python -m` does."),
+        options.PYTHON,
+        options.seconds_option("--timeout", "End the job then, and report."),
+        options.seconds_option("--duration", "Report then; the job goes on."),
+        options.repeat_option("Run it N times, into one recording."),
+        options.switch("--native", "Also sample compiled code. Needs ptrace."),
+        options.READ_ONLY,
+        options.OUTPUT,
+        *options.REPORTS,
+        *options.EXPORTS,
+        *options.GATE,
+        options.JUNIT,
+    ],
+)
 def run(
-    context: typer.Context,
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="SCRIPT", hidden=True)] = None,
-    module: Annotated[bool, typer.Option("-m", help="Run a module, as `python -m` does.")] = False,
-    python: Annotated[
-        str | None, options.option("--python", "PATH", "The job's interpreter. It needs no diagnose.")
-    ] = None,
-    timeout: Annotated[float | None, options.seconds_option("--timeout", "End the job then, and report.")] = None,
-    duration: Annotated[float | None, options.seconds_option("--duration", "Report then; the job goes on.")] = None,
-    repeat: Annotated[int | None, options.repeat_option("Run it N times, into one recording.")] = None,
-    native: Annotated[bool, typer.Option("--native", help="Also sample compiled code. Needs ptrace.")] = False,
-    read_only: options.ReadOnly = False,
-    output: options.Output = None,
+    arguments: tuple[str, ...],
+    module: bool,
+    python: str | None,
+    timeout: float | None,
+    duration: float | None,
+    repeat: int | None,
+    native: bool,
+    read_only: bool,
+    output: Path | None,
     **flags: Any,
 ) -> None:
     """Run a job, and say why it is slow.
@@ -53,6 +53,7 @@ def run(
     from diagnose.workflows.job_command import job_command
     from diagnose.workflows.run import RunOptions, run_and_report
 
-    command = job_command(arguments or [], module=module, after_dashes=context.meta[_AFTER_DASHES], python=python)
+    after_dashes = click.get_current_context().meta[AFTER_DASHES]
+    command = job_command([*arguments], module=module, after_dashes=after_dashes, python=python)
     how = RunOptions(timeout_s=timeout, duration_s=duration, repeat=repeat or 1, read_only=read_only, native=native)
-    raise typer.Exit(run_and_report(command, how, output, flags))
+    sys.exit(run_and_report(command, how, output, flags))
