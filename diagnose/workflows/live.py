@@ -9,15 +9,17 @@ from collections.abc import Iterator
 
 from diagnose.analyzers import words
 from diagnose.collectors.launch.session import Session
+from diagnose.collectors.probe.machine import usable_cores
 from diagnose.collectors.system.polling import Poll
 from diagnose.workflows.messages import say
-from diagnose.workflows.outputs import diagnose
+from diagnose.workflows.outputs import diagnose, load_analyzers
 from diagnose.workflows.status_line import StatusLine
 
 _SILENT_FOR_S = 10.0
 _QUIET_FOR_S = 10.0
 # An idle Dask worker still uses a few percent of a core.
 _QUIET_CORES_A_PROCESS = 0.08
+_SPARE_CORES = 0.9
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 3.0, 600.0
 
 
@@ -73,11 +75,19 @@ class HangNotice:
                 print_finding(diagnosis, hang, sys.stderr)
 
 
+def _load_on_spare_core(history: CpuHistory, cores: float) -> None:
+    """The report then follows the job's end sooner. A job that fills the cores is not made to share one."""
+    busy = history.busy_cores(0.5)
+    if busy is not None and busy < cores - _SPARE_CORES:
+        load_analyzers()
+
+
 @contextlib.contextmanager
 def live_view(session: Session) -> Iterator[None]:
-    history = CpuHistory(session)
+    history, (cores, _) = CpuHistory(session), usable_cores()
     session.poller.polls += [
         Poll("following the job's CPU time", history.note, every_s=1),
+        Poll("loading the analyzers", lambda: _load_on_spare_core(history, cores), every_s=1),
         Poll("looking for a hang", HangNotice(session, history).check, every_s=1),
     ]
     if not StatusLine.is_possible():

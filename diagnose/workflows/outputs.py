@@ -107,6 +107,10 @@ class Outputs:
 
 
 def diagnose(run: Run) -> Diagnosis:
+    return load_analyzers()(run)
+
+
+def load_analyzers() -> Callable[[Run], Diagnosis]:
     # Our arrays are small: a BLAS thread for each core would only slow the import. The next job must not inherit this.
     before = os.environ.get(_BLAS_THREADS)
     os.environ[_BLAS_THREADS] = "1"
@@ -117,7 +121,7 @@ def diagnose(run: Run) -> Diagnosis:
             del os.environ[_BLAS_THREADS]
         else:
             os.environ[_BLAS_THREADS] = before
-    return analyze(run)
+    return analyze
 
 
 def _write(target: str, text: str) -> None:

@@ -54,10 +54,13 @@ def _is_meant_for_us(path: _Path, table: _Table, settings: Collection[str]) -> b
     is_where_tools_are = above in ([], ["tool"], ["tools"])
     if name in _NAMES and is_where_tools_are:
         return True
+    is_like_ours = any(_is_like(name, ours) for ours in _NAMES)
+    if not is_like_ours and "diag" not in name:
+        return False
     known = {setting for setting in settings for key in table if _is_like(_letters(key), _letters(setting))}
-    if any(_is_like(name, ours) for ours in _NAMES):
+    if is_like_ours:
         return bool(known) or (is_where_tools_are and not table)
-    return "diag" in name and bool(known.difference(_COMMON_KEYS))
+    return bool(known.difference(_COMMON_KEYS))
 
 
 def _is_like(word: str, other: str) -> bool:

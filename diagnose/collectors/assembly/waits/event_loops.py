@@ -1,8 +1,5 @@
 """An event loop waits in one call for all that is under way. While its executors work, that is a wait for them."""
 
-import numpy as np
-
-from diagnose.collectors.assembly.waits.restating import as_array, restate_io
 from diagnose.recording.model import Run
 
 
@@ -10,12 +7,15 @@ def restate_idle_loops(run: Run) -> None:
     drivers = {entry.process for entry in run.submissions if entry.api == "run_in_executor"}
     if not drivers:
         return
+    # NumPy is slow to import, and this module is loaded before the job starts.
+    from diagnose.collectors.assembly.waits.restating import as_array, restate_io
+
     ledgers = [worker.ledger.buckets for worker in run.workers]
     busy = as_array(*(series for ledger in ledgers for state, series in ledger.items() if state != "queue_wait"))
     for thread in run.threads:
         if thread.process in drivers:
             idle = as_array(*(sample.when for sample in thread.samples if _is_idle_loop(run, sample.stack)))
-            restate_io(thread, np.minimum(idle, busy), "queue_wait")
+            restate_io(thread, idle.clip(max=busy), "queue_wait")
 
 
 def _is_idle_loop(run: Run, stack: int) -> bool:
