@@ -1,5 +1,6 @@
 """From a run to its diagnosis."""
 
+from diagnose.analyzers.advice.conflicts import reconcile
 from diagnose.analyzers.attribution import accounts
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
@@ -20,12 +21,12 @@ def analyze(run: Run) -> Diagnosis:
     stages = _stages(view)
     whole = Part.whole(view, stages)
     savings = Savings(whole)
-    findings = rank(whole, savings, _find(whole))
+    findings = reconcile(rank(whole, savings, _find(whole)))
     judgement, summary = verdict(view, findings)
     judge_stages(stages, findings, judgement)
     replay = savings.replay(whole)
     alarms = [CATALOGUE[finding.id] for finding in findings if finding.is_alarm]
-    curve, sizing = what_if(view, replay, needs_other_fix=not all(entry.cured_by_layout for entry in alarms))
+    curve, sizing = what_if(view, replay, needs_other_fix=judgement != "healthy")
     if any(entry.stops_job for entry in alarms):
         curve, sizing = [], None
     cpu_s = sum(process.cpu_s or 0.0 for process in run.processes)

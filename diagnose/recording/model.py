@@ -206,7 +206,7 @@ class Task(Struct, array_like=True):
     end: Amount
     lane: Index = 0
     key: int | None = None
-    """A checksum of its Dask key: the same for the same result computed again."""
+    """A checksum of its Dask key, or of a pool's call and its result: the same for a result computed again."""
     needs: list[int] = []
     """Keys of its inputs."""
     finished: bool = True

@@ -7,6 +7,8 @@ import numpy as np
 from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
 from diagnose.recording.model import Task, TaskGroup
 
+_FEWEST_DIFFERENT_CALLS = 8  # A pool that is given one input many times over is being benchmarked.
+
 
 class Repeat(NamedTuple):
     task: Task
@@ -25,6 +27,8 @@ def repeats(view: Timeline) -> list[Repeat]:
     for index in {task.group for task in view.run.tasks if id(task) in repeated}:
         group = view.run.groups[index]
         kept = sorted((task for task in view.tasks_by_group[index] if task.finished), key=lambda task: task.end)
+        if not view.engine.has_graph and _different_calls(kept) < _FEWEST_DIFFERENT_CALLS:
+            continue
         is_weighted = is_fair_sample(kept, group.count)
         weights = [task.weight for task in kept] if is_weighted else _stands_for(view, group, kept)
         for task, tasks in zip(kept, weights, strict=True):
@@ -54,6 +58,11 @@ def _repeated_seconds(view: Timeline) -> dict[int, float]:
         seen_tasks.add((task.group, task.key))
         seen_steps.update([task.key, *(key for key, _ in task.steps)])
     return repeated
+
+
+def _different_calls(tasks: list[Task]) -> int:
+    in_chunks = {key for task in tasks for key, _ in task.steps}
+    return len(in_chunks or {task.key for task in tasks})
 
 
 def _stands_for(view: Timeline, group: TaskGroup, kept: list[Task]) -> list[float]:

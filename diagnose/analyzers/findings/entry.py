@@ -43,8 +43,6 @@ class Entry:
     """The count of a gate's that grows with it. Accepting the finding accepts that too."""
     stops_job: bool = False
     """Then no number of workers would finish it."""
-    cured_by_layout: bool = False
-    """The advised processes or threads are its fix, so the advised size holds after the fix too."""
     tell_story: Callable[[View, Finding, list[Finding]], None] = lambda view, alarm, ranked: None
     """Ties an alarm to those of the ranked findings that share its cause."""
 

@@ -19,7 +19,6 @@ ENTRY = Entry(
     "while they wait, or inside NumPy and the like, but not in plain Python.",
     recognised="Threads in a task are off their core, at Python code, while another thread of the process runs.",
     needs=("gil_wait",),
-    cured_by_layout=True,
     per_stage=True,
 )
 

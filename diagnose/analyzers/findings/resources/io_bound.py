@@ -18,7 +18,6 @@ ENTRY = Entry(
     recognised="Tasks are blocked in reads, writes or sleeps for most of their time. With more than two threads for "
     "each core already, it is a note.",
     needs=("io",),
-    cured_by_layout=True,
     per_stage=True,
 )
 

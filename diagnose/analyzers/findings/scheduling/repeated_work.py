@@ -16,8 +16,10 @@ ENTRY = Entry(
     order=12,
     gist="the same results are computed again",
     meaning="A lazy collection is a recipe, not data. Each `compute()`, `len()` or conversion to NumPy runs the "
-    "recipe from the start.",
-    recognised="A task with the same key runs more than once. Random keys, and the tasks of pools, hide repeats.",
+    "recipe from the start. A pool, too, keeps no results: it runs a function again for arguments it has seen.",
+    recognised="A task with the same key runs more than once. Random keys hide repeats. In a pool of "
+    "processes, the key is a checksum of the function, its arguments and its result, where these are small, plain "
+    "data. Tasks under 4 ms, and those that return nothing, have none.",
     on_any_machine=True,
     count="calls",
 )
@@ -40,11 +42,16 @@ def find(view: View) -> Iterator[Finding]:
     evidence = [
         f"{about}{count:,} of {counted(group.count, f'`{group.name}` task')} computed what an earlier task had "
         f"computed already. The repeats took {seconds(wasted)}, {percent(share)} of all task time.",
-        engine.say("results-forgotten", "Results are not kept from one call to the next."),
+        engine.say("results-forgotten", "They had the same arguments, and gave the same results."),
     ]
     entry = view.submitted_before(typical.start)
-    remedy = Remedy("keep-results", "repeats", entry.place if entry else group.place)
-    advice = advise(engine, "Keep the shared part in memory, or compute everything in one call.", remedy)
+    place = entry.place if entry else group.place
+    if engine.has_graph:
+        remedy = Remedy("keep-results", "repeats", place)
+        advice = advise(engine, "Keep the shared part in memory, or compute everything in one call.", remedy)
+    else:
+        remedy = Remedy("cache-results", "repeats", place, subject=group.name)
+        advice = f"Keep the results of `{group.name}` in a dict in the main process, and hand out only what is new."
     # Each lane that ran a repeat was held for that long, however many ran beside it.
     lost = view.busy_lanes.clip(0, view.widths) * share
     finding = ENTRY.loss(view, lost, remedy, "The same results are computed again", evidence, advice)

@@ -21,6 +21,7 @@ class _Discarding(list):  # type: ignore[type-arg]
 
 class Account:
     __slots__ = (
+        "call_checksums",
         "calls",
         "claimed",
         "ended",
@@ -93,6 +94,8 @@ class Account:
         self.items = 1
         self.key: Key | None = None
         """Checksums of a Dask task's key and inputs, and its fused steps."""
+        self.call_checksums: list[int] | None = None
+        """Of the calls in the pool's task that is running. With their results they become its key."""
         self.tasks = self.calls = 0
         self.task_s = 0.0
         self.last_ended: EndedTask = ("", 0.0, 0.0, 0, None)

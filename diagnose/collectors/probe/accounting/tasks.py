@@ -5,7 +5,7 @@ from __future__ import annotations
 from _bisect import bisect_left
 from _operator import itemgetter, sub
 from _struct import Struct  # type: ignore[import-not-found, unused-ignore]
-from itertools import groupby
+from itertools import filterfalse, groupby
 from math import frexp
 from time import thread_time
 from typing import Any
@@ -79,9 +79,8 @@ class TaskLog:
         ]
 
     def _sample(self, ended: list[Any], share: float) -> list[Any]:
-        if ended and ended[0][4] is not None:
-            return [task for task in ended if task[4] and self._key_ranks.of(task[4]) < share]
-        picked = []
+        picked = [task for task in filter(itemgetter(4), ended) if self._key_ranks.of(task[4]) < share]
+        ended = list(filterfalse(itemgetter(4), ended))
         while self._next_pick < len(ended):
             picked.append(ended[int(self._next_pick)])
             # An irregular step, so that the sample does not lock on to a job's own rhythm.

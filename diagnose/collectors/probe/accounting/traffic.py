@@ -22,6 +22,10 @@ MAX_TIMES = 2_000
 NOWHERE: Site = (None, False)
 
 
+def _is_users(site: Site) -> bool:
+    return site[0] is not None and site[0][3]
+
+
 class Submission:
     __slots__ = ("calls", "names", "seconds", "tasks", "times", "times_left")
 
@@ -73,7 +77,8 @@ class Traffic:
         if entry.times_left:
             entry.times_left -= 1
             entry.times.append(round(perf_counter(), 5))
-        if not starts:
+        # A library's own threads submit chores meanwhile, which are not where the job's tasks come from.
+        if not starts and (_is_users(site) or not _is_users(self.last_site)):
             self.last_site = site
         self.name_tasks(names, site, entry)
         return entry

@@ -11,7 +11,7 @@ from ...accounting.traffic import LARGE_BYTES, NOWHERE, OBSERVED_MESSAGES, Flow
 from ...context import Probe
 from ...wire import TrafficSums
 from .._wrappers import Function, name_of
-from . import fast_path
+from . import fast_path, repeats
 from .fast_path import TINY_BYTES, TINY_S
 
 _BUFFERS = (bytes, memoryview)
@@ -84,6 +84,8 @@ def dumps_hook(probe: Probe, position: int, unwrap: Function | None = None) -> F
         is_result = account.in_pool and account.ticket is not None and _is_result(message, account.ticket)
         if is_result:
             account.ticket, previous = None, SEND
+            if account.call_checksums:
+                probe.guard("repeats", _note_repeat, account, message)
             account.end_task(SERIALIZE)
         else:
             account.switch(SERIALIZE)
@@ -110,6 +112,14 @@ def _is_result(message: Any, ticket: Any) -> bool:
     return type(message).__name__ == "_ResultItem"
 
 
+def _value_of(result: Any) -> Any:
+    return result[2][1] if type(result) is tuple else result.result
+
+
+def _note_repeat(account: Account, result: Any) -> None:
+    repeats.note_result(account, _value_of(result))
+
+
 def _added_to_last_flow(account: Account, task: str | None, size: int, seconds: float) -> bool:
     """A small message like the last one needs no look-up."""
     flow = account.flow
@@ -133,7 +143,7 @@ def _note_result(probe: Probe, account: Account, task: str | None, message: Any,
     if _added_to_last_flow(account, task, size, seconds):
         fast_path.offer_result(account, message, size)
         return
-    value = message[2][1] if type(message) is tuple else message.result
+    value = _value_of(message)
     flow = probe.traffic.sent(NOWHERE, "result", task, value, size, seconds)
     _remember(account, flow, task)
     # The pool may end this process once it has the result, and the tally knows only the last task's name.

@@ -12,6 +12,7 @@ from ...context import Probe
 from ...hooking.trampolines import is_ours
 from ...inspection.sizes import type_name
 from .._wrappers import Function, in_phase, name_of
+from . import repeats
 from .fast_path import quick_get
 
 _BLOCKING_METHODS = ("acquire", "wait", "join")
@@ -155,9 +156,11 @@ def take_item(account: Account, item: Any) -> None:
         account.ticket = item[0]
         name, calls = name_of(item[2], item[3])
         account.begin_task(name, calls)
+        repeats.note_call(account, *item[2:])
     elif type(item).__name__ == "_CallItem":
         account.ticket = True
         account.begin_task(*name_of(item.fn, item.args))
+        repeats.note_call(account, item.fn, item.args, item.kwargs)
     else:
         frame: Any = sys._getframe(2)
         while frame.f_back and (is_ours(frame.f_code) or frame.f_code.co_name in ("get", "get_nowait")):
