@@ -1,0 +1,47 @@
+"""What the calls of Dask's collections, and of xarray on top of them, do to partitions."""
+
+SOURCE_NAMES = {
+    "read": ("read_csv", "read_table", "read_fwf"),
+    "wrap_func_shape_as_first_arg": ("ones", "zeros", "empty"),
+    "aggregate": ("agg", "aggregate"),
+}
+"""Calls whose function has another name than the one that the user writes."""
+
+TAKE_BLOCKSIZE = ("read", "read_text", "read_json")
+TAKE_NPARTITIONS = ("from_pandas", "from_sequence", "from_dict", "range", "repartition")
+READ_FILES = (*TAKE_BLOCKSIZE, "read_parquet", "read_orc", "read_hdf", "from_map", "from_delayed")
+RECHUNK = ("rechunk", "chunk")
+KEEP_GIVEN_CHUNKS = ("from_delayed", "from_npy_stack", "__new__", "persist", "map_blocks", "blockwise")
+"""They make an array from nothing, yet have no say in its chunks."""
+READ_STORED_CHUNKS = ("from_zarr", "from_tiledb", "open_zarr", "open_dataset", "open_dataarray", "open_mfdataset")
+EMBED_DATA = ("from_array", "from_pandas", "asarray", "asanyarray", "array", "chunk")
+DELAYED = ("__call__", "delayed", "method")
+CHUNKS_POSITION = {"from_array": 1, "from_pandas": 1, "rechunk": 0, "chunk": 0}
+
+SORT = ("set_index", "sort_values", "shuffle")
+JOIN = ("merge", "join")
+SHUFFLE_LAYERS = ("shuffle", "hashjoin", "hash-join", "rechunk")
+"""Parts of the names of layers that move data between partitions, in lower case."""
+DIVISIONS_LAYERS = ("RepartitionQuantiles", "re-quantiles")
+
+REDUCE = (
+    *("sum", "mean", "min", "max", "std", "var", "prod", "any", "all", "count", "size", "__len__"),
+    *("nansum", "nanmean", "nanmin", "nanmax", "nanstd", "nunique", "value_counts", "agg", "aggregate"),
+)
+"""Their result is the same in any order of rows and with any chunks, unless they have one of the next layers."""
+NEIGHBOUR_LAYERS = ("rolling", "resample", "overlap", "sliding", "getitem", "concatenate", "stack", "reshape")
+ORDERED_AGGREGATES = ("first", "last", "list", "idx", "lambda")
+ELEMENTWISE = ("__array_ufunc__", "astype", "where", "clip", "round", "fillna", "persist", "_binary_op", "_unary_op")
+NOT_ELEMENTWISE_OPERATORS = ("__getitem__", "__matmul__", "__array_function__", "__call__", "__new__")
+NEED_ORDER = frozenset(
+    """at at_time between_time bfill cumcount cummax cummin cumprod cumsum diff drop_duplicates duplicated ewm expanding
+    ffill first groupby head iat iloc index interpolate items iterrows itertuples join last loc merge merge_asof nunique
+    pct_change pivot pivot_table rank reindex resample reset_index rolling searchsorted shift sort_index sort_values
+    tail tolist unique value_counts zip enumerate len mean median sum min max std quantile agg apply to_parquet to_csv
+    accumulate convolve gradient roll interp""".split()
+)
+"""A function that names one of these may depend on which rows share a partition, on their order or on the index."""
+
+OPTIMIZER_FUNCTIONS = ("optimize", "collections_to_dsk", "__dask_graph__", "_materialize_graph", "materialize_graph")
+RUNNING_FUNCTIONS = ("get_async", "sync", "get")
+"""Below one of these the driver is no longer building the graph."""

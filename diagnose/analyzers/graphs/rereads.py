@@ -1,0 +1,81 @@
+"""Which line's result to keep, where several calls compute it again."""
+
+from diagnose.analyzers.attribution.repeats import Repeat
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import graph_calls
+from diagnose.analyzers.graphs import cause as words
+from diagnose.analyzers.graphs.cause import Cause, Fix
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.words import counted, percent, seconds, size
+
+_NEARLY_ALL = 0.9  # An earlier line that saves this much of the best is the better one to keep: more uses share it.
+_ROOM = 0.5  # Of the workers' memory. The rest is for the tasks that use what is kept.
+_LISTED_LINES = 4
+_MOST_CANDIDATES = 200  # Each takes a walk through the graph.
+
+
+def recomputed(view: View, again: list[Repeat]) -> Cause | None:
+    index = _worth_keeping(view)
+    if index is None:
+        return None
+    graph, operation = view.graph, view.graph[index]
+    name, wasted = words.name_of(view, operation, "The result of this line"), sum(repeat.total_s for repeat in again)
+    times = round(1 + _extra_passes(view, index))
+    entries = (view.submitted_before(task.start) for task, _ in graph.parts[index][:: len(graph.parts[index]) // 100 + 1])
+    callers = list(dict.fromkeys(entry.place for entry in entries if entry and entry.place))
+    sorts = [graph[each] for each in graph.downstream(index) if _finds_divisions(view, each)]
+    where = f", for {', '.join(map(short, callers[:_LISTED_LINES]))}" if len(callers) > 1 else ""
+    evidence = [
+        f"{name}, from {words.called(view, operation)}, was computed {counted(max(times, 2), 'time')}{where}. The "
+        f"repeats took {seconds(wasted)}, {percent(min(wasted / max(view.task_s, 1e-9), 1))} of all task time.",
+        view.engine.say("results-forgotten", "Results are not kept from one call to the next."),
+    ]
+    if sorts:
+        evidence[1] = f"To choose its divisions, {words.called(view, sorts[0])} computes its input once beforehand."
+    in_loop = callers[0] if len(callers) == 1 and not sorts else None
+    return Cause("The same data is computed again", evidence, _keep(view, index).removing("repeats"), in_loop)
+
+
+def _keep(view: View, index: int) -> Fix:
+    operation, total = view.graph[index], view.graph.bytes(index)
+    if total and total > _ROOM * _memory_bytes(view):
+        prose = f"At {size(total)} it is too large to keep in memory. Ask for the results in one call where you can."
+        return Fix(Remedy("compute-together", None, operation.place), prose, "a, b = dask.compute(a, b)")
+    needs = f" It takes about {size(total)} or more." if total and operation.rows else ""
+    return words.append_call(view, operation, "persist()", f"Keep it in memory, at {short(operation.place)}.{needs}")
+
+
+def _memory_bytes(view: View) -> float:
+    limits = sum(worker.memory_limit_bytes or 0 for worker in view.run.workers)
+    return limits or sum(host.memory_bytes or 0 for host in view.run.hosts) or float("inf")
+
+
+def _finds_divisions(view: View, index: int) -> bool:
+    return any(part.kind.startswith(graph_calls.DIVISIONS_LAYERS) for _, part in view.graph.parts.get(index, []))
+
+
+def _extra_passes(view: View, index: int) -> float:
+    parts = view.graph.parts.get(index, [])
+    again = sum(task.weight for task, part in parts if part.is_repeat)
+    return again / max(sum(task.weight for task, _ in parts) - again, 1)
+
+
+def _worth_keeping(view: View) -> int | None:
+    graph = view.graph
+    wasted = Totals.of(
+        (index, part.seconds * task.weight) for index, parts in graph.parts.items() for task, part in parts if part.is_repeat
+    )
+    passes = {index: _extra_passes(view, index) for index in wasted}
+
+    def saved_s(index: int) -> float:
+        """What lies before it is spared only as often as it is itself."""
+        before = [each for each in graph.upstream(index) if each in wasted]
+        return sum(wasted[each] * min(passes[index] / passes[each], 1) for each in before)
+
+    # The delayed calls of a loop have no one result to keep, but the collection that is made of them has.
+    lists = {index for index in wasted if graph[index].call in graph_calls.DELAYED and graph[index].layers > 1}
+    savings = {index: saved_s(index) for index in sorted(set(wasted) - lists)[:_MOST_CANDIDATES]}
+    enough = _NEARLY_ALL * max(max(savings.values(), default=0.0), _ROOM * sum(wasted.values()))
+    return next((index for index, saving in savings.items() if saving >= enough > 0), None)

@@ -1,0 +1,105 @@
+"""The `chunks=`, `blocksize=` or `npartitions=` that gives an operation a wanted number of partitions."""
+
+import math
+
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import graph_calls
+from diagnose.analyzers.graphs.cause import Fix, append_call, piece_word, set_option
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.words import counted, size
+from diagnose.recording.operations import Operation
+
+LARGEST_PIECE_BYTES = 128e6  # Dask's own default: several fit in a worker's memory at once.
+_BLOCKS_PER_FILE = 8  # Parsed text is seldom this much smaller than on disk, so a smaller partition is a whole file.
+_SMALL_BLOCK_BYTES = 1e6
+
+
+def compression_of(operation: Operation) -> str:
+    compression = operation.options.get("compression")
+    is_read = operation.call in graph_calls.TAKE_BLOCKSIZE
+    return compression if is_read and isinstance(compression, str) and compression != "infer" else ""
+
+
+def resize(view: View, index: int, pieces: int) -> Fix:
+    graph, operation = view.graph, view.graph[index]
+    now, total = max(graph.pieces(index), 1), graph.bytes(index)
+    if operation.shape:
+        return _other_chunks(view, operation, now / pieces)
+    each = f" of about {size(total / pieces)}" if total else ""
+    goal = f"{counted(pieces, 'partition')}{each}"
+    if "split_out" in operation.options:
+        return set_option(view, operation, "split_out", str(pieces), pieces, f"Ask for the result in {goal}.")
+    if operation.call in graph_calls.TAKE_NPARTITIONS:
+        return set_option(view, operation, "npartitions", str(pieces), pieces, f"Make it {goal}.")
+    if pieces > now and compression_of(operation):
+        return unpack(operation, pieces)
+    if blocksize := _blocksize(operation, now, pieces, total):
+        text = f'"{size(blocksize).replace(" ", "").replace("bytes", "B")}"'
+        return set_option(view, operation, "blocksize", text, blocksize, f"Read it in about {goal}.")
+    if pieces > now:
+        prose = f"Cut it into {goal} once it is read. To share the reading too, write it as {pieces} files."
+    else:
+        prose = f"Each input is a partition. Combine the inputs into about {pieces}, or else join them once read."
+    return append_call(view, operation, f"repartition(npartitions={pieces})", prose)
+
+
+def unpack(operation: Operation, pieces: int) -> Fix:
+    prose = (
+        f"No option can split a {compression_of(operation)} file. Write it as {pieces} or more files and read them "
+        "with a `*` in the name; or unpack it, and drop `blocksize=None`."
+    )
+    return Fix(Remedy("split-file", None, operation.place, pieces), prose)
+
+
+def _blocksize(operation: Operation, now: int, pieces: int, total: int | None) -> float | None:
+    """None where that option is not what sets the number of partitions."""
+    given = operation.options.get("blocksize")
+    if operation.call not in graph_calls.TAKE_BLOCKSIZE:
+        return None
+    if pieces > now:
+        # The size in memory stands in for the size on disk, which is not known.
+        sizes = [each for each in (total, given * now if isinstance(given, int) else None) if each]
+        return _rounded(min(sizes) / pieces) if sizes else _SMALL_BLOCK_BYTES
+    if not isinstance(given, int) or given > max(_BLOCKS_PER_FILE * (total or 0) / now, _SMALL_BLOCK_BYTES):
+        return None
+    return _rounded(given * now / pieces)
+
+
+def _other_chunks(view: View, operation: Operation, factor: float) -> Fix:
+    chunks = _grown(operation, factor) if factor > 1 else _shrunk(operation, 1 / factor)
+    pieces = math.prod(math.ceil(length / chunk) for length, chunk in zip(operation.shape, chunks, strict=False))
+    each = f" of about {size(operation.bytes / pieces)}" if operation.bytes and pieces else ""
+    return set_chunks(view, operation, chunks, f"Make it {counted(pieces, piece_word(operation))}{each}.")
+
+
+def set_chunks(view: View, operation: Operation, chunks: list[int], prose: str) -> Fix:
+    text = str(chunks[0]) if len(chunks) == 1 else str(tuple(chunks))
+    if len(operation.axes) == len(chunks):
+        text = "{" + ", ".join(f'"{axis}": {chunk}' for axis, chunk in zip(operation.axes, chunks, strict=True)) + "}"
+    return set_option(view, operation, "chunks", text, None, prose)
+
+
+def _grown(operation: Operation, factor: float) -> list[int]:
+    """By whole chunks, which stay aligned with those of a store; the last axis first, which lies together."""
+    chunks = []
+    for length, chunk in reversed(list(zip(operation.shape, operation.chunks, strict=False))):
+        count = math.ceil(length / max(chunk, 1))
+        joined = max(min(int(factor), count), 1)
+        factor /= joined
+        chunks.append(max(min(chunk * joined, length), 1))
+    return chunks[::-1]
+
+
+def _shrunk(operation: Operation, factor: float) -> list[int]:
+    """The first axis first, so that rows stay whole."""
+    chunks = []
+    for chunk in operation.chunks:
+        cuts = max(min(math.ceil(factor), chunk), 1)
+        factor /= cuts
+        chunks.append(max(math.ceil(chunk / cuts), 1))
+    return chunks
+
+
+def _rounded(number: float) -> float:
+    """To two digits."""
+    return float(f"{number:.2g}")
