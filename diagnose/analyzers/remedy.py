@@ -22,6 +22,7 @@ Cost = Literal[
     "io",
     "gc",
     "slow-line",  # part of the time at some stacks
+    "graph",  # steps of a graph that the job can do without
 ]
 PIECES_PER_LANE = 4  # Enough that uneven pieces even out.
 
@@ -41,6 +42,8 @@ class Remedy:
     """The option or variable to change, where the action leaves that open."""
     subject: str = ""
     """The user's own name for what it concerns: the variable to send once, the function to cache."""
+    text: str = ""
+    """Code to write: the option's new value, or the call to append."""
     stacks: tuple[tuple[int, float], ...] = ()
     """The stacks that it speeds up, each with the share of its time that it saves."""
     saves_s: float = 0.0

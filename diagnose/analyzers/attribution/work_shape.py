@@ -7,6 +7,7 @@ import numpy as np
 
 from diagnose.analyzers.attribution.losses import Losses
 from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.timeline.graph import main_part
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Task
@@ -54,8 +55,24 @@ def _stragglers(view: Timeline) -> tuple[list[Task], float]:
             for task in tasks
             if task.end - task.start > max(STRAGGLER_FACTOR * peer_s, _SHORTEST_STRAGGLER_S)
         ]
+    known = {id(task) for task, _ in found}
+    found += [(task, 0.0) for task in _lone_tasks(view) if id(task) not in known]
     found.sort(key=lambda pair: pair[0].start - pair[0].end)
     return [task for task, _ in found[:_MOST_STRAGGLERS]], found[0][1] if found else 0.0
+
+
+def _lone_tasks(view: Timeline) -> list[Task]:
+    """They have no peers, since a line has put all the data in fewer partitions than there are lanes."""
+    by_step: dict[tuple[int, str], list[Task]] = {}
+    for task in view.own_tasks:
+        if task.end - task.start > _SHORTEST_STRAGGLER_S and (part := main_part(task)):
+            by_step.setdefault((part.operation, part.kind), []).append(task)
+    lone = []
+    for (index, kind), tasks in by_step.items():
+        made = sum(part.kind == kind and not part.is_repeat for _, part in view.graph.parts[index])
+        if made <= view.few_partitions and view.graph.narrowed_at(index, view.few_partitions) is not None:
+            lone += tasks
+    return lone
 
 
 def _hoarder(view: Timeline) -> int | None:

@@ -27,7 +27,9 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
         return None
     building, optimizing, lines = _driver_time(view)
     used = {each for index in graph.seconds for each in graph.upstream(index)[:1]} | {
-        index for index, operation in enumerate(graph.operations) if (operation.place.file, operation.place.line) in lines
+        index
+        for index, operation in enumerate(graph.operations)
+        if (operation.place.file, operation.place.line) in lines
     }
     in_use = {each for index in used for each in graph.upstream(index)}
     looped = [index for index in sorted(in_use) if _is_looped(graph[index])]
@@ -40,7 +42,11 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
     own = [index for index in looped if graph[index].place == place]
     if count < graph.pieces(own[-1]) and graph[own[-1]].call != "concat" and graph[own[-1]].inputs:
         return None  # There are more partitions than steps, so it is their number that makes the graph large.
-    spent = [f"{seconds(float(time.sum()))} {doing}" for time, doing in ((building, "building"), (optimizing, "optimizing")) if time.any()]
+    spent = [
+        f"{seconds(float(time.sum()))} {doing}"
+        for time, doing in ((building, "building"), (optimizing, "optimizing"))
+        if time.any()
+    ]
     ran = f", and {seconds(running_s)} running it" if running_s else ""
     evidence = [
         f"This line runs in a loop, and added {counted(count, 'step')} to the graph.",
@@ -88,7 +94,9 @@ def _one_step(view: View, operation: Operation) -> Fix:
     if not (variable and statement and statement.loops):
         return Fix(remedy, prose)
     loop = statement.loops[0]
-    body = [loop.at(node).text for node in getattr(loop.node, "body", []) if isinstance(node, ast.Assign | ast.AugAssign)]
+    body = [
+        loop.at(node).text for node in getattr(loop.node, "body", []) if isinstance(node, ast.Assign | ast.AugAssign)
+    ]
     lines = [
         f"def all_steps({variable}):",
         f"    {variable} = {variable}.copy()",

@@ -86,7 +86,9 @@ def amount(byte_count: int | None, rows: int | None) -> str:
 
 def set_option(view: View, operation: Operation, option: str, text: str, value: float | None, prose: str) -> Fix:
     call = call_of(view, operation)
-    remedy = Remedy("set-option", None, operation.place, value, call.name if call else operation.call, option, text=text)
+    remedy = Remedy(
+        "set-option", None, operation.place, value, call.name if call else operation.call, option, text=text
+    )
     if call is None:
         return Fix(remedy, prose, f"{option}={text}")
     if operation.call in graph_calls.RECHUNK and len(call.node.args) < 2 and not call.argument(option):

@@ -13,7 +13,9 @@ def building_lines(view: View) -> list[BuildingLine]:
     for index, _ in graph.seconds.most_common():
         by_place.setdefault(graph[index].place, []).append(index)
     counts = Totals.of(
-        (place, task.weight) for task in view.run.tasks for place in {graph[part.operation].place for part in task.parts}
+        (place, task.weight)
+        for task in view.run.tasks
+        for place in {graph[part.operation].place for part in task.parts}
     )
     lines = [
         BuildingLine(place, sum(graph.seconds[i] for i in indexes), round(counts[place]), graph[indexes[0]].output)

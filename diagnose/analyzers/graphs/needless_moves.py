@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from diagnose.analyzers.attribution.graph import Graph, chooses_partitions
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.graphs import cause as words
@@ -10,6 +9,7 @@ from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.graphs.resizing import set_chunks
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.timeline.graph import Graph, chooses_partitions
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, size
 from diagnose.recording.operations import Operation
@@ -167,7 +167,9 @@ def _needless_rechunk(view: View, index: int) -> Cause | None:
         # Beside another array, the new chunks may be there to match that one's.
         return _is_elementwise(operation) and made_of_it.issuperset(operation.inputs)
 
-    if ends := _blind_ends(graph, index, lambda each: _is_reduction(each) or each.call in graph_calls.RECHUNK, passes_on):
+    if ends := _blind_ends(
+        graph, index, lambda each: _is_reduction(each) or each.call in graph_calls.RECHUNK, passes_on
+    ):
         evidence = f"{moves}. Only {words.called(view, ends[0])} uses the result, and that works on any chunks."
         return Cause(title, [evidence], words.drop_call(view, rechunk, f"Leave out `{rechunk.call}`."))
     if source := _free_chooser(graph, rechunk.inputs[0]):

@@ -2,11 +2,11 @@
 
 import math
 
-from diagnose.analyzers.attribution.graph import chooses_partitions
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.graphs.cause import Cause, name_of, piece_word
 from diagnose.analyzers.graphs.resizing import LARGEST_PIECE_BYTES, resize
 from diagnose.analyzers.remedy import PIECES_PER_LANE
+from diagnose.analyzers.timeline.graph import chooses_partitions
 from diagnose.analyzers.words import counted, size
 
 _SMALLEST_GAIN = 2  # Times fewer pieces. Less is not worth an edit.

@@ -23,7 +23,9 @@ def recomputed(view: View, again: list[Repeat]) -> Cause | None:
     graph, operation = view.graph, view.graph[index]
     name, wasted = words.name_of(view, operation, "The result of this line"), sum(repeat.total_s for repeat in again)
     times = round(1 + _extra_passes(view, index))
-    entries = (view.submitted_before(task.start) for task, _ in graph.parts[index][:: len(graph.parts[index]) // 100 + 1])
+    entries = (
+        view.submitted_before(task.start) for task, _ in graph.parts[index][:: len(graph.parts[index]) // 100 + 1]
+    )
     callers = list(dict.fromkeys(entry.place for entry in entries if entry and entry.place))
     sorts = [graph[each] for each in graph.downstream(index) if _finds_divisions(view, each)]
     where = f", for {', '.join(map(short, callers[:_LISTED_LINES]))}" if len(callers) > 1 else ""
@@ -65,7 +67,10 @@ def _extra_passes(view: View, index: int) -> float:
 def _worth_keeping(view: View) -> int | None:
     graph = view.graph
     wasted = Totals.of(
-        (index, part.seconds * task.weight) for index, parts in graph.parts.items() for task, part in parts if part.is_repeat
+        (index, part.seconds * task.weight)
+        for index, parts in graph.parts.items()
+        for task, part in parts
+        if part.is_repeat
     )
     passes = {index: _extra_passes(view, index) for index in wasted}
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from diagnose.analyzers.attribution.graph import main_operation, moves_data
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.graphs.resizing import LARGEST_PIECE_BYTES, compression_of, resize, unpack
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
+from diagnose.analyzers.timeline.graph import main_part, moves_data
 from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.model import Task
 from diagnose.recording.operations import Operation
@@ -18,12 +18,12 @@ _MOSTLY = 0.6
 
 
 def uneven_partitions(view: View, task: Task) -> Cause | None:
-    index = main_operation(task)
-    if index is None:
+    part = main_part(task)
+    if part is None:
         return None
-    if (chooser := view.graph.narrowed_at(index, view.few_partitions)) is not None:
+    if (chooser := view.graph.narrowed_at(part.operation, view.few_partitions)) is not None:
         cause = _too_few(view, chooser, task)
-    elif (origin := _skewed_at(view, task)) is not None:
+    elif (origin := _skewed_at(view, task, part.operation)) is not None:
         cause = _skewed(view, origin, task)
     else:
         return None
@@ -66,10 +66,10 @@ def _skew(operation: Operation) -> float | None:
     return None if output.max_bytes is None else output.max_bytes / max(output.median_bytes or 0, 1)
 
 
-def _skewed_at(view: View, task: Task) -> int | None:
+def _skewed_at(view: View, task: Task, slow: int) -> int | None:
     """The first operation whose partitions were as uneven as those that the task worked on."""
     graph, origin = view.graph, None
-    for index in graph.trunk(main_operation(task) or 0):
+    for index in graph.trunk(slow):
         skew = _skew(graph[index])
         if skew is not None and skew >= _SKEWED:
             origin = index
@@ -101,7 +101,10 @@ def _skewed(view: View, index: int, task: Task) -> Cause:
     operation = view.graph[index]
     output, word = operation.output, words.piece_word(operation)
     assert output is not None
-    largest, usual = words.amount(output.max_bytes, output.max_rows), words.amount(output.median_bytes, output.median_rows)
+    largest, usual = (
+        words.amount(output.max_bytes, output.max_rows),
+        words.amount(output.median_bytes, output.median_rows),
+    )
     why, fix = _even_out(view, index, task)
     evidence = [
         f"The largest of the {counted(output.count, word)} of {words.name_of(view, operation, 'this line')} holds "
@@ -126,7 +129,9 @@ def _even_out(view: View, index: int, task: Task) -> tuple[str, Fix]:
         return f": a {compression} file is one partition, however large", unpack(operation, pieces)
     if operation.shape:
         prose = "Make the chunks even."
-        return "", words.append_call(view, operation, f'rechunk("auto", block_size_limit={_even_bytes(operation)})', prose)
+        return "", words.append_call(
+            view, operation, f'rechunk("auto", block_size_limit={_even_bytes(operation)})', prose
+        )
     if operation.call in graph_calls.TAKE_BLOCKSIZE and operation.output.bytes:
         return ": one file is much larger", resize(view, index, operation.output.bytes // _even_bytes(operation) + 1)
     own_s = sum(part.seconds for part in task.parts if part.operation == index)
@@ -153,7 +158,7 @@ def _hot_key(view: View, operation: Operation) -> tuple[str, Fix]:
         key = call.text_of(call.argument("on") or call.argument("by", 0))
     column = f"`{key}`" if key else "the key"
     prose = (
-        f"Find the commonest value of {column}. If it stands for \"unknown\", filter those rows out before this line. "
+        f'Find the commonest value of {column}. If it stands for "unknown", filter those rows out before this line. '
         "If not, handle them apart, or add a second column to the key."
     )
     code = f"{call.receiver}[{key}].value_counts().nlargest(3).compute()" if call and key and call.receiver else ""

@@ -8,6 +8,7 @@ import numpy as np
 
 from diagnose.analyzers.engines import profile_in_use, profile_of
 from diagnose.analyzers.engines.profile import Profile
+from diagnose.analyzers.timeline.graph import Graph
 from diagnose.analyzers.timeline.series import Array, Span, bucket_count, summed
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Run, Series, State, Submission, Task, TaskGroup, Thread, Worker
@@ -176,6 +177,15 @@ class Timeline:
     def groups(self) -> list[TaskGroup]:
         """The job's own task groups, those that hold the most time first."""
         return sorted((g for g in self.run.groups if g.count and not g.foreign), key=lambda group: -group.total_s)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.run)
+
+    @property
+    def few_partitions(self) -> int:
+        """With no more than these, some lane has none."""
+        return math.ceil(self.parallelism) - 1
 
     @property
     def main_place(self) -> Place | None:

@@ -6,6 +6,8 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Curve, Finding, Severity
 from diagnose.analyzers.engines import advise, profile_of
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.graphs.held import held_for_reduction
+from diagnose.analyzers.graphs.piece_sizes import too_large
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.model import Worker
@@ -65,7 +67,11 @@ def _spilling(view: View) -> Finding | None:
     remedy = Remedy("more-memory", "spill", entry.place if entry else None, enough)
     prose = "Give the workers more memory, or hold less at once (persist less, use smaller chunks)."
     advice = advise(engine, prose, remedy, size=size(enough))
-    finding = ENTRY.loss(view, lost, remedy, "Workers are short of memory", evidence, advice)
+    title = "Workers are short of memory"
+    if limit and (cause := held_for_reduction(view, limit * len(workers)) or too_large(view, limit / fullest.threads)):
+        title, remedy, advice = cause.title, cause.fix.remedy, cause.fix.advice
+        evidence = [*cause.evidence, *evidence]
+    finding = ENTRY.loss(view, lost, remedy, title, evidence, advice)
     finding.curves = [memory_curve(view, fullest)]
     return finding
 

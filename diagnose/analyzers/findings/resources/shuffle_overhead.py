@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diagnose.analyzers.attribution.graph import moves_data
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.graphs.needless_moves import needless_move
+from diagnose.analyzers.timeline.graph import moves_data
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.words import counted, percent, seconds
 
@@ -53,7 +53,9 @@ def _cost(view: View, index: int) -> tuple[Array, float, int]:
     tasks = view.own_tasks
     own = np.array(
         [
-            sum(p.seconds + _DISPATCH_S for p in task.parts if p.operation == index and (is_all_moving or moves_data(p)))
+            sum(
+                p.seconds + _DISPATCH_S for p in task.parts if p.operation == index and (is_all_moving or moves_data(p))
+            )
             for task in tasks
         ]
     )

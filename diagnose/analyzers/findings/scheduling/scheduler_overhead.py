@@ -7,6 +7,8 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.graphs.building import slow_to_build
+from diagnose.analyzers.graphs.piece_sizes import too_small
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.words import counted, seconds
 
@@ -16,7 +18,8 @@ ENTRY = Entry(
     gist="tasks are too small for what each costs to hand out",
     meaning="Handing out a task and collecting its result takes some tens of microseconds in a pool, and about a "
     "millisecond on a cluster. A task that is shorter than that is slower in parallel than in a plain loop.",
-    recognised="There are many small tasks, and cores idle while the engine's own code is busy with them.",
+    recognised="There are many small tasks, and cores idle while the engine's own code is busy with them. Or a loop "
+    "adds so many steps to a graph that building it takes about as long as running it.",
     count="tasks",
     per_stage=True,
 )
@@ -29,6 +32,10 @@ _CLOCK_STEP_S = 1e-7  # Shorter tasks measure as zero.
 
 
 def find(view: View) -> Iterator[Finding]:
+    if building := slow_to_build(view):
+        slow, lost = building
+        yield ENTRY.loss(view, lost, slow.fix.remedy, slow.title, slow.evidence, slow.fix.advice)
+        return
     count, lost = view.task_count, view.losses.series("dispatch")
     if count < _MIN_TASKS or not lost.any():
         return
@@ -56,6 +63,9 @@ def find(view: View) -> Iterator[Finding]:
         f"collecting its result costs {seconds(overhead_s)}."
     ]
     minor = overhead_s <= _OVERHEAD_PER_WORK * view.mean_task_s
+    if cause := too_small(view, _WORK_PER_OVERHEAD * overhead_s / max(view.mean_task_s, _CLOCK_STEP_S)):
+        yield ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence + evidence, cause.fix.advice, minor)
+        return
     yield ENTRY.loss(view, lost, remedy, "Tasks are too small", evidence, advice, minor)
 
 

@@ -7,6 +7,7 @@ from diagnose.analyzers.attribution.work_shape import MOST_EXAMINED
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.graphs.uneven import uneven_partitions
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
@@ -17,7 +18,8 @@ ENTRY = Entry(
     gist="one task far longer than its peers holds up the rest",
     meaning="A batch is done only when its last task is. If one input is much larger than the others, one core works "
     "on it while the rest wait.",
-    recognised="Cores idle while a task runs that is at least three times as long as the typical one of its kind.",
+    recognised="Cores idle while a task runs that is at least three times as long as the typical one of its kind, "
+    "or that works on the only partition.",
     per_stage=True,
 )
 
@@ -31,6 +33,11 @@ def find(view: View) -> Iterator[Finding]:
     task = max(
         shape.stragglers[:MOST_EXAMINED], key=lambda each: float(view.between(shape.straggling, each.start, each.end))
     )
+    if cause := uneven_partitions(view, task):
+        finding = ENTRY.loss(view, shape.straggling, cause.fix.remedy, cause.title, cause.evidence, cause.fix.advice)
+        finding.workers = [task.worker]
+        yield finding
+        return
     group = view.run.groups[task.group]
     took = f"{'took' if task.finished else 'has been running for'} {seconds(task.end - task.start)}"
     evidence = [

@@ -15,9 +15,8 @@ def moves_data(part: Part) -> bool:
     return any(name in part.kind.lower() for name in graph_calls.SHUFFLE_LAYERS)
 
 
-def main_operation(task: Task) -> int | None:
-    """The one that holds most of the task's time."""
-    return max(task.parts, key=lambda part: part.seconds).operation if task.parts else None
+def main_part(task: Task) -> Part | None:
+    return max(task.parts, key=lambda part: part.seconds, default=None)
 
 
 def chooses_partitions(operation: Operation) -> bool:
