@@ -63,6 +63,8 @@ def variable_of(view: View, operation: Operation) -> str:
     call = call_of(view, operation)
     if call and call.node is not statement.node.value:
         return ""
+    if not call and operation is not [each for each in view.run.operations if each.place == operation.place][-1]:
+        return ""
     variable = statement.target.partition("[")[0]
     return variable if variable.isidentifier() else ""
 

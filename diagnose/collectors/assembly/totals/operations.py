@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from math import ceil, prod
 from statistics import median_low
 
 from diagnose.collectors.probe import wire
@@ -84,7 +85,10 @@ class OperationTotals:
         for step in steps:
             by_operation.setdefault(step.part.operation, []).append(step)
         for index, own in by_operation.items():
-            run.operations[index].output = _output(own)
+            operation = run.operations[index]
+            # A rechunk makes halfway pieces under the name of its result.
+            is_rechunk = operation.options.get("rechunked") == " ".join(map(str, operation.chunks))
+            operation.output = _as_planned(operation) if is_rechunk else _output(own)
 
     def _add_built(self, entry: wire.BuiltLayers) -> None:
         place = Place(*entry.place)
@@ -169,11 +173,19 @@ def _mark_repeats(steps: list[_Step], call_times: list[float]) -> None:
         step.part.is_repeat = is_later_call or (is_read_twice and step.task is not earlier.task)
 
 
+def _as_planned(array: Operation) -> Partitions:
+    count = prod(ceil(length / max(chunk, 1)) for length, chunk in zip(array.shape, array.chunks, strict=False))
+    each = array.bytes and array.bytes // max(count, 1)
+    return Partitions(min(count, 2**62), array.bytes, each, each)
+
+
 def _output(steps: list[_Step]) -> Partitions:
     """An operation's result is made by the last of its layers to run."""
     last = max(reversed(steps), key=lambda step: step.task.end)
     alike = [step for step in steps if step.layer.kind == last.layer.kind]
-    pieces = {step.piece: step for step in alike if step.token == last.token}
+    # The optimizer leaves out the columns that a call does not use, so the fullest result is the truest.
+    fullest = max((step for step in alike if step.layer.origin == last.layer.origin), key=lambda step: step.part.bytes or 0)
+    pieces = {step.piece: step for step in alike if step.token == fullest.token}
     if len(pieces) == 1:  # Each delayed call of a loop is a layer of its own.
         pieces = {step.layer.origin: step for step in alike}
     made = list(pieces.values())
