@@ -5,6 +5,7 @@ from typing import Literal
 
 from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.model import Program, Run, State
+from diagnose.recording.operations import Partitions
 from diagnose.recording.place import Place
 
 Severity = Literal["critical", "warning", "note"]
@@ -104,6 +105,18 @@ class HotLine:
     """False if it is off the critical path."""
 
 
+@dataclass(frozen=True)
+class BuildingLine:
+    """A line that added work to a graph."""
+
+    place: Place
+    seconds: float
+    """Of its steps, summed over tasks."""
+    tasks: int
+    """That hold a step of it. A fused task counts for each of its lines."""
+    output: Partitions | None
+
+
 @dataclass
 class Stage:
     """A step of the job: the calls from one line that hand out work, the serial code between, or starting up."""
@@ -168,6 +181,8 @@ class Diagnosis:
     """In order of their start. Each moment of the run is in one of them."""
     hot_lines: list[HotLine] = field(default_factory=list)
     """The user's lines that hold the most time."""
+    building_lines: list[BuildingLine] = field(default_factory=list)
+    """Most time first."""
     what_if: list[WhatIf] = field(default_factory=list)
     replay_error: float | None = None
     """By what share the model misses the run as it was."""

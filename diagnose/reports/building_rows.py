@@ -8,7 +8,7 @@ from diagnose.recording.operations import Partitions
 from diagnose.reports import text
 
 HEADING = "Lines that built the tasks"
-COLUMNS = ("line", "task time", "tasks", "result", "pieces")
+COLUMNS = ("built by", "task time", "tasks", "result", "pieces")
 _LISTED_SHARE = 0.02  # Of the task time. Less explains nothing.
 _UNEVEN = 1.5  # Times the median. Below this, one size describes them all.
 

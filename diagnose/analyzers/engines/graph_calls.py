@@ -10,11 +10,11 @@ SOURCE_NAMES = {
 TAKE_BLOCKSIZE = ("read", "read_text", "read_json")
 TAKE_NPARTITIONS = ("from_pandas", "from_sequence", "from_dict", "range", "repartition")
 READ_FILES = (*TAKE_BLOCKSIZE, "read_parquet", "read_orc", "read_hdf", "from_map", "from_delayed")
+CONCATENATE = ("concat", "concatenate", "stack")
 RECHUNK = ("rechunk", "chunk")
 KEEP_GIVEN_CHUNKS = ("from_delayed", "from_npy_stack", "__new__", "persist", "map_blocks", "blockwise")
 """They make an array from nothing, yet have no say in its chunks."""
 READ_STORED_CHUNKS = ("from_zarr", "from_tiledb", "open_zarr", "open_dataset", "open_dataarray", "open_mfdataset")
-EMBED_DATA = ("from_array", "from_pandas", "asarray", "asanyarray", "array", "chunk")
 DELAYED = ("__call__", "delayed", "method")
 CHUNKS_POSITION = {"from_array": 1, "from_pandas": 1, "rechunk": 0, "chunk": 0}
 
@@ -31,7 +31,18 @@ REDUCE = (
 """Their result is the same in any order of rows and with any chunks, unless they have one of the next layers."""
 NEIGHBOUR_LAYERS = ("rolling", "resample", "overlap", "sliding", "getitem", "concatenate", "stack", "reshape")
 ORDERED_AGGREGATES = ("first", "last", "list", "idx", "lambda")
-ELEMENTWISE = ("__array_ufunc__", "astype", "where", "clip", "round", "fillna", "persist", "_binary_op", "_unary_op")
+ELEMENTWISE = (
+    "__array_ufunc__",
+    "elemwise",
+    "astype",
+    "where",
+    "clip",
+    "round",
+    "fillna",
+    "persist",
+    "_binary_op",
+    "_unary_op",
+)
 NOT_ELEMENTWISE_OPERATORS = ("__getitem__", "__matmul__", "__array_function__", "__call__", "__new__")
 NEED_ORDER = frozenset(
     """at at_time between_time bfill cumcount cummax cummin cumprod cumsum diff drop_duplicates duplicated ewm expanding

@@ -9,6 +9,7 @@ from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.timeline.graph import is_elementwise
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.timeline.totals import Totals
@@ -23,37 +24,26 @@ _LEFT = 0.1  # One step is still built.
 def slow_to_build(view: View) -> tuple[Cause, Array] | None:
     """With the wall time that it costs in each bucket."""
     graph = view.graph
-    if not graph.operations:
+    if not any(map(_is_looped, graph.operations)):
         return None
     building, optimizing, lines = _driver_time(view)
-    used = {each for index in graph.seconds for each in graph.upstream(index)[:1]} | {
-        index
-        for index, operation in enumerate(graph.operations)
-        if (operation.place.file, operation.place.line) in lines
-    }
-    in_use = {each for index in used for each in graph.upstream(index)}
+    built_here = [index for index, each in enumerate(graph.operations) if (each.place.file, each.place.line) in lines]
+    in_use = {each for index in (*graph.seconds, *built_here) for each in graph.upstream(index)}
     looped = [index for index in sorted(in_use) if _is_looped(graph[index])]
     lost, running_s = building + optimizing, view.task_s / view.parallelism
     if not looped or lost.sum() <= _OF_RUNNING * running_s:
         return None
-    layers = Totals.of((graph[index].place, graph[index].layers) for index in looped)
-    # Where the line reads or joins, that is the step to take out of the loop; else the last one, which is assigned.
-    place, count = layers.most_common(1)[0]
-    own = [index for index in looped if graph[index].place == place]
-    if count < graph.pieces(own[-1]) and graph[own[-1]].call != "concat" and graph[own[-1]].inputs:
+    place, count = Totals.of((graph[index].place, graph[index].layers) for index in looped).most_common(1)[0]
+    last = max(index for index in looped if graph[index].place == place)
+    if count < graph.pieces(last) and graph[last].call not in graph_calls.CONCATENATE and graph[last].inputs:
         return None  # There are more partitions than steps, so it is their number that makes the graph large.
-    spent = [
-        f"{seconds(float(time.sum()))} {doing}"
-        for time, doing in ((building, "building"), (optimizing, "optimizing"))
-        if time.any()
-    ]
-    ran = f", and {seconds(running_s)} running it" if running_s else ""
+    ran = f", and running it took {seconds(running_s)}" if running_s else ""
     evidence = [
         f"This line runs in a loop, and added {counted(count, 'step')} to the graph.",
-        f"Dask spent {' and '.join(spent)} the graph on one core{ran}.",
+        f"Building and optimizing the graph took {seconds(float(lost.sum()))} on one core{ran}.",
     ]
-    fix = _one_step(view, graph[own[-1]]).saving(float(lost.sum()) * (1 - _LEFT))
-    return Cause("The graph is slow to build", evidence, fix), lost
+    fix = _one_step(view, graph[last], [graph[index] for index in looped])
+    return Cause("The graph is slow to build", evidence, fix.saving(float(lost.sum()) * (1 - _LEFT))), lost
 
 
 def _is_looped(operation: Operation) -> bool:
@@ -78,31 +68,38 @@ def _driver_time(view: View) -> tuple[Array, Array, set[tuple[str, int]]]:
     return view.sum(building).clip(0, view.widths), view.sum(optimizing).clip(0, view.widths), lines
 
 
-def _one_step(view: View, operation: Operation) -> Fix:
-    variable = words.variable_of(view, operation)
+def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
+    variable, piece = words.variable_of(view, operation), words.piece_word(operation)
     remedy = Remedy("one-step", None, operation.place, api=operation.call, subject=variable)
-    if operation.call in ("concat", "concatenate", "stack"):
+    if operation.call in graph_calls.CONCATENATE:
         return Fix(remedy, f"Collect the pieces in a list, and call `{operation.call}` once, after the loop.")
     if not operation.inputs:
         return Fix(remedy, f"Give {words.called(view, operation)} all the inputs in one call, as a list or a pattern.")
     method, library = ("map_blocks", "NumPy") if operation.shape else ("map_partitions", "pandas")
-    prose = (
-        f"Move the loop into a function on one {words.piece_word(operation)}, where it is plain {library}, and apply "
-        f"that with one `{method}`. This works for steps that need no other {words.piece_word(operation)}."
-    )
+    if not all(each.rows == "each" or is_elementwise(each) for each in looped):
+        prose = (
+            f"Some steps of the loop, such as a mean, need all {piece}s. Do those once, for all rounds together, "
+            f"before the loop. Move the rest into a function on one {piece}, and apply that with one `{method}`."
+        )
+        return Fix(remedy, prose)
+    prose = f"Move the loop into a function on one {piece}, where it is plain {library}, and apply that with one `{method}`."
+    return Fix(remedy, prose, _as_function(view, operation, variable, method))
+
+
+def _as_function(view: View, operation: Operation, variable: str, method: str) -> str:
+    """Empty unless the loop only assigns."""
     statement = statement_at(view.run, operation.place)
     if not (variable and statement and statement.loops):
-        return Fix(remedy, prose)
+        return ""
     loop = statement.loops[0]
-    body = [
-        loop.at(node).text for node in getattr(loop.node, "body", []) if isinstance(node, ast.Assign | ast.AugAssign)
-    ]
+    if not isinstance(loop.node, ast.For) or not all(isinstance(n, ast.Assign | ast.AugAssign) for n in loop.node.body):
+        return ""
     lines = [
         f"def all_steps({variable}):",
         f"    {variable} = {variable}.copy()",
         f"    {loop.text}",
-        *(f"        {text}" for text in body or [statement.text]),
+        *(f"        {loop.at(node).text}" for node in loop.node.body),
         f"    return {variable}",
         f"{variable} = {variable}.{method}(all_steps)",
     ]
-    return Fix(remedy, prose, "\n".join(lines))
+    return "\n".join(lines)

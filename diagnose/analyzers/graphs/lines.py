@@ -10,7 +10,7 @@ def building_lines(view: View) -> list[BuildingLine]:
     """Most time first. Sizes are those of the line's operation that took the most time."""
     graph = view.graph
     by_place: dict[Place, list[int]] = {}
-    for index, _ in graph.seconds.most_common():
+    for index, _ in graph.seconds.most_common(len(graph.seconds)):
         by_place.setdefault(graph[index].place, []).append(index)
     counts = Totals.of(
         (place, task.weight)

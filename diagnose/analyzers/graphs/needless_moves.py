@@ -9,7 +9,7 @@ from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.graphs.resizing import set_chunks
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
-from diagnose.analyzers.timeline.graph import Graph, chooses_partitions
+from diagnose.analyzers.timeline.graph import Graph, chooses_partitions, is_elementwise
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, size
 from diagnose.recording.operations import Operation
@@ -44,8 +44,8 @@ def _small_table(view: View, join: Operation) -> Cause | None:
         return None
     table, fix = _in_one_partition(view, join, side)
     evidence = (
-        f"{table} is only {size(sizes[small])}, but it is in {counted(graph.pieces(small), 'partition')}. So Dask "
-        f"shuffles both tables by the key, and moves all {size(sizes[large])} of the large one."
+        f"{table} is only {size(sizes[small])}, but it is in {counted(graph.pieces(small), 'partition')}. So both "
+        f"tables are shuffled by the key, which moves all {size(sizes[large])} of the large one."
     )
     return Cause("A merge shuffles a large table to meet a small one", [evidence], fix)
 
@@ -53,7 +53,7 @@ def _small_table(view: View, join: Operation) -> Cause | None:
 def _in_one_partition(view: View, join: Operation, side: str) -> tuple[str, Fix]:
     """What to call the small table, and the fix."""
     remedy = Remedy("one-partition", None, join.place, 1, join.call, side)
-    prose = "Put the small table in one partition. Dask then joins it to each partition of the other, where that lies."
+    prose = "Put the small table in one partition. It is then joined to each partition of the other, where that lies."
     call, statement = words.call_of(view, join), statement_at(view.run, join.place)
     if call is None or statement is None:
         return f"The {side} table", Fix(remedy, prose, "small = small.repartition(npartitions=1)")
@@ -68,7 +68,7 @@ def _in_one_partition(view: View, join: Operation, side: str) -> tuple[str, Fix]
 
 def _needless_sort(view: View, index: int) -> Cause | None:
     graph, sort = view.graph, view.graph[index]
-    ends = _blind_ends(graph, index, lambda each: _ignores_order(view, each), _keeps_rows_apart)
+    ends = _blind_ends(graph, index, lambda each: _ignores_order(view, sort, each), _keeps_rows_apart)
     if not ends:
         return None
     total = graph.bytes(index)
@@ -104,9 +104,9 @@ def _is_reduction(operation: Operation) -> bool:
     return operation.call in graph_calls.REDUCE and not any(name in kinds for name in graph_calls.NEIGHBOUR_LAYERS)
 
 
-def _ignores_order(view: View, operation: Operation) -> bool:
+def _ignores_order(view: View, sort: Operation, operation: Operation) -> bool:
     if operation.call in graph_calls.SORT:
-        return True
+        return sort.call != "set_index" or operation.call == "set_index"  # Sorting again keeps an index.
     statement = statement_at(view.run, operation.place)
     if statement is None or not _is_reduction(operation) or "MapPartitions" in operation.kinds:
         return False
@@ -119,17 +119,12 @@ def _keeps_rows_apart(operation: Operation) -> bool:
     return operation.call == "persist" or (operation.rows == "each" and "Index" not in operation.kinds)
 
 
-def _is_elementwise(operation: Operation) -> bool:
-    is_operator = operation.call.startswith("__") and operation.call not in graph_calls.NOT_ELEMENTWISE_OPERATORS
-    return (is_operator or operation.call in graph_calls.ELEMENTWISE) and "rechunked" not in operation.options
-
-
 def _rechunked_to(operation: Operation) -> list[int]:
     return [int(length) for length in str(operation.options["rechunked"]).split() if length.isdecimal()]
 
 
 def _is_crosswise(old: list[int], new: list[int]) -> bool:
-    """Merely joining or merely splitting chunks is how their size is mended, and sends nothing everywhere."""
+    """Merely joining or merely splitting chunks is how their size is fixed, and sends nothing everywhere."""
     changes = [after - before for before, after in zip(old, new, strict=False)]
     return len(old) == len(new) and max(changes, default=0) > 0 > min(changes)
 
@@ -139,7 +134,7 @@ def _chooser(graph: Graph, index: int) -> Operation | None:
     for operation in map(graph.__getitem__, graph.trunk(index)):
         if chooses_partitions(operation):
             return operation if operation.shape == graph[index].shape else None
-        if not _is_elementwise(operation):
+        if not is_elementwise(operation):
             break
     return None
 
@@ -165,7 +160,7 @@ def _needless_rechunk(view: View, index: int) -> Cause | None:
 
     def passes_on(operation: Operation) -> bool:
         # Beside another array, the new chunks may be there to match that one's.
-        return _is_elementwise(operation) and made_of_it.issuperset(operation.inputs)
+        return is_elementwise(operation) and made_of_it.issuperset(operation.inputs)
 
     if ends := _blind_ends(
         graph, index, lambda each: _is_reduction(each) or each.call in graph_calls.RECHUNK, passes_on
@@ -191,7 +186,7 @@ def _mismatched_chunks(view: View, operation: Operation) -> Cause | None:
             name, partner = words.name_of(view, source, "This array"), words.name_of(view, graph[other], "another")
             evidence = (
                 f"{name} has chunks of {tuple(graph[own].chunks)}, and {partner} of {tuple(graph[other].chunks)}. "
-                f"To combine them at {short(operation.place)}, Dask silently cuts both into matching pieces."
+                f"To combine them at {short(operation.place)}, both are silently cut into matching pieces."
             )
             fix = set_chunks(view, source, graph[other].chunks, "Give both the same chunks.")
             return Cause("Arrays with different chunks are rechunked silently", [evidence], fix)

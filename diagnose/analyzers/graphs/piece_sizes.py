@@ -10,6 +10,7 @@ from diagnose.analyzers.timeline.graph import chooses_partitions
 from diagnose.analyzers.words import counted, size
 
 _SMALLEST_GAIN = 2  # Times fewer pieces. Less is not worth an edit.
+_AMPLE_BYTES = 10e6  # Tiny tasks are mostly overhead themselves, so their time understates how much they can hold.
 _COPIES = 8  # A task holds its input, its result and temporaries, and Dask spills from 60% of the limit.
 
 
@@ -24,7 +25,8 @@ def too_small(view: View, factor: float) -> Cause | None:
         return None
     index = max(choosers, key=graph.pieces)
     now, total = graph.pieces(index), graph.bytes(index)
-    wanted = max(now / factor, PIECES_PER_LANE * view.peak_lanes, (total or 0) / LARGEST_PIECE_BYTES)
+    wanted = min(now / factor, total / _AMPLE_BYTES) if total else now / factor
+    wanted = max(wanted, PIECES_PER_LANE * view.peak_lanes, (total or 0) / LARGEST_PIECE_BYTES)
     if now < _SMALLEST_GAIN * wanted:
         return None
     word = piece_word(graph[index])

@@ -44,7 +44,8 @@ def _keep(view: View, index: int) -> Fix:
     operation, total = view.graph[index], view.graph.bytes(index)
     if total and total > _ROOM * _memory_bytes(view):
         prose = f"At {size(total)} it is too large to keep in memory. Ask for the results in one call where you can."
-        return Fix(Remedy("compute-together", None, operation.place), prose, "a, b = dask.compute(a, b)")
+        code = view.engine.code.get("compute-together", "")
+        return Fix(Remedy("compute-together", None, operation.place), prose, code)
     needs = f" It takes about {size(total)} or more." if total and operation.rows else ""
     return words.append_call(view, operation, "persist()", f"Keep it in memory, at {short(operation.place)}.{needs}")
 

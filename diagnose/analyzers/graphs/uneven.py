@@ -33,7 +33,7 @@ def uneven_partitions(view: View, task: Task) -> Cause | None:
 def _too_few(view: View, index: int, task: Task) -> Cause:
     graph, operation = view.graph, view.graph[index]
     word, count, total = words.piece_word(operation), graph.pieces(index), graph.bytes(index)
-    each = words.amount(total and total // count, operation.output and operation.output.max_rows)
+    each = words.amount(total and total // count, operation.output.max_rows if operation.output else None)
     name = words.name_of(view, operation, "The result of this line")
     evidence = [
         f"{name} is {counted(count, word)}{f' of {each}' if each else ''}{_why_few(operation, count)}.",
@@ -121,7 +121,9 @@ def _even_out(view: View, index: int, task: Task) -> tuple[str, Fix]:
     pieces = round(min(_skew(operation) or 0, PIECES_PER_LANE * view.peak_lanes))
     if call and call.argument("divisions"):
         remedy = Remedy("drop-option", None, operation.place, api=call.name, setting="divisions")
-        prose = "Let Dask choose the divisions from the data, or give ones that hold as many rows each."
+        prose = (
+            "Leave out `divisions`, so that they are chosen from the data, or give ones that hold as many rows each."
+        )
         return ": the `divisions` are uneven", Fix(remedy, prose, call.without_keyword("divisions"))
     if _is_shuffled(view, index) and not operation.shape:
         return _hot_key(view, operation)

@@ -19,6 +19,13 @@ def main_part(task: Task) -> Part | None:
     return max(task.parts, key=lambda part: part.seconds, default=None)
 
 
+def is_elementwise(operation: Operation) -> bool:
+    """Of an array."""
+    is_operator = operation.call.startswith("__") and operation.call not in graph_calls.NOT_ELEMENTWISE_OPERATORS
+    is_plain = bool(operation.shape) and "rechunked" not in operation.options
+    return is_plain and (is_operator or operation.call in graph_calls.ELEMENTWISE)
+
+
 def chooses_partitions(operation: Operation) -> bool:
     """Whether an argument of its own decides how its result is cut up."""
     if operation.shape:

@@ -6,7 +6,7 @@ from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES
-from diagnose.reports import line_rows, text
+from diagnose.reports import building_rows, line_rows, text
 from diagnose.reports.ci import markup
 from diagnose.reports.stage_rows import StageRow, stage_rows
 
@@ -78,6 +78,11 @@ def _hot_line(row: line_rows.LineRow) -> tuple[str, ...]:
     return f"{row.stage} → {where}" if row.stage else where, row.seconds, row.facts, row.gain
 
 
+def _building_line(row: building_rows.BuildingRow) -> tuple[str, ...]:
+    code = row.code[:_LONGEST_CODE].replace("`", "'")
+    return f"{row.where} `{code}`" if code else row.where, row.seconds, row.tasks, row.result, row.pieces
+
+
 def _details(diagnosis: Diagnosis) -> Iterator[str]:
     rows = []
     for state in STATES:
@@ -90,6 +95,8 @@ def _details(diagnosis: Diagnosis) -> Iterator[str]:
         yield markup.table([("line", "time", "what it does", "if it were faster"), *map(_hot_line, lines)])
     if caveat := line_rows.caveat(lines):
         yield markup.prose(caveat)
+    if built := building_rows.building_rows(diagnosis, most=8):
+        yield markup.table([building_rows.COLUMNS, *map(_building_line, built)])
     notes = [" ".join([f"Note: {f.title}.", *f.evidence[:1]]) for f in diagnosis.notes]
     if remarks := [*notes, *(f"Not seen: {spot}" for spot in diagnosis.blind_spots)]:
         yield markup.bullets(remarks)

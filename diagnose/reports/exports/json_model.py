@@ -121,6 +121,18 @@ class HotLine(Struct, frozen=True):
     gain_if_free_s: float | None
 
 
+class BuildingLine(Struct, frozen=True):
+    """A line of the user's that added work to a graph. Sizes are those of its result, in memory."""
+
+    location: Location
+    time_s: Annotated[float, Meta(description="Of its steps, summed over tasks.")]
+    tasks: Annotated[int, Meta(description="A fused task counts for each line that has a step in it.")]
+    partitions: int | None
+    bytes: int | None
+    median_partition_bytes: int | None
+    max_partition_bytes: int | None
+
+
 class Stage(Struct, frozen=True):
     """A step of the job: all calls from one line that hand out work, the serial code between, or starting up.
 
@@ -213,6 +225,7 @@ class Report(Struct, frozen=True):
     findings: Annotated[list[Finding], Meta(description="Worst first.")]
     stages: Annotated[list[Stage], Meta(description="In order of their start.")]
     hot_lines: Annotated[list[HotLine], Meta(description="Of the whole run, most time first.")]
+    building_lines: Annotated[list[BuildingLine], Meta(description="Most time first.")]
     payloads: Annotated[list[Payload], Meta(description="Most bytes first.")]
     task_groups: Annotated[list[TaskGroup], Meta(description="Most time first.")]
     consumers: list[Consumer]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from diagnose.analyzers.diagnosis import Account, Diagnosis, Finding, HotLine, Stage
+from diagnose.analyzers.diagnosis import Account, BuildingLine, Diagnosis, Finding, HotLine, Stage
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES, Run
 from diagnose.recording.place import Place
@@ -66,6 +66,7 @@ def json_report(diagnosis: Diagnosis, gate: Gate | None = None) -> model.Report:
         findings=[json_finding(run, finding) for finding in diagnosis.findings],
         stages=[_stage(run, stage) for stage in diagnosis.stages],
         hot_lines=[_hot_line(run, line) for line in diagnosis.hot_lines],
+        building_lines=[_building_line(run, line) for line in diagnosis.building_lines],
         payloads=[
             model.Payload(p.kind, p.type_name, p.count, p.total_bytes, _location(run, p.place))
             for p in sorted(run.payloads, key=lambda payload: -payload.total_bytes)
@@ -126,6 +127,15 @@ def _hot_line(run: Run, line: HotLine) -> model.HotLine:
         gain_if_halved_s=line.gain_if_halved_s,
         gain_if_free_s=line.gain_if_free_s,
     )
+
+
+def _building_line(run: Run, line: BuildingLine) -> model.BuildingLine:
+    place, output = line.place, line.output
+    location = model.Location(file_name(run, place.file), place.line, place.function)
+    if output is None:
+        return model.BuildingLine(location, line.seconds, line.tasks, None, None, None, None)
+    sizes = output.count, output.bytes, output.median_bytes, output.max_bytes
+    return model.BuildingLine(location, line.seconds, line.tasks, *sizes)
 
 
 def _stage(run: Run, stage: Stage) -> model.Stage:

@@ -15,7 +15,7 @@ from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.gate.result import Gate
 from diagnose.recording.model import STATES
-from diagnose.reports import line_rows, rows, text
+from diagnose.reports import building_rows, line_rows, rows, text
 from diagnose.reports.html import tables
 from diagnose.reports.html.plot_data import plot_data
 from diagnose.reports.stage_rows import stage_rows
@@ -87,6 +87,7 @@ def _environment() -> jinja2.Environment:
         text=text,
         rows=rows,
         line_rows=line_rows,
+        building_rows=building_rows,
         stage_rows=partial(stage_rows, most=_MOST_STAGES),
         tables=tables,
         plot_data=plot_data,

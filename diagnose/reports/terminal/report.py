@@ -9,6 +9,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.gate.result import Gate
 from diagnose.reports import text
+from diagnose.reports.terminal.building_lines import add_building_lines
 from diagnose.reports.terminal.findings import add_finding
 from diagnose.reports.terminal.hot_lines import add_hot_lines
 from diagnose.reports.terminal.ledger import add_ledger
@@ -53,6 +54,7 @@ class Report:
             add_finding(out, diagnosis, finding)
         add_ledger(out, diagnosis)
         add_hot_lines(out, diagnosis)
+        add_building_lines(out, diagnosis)
         add_programs(out, diagnosis)
         for finding in diagnosis.notes:
             add_finding(out, diagnosis, finding)

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.graphs.needless_moves import needless_move
 from diagnose.analyzers.timeline.graph import moves_data
-from diagnose.analyzers.timeline.series import Array, ratio
+from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.words import counted, percent, seconds
+from diagnose.recording.model import Task
+from diagnose.recording.operations import Part
 
 ENTRY = Entry(
     id="shuffle-overhead",
@@ -29,6 +29,7 @@ ENTRY = Entry(
     per_stage=True,
 )
 
+_ALL_MOVING = (*graph_calls.SORT, *graph_calls.JOIN)  # Their other steps only prepare the shuffle, or tidy up.
 _JOIN_ITSELF = 0.2  # Of a merge's time. It is joined in the tasks that unpack the shuffle, and that part stays.
 _DISPATCH_S = 0.0005  # A shuffle by tasks makes many tiny ones, each of which costs about this beside its own time.
 
@@ -37,34 +38,26 @@ def find(view: View) -> Iterator[Finding]:
     for index, parts in view.graph.parts.items():
         if not any(moves_data(part) for _, part in parts) or not (cause := needless_move(view, index)):
             continue
-        lost, task_s, count = _cost(view, index)
-        kept = _JOIN_ITSELF if view.graph[index].call in graph_calls.JOIN else 0.0
+        call = view.graph[index].call
+        moving = [(task, part) for task, part in parts if moves_data(part) or call in _ALL_MOVING]
+        lost = _lost(view, moving)
+        kept = _JOIN_ITSELF if call in graph_calls.JOIN else 0.0
         fix = cause.fix.saving(float(lost.sum()) * (1 - kept))
-        cost = f"That took {counted(count, 'task')} and {seconds(task_s)}, {percent(min(task_s / view.task_s, 1))}"
-        evidence = [*cause.evidence, f"{cost} of the task time."]
-        finding = ENTRY.loss(view, lost, fix.remedy, cause.title, evidence, fix.advice)
+        count = round(sum({id(task): task.weight for task, _ in moving}.values()))
+        task_s = sum(part.seconds * task.weight for task, part in moving)
+        share = percent(min(task_s / max(view.task_s, 1e-9), 1))
+        cost = f"That took {counted(count, 'task')} and {seconds(task_s)}, {share} of this stage's task time."
+        finding = ENTRY.loss(view, lost, fix.remedy, cause.title, [*cause.evidence, cost], fix.advice)
         finding.place = cause.place or finding.place
         yield finding
 
 
-def _cost(view: View, index: int) -> tuple[Array, float, int]:
-    """The wall time that goes to it in each bucket, its tasks' time, and their number."""
-    is_all_moving = view.graph[index].call in (*graph_calls.SORT, *graph_calls.JOIN)
-    tasks = view.own_tasks
-    own = np.array(
-        [
-            sum(
-                p.seconds + _DISPATCH_S for p in task.parts if p.operation == index and (is_all_moving or moves_data(p))
-            )
-            for task in tasks
-        ]
-    )
-    starts, ends, weights = np.array([(task.start, task.end, task.weight) for task in tasks]).T
-    whole = ends - starts + _DISPATCH_S
-    own = np.minimum(own, whole)
+def _lost(view: View, moving: list[tuple[Task, Part]]) -> Array:
+    """The wall time that goes to these steps in each bucket."""
+    tasks = view.run.tasks
+    own_s = sum((part.seconds + _DISPATCH_S / len(task.parts)) * task.weight for task, part in moving)
+    whole_s = sum((task.end - task.start + _DISPATCH_S) * task.weight for task in tasks)
     # Idle lanes and the moving of bytes belong to the tasks that run meanwhile, in proportion.
-    share = float(own @ weights / (whole @ weights)) if own.any() else 0.0
-    span = view.alive(starts.min(), ends.max())
-    during = view.alive(starts[own > 0].min(), ends[own > 0].max()) if own.any() else span * 0
-    lost = during * min(share * float(span.sum()) / max(float(during.sum()), 1e-9), 1.0)
-    return lost * ratio(view.widths, view.widths), float(own @ weights), round(float(weights @ (own > 0)))
+    lost_s = own_s / max(whole_s, 1e-9) * (max(task.end for task in tasks) - tasks[0].start)
+    during = view.alive(moving[0][0].start, max(task.end for task, _ in moving))
+    return during * min(lost_s / max(float(during.sum()), 1e-9), 1.0)

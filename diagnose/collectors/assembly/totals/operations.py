@@ -88,7 +88,8 @@ class OperationTotals:
             operation = run.operations[index]
             # A rechunk makes halfway pieces under the name of its result.
             is_rechunk = operation.options.get("rechunked") == " ".join(map(str, operation.chunks))
-            operation.output = _as_planned(operation) if is_rechunk else _output(own)
+            is_sampled = bool(operation.shape) and any(step.task.weight > 1 for step in own)
+            operation.output = _as_planned(operation) if is_rechunk or is_sampled else _output(own)
 
     def _add_built(self, entry: wire.BuiltLayers) -> None:
         place = Place(*entry.place)
@@ -183,10 +184,12 @@ def _output(steps: list[_Step]) -> Partitions:
     """An operation's result is made by the last of its layers to run."""
     last = max(reversed(steps), key=lambda step: step.task.end)
     alike = [step for step in steps if step.layer.kind == last.layer.kind]
+    halfway = {key for step in alike for key in step.task.needs}  # The lower levels of a tree.
     # The optimizer leaves out the columns that a call does not use, so the fullest result is the truest.
-    fullest = max((step for step in alike if step.layer.origin == last.layer.origin), key=lambda step: step.part.bytes or 0)
-    pieces = {step.piece: step for step in alike if step.token == fullest.token}
-    if len(pieces) == 1:  # Each delayed call of a loop is a layer of its own.
+    versions = [step for step in alike if step.layer.origin == last.layer.origin]
+    fullest = max(versions, key=lambda step: step.part.bytes or 0)
+    pieces = {step.piece: step for step in alike if step.token == fullest.token and step.task.key not in halfway}
+    if len(pieces) <= 1:  # Each delayed call of a loop is a layer of its own.
         pieces = {step.layer.origin: step for step in alike}
     made = list(pieces.values())
     output = Partitions(round(sum(step.task.weight for step in made)))

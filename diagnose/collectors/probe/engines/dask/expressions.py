@@ -5,6 +5,8 @@ Only what an expression has stored is read. Asking it for more, such as its part
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
@@ -41,7 +43,16 @@ def name_of(expression: Any) -> str | None:
 
 def is_wrapper(expression: Any) -> bool:
     """Dask wraps each graph that it computes. One wrapper is kept, since it shows which results the job asked for."""
-    return type(expression).__module__ == "dask._expr" and type_name(expression) != "_ExprSequence"
+    modules = ("dask._expr", "distributed.client")
+    return type(expression).__module__ in modules and type_name(expression) != "_ExprSequence"
+
+
+def input_names(expression: Any, expression_class: type) -> Iterator[str | None]:
+    for operand in expression.operands:
+        if expression_class in type(operand).__mro__:
+            yield name_of(operand)
+        elif type(operand) is getattr(sys.modules.get("dask.delayed"), "Delayed", None):
+            yield operand._key
 
 
 def operands_of(expression: Any) -> dict[str, Any]:

@@ -78,8 +78,7 @@ class Lineage:
         name = expressions.name_of(expression)
         if name is None or expressions.is_wrapper(expression) or not self._is_new(name):
             return
-        operands = (operand for operand in expression.operands if expression_class in type(operand).__mro__)
-        inputs = [each for each in map(expressions.name_of, operands) if each]
+        inputs = filter(None, expressions.input_names(expression, expression_class))
         kind, frame = type_name(expression), sys._getframe()
         replaced = expressions.replaced_by(expression, frame)
         if replaced is None:
