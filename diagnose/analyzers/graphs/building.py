@@ -82,7 +82,7 @@ def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
             f"before the loop. Move the rest into a function on one {piece}, and apply that with one `{method}`."
         )
         return Fix(remedy, prose)
-    prose = f"Move the loop into a function on one {piece}, where it is plain {library}, and apply that with one `{method}`."
+    prose = f"Move the loop into a function on one {piece}, where it is plain {library}, and use one `{method}`."
     return Fix(remedy, prose, _as_function(view, operation, variable, method))
 
 

@@ -1,5 +1,6 @@
 """Whether a join, a sort or a rechunk had to move its data, and if not, the edit that spares it."""
 
+import ast
 from collections.abc import Callable
 
 from diagnose.analyzers.attribution.view import View
@@ -8,7 +9,7 @@ from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.graphs.resizing import set_chunks
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.graph import Graph, chooses_partitions, is_elementwise
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, size
@@ -58,12 +59,17 @@ def _in_one_partition(view: View, join: Operation, side: str) -> tuple[str, Fix]
     if call is None or statement is None:
         return f"The {side} table", Fix(remedy, prose, "small = small.repartition(npartitions=1)")
     tables = [*call.node.args, *(each.value for each in call.node.keywords if each.arg in ("left", "right", "other"))]
-    if call.receiver and call.receiver not in ("dd", "dask.dataframe"):
+    if call.receiver and (len(tables) < 2 or not _is_module(statement, call.receiver)):
         tables.insert(0, getattr(call.node.func, "value", call.node))
     node = tables[min(side == "right", len(tables) - 1)] if tables else call.node
     text = call.text_of(node)
     name = f"`{text}`" if text.isidentifier() else f"The {side} table"
     return name, Fix(remedy, prose, statement.with_replaced(node, f"{text}.repartition(npartitions=1)"))
+
+
+def _is_module(statement: Statement, name: str) -> bool:
+    definition = statement.definition(name.partition(".")[0])
+    return definition is None or isinstance(definition.node, ast.Import | ast.ImportFrom)
 
 
 def _needless_sort(view: View, index: int) -> Cause | None:

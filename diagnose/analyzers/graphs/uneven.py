@@ -121,9 +121,7 @@ def _even_out(view: View, index: int, task: Task) -> tuple[str, Fix]:
     pieces = round(min(_skew(operation) or 0, PIECES_PER_LANE * view.peak_lanes))
     if call and call.argument("divisions"):
         remedy = Remedy("drop-option", None, operation.place, api=call.name, setting="divisions")
-        prose = (
-            "Leave out `divisions`, so that they are chosen from the data, or give ones that hold as many rows each."
-        )
+        prose = "Leave out `divisions`, so that they are chosen from the data, or give ones with as many rows each."
         return ": the `divisions` are uneven", Fix(remedy, prose, call.without_keyword("divisions"))
     if _is_shuffled(view, index) and not operation.shape:
         return _hot_key(view, operation)

@@ -45,8 +45,8 @@ PROFILE = Profile(
         "memory-pressure": "Raise `memory_limit`, persist less, or use smaller chunks.",
         "repeated-work": "`persist()` the shared part, or ask for all results in one `dask.compute(a, b)`. "
         "Dask before 2024.12 hides repeats where it fuses the repeated steps with new ones.",
-        "shuffle-overhead": "`small.repartition(npartitions=1)` before a merge. Leave out a `set_index` or `rechunk` that "
-        "no later step needs.",
+        "shuffle-overhead": "`small.repartition(npartitions=1)` before a merge. Leave out a `set_index` or "
+        "`rechunk` that no later step needs.",
         "startup-overhead": 'Keep one `Client`. `scheduler="processes"` starts a pool for each `compute()`.',
         "io-bound": "Raise `threads_per_worker`.",
         "hang": "Inside a task, wait for other tasks only within `worker_client()`.",

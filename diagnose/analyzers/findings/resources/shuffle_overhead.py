@@ -17,7 +17,7 @@ ENTRY = Entry(
     id="shuffle-overhead",
     order=13,
     gist="a join, sort or rechunk moves data that need not move",
-    meaning="To merge, sort or rechunk, Dask cuts every partition into pieces and sends each piece to another "
+    meaning="To merge, sort or rechunk, every partition is cut into pieces, and each piece is sent to another "
     "partition. That is called a shuffle, and it often takes longer than the work that it is done for.",
     recognised="Much time goes to the tasks of a shuffle, and the job could do without it: one table of a merge is "
     "small, nothing uses the order or the new chunks, or the array could be made with them. A needed shuffle is "
