@@ -1,0 +1,1 @@
+"""Memory and the garbage collector, seen from inside a process."""

@@ -1,0 +1,82 @@
+"""Times every garbage collection, with an entry in `gc.callbacks` that runs no bytecode.
+
+In a callback written in Python, a signal's handler could run, and Python would swallow its KeyboardInterrupt. The GIL
+could also pass to a thread whose own `gc.collect()` would then do nothing. So, as in an `AtomicRead`, the steps are
+lazy iterators over functions written in C. They keep running totals, which take no more room if nobody reads them.
+"""
+
+from __future__ import annotations
+
+import gc
+from _functools import partial  # type: ignore[import-not-found, unused-ignore]
+from _operator import add, gt, itemgetter, not_, sub
+from _thread import get_ident
+from collections.abc import Callable, Iterator
+from itertools import repeat, starmap
+from time import perf_counter, thread_time
+from typing import Any
+
+# From Python 3.12 on a collection starts a moment after it is due, when a few objects may be gone again.
+_COUNT_SLACK = 20
+
+
+class GcTimer:
+    def __init__(self) -> None:
+        self.latest: dict[str, Any] = {"explicit": False, "thread": 0, "ended": 0.0}
+        self.latest |= {"began": perf_counter(), "cpu": thread_time()}
+        # Of automatic collections, and of explicit ones.
+        self.counts, self.seconds, self.cpu_s = [0, 0], [0.0, 0.0], [0.0, 0.0]
+        start = _together(
+            self._store("explicit", map(not_, _is_due())),
+            self._store("began", _calls(perf_counter)),
+            self._store("cpu", _calls(thread_time)),
+        )
+        stop = _together(
+            self._add_to(self.cpu_s, map(sub, _calls(thread_time), self._stored("cpu"))),
+            self._store("ended", _calls(perf_counter)),
+            self._add_to(self.seconds, map(sub, self._stored("ended"), self._stored("began"))),
+            self._add_to(self.counts, repeat(1)),
+            self._store("thread", _calls(get_ident)),
+        )
+        # Python calls `callback(phase, info)`. That becomes `getattr(phases, phase, info)`, which takes one step.
+        phases = type("diagnose", (), {"start": property(start), "stop": property(stop)})()
+        self._callback = partial(getattr, phases)
+        self._callback.__name__ = "diagnose"
+
+    def install(self) -> None:
+        gc.callbacks.append(self._callback)
+
+    def is_installed(self) -> bool:
+        return id(self._callback) in map(id, gc.callbacks)
+
+    def remove(self) -> None:
+        if self.is_installed():
+            gc.callbacks.remove(self._callback)
+
+    def _store(self, name: str, values: Iterator[object]) -> Iterator[None]:
+        return map(self.latest.__setitem__, repeat(name), values)
+
+    def _stored(self, name: str) -> Iterator[Any]:
+        return map(self.latest.__getitem__, repeat(name))
+
+    def _add_to(self, totals: list[Any], amounts: Iterator[Any]) -> Iterator[None]:
+        sums = map(add, map(totals.__getitem__, self._stored("explicit")), amounts)
+        return map(totals.__setitem__, self._stored("explicit"), sums)
+
+
+def _calls(function: Callable[[], Any]) -> Iterator[Any]:
+    return starmap(function, repeat(()))
+
+
+def _together(*steps: Iterator[None]) -> Callable[[object], object]:
+    return partial(next, zip(*steps, strict=False))  # type: ignore[no-any-return, unused-ignore]
+
+
+def _is_due() -> Iterator[bool]:
+    """Whether Python would start a collection by itself now. If it would not, somebody called `gc.collect()`."""
+
+    def youngest(function: Callable[[], tuple[int, ...]]) -> Iterator[int]:
+        return map(itemgetter(0), _calls(function))
+
+    is_full = map(gt, map(add, youngest(gc.get_count), repeat(_COUNT_SLACK)), youngest(gc.get_threshold))
+    return map(all, zip(_calls(gc.isenabled), youngest(gc.get_threshold), is_full, strict=False))
