@@ -7,6 +7,9 @@ from msgspec import Meta, Struct
 from diagnose.recording.place import Place
 from diagnose.recording.series import OverTime, Series
 
+STORED_RESULTS = "stored_results"
+"""The name of the holder that is an engine's own store of results, in a worker."""
+
 Count = Annotated[int, Meta(ge=0)]
 Seconds = Annotated[float, Meta(ge=0, le=1e18)]
 
@@ -31,6 +34,8 @@ class Gc(Struct, omit_defaults=True):
     freed: Count = 0
     """Objects in reference cycles."""
     lines: list[GcLine] = []
+    is_partial: bool = False
+    """The job took the timer out of `gc.callbacks`, so later collections are missing."""
     over_time: OverTime = {}
 
 
@@ -60,5 +65,7 @@ class Memory(Struct, omit_defaults=True):
     another process's (RSS less USS), and `others_share` is the part of that which is charged to them (RSS less PSS)."""
     inherited_bytes: Count = 0
     """The anonymous memory that it began with, if it was forked."""
+    task_peaks: dict[str, Count] = {}
+    """By task name, the highest resident memory in a sample that found such a task running."""
     holders: list[Holder] = []
     """In order of time."""

@@ -1,7 +1,6 @@
 """The memory and the garbage collections of one process."""
 
 from collections import defaultdict
-from collections.abc import Callable
 
 from msgspec.structs import astuple
 
@@ -33,8 +32,8 @@ class GcTotals:
         for line, is_explicit, seconds in window.lines:
             self._lines[line and Place(*line), is_explicit] += seconds
 
-    def build(self, width: float, locate: Callable[[Place], Place]) -> Gc | None:
-        if not self._is_timed or self._was_unhooked:
+    def build(self, width: float) -> Gc | None:
+        if not self._is_timed:
             return None
         total = self._over_time.total
         heaviest = sorted(self._lines.items(), key=lambda entry: -entry[1])[:MAX_GC_LINES]
@@ -45,14 +44,15 @@ class GcTotals:
             explicit_count=round(total("explicit_count")),
             explicit_cpu_s=total("explicit_cpu_s"),
             freed=round(total("freed")),
-            lines=[GcLine(place and locate(place), explicit, seconds) for (place, explicit), seconds in heaviest],
+            lines=[GcLine(place, explicit, seconds) for (place, explicit), seconds in heaviest],
+            is_partial=self._was_unhooked,
             over_time=self._over_time.series(width),
         )
 
 
 class MemoryTotals:
     def __init__(self) -> None:
-        self.task_peaks: dict[str, int] = {}
+        self._task_peaks: dict[str, int] = {}
         self._levels: NamedBuckets[str] = NamedBuckets()
         self._inherited = 0
         self._surveys: list[list[Holder]] = []
@@ -63,7 +63,7 @@ class MemoryTotals:
         self._levels.add(start, end, {"anonymous": window.anonymous * (end - start)})
         self._inherited = window.inherited
         for name, peak in window.task_peaks.items():
-            self.task_peaks[name] = max(self.task_peaks.get(name, 0), peak)
+            self._task_peaks[name] = max(self._task_peaks.get(name, 0), peak)
         if window.holdings:
             if len(self._surveys) >= MAX_SURVEYS:
                 del self._surveys[1::2]
@@ -84,4 +84,4 @@ class MemoryTotals:
             buckets = self._levels.buckets[name].copy()
             buckets.level(self._shared_until or 0.0, end, level)
             levels[name] = buckets.series(width)
-        return Memory(levels, self._inherited, [holder for survey in self._surveys for holder in survey])
+        return Memory(levels, self._inherited, dict(self._task_peaks), [holder for survey in self._surveys for holder in survey])

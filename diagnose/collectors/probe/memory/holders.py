@@ -20,9 +20,11 @@ _MOST_CALLS = 6
 _MOST_MODULES = 30
 _MOST_GLOBALS = 200  # Of a module, from its end: imports come first.
 _MOST_ATTRIBUTES = 6  # Of an engine's worker, from its end: the engine's own come first.
-_MOST_HOLDINGS = 8
+_MOST_HOLDINGS = 10
 _LEAST_BYTES = 1_000_000
-_KEEPS_FIGURES = "matplotlib._pylab_helpers"  # It holds every figure that was not closed.
+# A container is told of even if it seems light, since its items may keep their memory in C.
+_CONTAINERS = ("list", "dict", "set", "deque", "defaultdict", "OrderedDict", "_lru_cache_wrapper")
+_LEAST_LENGTH = 4
 _TEXT = frozenset([id(str)])
 _MODULE = frozenset([id(type(sys))])
 
@@ -68,7 +70,9 @@ def _heaviest(weights: dict[int, Weight], roots: list[int], variables: list[tupl
     found: dict[int, Holding] = {}
     for root, (file, function, name) in zip(roots, variables, strict=True):
         weight = weights.get(root)
-        if weight and weight.size >= _LEAST_BYTES and name.isidentifier() and not name.startswith("__"):
+        if weight is None or not name.isidentifier() or name.startswith("__"):
+            continue
+        if weight.size >= _LEAST_BYTES or (weight.kind in _CONTAINERS and weight.length >= _LEAST_LENGTH):
             sizes = map(int, (weight.size, weight.in_objects, weight.behind_views))
             holding = Holding(file, function, name, weight.kind, weight.item_kind, weight.length, *sizes)
             found.setdefault(root, holding)
@@ -101,7 +105,7 @@ def _own_modules() -> tuple[dict[str, str], list[int]]:
     files = _texts(read, read.hold(map(dict.get, namespaces, repeat("__file__"))))
     namespace_ids = read.keep(map(id, namespaces))
     read.run()
-    own = ((name, file) for name, file in zip(names, files, strict=True) if name == _KEEPS_FIGURES or _is_own(file))
+    own = ((name, file) for name, file in zip(names, files, strict=True) if _is_own(file))
     return dict(islice(own, _MOST_MODULES)), namespace_ids
 
 

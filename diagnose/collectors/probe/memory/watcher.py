@@ -6,9 +6,11 @@ import os
 from time import perf_counter, thread_time
 
 from ..context import Probe
-from ..cpython import read_without_pause
+from ..cpython import HAS_CTYPES, small_file_reader
 from ..inspection.atomic import CollectorHeldBack, obstacle
+from ..machine import has_proc
 from ..wire import Window
+from .gc_watcher import GcWatcher
 from .records import Holding, MemoryWindow
 
 _FIRST_SURVEY_BYTES = 30_000_000  # Less growth is no finding.
@@ -20,9 +22,28 @@ _SURVEY_OBJECTS = 200_000  # More than a survey makes.
 _NEVER = float("inf")
 
 
-class MemoryWatcher:
+class MemoryWatchers:
+    """Those that this process allows."""
+
+    def __init__(self, probe: Probe) -> None:
+        self._gc = GcWatcher(probe)
+        self._levels = LevelWatcher(probe) if HAS_CTYPES and has_proc() else None
+        probe.watchers += filter(None, (self._gc, self._levels))
+        self._gc.timer.install()
+
+    def reset_in_child(self) -> None:
+        self._gc.reset()
+        if self._levels:
+            self._levels.reset(forked=True)
+
+    def remove(self) -> None:
+        self._gc.timer.remove()
+
+
+class LevelWatcher:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
+        self._read_statm = small_file_reader(b"/proc/self/statm")
         self._page_bytes = os.sysconf("SC_PAGE_SIZE")
         self.reset(forked=False)
 
@@ -60,7 +81,7 @@ class MemoryWatcher:
 
     def _read(self) -> tuple[int, int]:
         """The resident bytes, and those of them that belong neither to a file nor to shared memory."""
-        pages = read_without_pause(b"/proc/self/statm").split()
+        pages = self._read_statm().split()
         if not pages:  # The job has used up its descriptors.
             return 0, 0
         resident, mapped = int(pages[1]), int(pages[2])
