@@ -2,7 +2,7 @@
 
 from diagnose.analyzers.memory import holders
 from diagnose.analyzers.memory.footprint import host_of, level, limit_of, resident
-from diagnose.analyzers.memory.story import Story, contents
+from diagnose.analyzers.memory.story import Story, items
 from diagnose.analyzers.memory.uses import uses_of_holder
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -39,7 +39,7 @@ def find_copied_pages(view: Timeline) -> Story | None:
         evidence.append(f"The largest part of that memory is {data}, and each page that a task writes to is copied.")
         advice = f"Do not change {data} in the tasks. If you must, keep it in `multiprocessing.shared_memory`."
     else:
-        what = f"{data} has {contents(holder)}, and even" if holder else "Even"
+        what = f"{data} holds {holder.length:,} {items(holder)}, and even" if holder and holder.length else "Even"
         evidence.append(f"{what} reading a Python object changes its reference count, which copies its page.")
         advice = (
             f"Keep {data} in a few NumPy arrays or an Arrow table, whose items have no reference counts. Call "
@@ -94,10 +94,17 @@ def _is_own_data(view: Timeline, process: Process, holder: Holder) -> bool:
     """Lasting, of a steady size, and in pages that are this process's alone."""
     if process.memory is None or holder.function or holder.name == STORED_RESULTS or holder.size < _LEAST_BYTES:
         return False
-    sizes = [each.size for each in process.memory.holders if holders.variable(each) == holders.variable(holder)]
+    # A cache that fills up has other entries in each worker.
+    alike = (each for each in process.memory.holders if holders.variable(each) == holders.variable(holder))
+    is_steady = all(each.length == holder.length for each in alike if each.time > _first_result(view, process))
     own = level(view, process, "anonymous").max() - process.memory.inherited_bytes
-    is_steady = len(sizes) > 1 and abs(sizes[-2] - holder.size) <= _SAME_SIZE * holder.size
     return is_steady and bool(own >= (1 - _SAME_SIZE) * holder.size)
+
+
+def _first_result(view: Timeline, process: Process) -> float:
+    run = view.run
+    ends = (task.end for task in view.own_tasks if run.processes[run.workers[task.worker].process] is process)
+    return next(ends, 0.0)
 
 
 def _alike(found: list[tuple[Process, Holder]]) -> list[tuple[Process, Holder]]:

@@ -6,7 +6,7 @@ from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.memory import holders
 from diagnose.analyzers.memory.growth import Growth, own_levels, steady_growth
 from diagnose.analyzers.memory.leak_advice import Explanation, explain_holder
-from diagnose.analyzers.memory.story import Story, contents, curve, per_call, until_the_limit
+from diagnose.analyzers.memory.story import Story, curve, items, per_call, until_the_limit
 from diagnose.analyzers.memory.uses import Uses, cache_of, use_of, uses_of, uses_of_holder
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
@@ -42,7 +42,7 @@ def _story(view: Timeline, growth: Growth, who: str, explanation: Explanation, o
         remedy,
         growth.size,
         is_waste=growth.size >= WARNING_BYTES,
-        curves=[curve(growth, "memory")],
+        curves=[curve(view, growth, "memory")],
         spans=[(growth.start, growth.end)],
     )
 
@@ -61,7 +61,7 @@ def _in_the_driver(view: Timeline, growth: Growth) -> Explanation | None:
     if holder.item_kind == "Future":
         return _drop_futures(holder.name, uses)
     if adding := uses.first("add"):
-        why = f"`{holder.name}` had {contents(holder)} when it was last seen, and is only gone through once."
+        why = f"`{holder.name}` keeps all its {items(holder)}, but is gone through only once."
         return why, _use_at_once(uses), Remedy("stream-results", None, adding.place, subject=holder.name)
     return _inside_the_call(view, growth)
 

@@ -39,6 +39,11 @@ class Growth:
         """Of the user's function: a pool's task may be a chunk of many."""
         return sum(task.weight for task in self.tasks) * max(self.group.items / max(self.group.count, 1), 1)
 
+    def measured_until(self, view: Timeline, end: float) -> Array:
+        """The levels from its start on."""
+        levels = self.levels[(view.edges[:-1] >= self.start) & (view.edges[1:] <= end)]
+        return np.asarray(levels[levels > 0])
+
 
 def own_levels(view: Timeline, index: int) -> Array:
     """Without mapped files, which the system can drop, and without the results that an engine holds on purpose."""
@@ -74,9 +79,12 @@ def _rise(view: Timeline, levels: Array, tasks: list[Task]) -> float:
 
     The work is cut into equal parts. The lowest level of each is what no task gave back.
     """
-    count = min(sum(task.finished for task in tasks), _MOST_PARTS)
-    if count < FEWEST_TASKS:
+    finished = sum(task.finished for task in tasks)
+    if finished < FEWEST_TASKS:
         return 0.0
+    # Tasks that run side by side end together, and make one step.
+    steps = finished // len({(task.worker, task.lane) for task in tasks})
+    count = min(max(steps, FEWEST_TASKS), _MOST_PARTS)
     done = _share_done(view, tasks)
     floors = []
     for low, high in list(pairwise(np.linspace(0, 1, count + 1)))[1:]:  # The first part is the warm-up.

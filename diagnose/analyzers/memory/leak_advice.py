@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.engines import package_of
 from diagnose.analyzers.memory.growth import Growth
-from diagnose.analyzers.memory.story import contents
+from diagnose.analyzers.memory.story import items
 from diagnose.analyzers.memory.uses import Uses, cache_of, uses_of
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement
@@ -27,9 +27,9 @@ def explain_holder(view: Timeline, growth: Growth, holder: Holder, uses: Uses, e
     if 2 * holder.behind_views > holder.size:
         return _copy_view(view, growth, holder, site)
     place = site.place if site else growth.group.place
-    why = f"It is held by `{name}`, which had {contents(holder)} when it was last seen."
+    why = f"It is held by `{name}`, which keeps {items(holder)}."
     if holder.size < each_bytes:
-        why = f"It is probably held by `{name}`, which grows with it and had {contents(holder)} when it was last seen."
+        why = f"It is probably held by `{name}`, which keeps more and more {items(holder)}."
     if uses.is_never_read:
         advice = f"Do not keep it: this file adds to `{name}` but never reads it. Remove this line, or keep a summary."
     elif uses.first("look-up"):

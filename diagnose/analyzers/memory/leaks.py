@@ -14,6 +14,7 @@ from diagnose.recording.memory import STORED_RESULTS, Holder
 from diagnose.recording.model import Task
 
 WARNING_BYTES = 100e6  # In all workers together. Less would not trouble any machine.
+_SURVEYS_ASKED = 8
 _FEWEST_WITHOUT_HOLDER = 8  # Tasks. With fewer, only a holder tells a leak from chance.
 _LARGER_TASKS = 1.5  # If tasks get this much longer, they probably need more memory while they run, too.
 _KEPT = 0.7  # Of the growth. A buffer that is emptied when its step is over is no leak.
@@ -29,16 +30,19 @@ def find_leak(view: Timeline) -> Story | None:
         process = view.run.processes[index]
         if process.memory and (growth := steady_growth(view, process, own_levels(view, index), own)):
             growths.append((growth, max(task.end for task in own)))
-    for growth, last_end in sorted(growths, key=lambda pair: -pair[0].size)[:1]:
-        beside = [each for each, _ in growths if each is not growth and each.start < growth.end > growth.start < each.end]
-        return _story(view, [growth, *beside], last_end)
-    return None
+    if not growths:
+        return None
+    growths.sort(key=lambda pair: -pair[0].size)
+    largest, last_end = growths[0]
+    middle = (largest.start + largest.end) / 2
+    return _story(view, [growth for growth, _ in growths if growth.start <= middle <= growth.end], last_end)
 
 
 def _story(view: Timeline, growths: list[Growth], last_end: float) -> Story | None:
     """`last_end` is when the process that grew most finished its last task of any kind."""
     growth, each_bytes = growths[0], per_call(growths)
-    holder = holders.growing(growth)
+    # Not every process is surveyed at a telling moment.
+    holder = next(filter(None, map(holders.growing, growths[:_SURVEYS_ASKED])), None)
     uses = uses_of_holder(view.run, holder) if holder else Uses()
     if holder and _is_leak(growth, holder, uses):
         why, advice, remedy = explain_holder(view, growth, holder, uses, each_bytes)
@@ -61,7 +65,7 @@ def _story(view: Timeline, growths: list[Growth], last_end: float) -> Story | No
         remedy,
         total,
         is_waste=total >= WARNING_BYTES and not is_loading,
-        curves=[curve(growth, f"memory of {growth.process.name}")],
+        curves=[curve(view, growth, "its memory")],
         spans=[(growth.start, growth.end)],
     )
 
@@ -94,6 +98,5 @@ def _is_unexplained_leak(view: Timeline, growth: Growth, last_end: float) -> boo
     third = len(durations) // 3
     if median(durations[-third:]) > _LARGER_TASKS * median(durations[:third]):
         return False
-    levels = growth.levels[int(growth.start / view.run.bucket_s) : int(last_end / view.run.bucket_s) + 1]
-    measured = levels[levels > 0]
-    return bool(measured[-1] - measured.min() >= _KEPT * growth.size)
+    levels = growth.measured_until(view, last_end)
+    return len(levels) > 0 and bool(levels[-1] - levels.min() >= _KEPT * growth.size)

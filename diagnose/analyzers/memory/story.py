@@ -24,19 +24,16 @@ class Story:
     spans: list[tuple[float, float]] = field(default_factory=list)
 
 
-def curve(growth: Growth, label: str) -> Curve:
-    return Curve(f"{label}, in MB", (growth.levels[growth.levels > 0] / 1e6).tolist())
+def curve(view: Timeline, growth: Growth, label: str) -> Curve:
+    return Curve(f"{label}, in MB", (growth.measured_until(view, growth.end) / 1e6).tolist())
 
 
 def per_call(growths: list[Growth]) -> float:
     return sum(growth.size for growth in growths) / sum(growth.calls for growth in growths)
 
 
-def contents(holder: Holder) -> str:
-    """ "170 `ndarray` objects"."""
-    if not holder.length:
-        return f"one `{holder.kind}`"
-    return counted(holder.length, f"`{holder.item_kind}` object") if holder.item_kind else counted(holder.length, "item")
+def items(holder: Holder) -> str:
+    return f"`{holder.item_kind}` objects" if holder.item_kind else "items"
 
 
 def until_the_limit(view: Timeline, growths: list[Growth]) -> list[str]:

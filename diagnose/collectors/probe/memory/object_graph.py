@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 from _collections import deque  # type: ignore[import-not-found, unused-ignore]
-from _operator import not_
+from _operator import attrgetter, not_
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, compress, islice, repeat
 from typing import Any
@@ -22,6 +22,7 @@ _OBJECT_HEADER = 16
 _FLAT = frozenset(map(id, (bytes, bytearray, str, int, float)))
 # These lead to everything, or to objects that are only half made.
 _OPAQUE = frozenset(["module", "frame", "code", "generator", "coroutine", "async_generator", "NoneType"])
+_Function = type(lambda: None)
 _basic_size = vars(type)["__basicsize__"].__get__
 
 Column = list[Any]
@@ -53,7 +54,7 @@ class ObjectGraph:
         self._next: list[Column] = []
         level = roots
         for depth in range(_DEPTH):
-            self._visit(level, with_classes=depth == 0)
+            self._visit(level, is_root=depth == 0)
             parts = chain.from_iterable(chain.from_iterable(self._next))
             level, self._next = read.hold(islice(parts, _MOST_PER_LEVEL)), []
 
@@ -64,12 +65,16 @@ class ObjectGraph:
             for number, kind, size, length, parts in zip(*columns, strict=False)
         }
 
-    def _visit(self, level: Column, with_classes: bool) -> None:
+    def _visit(self, level: Column, is_root: bool) -> None:
         read = self._read
         _, left = self._split(level, map(self._seen.__contains__, map(id, level)))
         read.keep(map(self._seen.update, (map(id, left),)))
         _, left = self._split(left, map(_OPAQUE.__contains__, _kinds(left)))
-        if not with_classes:
+        functions, left = self._split(left, _are(left, _Function))
+        if is_root:  # A variable's own function or class may hold a cache. Those further down are only code.
+            kept = map(attrgetter("__defaults__", "__closure__"), functions)
+            self._note(functions, repeat(0, _MOST_PER_LEVEL), repeat(2, _MOST_PER_LEVEL), kept)
+        else:
             _, left = self._split(left, _are(left, type))
         flat, left = self._split(left, have_type(left, _FLAT))
         self._note(flat, map(sys.getsizeof, flat), map(sys.getsizeof, flat), repeat(()), True)

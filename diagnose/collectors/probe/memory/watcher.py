@@ -91,10 +91,10 @@ class LevelWatcher:
         self._not_before = _NEVER  # One that fails or is not safe is not tried again.
         if obstacle():
             return False
-        began = thread_time()
         with CollectorHeldBack(_SURVEY_OBJECTS):
             from .holders import survey  # Most processes never need it.
 
+            began = thread_time()
             holdings = survey(self._probe.places, self._probe.worker_namespaces())
         pause_s = (thread_time() - began) / _SURVEY_BUDGET
         if holdings is None:
