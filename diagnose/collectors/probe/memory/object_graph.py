@@ -23,6 +23,7 @@ _FLAT = frozenset(map(id, (bytes, bytearray, str, int, float)))
 # These lead to everything, or to objects that are only half made.
 _OPAQUE = frozenset(["module", "frame", "code", "generator", "coroutine", "async_generator", "NoneType"])
 _Function = type(lambda: None)
+_CODE = (type, _Function, property, classmethod, staticmethod, type(len), type(vars(type)["__name__"]), type(None))
 _basic_size = vars(type)["__basicsize__"].__get__
 
 Column = list[Any]
@@ -52,11 +53,15 @@ class ObjectGraph:
         read.keep(map(self._seen.update, (namespaces,)))
         self._tables: list[tuple[bool, list[Column]]] = []
         self._next: list[Column] = []
-        level = roots
-        for depth in range(_DEPTH):
-            self._visit(level, is_root=depth == 0)
-            parts = chain.from_iterable(chain.from_iterable(self._next))
-            level, self._next = read.hold(islice(parts, _MOST_PER_LEVEL)), []
+        # A variable's own function or class may hold a cache. Those further down are only code.
+        functions, level = self._split(roots, _are(roots, _Function))
+        kept = map(attrgetter("__defaults__", "__closure__"), functions)
+        self._note(functions, repeat(0, _MOST_PER_LEVEL), repeat(2, _MOST_PER_LEVEL), kept)
+        for _ in range(_DEPTH):
+            self._visit(level)
+            parts, self._next = read.hold(chain.from_iterable(chain.from_iterable(self._next))), []
+            _, parts = self._split(parts, _are(parts, _CODE))
+            level = read.hold(islice(parts, _MOST_PER_LEVEL))
 
     def nodes(self) -> dict[int, Node]:
         return {
@@ -65,17 +70,11 @@ class ObjectGraph:
             for number, kind, size, length, parts in zip(*columns, strict=False)
         }
 
-    def _visit(self, level: Column, is_root: bool) -> None:
+    def _visit(self, level: Column) -> None:
         read = self._read
         _, left = self._split(level, map(self._seen.__contains__, map(id, level)))
         read.keep(map(self._seen.update, (map(id, left),)))
         _, left = self._split(left, map(_OPAQUE.__contains__, _kinds(left)))
-        functions, left = self._split(left, _are(left, _Function))
-        if is_root:  # A variable's own function or class may hold a cache. Those further down are only code.
-            kept = map(attrgetter("__defaults__", "__closure__"), functions)
-            self._note(functions, repeat(0, _MOST_PER_LEVEL), repeat(2, _MOST_PER_LEVEL), kept)
-        else:
-            _, left = self._split(left, _are(left, type))
         flat, left = self._split(left, have_type(left, _FLAT))
         self._note(flat, map(sys.getsizeof, flat), map(sys.getsizeof, flat), repeat(()), True)
         for base, newest_first in _CONTAINERS:
@@ -114,7 +113,7 @@ def _kinds(objects: Column) -> Iterator[str]:
     return map(str.__str__, map(class_name, map(type, objects)))
 
 
-def _are(objects: Column, base: type) -> Iterator[bool]:
+def _are(objects: Column, base: type | tuple[type, ...]) -> Iterator[bool]:
     """`base` has no metaclass of its own, so no code of the job's is asked."""
     return map(issubclass, map(type, objects), repeat(base))
 
