@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from diagnose.analyzers.diagnosis import Stage
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Host, Process, Run
@@ -46,10 +47,10 @@ def _held_on(view: Timeline, host: str) -> Array:
     return np.asarray(np.maximum(own + libraries, largest))
 
 
-def peak(view: Timeline) -> float | None:
+def peak(view: Timeline) -> int | None:
     """A process's own peak is exact, and may be too brief to show over time."""
     peaks = [process.peak_rss_bytes for process in view.run.processes if process.peak_rss_bytes]
-    return max(float(held(view).max()), *peaks) if peaks else None
+    return max(round(held(view).max()), *peaks) if peaks else None
 
 
 def task_peaks(run: Run) -> dict[str, int]:
@@ -70,3 +71,13 @@ def limit_of(host: Host) -> tuple[int, str] | None:
 
 def host_of(run: Run, process: Process) -> Host | None:
     return next((host for host in run.hosts if host.name == process.host), None)
+
+
+def stage_peaks(view: Timeline, stages: list[Stage]) -> list[int | None]:
+    """A bucket belongs to the stages that fill most of it, or that are too brief to fill any."""
+    levels = held(view)
+    peaks = []
+    for stage in stages:
+        inside = sum((view.alive(*span) for span in stage.spans), np.zeros(view.n))
+        peaks.append(int(levels[inside >= inside.max() / 2].max()) or None)
+    return peaks
