@@ -34,6 +34,8 @@ class Gc(Struct, omit_defaults=True):
     freed: Count = 0
     """Objects in reference cycles."""
     lines: list[GcLine] = []
+    threshold: Count = 0
+    """New objects that set off a collection, at the last one. The probe itself may have added 5,000."""
     is_partial: bool = False
     """The job took the timer out of `gc.callbacks`, so later collections are missing."""
     over_time: OverTime = {}

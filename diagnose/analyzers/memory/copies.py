@@ -115,7 +115,9 @@ def _alike(found: list[tuple[Process, Holder]]) -> list[tuple[Process, Holder]]:
 def _remedy(view: Timeline, action: str, holder: Holder | None) -> Remedy:
     uses = uses_of_holder(view.run, holder) if holder else None
     # A global is often set to None or left empty at the top of the script, and filled further down.
-    making = uses and (uses.first("add") or max(uses.by_kind.get("define", []), key=lambda s: len(s.text), default=None))
+    making = uses and (
+        uses.first("add") or max(uses.by_kind.get("define", []), key=lambda s: len(s.text), default=None)
+    )
     place = making.place if making else next((entry.place for entry in view.pool_starts), view.main_place)
     return Remedy(action, None, place, subject=holder.name if holder else "")
 

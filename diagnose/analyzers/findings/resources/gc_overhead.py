@@ -1,6 +1,7 @@
 """Time in Python's garbage collector."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,26 +31,25 @@ ENTRY = Entry(
 )
 
 THRESHOLD = 100_000  # A hundred times Python's own. So many small objects take about 10 MB.
+_RAISED = 10_000  # Well above the default of any Python.
 _MOSTLY = 0.5
 _RAISE = f"import gc; gc.set_threshold({THRESHOLD:_})"
 
 
 def find(view: View) -> Iterator[Finding]:
     every = burdens(view)
-    if not every:
-        return
-    in_workers = sum(each.lost.sum() * (1 if each.has_lanes else -1) for each in every) > 0
-    blamed = [each for each in every if each.has_lanes] if in_workers else [e for e in every if not e.has_lanes][:1]
+    # The workers share one fix. A main process or a scheduler has its own.
+    sides = [[each for each in every if each.has_lanes], *([each] for each in every if not each.has_lanes)]
+    blamed = max(sides, key=lambda side: sum(each.lost.sum() for each in side))
     lost = np.minimum(sum((each.lost for each in blamed), np.zeros(view.n)), view.widths)
     if not lost.any():
         return
     place, is_explicit = _trigger(view, blamed)
-    evidence = [_time_spent(view, blamed)]
-    if is_explicit:
-        why, advice, remedy = _explicit(view, blamed, place, float(lost.sum()))
-    else:
-        why, advice, remedy = _automatic(view, blamed, place, float(lost.sum()))
-    yield ENTRY.loss(view, lost, remedy, "The garbage collector takes much of the time", [*evidence, why], advice)
+    why, advice, remedy = (_explicit if is_explicit else _automatic)(view, blamed, place)
+    remedy = replace(remedy, saves_s=float(lost.sum()))
+    title, evidence = "The garbage collector takes much of the time", [_time_spent(blamed), why]
+    # What is left after the safe fix is only worth a note.
+    yield ENTRY.loss(view, lost, remedy, title, evidence, advice, minor=remedy.action == "pause-gc")
 
 
 def _trigger(view: View, blamed: list[Burden]) -> tuple[Place | None, bool]:
@@ -71,7 +71,7 @@ def _calls_collect(view: View, place: Place | None) -> bool:
     return "gc.collect(" in view.source(place) or view.source(place).startswith("collect(")
 
 
-def _time_spent(view: View, blamed: list[Burden]) -> str:
+def _time_spent(blamed: list[Burden]) -> str:
     process = blamed[0].process
     who, whose = "The main process", "its"
     if blamed[0].has_lanes:
@@ -83,7 +83,7 @@ def _time_spent(view: View, blamed: list[Burden]) -> str:
     return f"{who} spent {seconds(total_s)} in Python's garbage collector, {percent(share)} of {whose} CPU time."
 
 
-def _explicit(view: View, blamed: list[Burden], place: Place | None, saved_s: float) -> tuple[str, str, Remedy]:
+def _explicit(view: View, blamed: list[Burden], place: Place | None) -> tuple[str, str, Remedy]:
     calls = max(sum(each.gc.explicit_count for each in blamed), 1)
     each_s = sum(each.gc.explicit_cpu_s for each in blamed) / calls
     how = f"{counted(calls, 'time')}, and each call looks through every object of the process for {seconds(each_s)}."
@@ -93,25 +93,30 @@ def _explicit(view: View, blamed: list[Burden], place: Place | None, saved_s: fl
             "itself when needed. If you must keep it, call `gc.freeze()` once after loading your long-lived data, "
             "so that it is skipped."
         )
-        return f"`gc.collect()` was called {how}", advice, Remedy("drop-collect", "gc", place, saves_s=saved_s)
+        return f"`gc.collect()` was called {how}", advice, Remedy("drop-collect", "gc", place)
     where = "in each worker" if blamed[0].has_lanes else "in this process"
     advice = (
         f"Once your imports and long-lived data are loaded, run this {where}, so that they are skipped:\n"
         "import gc; gc.freeze()"
     )
     caller = "A library that this line uses" if place else "A library"
-    remedy = Remedy("freeze-gc", "gc", place or view.main_place, saves_s=saved_s)
+    remedy = Remedy("freeze-gc", "gc", place or view.main_place)
     return f"{caller} called `gc.collect()` {how}", advice, remedy
 
 
-def _automatic(view: View, blamed: list[Burden], place: Place | None, saved_s: float) -> tuple[str, str, Remedy]:
+def _automatic(view: View, blamed: list[Burden], place: Place | None) -> tuple[str, str, Remedy]:
     runs = counted(sum(each.gc.count - each.gc.explicit_count for each in blamed), "time")
     freed = sum(each.gc.freed for each in blamed)
-    maker = "this line makes" if place else "the tasks and their results are made of"
+    maker = "this line makes" if place else "handling the tasks and their results makes"
     why = f"It started by itself {runs}, because {maker} so many objects, and freed {freed:,} of them."
+    if blamed[0].gc.threshold >= _RAISED:
+        advice = (
+            "Its threshold is high already. If the objects form no cycles, call `gc.disable()` while they are made."
+        )
+        return why, advice, Remedy("pause-gc", "gc", place or view.main_place)
     if blamed[0].process.role == "scheduler":
         advice = f"Let it start less often in the scheduler:\n{view.engine.code.get('scheduler-gc', _RAISE)}"
-        remedy = Remedy("raise-gc-threshold", "gc", view.main_place, THRESHOLD, setting="scheduler", saves_s=saved_s)
+        remedy = Remedy("raise-gc-threshold", "gc", view.main_place, THRESHOLD, setting="scheduler")
         return why, advice, remedy
     if place and not place.function.startswith("<"):
         where = f"at the start of `{place.function}`"
@@ -120,4 +125,4 @@ def _automatic(view: View, blamed: list[Burden], place: Place | None, saved_s: f
     else:
         where = "at the top of the script"
     advice = f"Let it start less often. Put this {where}:\n{_RAISE}"
-    return why, advice, Remedy("raise-gc-threshold", "gc", place or view.main_place, THRESHOLD, saves_s=saved_s)
+    return why, advice, Remedy("raise-gc-threshold", "gc", place or view.main_place, THRESHOLD)

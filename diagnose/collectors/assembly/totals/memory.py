@@ -18,12 +18,14 @@ class GcTotals:
     def __init__(self) -> None:
         self._over_time: NamedBuckets[str] = NamedBuckets()
         self._lines: defaultdict[tuple[Place | None, bool], float] = defaultdict(float)
+        self._threshold = 0
         self._is_timed = False
         self._was_unhooked = False
 
     def add(self, window: GcWindow, start: float, end: float) -> None:
         self._is_timed = True
         self._was_unhooked |= window.unhooked
+        self._threshold = window.threshold or self._threshold
         explicit = window.explicit or Collections()
         for part in (window.automatic or Collections(), explicit):
             self._over_time.add(start, end, {"count": part.count, "seconds": part.seconds, "cpu_s": part.cpu_s})
@@ -45,6 +47,7 @@ class GcTotals:
             explicit_cpu_s=total("explicit_cpu_s"),
             freed=round(total("freed")),
             lines=[GcLine(place, explicit, seconds) for (place, explicit), seconds in heaviest],
+            threshold=self._threshold,
             is_partial=self._was_unhooked,
             over_time=self._over_time.series(width),
         )
@@ -71,7 +74,10 @@ class MemoryTotals:
 
     def observe_sharing(self, reading: SharingReading, started: float, now: float) -> None:
         """Sharing begins and ends at once with a fork or an exit. Between two readings, the larger counts nothing twice."""
-        levels = {"shared": reading.rss_bytes - reading.uss_bytes, "others_share": reading.rss_bytes - reading.pss_bytes}
+        levels = {
+            "shared": reading.rss_bytes - reading.uss_bytes,
+            "others_share": reading.rss_bytes - reading.pss_bytes,
+        }
         since = started if self._shared_until is None else self._shared_until
         amounts = {name: max(level, self._sharing.get(name, 0)) * (now - since) for name, level in levels.items()}
         self._levels.add(since, now, amounts)
@@ -84,4 +90,6 @@ class MemoryTotals:
             buckets = self._levels.buckets[name].copy()
             buckets.level(self._shared_until or 0.0, end, level)
             levels[name] = buckets.series(width)
-        return Memory(levels, self._inherited, dict(self._task_peaks), [holder for survey in self._surveys for holder in survey])
+        return Memory(
+            levels, self._inherited, dict(self._task_peaks), [holder for survey in self._surveys for holder in survey]
+        )

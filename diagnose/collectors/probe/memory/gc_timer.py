@@ -22,12 +22,13 @@ _COUNT_SLACK = 20
 
 class GcTimer:
     def __init__(self) -> None:
-        self.latest: dict[str, Any] = {"explicit": False, "thread": 0, "ended": 0.0}
+        self.latest: dict[str, Any] = {"explicit": False, "threshold": 0, "thread": 0, "ended": 0.0}
         self.latest |= {"began": perf_counter(), "cpu": thread_time()}
         # Of automatic collections, and of explicit ones.
         self.counts, self.seconds, self.cpu_s = [0, 0], [0.0, 0.0], [0.0, 0.0]
         start = _together(
-            self._store("explicit", map(not_, _is_due())),
+            self._store("threshold", _of_youngest(gc.get_threshold)),
+            self._store("explicit", map(not_, self._is_due())),
             self._store("began", _calls(perf_counter)),
             self._store("cpu", _calls(thread_time)),
         )
@@ -53,6 +54,12 @@ class GcTimer:
         if self.is_installed():
             gc.callbacks.remove(self._callback)
 
+    def _is_due(self) -> Iterator[bool]:
+        """Whether Python would start a collection by itself now. If it would not, somebody called `gc.collect()`."""
+        counts = map(add, _of_youngest(gc.get_count), repeat(_COUNT_SLACK))
+        is_full = map(gt, counts, self._stored("threshold"))
+        return map(all, zip(_calls(gc.isenabled), self._stored("threshold"), is_full, strict=False))
+
     def _store(self, name: str, values: Iterator[object]) -> Iterator[None]:
         return map(self.latest.__setitem__, repeat(name), values)
 
@@ -72,11 +79,5 @@ def _together(*steps: Iterator[None]) -> Callable[[object], object]:
     return partial(next, zip(*steps, strict=False))  # type: ignore[no-any-return, unused-ignore]
 
 
-def _is_due() -> Iterator[bool]:
-    """Whether Python would start a collection by itself now. If it would not, somebody called `gc.collect()`."""
-
-    def youngest(function: Callable[[], tuple[int, ...]]) -> Iterator[int]:
-        return map(itemgetter(0), _calls(function))
-
-    is_full = map(gt, map(add, youngest(gc.get_count), repeat(_COUNT_SLACK)), youngest(gc.get_threshold))
-    return map(all, zip(_calls(gc.isenabled), youngest(gc.get_threshold), is_full, strict=False))
+def _of_youngest(by_generation: Callable[[], tuple[int, ...]]) -> Iterator[int]:
+    return map(itemgetter(0), _calls(by_generation))

@@ -52,14 +52,14 @@ class GcWatcher:
         self._lines.append((line, is_explicit, round(unplaced_s, 6)))
 
     def add_to(self, window: Window) -> None:
+        window.gc = report = GcWindow(unhooked=not self.timer.is_installed())
         totals = self._totals()
-        if totals == self._sent:
-            window.gc = GcWindow() if self.timer.is_installed() else GcWindow(unhooked=True)
-            return
-        automatic, explicit = map(_since, self._sent, totals)
-        freed = _freed()
-        window.gc = GcWindow(automatic, explicit, freed - self._freed, self._lines, not self.timer.is_installed())
-        self._sent, self._freed, self._lines = totals, freed, []
+        if totals != self._sent:
+            freed = _freed()
+            report.automatic, report.explicit = map(_since, self._sent, totals)
+            report.freed, report.lines = freed - self._freed, self._lines
+            report.threshold = max(self.timer.latest["threshold"], 0)
+            self._sent, self._freed, self._lines = totals, freed, []
 
     def _totals(self) -> list[tuple[int, float, float]]:
         return list(zip(self.timer.counts, self.timer.seconds, self.timer.cpu_s, strict=True))

@@ -97,7 +97,12 @@ class ObjectGraph:
         return read.hold(compress(objects, results)), read.hold(compress(objects, map(not_, results)))
 
     def _note(
-        self, objects: Column, sizes: Iterable[int], lengths: Iterable[int], parts: Iterable[Any], is_buffer: bool = False
+        self,
+        objects: Column,
+        sizes: Iterable[int],
+        lengths: Iterable[int],
+        parts: Iterable[Any],
+        is_buffer: bool = False,
     ) -> None:
         read = self._read
         counts = read.keep(lengths)

@@ -25,6 +25,7 @@ class GcWindow(Struct):
     """Objects that only the collector could free."""
     lines: list[tuple[Line | None, bool, Seconds]] = []
     """Where collections were set off, whether by `gc.collect()`, and their time."""
+    threshold: Count = 0
     unhooked: bool = False
     """The job has taken the timer out of `gc.callbacks`."""
 
