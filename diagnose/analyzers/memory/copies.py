@@ -32,8 +32,8 @@ def find_copied_pages(view: Timeline) -> Story | None:
     holder = max(large, key=lambda each: (each.in_objects >= holders.EXPLAINS * most, each.size), default=None)
     data = f"`{holder.name}`" if holder else "the data"
     evidence = [
-        f"The workers were forked, so at first they shared the main process's memory. {counted(len(amounts), 'worker')} "
-        f"then copied up to {size(most)} of it each, {size(sum(amounts))} in all."
+        f"The workers were forked, so at first they shared the main process's memory. "
+        f"{counted(len(amounts), 'worker')} then copied up to {size(most)} of it each, {size(sum(amounts))} in all."
     ]
     if holder and 2 * holder.in_objects < holder.size:
         evidence.append(f"The largest part of that memory is {data}, and each page that a task writes to is copied.")

@@ -39,7 +39,7 @@ def _held_on(view: Timeline, host: str) -> Array:
         if others_share.any() or process.memory is None:
             own += np.maximum(whole - others_share, 0)
         elif anonymous.any():
-            # With no reading of its PSS, its files are taken to be the same as the others', and so is what it inherited.
+            # With no reading of its PSS, its files and what it inherited are taken to be shared.
             own += np.maximum(anonymous - process.memory.inherited_bytes, 0)
             libraries = np.maximum(libraries, (whole - anonymous) * (anonymous > 0))
         elif process.start_method != "fork":

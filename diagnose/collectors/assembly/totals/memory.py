@@ -73,7 +73,7 @@ class MemoryTotals:
             self._surveys.append([Holder(end, *astuple(holding)) for holding in window.holdings])
 
     def observe_sharing(self, reading: SharingReading, started: float, now: float) -> None:
-        """Sharing begins and ends at once with a fork or an exit. Between two readings, the larger counts nothing twice."""
+        """A fork or an exit changes it at once. Between two readings the larger holds, so nothing counts twice."""
         levels = {
             "shared": reading.rss_bytes - reading.uss_bytes,
             "others_share": reading.rss_bytes - reading.pss_bytes,
