@@ -77,6 +77,10 @@ def _inside_the_call(view: Timeline, growth: Growth) -> Explanation | None:
         return None
     remedy = Remedy("stream-results", None, statement.place, api=entry.api)
     if code := api_of(entry.api).code.get(remedy.action):
+        owner, arguments = "pool", "f, items"
+        if call := statement.call("map"):
+            owner, arguments = call.receiver, ", ".join(map(call.text_of, call.node.args[:2]))
+        code = code.format(owner=owner, arguments=arguments)
         why = "This call returns only when it has all results, though they are then gone through just once."
         return why, f"Take each result as it arrives, in one loop:\n{code}", remedy
     if statement.call("submit"):

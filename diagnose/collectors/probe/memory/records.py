@@ -1,6 +1,5 @@
 """The parts of a window that tell of memory and the garbage collector."""
 
-# ruff: noqa: RUF012
 from __future__ import annotations
 
 from typing import Annotated
