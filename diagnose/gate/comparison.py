@@ -9,6 +9,7 @@ from diagnose.analyzers.diagnosis import Stage
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.gate.counts import count_changes, count_checks
 from diagnose.gate.findings import finding_checks
+from diagnose.gate.memory import memory_changes, memory_checks
 from diagnose.gate.pair import Pair
 from diagnose.gate.places import at, same_stages, steps
 from diagnose.gate.result import Change, Check
@@ -41,7 +42,7 @@ def baseline_checks(pair: Pair) -> list[Check]:
     if pair.fixed_defect:
         text = f"The baseline's {pair.fixed_defect} is gone, so its times and counts were not compared. {_AGAIN}"
         return [*checks, Check("baseline", "passed", text, notable=True)]
-    checks += [*count_checks(pair), *timing_checks(pair), *_slower_stages(pair), *_limits(pair)]
+    checks += [*count_checks(pair), *timing_checks(pair), *memory_checks(pair), *_slower_stages(pair), *_limits(pair)]
     return _with_headline(pair, checks)
 
 
@@ -52,8 +53,7 @@ def changes(pair: Pair) -> list[Change]:
     crowded = Change("other programs", "seconds", *pair.both(lambda run: run.crowded_s))
     parts = [p for p in (*_parts(pair), crowded) if p.before > 0.05 * wall.before or p.after > 0.05 * wall.after]
     rows = [wall, *(replace(part, name=f"· {part.name}") for part in parts), *_stage_rows(pair), *count_changes(pair)]
-    memory = [side.if_measured(lambda run: run.peak_memory) for side in pair.sides]
-    return [*rows, Change("peak memory", "bytes", memory[0], memory[1])] if memory[0] and memory[1] else rows
+    return [*rows, *memory_changes(pair)]
 
 
 def _why_nothing_holds(pair: Pair) -> str | None:

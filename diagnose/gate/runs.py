@@ -58,12 +58,10 @@ class Measured:
         owners = self.view.lane_owners
         return bool(owners) and all(self.run.processes[owner.process].probed for owner in owners)
 
-    @cached_property
+    @property
     def peak_memory(self) -> float | None:
         """The most that all the job's processes held at one time."""
-        peaks = [process.peak_rss_bytes for process in self.run.processes if process.peak_rss_bytes]
-        held = self.view.sum(process.rss for process in self.run.processes) / self.run.bucket_s
-        return max(float(held.max()), *peaks) if peaks else None
+        return self.diagnosis.peak_memory_bytes
 
     @property
     def serialized(self) -> float | None:

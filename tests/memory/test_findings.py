@@ -39,7 +39,7 @@ def level(megabytes):
 
 
 def job(bound=None, use="pass"):
-    run = made_up.run(hosts=[model.Host("here", 2, memory_bytes=8_000 * MB)], revision=model.REVISION)
+    run = made_up.run(hosts=[model.Host("here", 2, memory_bytes=8_000 * MB)])
     places = record_source(run, CODE.format(bound=bound, use=use))
     run.frames = [places["submit"], places["task"]]
     run.groups = [model.TaskGroup("score", 80, 76.0, 0.95, 80, place=places["submit"])]

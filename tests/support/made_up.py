@@ -64,6 +64,7 @@ def run(workers: int | Sequence[Worker] = 2, cores: float = 2, **fields: Any) ->
     made = Run(
         job=model.Job(["python", "train.py"], WALL_S, exit_code=0, ended_by="exit", directory="/job"),
         bucket_s=WALL_S / BUCKETS,
+        revision=model.REVISION,
         hosts=[model.Host("here", cores)],
         engines=sorted({each.engine for each in workers}),
         processes=[

@@ -25,6 +25,8 @@ def counts_pages_once(run: Run) -> bool:
 def held(view: Timeline, host: str | None = None) -> Array:
     """By all the job's processes in each bucket, on one host or on all."""
     hosts = {process.host for process in view.run.processes} if host is None else {host}
+    if not counts_pages_once(view.run):
+        return view.sum(process.rss for process in view.run.processes if process.host in hosts) / view.widths
     return sum((_held_on(view, name) for name in hosts), np.zeros(view.n))
 
 

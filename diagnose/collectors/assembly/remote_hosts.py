@@ -22,7 +22,9 @@ class RemoteHosts:
 
 
 def _host(name: str, allowances: list[Allowance]) -> Host:
-    """Batch jobs on one machine each have cores of their own, so those add up."""
+    """Batch jobs on one machine each have cores and memory of their own, so those add up."""
     machine = allowances[0].machine_cores
     cores = min(sum(each.cores for each in allowances), machine or 1e6)
-    return Host(name, cores, allowances[0].limited_by if cores != machine else None, machine)
+    limited_by = allowances[0].limited_by if cores != machine else None
+    memory = sum(each.memory_limit or 0 for each in allowances)
+    return Host(name, cores, limited_by, machine, memory_limit_bytes=memory or None)

@@ -19,6 +19,7 @@ from diagnose.collectors.pyspy.stuck import StuckWatcher
 from diagnose.collectors.system.local_host import LocalHost
 from diagnose.collectors.system.polling import Poll, Poller
 from diagnose.collectors.system.process_sampler import Observer, ProcessSampler
+from diagnose.collectors.system.sharing import SharingSampler
 from diagnose.recording.model import Gap, Job, Run
 from diagnose.recording.secrets import mask_command
 
@@ -63,6 +64,7 @@ class Session:
         self.job.known_processes = self.sampler.processes
         self.poller.polls.append(Poll(_SAMPLING, self.sampler.poll, every_s=0.1, budget=0.0025))
         self.poller.polls.append(Poll("timing the machine", self._host.calibration.read, every_s=0.1, budget=0.0002))
+        self.poller.polls.append(SharingSampler(self.sampler.processes, self.assembler.observe_sharing).poll)
         self.suspension = Suspension(self.job)
         self.poller.polls.append(Poll("noting pauses", self.suspension.tick, every_s=1))
         self._reader = SpoolReader(self.spool.folder, self.assembler) if self.spool else None

@@ -20,6 +20,7 @@ from .inspection.addresses import addresses
 from .inspection.atomic import is_free_threaded
 from .interrupts import raise_if_from_handler
 from .loops.reader import LoopReader
+from .memory.watcher import MemoryWatcher
 from .output.listeners import Listener
 from .output.sinks import FileSink, Sink, to_line
 from .sampling.sampler import Sampler
@@ -45,6 +46,7 @@ class RunningProbe(Probe):
         self.imports.install()
         self._solvers = SolverWatcher(self)
         self._serialization = SerializationWatcher(self)
+        self._memory = MemoryWatcher(self, late)
         engines.install(self)
         for name in ("fork", "forkpty") if hasattr(os, "fork") else ():
             self.patches.wrap_builtin([sys.modules["posix"], sys.modules["os"]], name, self._around_fork)
@@ -182,6 +184,7 @@ class RunningProbe(Probe):
         sink = self._sink.for_child()
         self._solvers.reset()  # What the parent has seen is the parent's to report.
         self._serialization.reset()
+        self._memory.reset_in_child()
         if sink is None:
             self.give_up()
         else:
@@ -216,6 +219,7 @@ class RunningProbe(Probe):
     def _remove_hooks(self) -> None:
         self.imports.remove()
         self.patches.undo()
+        self._memory.timer.remove()
         self.watchers = []
         atexit.unregister(self.finish)
         self.pickle_observers.clear()

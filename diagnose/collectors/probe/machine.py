@@ -10,6 +10,7 @@ CoreLimit = Literal["affinity", "quota", "allocation"] | None
 
 _JOB_IDS = ("SLURM_JOB_ID", "LSB_JOBID", "LSB_JOBINDEX", "JOB_ID", "SGE_TASK_ID", "PBS_JOBID")
 _THREAD_SETTINGS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
+_NO_MEMORY_LIMIT = 10**15  # cgroup v1 writes a huge number for none.
 
 
 def variable(name: str) -> str:
@@ -67,6 +68,15 @@ def usable_cores() -> tuple[float, CoreLimit]:
     return min(limits, key=lambda limit: limit[0])
 
 
+def memory_limit(root: str = "") -> int | None:
+    """In bytes, of a container or a batch job. `root` is where /proc and /sys are."""
+    limits = []
+    for folder, is_v1 in _cgroups("memory", root):
+        names = ("memory.limit_in_bytes",) if is_v1 else ("memory.max", "memory.high")
+        limits += [_number(read_small(f"{folder}/{name}").strip()) for name in names]
+    return min((limit for limit in limits if 0 < limit < _NO_MEMORY_LIMIT), default=None)
+
+
 def batch_job() -> list[str]:
     """The same for all processes of one batch job."""
     return [variable(name) for name in _JOB_IDS]
@@ -102,15 +112,22 @@ def _number(text: str) -> int:
 
 def _cgroup_quotas() -> list[float]:
     quotas = []
-    for line in read_small("/proc/self/cgroup").splitlines():
+    for folder, is_v1 in _cgroups("cpu"):
+        names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if is_v1 else ("cpu.max",)
+        words = " ".join(read_small(f"{folder}/{name}") for name in names).split()
+        if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
+            quotas.append(int(words[0]) / int(words[1]))
+    return quotas
+
+
+def _cgroups(controller: str, root: str = "") -> list[tuple[str, bool]]:
+    """The folders of this process's cgroup and of those around it, and whether each is of cgroup v1."""
+    folders = []
+    for line in read_small(f"{root}/proc/self/cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
-        if controllers and "cpu" not in controllers.split(","):
+        if controllers and controller not in controllers.split(","):
             continue
         parts = [part for part in path.split("/") if part]
         for depth in range(len(parts) + 1):
-            folder = "/".join(["/sys/fs/cgroup", controllers, *parts[:depth]])
-            names = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
-            words = " ".join(read_small(f"{folder}/{name}") for name in names).split()
-            if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
-                quotas.append(int(words[0]) / int(words[1]))
-    return quotas
+            folders.append(("/".join([f"{root}/sys/fs/cgroup", controllers, *parts[:depth]]), bool(controllers)))
+    return folders

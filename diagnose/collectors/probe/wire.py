@@ -8,6 +8,7 @@ from .loop_records import Addresses, Container, LoopRecord
 from .loop_records import Line as Line
 from .loop_records import Record as Record
 from .machine import CoreLimit
+from .memory.records import GcWindow, MemoryWindow
 from .structs import Meta, Struct
 
 ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
@@ -151,26 +152,28 @@ class TrafficSums(Record, tag="traffic"):
 
 
 class DaskWorkerWindow(Struct):
-    """`up`, `ready`, `paused` and `fetching` are integrals over the window."""
+    """`up`, `ready`, `paused`, `fetching` and `managed_bytes` are integrals over the window."""
 
     up: Amount = 0.0
     ready: Amount = 0.0
     paused: Amount = 0.0
     fetching: Amount = 0.0
     spilled_bytes: Amount = 0.0
+    managed_bytes: Amount = 0.0
     counters: dict[str, Amount] = {}
     about: tuple[str, Annotated[int, Meta(ge=1, le=100_000)], Integer | None] | None = None
     """Name, threads and memory limit."""
 
 
 class Allowance(Struct, array_like=True):
-    """The cores that a Dask worker's process may use."""
+    """The cores and the memory that a Dask worker's process may use."""
 
     cores: Annotated[float, Meta(gt=0, le=1e6)]
     limited_by: CoreLimit
     shared_by: str
     """The same for all processes that share these cores."""
     machine_cores: Integer | None
+    memory_limit: Index | None = None
 
 
 class DaskSchedulerWindow(Struct):
@@ -223,6 +226,8 @@ class Window(TrafficSums, kw_only=True, tag="window"):
     consumers: list[ConsumerWindow] = []
     gauges: dict[str, Amount] = {}
     process: ProcessFacts | None = None
+    memory: MemoryWindow | None = None
+    gc: GcWindow | None = None
     containers: list[Container] = []
 
 

@@ -21,18 +21,20 @@ class LocalHost:
         self.calibration = Calibration()
 
     def describe(self) -> Host:
-        from diagnose.collectors.probe.machine import usable_cores
+        from diagnose.collectors.probe.machine import memory_limit, usable_cores
 
         limited_by: Any
         cores, limited_by = usable_cores()
         before, now = self._swapped_before, _swapped_bytes()
         busy_before, busy = self._busy_before, _busy_s()
+        memory, limit = _memory_bytes(), memory_limit()
         return Host(
             name=socket.gethostname(),
             cores=cores,
             limited_by=limited_by,
             machine_cores=os.cpu_count(),
-            memory_bytes=_memory_bytes(),
+            memory_bytes=memory,
+            memory_limit_bytes=limit if limit and memory and limit < memory else None,
             swapped_bytes=None if before is None or now is None else max(now - before, 0),
             processor=_processor(),
             busy_s=None if busy_before is None or busy is None else max(busy - busy_before, 0.0),

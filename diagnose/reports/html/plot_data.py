@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from diagnose.analyzers.diagnosis import Curve, Diagnosis
+from diagnose.analyzers.memory.footprint import held
 from diagnose.analyzers.timeline.series import Array, bucket_count, dense
+from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import STATES, Run, Series
 from diagnose.reports.html.flame_data import flame_data
 from diagnose.reports.html.loop_data import loop_plots
@@ -121,12 +123,13 @@ def _usage(run: Run, cores: float) -> dict[str, Any]:
     workers = [process for process in run.processes if process.role == "worker"]
     alone = len(run.processes) == len(drivers)
     spilled = [worker.gauges["spilled_bytes"] for worker in run.workers if "spilled_bytes" in worker.gauges]
+    memory = held(Timeline(run))
     return {
         "times": _numbers((np.arange(count) * run.bucket_s + widths / 2)[:kept], _TIME_DIGITS),
         "cores": float(cores),
         "cpu": line("all processes", [p.cpu for p in run.processes])
         + line("driver", [p.cpu for p in drivers if not alone]),
-        "memory": line("all processes", [p.rss for p in run.processes])
+        "memory": ([{"label": "all processes", "values": _numbers(memory[:kept])}] if memory.any() else [])
         + line("driver", [p.rss for p in drivers if not alone])
         + line("largest worker", [p.rss for p in workers], np.maximum)
         + line("spilled to disk", spilled),

@@ -76,6 +76,7 @@ class DaskWorkerTotals(TimeTotals):
         self.count(start, end, {"spill_s": background.get("io", 0.0)})
         spilled = levels.spilled_bytes * (end - start)
         self.gauges.add(start, end, {"ready": levels.ready, "paused": levels.paused, "spilled_bytes": spilled})
+        self.gauges.add(start, end, {"managed_bytes": levels.managed_bytes})
         if levels.counters:
             if self._dask_counters is None:
                 # Dask counts from the worker's start, which may lie before the watch.

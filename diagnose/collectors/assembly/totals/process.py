@@ -1,6 +1,7 @@
 """All that is known of one process, from outside and from its probe."""
 
 from diagnose.collectors.assembly.totals.buckets import Buckets, NamedBuckets
+from diagnose.collectors.assembly.totals.memory import GcTotals, MemoryTotals
 from diagnose.collectors.probe.wire import ProcessFacts, Window
 from diagnose.collectors.system.readings import ProcessReading
 from diagnose.recording.model import Process, ProcessRole
@@ -36,6 +37,8 @@ class ProcessTotals:
         self.clocked_threads = False
         self.rss = Buckets()
         self.peak_rss = 0
+        self.memory = MemoryTotals()
+        self.gc = GcTotals()
         self.peak_threads: int | None = None
         self.saw_run_queue = False
         self.over_time: NamedBuckets[str] = NamedBuckets()
@@ -72,9 +75,14 @@ class ProcessTotals:
         self.clocked_threads |= any(thread.run_queue is not None for thread in window.threads)
         self.facts = window.process or self.facts
         self.last_seen = max(self.last_seen, end)
-        self.peak_rss = max(self.peak_rss, window.rss or 0)
-        if window.rss and self._reading is None:
-            self.rss.level(start, end, window.rss)
+        rss = window.memory.resident if window.memory else window.rss
+        self.peak_rss = max(self.peak_rss, window.rss or 0, rss or 0)
+        if rss and self._reading is None:
+            self.rss.level(start, end, rss)
+        if window.memory:
+            self.memory.add(window.memory, start, end)
+        if window.gc:
+            self.gc.add(window.gc, start, end)
 
     def end_at(self, time: float) -> None:
         self.ended = time if self.ended is None else min(self.ended, time)
@@ -118,5 +126,7 @@ class ProcessTotals:
             probe_cpu_s=self.probe_cpu_s if self.python else None,
             asked_to_end_at=self.asked_to_end,
             raw_exit_code=self.exit_code,
+            memory=self.memory.build(self.end(wall_s), width),
+            gc=self.gc.build(width),
             over_time=self.over_time.series(width),
         )

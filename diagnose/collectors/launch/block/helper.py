@@ -23,6 +23,7 @@ from diagnose.collectors.outside.sampler import OutsideSampler
 from diagnose.collectors.system.local_host import LocalHost
 from diagnose.collectors.system.polling import Poll, Poller
 from diagnose.collectors.system.process_sampler import ProcessSampler
+from diagnose.collectors.system.sharing import SharingSampler
 from diagnose.recording import file
 from diagnose.recording.model import Gap, Job, Recording, Run
 from diagnose.recording.release import VERSION
@@ -67,6 +68,7 @@ class _Helper:
         self._poller.polls += [
             Poll("reading the probe's records", self._reader.poll, every_s=1, due_s=0.1),
             Poll("sampling processes", self._sampler.poll, every_s=0.1, budget=0.003, due_s=0.1),
+            SharingSampler(self._sampler.processes, self._assembler.observe_sharing).poll,
             Poll("watching a cluster", self._clusters.poll, every_s=0.2, due_s=0.1),
             Poll("looking after the block's process", self._end_if_orphaned, every_s=1),
         ]

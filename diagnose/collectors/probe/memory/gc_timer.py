@@ -8,11 +8,12 @@ lazy iterators over functions written in C. They keep running totals, which take
 from __future__ import annotations
 
 import gc
+import sys
 from _functools import partial  # type: ignore[import-not-found, unused-ignore]
 from _operator import add, gt, itemgetter, not_, sub
 from _thread import get_ident
 from collections.abc import Callable, Iterator
-from itertools import repeat, starmap
+from itertools import chain, repeat, starmap
 from time import perf_counter, thread_time
 from typing import Any
 
@@ -39,18 +40,24 @@ class GcTimer:
             self._add_to(self.counts, repeat(1)),
             self._store("thread", _calls(get_ident)),
         )
-        # Python calls `callback(phase, info)`. That becomes `getattr(phases, phase, info)`, which takes one step.
-        phases = type("diagnose", (), {"start": property(start), "stop": property(stop)})()
-        self._callback = partial(getattr, phases)
-        self._callback.__name__ = "diagnose"
+        self._callback = _callback(start, stop)
+        self.jobs_callbacks: list[Any] = gc.callbacks
 
-    def install(self) -> None:
-        gc.callbacks.append(self._callback)
+    def install(self, hidden: bool) -> None:
+        """`hidden`: the job gets a list of its own as `gc.callbacks`, in which it does not find the timer."""
+        if hidden:
+            self.jobs_callbacks = vars(sys.modules["gc"])["callbacks"] = gc.callbacks[:]
+            gc.callbacks[:] = [_relay(self.jobs_callbacks)]
+        gc.callbacks.insert(0, self._callback)
+
+    def reset(self) -> None:
+        self.counts[:], self.seconds[:], self.cpu_s[:] = (0, 0), (0.0, 0.0), (0.0, 0.0)
 
     def is_installed(self) -> bool:
         return id(self._callback) in map(id, gc.callbacks)
 
     def remove(self) -> None:
+        """A relay stays, since the job may hold the list that it serves."""
         if self.is_installed():
             gc.callbacks.remove(self._callback)
 
@@ -69,6 +76,28 @@ class GcTimer:
     def _add_to(self, totals: list[Any], amounts: Iterator[Any]) -> Iterator[None]:
         sums = map(add, map(totals.__getitem__, self._stored("explicit")), amounts)
         return map(totals.__setitem__, self._stored("explicit"), sums)
+
+
+def _relay(jobs_callbacks: list[Any]) -> Any:
+    """A callback that appends the job's to Python's list, followed by one that takes them out again.
+
+    Python reads the length of its list anew after each call. So it calls them itself, and reports their errors as ever.
+    """
+    true_list, added = gc.callbacks, [slice(0)]
+    take_out = _together(map(true_list.__delitem__, map(itemgetter(0), repeat(added))))
+    put_in = _together(
+        map(added.__setitem__, repeat(0), map(slice, map(len, repeat(true_list)), repeat(None))),
+        map(true_list.extend, map(chain, repeat(jobs_callbacks), repeat([_callback(take_out, take_out)]))),
+    )
+    return _callback(put_in, put_in)
+
+
+def _callback(start: Callable[[object], object], stop: Callable[[object], object]) -> Any:
+    """Python calls `callback(phase, info)`. That becomes `getattr(phases, phase, info)`, which takes one step."""
+    phases = type("diagnose", (), {"start": property(start), "stop": property(stop)})()
+    callback = partial(getattr, phases)
+    callback.__name__ = "diagnose"
+    return callback
 
 
 def _calls(function: Callable[[], Any]) -> Iterator[Any]:

@@ -22,16 +22,12 @@ _METHOD = frozenset([id(type((lambda: None).__get__(0)))])
 
 
 class GcWatcher:
-    def __init__(self, probe: Probe) -> None:
+    def __init__(self, probe: Probe, timer: GcTimer) -> None:
         self._probe = probe
-        self.timer = GcTimer()
-        self.reset()
-
-    def reset(self) -> None:
-        """Count from now on."""
-        self._sent = self._totals()
+        self.timer = timer
+        self._sent = [(0, 0.0, 0.0)] * 2
         self._freed = _freed()
-        self._placed_s = self.timer.seconds[:]
+        self._placed_s = [0.0, 0.0]
         self._lines: list[tuple[Line | None, bool, float]] = []
 
     def tick(self, elapsed: float) -> None:
@@ -45,7 +41,7 @@ class GcWatcher:
         if latest["thread"] not in snapshot.threads:
             return
         stack = snapshot.stack(latest["thread"])
-        callbacks = _code_of_callbacks()
+        callbacks = _code_of_callbacks(self.timer.jobs_callbacks)
         inside = [depth + 1 for depth, (code, _) in enumerate(stack) if id(code()) in callbacks]
         line = self._probe.places.user_place_in(stack[max(inside, default=0) :])
         self._placed_s[is_explicit] += unplaced_s
@@ -74,10 +70,10 @@ def _freed() -> int:
     return sum(generation["collected"] for generation in gc.get_stats())
 
 
-def _code_of_callbacks() -> list[int]:
+def _code_of_callbacks(jobs_callbacks: list[object]) -> list[int]:
     """A thread hands over the GIL in a callback of the job's own, if it has one. That is not the line to blame."""
     read = AtomicRead()
-    callbacks = read.hold(gc.callbacks)
+    callbacks = read.hold(jobs_callbacks)
     methods = compress(callbacks, have_type(callbacks, _METHOD))
     callables = read.hold(chain(callbacks, map(attrgetter("__func__"), methods)))
     codes = read.keep(map(id, map(attrgetter("__code__"), compress(callables, have_type(callables, _FUNCTION)))))

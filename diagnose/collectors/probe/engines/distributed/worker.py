@@ -11,7 +11,7 @@ from zlib import crc32
 
 from ...accounting.accounts import SPILL, WAIT, Account
 from ...context import Probe
-from ...machine import batch_job, read_small, usable_cores
+from ...machine import batch_job, memory_limit, read_small, usable_cores
 from ...wire import Allowance, DaskWorkerWindow, Window
 from .._wrappers import Function, in_phase, preceded_by
 from ..dask.keys import begin_task, note_result
@@ -157,6 +157,7 @@ class WorkerWatcher:
         self._fetched: dict[str, tuple[float, int]] = {}
         """By address: when the last transfer that was counted ended, and the bytes up to it."""
         latecomer.tick(self._running())
+        probe.worker_namespaces = self._namespaces
 
     def introduce_again(self) -> None:
         self._introduced = set()
@@ -168,6 +169,12 @@ class WorkerWatcher:
             return []
         return [worker for worker in workers if getattr(worker, "status", None) and _is_up(worker)]
 
+    def _namespaces(self) -> list[dict[str, Any]]:
+        """What tasks have set on `get_worker()`, and the results that are in memory."""
+        workers = self._running()
+        stores = [getattr(_results_in_memory(worker), "d", worker.data) for worker in workers]
+        return [*map(vars, workers), *({"stored_results": store} for store in stores)]
+
     def tick(self, elapsed: float) -> None:
         workers = self._running()
         self._latecomer.tick(workers)
@@ -177,6 +184,7 @@ class WorkerWatcher:
             levels.up += elapsed
             levels.ready += elapsed * (len(state.ready) + len(state.constrained))
             levels.paused += elapsed * (worker.status.name == "paused")
+            levels.managed_bytes += elapsed * max(getattr(_results_in_memory(worker), "total_weight", state.nbytes), 0)
             if state.in_flight_tasks:
                 levels.fetching += elapsed * max(state.nthreads - len(state.executing), 0)
 
@@ -217,6 +225,11 @@ class WorkerWatcher:
         return total
 
 
+def _results_in_memory(worker: Any) -> Any:
+    """None for a worker that never spills."""
+    return getattr(worker.data, "fast", None)
+
+
 def _is_up(worker: Any) -> bool:
     return worker.status.name in ("running", "paused", "closing_gracefully")
 
@@ -230,4 +243,4 @@ def _allowance() -> Allowance:
         group = read_small("/proc/self/cgroup")
     elif limited_by == "allocation":
         group = batch_job()
-    return Allowance(cores, limited_by, f"{crc32(repr(group).encode()):x}", os.cpu_count())
+    return Allowance(cores, limited_by, f"{crc32(repr(group).encode()):x}", os.cpu_count(), memory_limit())
