@@ -1,11 +1,13 @@
 """What the probe reads of memory and the collector in real processes, and that the job does not notice."""
 
+import subprocess
+
 import pytest
 
 from tests.harm.test_references import under_stress
-from tests.support.command import run_script
+from tests.support.command import RECORDING, diagnose, run_script, write_script
 from tests.support.interpreters import everywhere
-from tests.support.side_by_side import faults, same_as_bare
+from tests.support.side_by_side import same_as_bare
 
 pytestmark = pytest.mark.jobs
 
@@ -48,19 +50,35 @@ def test_an_interrupt_during_a_collection_reaches_the_job(tmp_path):
     assert same_as_bare(tmp_path, source).stdout == ""
 
 
-def test_a_job_may_clear_the_callbacks(tmp_path):
+@everywhere
+def test_the_job_finds_only_its_own_callbacks_and_they_work_as_ever(tmp_path, python):
     source = """
-        import gc, time
+        import gc, sys, time, weakref
 
-        gc.callbacks.clear()
-        time.sleep(0.3)
-        gc.collect()
+        def failing(phase, info):
+            raise AttributeError(phase)
+
+        def noting(phase, info):
+            print(phase, sorted(info), sys._getframe(1).f_code.co_name, len(gc.callbacks))
+
+        gc.disable()
+        sys.unraisablehook = lambda unraisable: print(unraisable.exc_value)
         print(gc.callbacks)
+        gc.callbacks += [failing, noting]
+        gc.collect()
+        gc.callbacks.clear()
+        alive = weakref.ref(noting)
+        del noting
+        print(alive())
+        gc.collect()
+        time.sleep(0.2)
     """
-    result = same_as_bare(tmp_path, source)
+    script = write_script(tmp_path, source)
+    bare = subprocess.run([python, script], capture_output=True, text=True)
+    result = diagnose(tmp_path, "run", "-o", RECORDING, "--python", python, script)
 
-    assert (result.stdout, faults(result)) == ("[]\n", [])
-    assert any("gc.callbacks" in spot for spot in result.json["blind_spots"])
+    assert result.stdout == bare.stdout
+    assert result.run.processes[0].gc.explicit_count == 2
 
 
 def test_a_view_is_weighed_with_its_base_and_none_of_the_jobs_code_runs(tmp_path):
@@ -95,7 +113,9 @@ def test_a_survey_holds_nothing_while_the_job_runs(tmp_path, python):
     class Item:
         pass
 
-    levels = probe._memory._levels
+    while len(probe._memory._parts) < 2:
+        time.sleep(0.01)
+    levels = probe._memory._parts[1]
     probe.sample = lambda flush: levels._survey()
 
     def main():
