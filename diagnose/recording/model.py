@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 
 from diagnose.recording.loops import LoopFacts
 from diagnose.recording.operations import Operation, Part
+from diagnose.recording.memory import Gc, Memory
 from diagnose.recording.place import Place
 from diagnose.recording.series import OverTime
 from diagnose.recording.series import Series as Series
@@ -24,6 +25,7 @@ Instruction = Literal["call", "operator", "bytecode"]
 ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
 ThreadRole = Literal["main", "feeder", "collector", "event-loop", "scheduler", "other"]
 
+REVISION = 2
 MAX_BUCKETS = 512
 Index = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
@@ -96,6 +98,8 @@ class Host(Struct, omit_defaults=True):
     """CPU time of all programs on the cores that the job may use, the job's own included."""
     yardstick_s: Amount | None = None
     """CPU time that a fixed piece of work took beside the job."""
+    memory_limit_bytes: int | None = None
+    """Of the job's cgroup: a container or a batch job."""
 
 
 class Process(Struct, omit_defaults=True):
@@ -133,6 +137,8 @@ class Process(Struct, omit_defaults=True):
     """When its parent last signalled it."""
     raw_exit_code: int | None = None
     """As the parent saw it, whoever ended the process."""
+    memory: Memory | None = None
+    gc: Gc | None = None
     over_time: OverTime = {}
 
 
@@ -155,7 +161,8 @@ class Worker(Struct, omit_defaults=True):
     address: str | None = None
     memory_limit_bytes: int | None = None
     gauges: dict[str, Series] = {}
-    """Dask levels: `ready` (tasks that wait for a thread here), `paused` (0 or 1), `spilled_bytes`."""
+    """Dask levels: `ready` (tasks that wait for a thread here), `paused` (0 or 1), `spilled_bytes`,
+    `managed_bytes` (results in memory)."""
     counters: dict[str, float] = {}
     """Dask totals: `spill_s`, `spill_read_bytes`, `spill_write_bytes`, `fetched_bytes`."""
     last_stack: Index | None = None
@@ -354,6 +361,8 @@ class Run(Struct, omit_defaults=True):
     """By file, the user's code around `sources`: valid Python at its true line numbers, with the rest left out."""
     gaps: list[Gap] = []
     containers: list[Container] = []
+    revision: int = 1
+    """Goes up when a release records what a new finding needs. The first release wrote none."""
 
 
 class Recording(Struct, omit_defaults=True):

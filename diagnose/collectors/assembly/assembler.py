@@ -22,8 +22,8 @@ from diagnose.collectors.assembly.waits.event_loops import restate_idle_loops
 from diagnose.collectors.assembly.waits.programs import ProgramTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.machine import host_name
-from diagnose.collectors.system.readings import ProcessReading
-from diagnose.recording.model import Event, Gap, Host, Job, Payload, Run, Scalar, Submission, TaskGroup
+from diagnose.collectors.system.readings import ProcessReading, SharingReading
+from diagnose.recording.model import REVISION, Event, Gap, Host, Job, Payload, Run, Scalar, Submission, TaskGroup
 
 MAX_EVENTS_OF_A_KIND = 500
 _DAMAGED = Gap("damaged-records", "Part of what was measured arrived damaged (a full disk?) and was left out.")
@@ -67,6 +67,10 @@ class Assembler:
         process.observe(reading, reading.time - self.started_at, began_earlier=started < -1 or process.late)
         if reading.is_python:
             self.unprobed_reasons.setdefault(reading.pid, unprobed.UNKNOWN_REASON)
+
+    def observe_sharing(self, reading: SharingReading) -> None:
+        if process := self._by_pid.get((None, reading.pid)):
+            process.memory.observe_sharing(reading, process.start, reading.time - self.started_at)
 
     def process_gone(self, pid: int, time: float) -> None:
         if (None, pid) in self._by_pid:
@@ -125,6 +129,7 @@ class Assembler:
         run = Run(
             job=job,
             bucket_s=width,
+            revision=REVISION,
             hosts=self._hosts.beside(host, is_used=any(totals.host is None for totals in self._processes)),
             engines=sorted({worker.engine for worker in workers}),
             processes=processes,
