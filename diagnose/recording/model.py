@@ -8,8 +8,8 @@ from typing import Annotated, Literal, get_args
 from msgspec import Meta, Struct, field
 
 from diagnose.recording.loops import LoopFacts
-from diagnose.recording.operations import Operation, Part
 from diagnose.recording.memory import Gc, Memory
+from diagnose.recording.operations import Operation, Part
 from diagnose.recording.place import Place
 from diagnose.recording.series import OverTime
 from diagnose.recording.series import Series as Series

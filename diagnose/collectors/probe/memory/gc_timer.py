@@ -83,7 +83,8 @@ def _relay(jobs_callbacks: list[Any]) -> Any:
 
     Python reads the length of its list anew after each call. So it calls them itself, and reports their errors as ever.
     """
-    true_list, added = gc.callbacks, [slice(0)]
+    true_list = gc.callbacks
+    added: list[Any] = [None]
     take_out = _together(map(true_list.__delitem__, map(itemgetter(0), repeat(added))))
     put_in = _together(
         map(added.__setitem__, repeat(0), map(slice, map(len, repeat(true_list)), repeat(None))),

@@ -173,7 +173,7 @@ class WorkerWatcher:
         """What tasks have set on `get_worker()`, and the results that are in memory."""
         workers = self._running()
         stores = [getattr(_results_in_memory(worker), "d", worker.data) for worker in workers]
-        return [*map(vars, workers), *({"stored_results": store} for store in stores)]
+        return [worker.__dict__ for worker in workers] + [{"stored_results": store} for store in stores]
 
     def tick(self, elapsed: float) -> None:
         workers = self._running()
