@@ -26,6 +26,8 @@ def blind_spots(view: View) -> list[str]:
     spots += _earlier_tasks(view)
     if gpu := [name for name in _GPU_LIBRARIES if name in libraries]:
         spots.append(f"the GPU, if {gpu[0]} uses one: a wait for it counts as computing or as I/O. Try Nsight Systems.")
+    if any(process.gc and process.gc.is_partial for process in run.processes):
+        spots.append("the garbage collector's time after the job emptied `gc.callbacks`. Remove only your own entry.")
     if "gevent" in libraries:
         spots.append("single greenlets: all those of one thread are accounted together.")
     return list(dict.fromkeys([*spots, *unread_loops(run)]))

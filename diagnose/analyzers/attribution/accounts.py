@@ -26,7 +26,8 @@ def worker_accounts(view: View) -> list[Account]:
 
 
 def _account(process: Process, name: str, role: str, lifetime_s: float, time_s: Times, cpu_s: float | None) -> Account:
-    return Account(name, role, process.host, process.pid, 1, lifetime_s, time_s, None, cpu_s, process.peak_rss_bytes)
+    account = Account(name, role, process.host, process.pid, 1, lifetime_s, time_s, None, cpu_s, process.peak_rss_bytes)
+    return replace(account, gc_s=process.gc.seconds if process.gc else None)
 
 
 def _worker_account(view: View, worker: Worker) -> Account:

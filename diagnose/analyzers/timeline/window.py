@@ -147,6 +147,12 @@ class _Window:
         cpu_share = self.share(process.cpu, self.life_share(process))
         part = replace(process, start=self.clock(process.start), end=self.clock(process.end))
         part.cpu, part.rss = self.series(process.cpu), self.series(process.rss)
+        if process.memory:
+            levels_by_name = {name: self.series(series) for name, series in process.memory.levels.items()}
+            holders = [replace(each, time=self.moment(each.time)) for each in process.memory.holders]
+            part.memory = replace(process.memory, levels=levels_by_name, holders=holders)
+        if process.gc:
+            part.gc = self.timed(process.gc, process.gc)
         if process.rss.data:
             levels = self.whole.sum([process.rss]) / self.whole.widths
             part.peak_rss_bytes = int(levels[self.rebucket.inside > 0].max()) or None
