@@ -14,6 +14,7 @@ from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.words import counted, size
 
 WARNING_BYTES = 200e6  # Gathering is the simplest way to write a job, so it takes more than a leak to be a fault.
+_LAST_REPORT_S = 0.5  # A worker's report is a mean over this long, so its last includes letting go of all.
 _BUSY = 0.7  # Of its time. A main process that waits less is what the results are waiting for.
 
 
@@ -23,7 +24,9 @@ def find_gathering(view: Timeline) -> Story | None:
     growth = steady_growth(view, driver, own_levels(view, view.drivers[0].process), view.own_tasks)
     if growth and (explanation := _in_the_driver(view, growth)):
         return _story(view, growth, "The main process", explanation, until_the_limit(view, [growth]))
-    growth = steady_growth(view, driver, view.gauge("managed_bytes") / view.widths, view.own_tasks)
+    last_end = max((task.end for task in view.own_tasks), default=0.0)
+    managed = view.gauge("managed_bytes") / view.widths * (view.edges[1:] < last_end - _LAST_REPORT_S)
+    growth = steady_growth(view, driver, managed, view.own_tasks)
     if growth and (explanation := _by_futures(view, growth)):
         return _story(view, growth, "The workers' memory", explanation, [])
     return None

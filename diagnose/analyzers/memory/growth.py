@@ -111,6 +111,8 @@ def _share_done(view: Timeline, tasks: list[Task]) -> Array:
     starts, ends, weights = np.array([(task.start, task.end, task.weight) for task in tasks]).T
     ends = np.maximum(ends, starts + 1e-6)
     rates = weights / (ends - starts)
+    if any(view.run.groups[group].items > view.run.groups[group].count for group in {task.group for task in tasks}):
+        rates = weights  # Chunks may hold more or fewer calls, which only their length shows.
     times = np.concatenate([starts, ends])
     order = np.argsort(times)
     pace = np.cumsum(np.concatenate([rates, -rates])[order])[:-1].clip(0)

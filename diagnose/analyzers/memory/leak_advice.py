@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.engines import package_of
 from diagnose.analyzers.memory.growth import Growth
 from diagnose.analyzers.memory.story import items
-from diagnose.analyzers.memory.uses import Uses, cache_of, uses_of
+from diagnose.analyzers.memory.uses import Uses, bound_of, cache_of, uses_of
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -30,7 +30,10 @@ def explain_holder(view: Timeline, growth: Growth, holder: Holder, uses: Uses, e
     why = f"It is held by `{name}`, which keeps {items(holder)}."
     if holder.size < each_bytes:
         why = f"It is probably held by `{name}`, which keeps more and more {items(holder)}."
-    if uses.is_never_read:
+    if definition and (bound := bound_of(definition)):
+        advice = f"It may keep {bound:,} of them. Lower that bound to about {_bound(each_bytes)}."
+        place = definition.place
+    elif uses.is_never_read:
         advice = f"Do not keep it: this file adds to `{name}` but never reads it. Remove this line, or keep a summary."
     elif uses.first("look-up"):
         advice = (

@@ -7,7 +7,7 @@ from diagnose.analyzers.memory import holders
 from diagnose.analyzers.memory.growth import Growth, own_levels, steady_growth
 from diagnose.analyzers.memory.leak_advice import explain_holder, explain_unknown
 from diagnose.analyzers.memory.story import Story, curve, per_call, until_the_limit
-from diagnose.analyzers.memory.uses import Uses, cache_of, uses_of_holder
+from diagnose.analyzers.memory.uses import Uses, bound_of, cache_of, follow
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.words import counted, size
 from diagnose.recording.memory import STORED_RESULTS, Holder
@@ -15,7 +15,7 @@ from diagnose.recording.model import Task
 
 WARNING_BYTES = 100e6  # In all workers together. Less would not trouble any machine.
 _SURVEYS_ASKED = 8
-_FEWEST_WITHOUT_HOLDER = 8  # Tasks. With fewer, only a holder tells a leak from chance.
+_FEWEST_WITHOUT_HOLDER = 8  # Calls. With fewer, only a holder tells a leak from chance.
 _LARGER_TASKS = 1.5  # If tasks get this much longer, they probably need more memory while they run, too.
 _KEPT = 0.7  # Of the growth. A buffer that is emptied when its step is over is no leak.
 _NEARLY_FULL = 2  # A bounded cache that would stop within this many times its size is warming up.
@@ -43,7 +43,7 @@ def _story(view: Timeline, growths: list[Growth], last_end: float) -> Story | No
     growth, each_bytes = growths[0], per_call(growths)
     # Not every process is surveyed at a telling moment.
     holder = next(filter(None, map(holders.growing, growths[:_SURVEYS_ASKED])), None)
-    uses = uses_of_holder(view.run, holder) if holder else Uses()
+    holder, uses = follow(view.run, holder) if holder else (None, Uses())
     if holder and _is_leak(growth, holder, uses):
         why, advice, remedy = explain_holder(view, growth, holder, uses, each_bytes)
     elif not holder and _is_unexplained_leak(view, growth, last_end):
@@ -74,8 +74,12 @@ def _is_leak(growth: Growth, holder: Holder, uses: Uses) -> bool:
     if holder.name == STORED_RESULTS:  # The engine keeps those on purpose, and may have misjudged their size.
         return 2 * holder.behind_views > holder.size
     definition, adding = uses.first("define"), uses.first("add", "look-up")
-    if cache := definition and cache_of(definition):
-        return cache[1] is None or cache[1] * per_call([growth]) > _NEARLY_FULL * growth.size
+    if bound := definition and bound_of(definition):
+        return bound * per_call([growth]) > _NEARLY_FULL * growth.size
+    if uses.first("remove"):  # The job bounds it by a rule of its own.
+        return False
+    if definition and cache_of(definition):
+        return True
     if holder.function:
         # A local variable lasts for one task, unless its function loops on a queue.
         waits = (loop.node for loop in adding.loops) if adding else ()
@@ -90,12 +94,12 @@ def _is_leak(growth: Growth, holder: Holder, uses: Uses) -> bool:
 
 
 def _is_unexplained_leak(view: Timeline, growth: Growth, last_end: float) -> bool:
-    if growth.process.role == "driver" or len(growth.tasks) < _FEWEST_WITHOUT_HOLDER:
+    if growth.process.role == "driver" or growth.calls < _FEWEST_WITHOUT_HOLDER:
         return False
     if holders.is_being_filled(view, growth):
         return False
     durations = [task.end - task.start for task in growth.tasks]
-    third = len(durations) // 3
+    third = max(len(durations) // 3, 1)
     if median(durations[-third:]) > _LARGER_TASKS * median(durations[:third]):
         return False
     levels = growth.measured_until(view, last_end)

@@ -4,20 +4,24 @@ import ast
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.source.excerpt import Excerpt, parsed
 from diagnose.recording.memory import Holder
 from diagnose.recording.model import Run
 from diagnose.recording.place import Place
 
-Use = Literal["define", "add", "count", "stream", "look-up", "other"]
+Use = Literal["define", "add", "count", "stream", "look-up", "remove", "other"]
 
 _ADDING = ("append", "appendleft", "extend", "add", "insert", "update")
 _LOOKING_UP = ("get", "setdefault")
+_REMOVING = ("pop", "popleft", "popitem", "remove", "discard", "clear", "cache_clear")
 _PASSING_ON = ("as_completed", "enumerate", "zip", "tqdm", "iter", "list", "values", "items")
 _REDUCING = ("sum", "max", "min", "any", "all", "Counter", "reduce")
 _CACHES = ("cache", "lru_cache")
 _USUAL_BOUND = 128  # Of `lru_cache`.
+_UNKNOWN_BOUND = 1  # A bound that cannot be read is trusted.
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -32,13 +36,13 @@ class Uses:
 
     @property
     def is_never_read(self) -> bool:
-        return self.first("add") is not None and self.first("stream", "look-up", "other") is None
+        return self.first("add") is not None and self.first("stream", "look-up", "remove", "other") is None
 
     @property
     def is_read_in_one_pass(self) -> bool:
         """Then each item could be dropped as soon as it was seen. A dict of futures is also looked up in that pass."""
         passes = self.by_kind.get("stream", [])
-        if len(passes) != 1 or self.first("other"):
+        if len(passes) != 1 or self.first("remove", "other"):
             return False
         look_ups = self.by_kind.get("look-up", [])
         return all(passes[0].node in each.excerpt.ancestors(each.node) for each in look_ups)
@@ -67,6 +71,32 @@ def uses_of_holder(run: Run, holder: Holder) -> Uses:
     return next((uses for uses in found if uses.by_kind), Uses())
 
 
+def follow(run: Run, holder: Holder) -> tuple[Holder, Uses]:
+    """Of an object or a class of the user's, the one attribute that its code adds to. Else the holder itself."""
+    for file, text in run.excerpts.items():
+        excerpt = parsed(text)
+        for node in ast.walk(excerpt.tree) if excerpt else ():
+            if isinstance(node, ast.ClassDef) and node.name in (holder.kind, holder.name):
+                attributes = {name: uses_of(run, file, "", name) for name in _assigned_in(node)}
+                filled = [(name, uses) for name, uses in attributes.items() if _is_container(uses)]
+                if len(filled) == 1:
+                    return replace(holder, name=f"{holder.name}.{filled[0][0]}"), filled[0][1]
+    return holder, uses_of_holder(run, holder)
+
+
+def _assigned_in(definition: ast.ClassDef) -> list[str]:
+    """The attributes that its body or its methods set."""
+    in_body = (node for each in definition.body if not isinstance(each, _Function) for node in ast.walk(each))
+    own = [node for node in in_body if isinstance(node, ast.Name)]
+    attributes = [node for node in ast.walk(definition) if isinstance(node, ast.Attribute)]
+    return [_name_of(node) for node in (*own, *attributes) if isinstance(getattr(node, "ctx", None), ast.Store)]
+
+
+def _is_container(uses: Uses) -> bool:
+    """`+=` more often adds to a counter."""
+    return any(not isinstance(each.node, ast.AugAssign) for each in uses.by_kind.get("add", []))
+
+
 def use_of(excerpt: Excerpt, node: ast.AST) -> Use:
     """What is done with the value of `node`."""
     if isinstance(node, ast.FunctionDef) or isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
@@ -79,6 +109,10 @@ def use_of(excerpt: Excerpt, node: ast.AST) -> Use:
             return "look-up"
         case ast.Attribute(attr=method), ast.Call() as call if method in _PASSING_ON:
             return use_of(excerpt, call)
+        case ast.Attribute(attr=method), ast.Call() if method in _REMOVING:
+            return "remove"
+        case ast.Subscript(ctx=ast.Del()), _:
+            return "remove"
         case ast.Subscript(ctx=ast.Store()), _:
             return "add"
         case ast.Subscript() | ast.Compare(ops=[ast.In() | ast.NotIn()]), _:
@@ -127,6 +161,19 @@ def _keeps_items(loop: ast.For) -> bool:
     return False
 
 
+def bound_of(statement: Statement) -> int | None:
+    """How many items the cache or the container that it defines can keep."""
+    if cache := cache_of(statement):
+        return cache[1]
+    match statement.node:
+        case ast.Assign(value=ast.Call(keywords=keywords)) | ast.AnnAssign(value=ast.Call(keywords=keywords)):
+            for keyword in keywords:
+                if keyword.arg in ("maxlen", "maxsize"):
+                    value = statement.constant(keyword.value)
+                    return value if isinstance(value, int) else _UNKNOWN_BOUND
+    return None
+
+
 def cache_of(statement: Statement) -> tuple[ast.expr, int | None] | None:
     """The decorator that makes a function a cache, and how many results it keeps: None for all."""
     for decorator in getattr(statement.node, "decorator_list", []):
@@ -134,6 +181,8 @@ def cache_of(statement: Statement) -> tuple[ast.expr, int | None] | None:
             match decorator:
                 case ast.Call(args=[bound, *_]) | ast.Call(keywords=[ast.keyword(arg="maxsize", value=bound), *_]):
                     value = statement.constant(bound)
-                    return decorator, value if isinstance(value, int) else None
+                    if isinstance(value, int):
+                        return decorator, value
+                    return decorator, None if isinstance(bound, ast.Constant) else _UNKNOWN_BOUND
             return decorator, _USUAL_BOUND if _name_of(decorator) == "lru_cache" else None
     return None

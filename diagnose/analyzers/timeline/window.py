@@ -30,7 +30,7 @@ from diagnose.recording.model import (
 )
 
 Owner = TypeVar("Owner", Worker, Thread)
-Timed = TypeVar("Timed", Worker, Thread, Process, TaskGroup, Submission, Payload, Solver, Consumer, Program)
+Timed = TypeVar("Timed", Worker, Thread, Process, TaskGroup, Submission, Payload, Solver, Consumer, Program, Gc)
 
 
 def window(run: Run, start: float, end: float) -> Run:

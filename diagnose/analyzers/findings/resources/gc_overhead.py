@@ -10,6 +10,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.memory.collector import Burden, burdens
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
@@ -71,6 +72,14 @@ def _calls_collect(view: View, place: Place | None) -> bool:
     return "gc.collect(" in view.source(place) or view.source(place).startswith("collect(")
 
 
+def _function_around(view: View, place: Place | None) -> str:
+    """Before Python 3.12 a comprehension is a function of its own."""
+    if place and not place.function.startswith("<"):
+        return place.function
+    statement = statement_at(view.run, place)
+    return statement.function.name if statement and statement.function else ""
+
+
 def _time_spent(blamed: list[Burden]) -> str:
     process = blamed[0].process
     who, whose = "The main process", "its"
@@ -118,8 +127,8 @@ def _automatic(view: View, blamed: list[Burden], place: Place | None) -> tuple[s
         advice = f"Let it start less often in the scheduler:\n{view.engine.code.get('scheduler-gc', _RAISE)}"
         remedy = Remedy("raise-gc-threshold", "gc", view.main_place, THRESHOLD, setting="scheduler")
         return why, advice, remedy
-    if place and not place.function.startswith("<"):
-        where = f"at the start of `{place.function}`"
+    if function := _function_around(view, place):
+        where = f"at the start of `{function}`"
     elif blamed[0].has_lanes:
         where = "at the start of the function that the workers run"
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from time import perf_counter, thread_time
 
 from ..context import Probe
@@ -12,6 +13,7 @@ from ..wire import Window
 from .records import Holding, MemoryWindow
 
 _FIRST_SURVEY_BYTES = 30_000_000  # Less growth is no finding.
+_MODULE_BYTES = 100_000  # About what an imported module takes. No variable of the job's holds that.
 _NEXT_SURVEY_GROWTH = 1.25  # So that their number follows the logarithm of the memory.
 _SETTLING_S = 1.0  # What is being loaded gets its name only afterwards, so a survey is followed by one more.
 _LEAST_PAUSE_S = 0.3
@@ -27,6 +29,7 @@ class LevelWatcher:
         self._page_bytes = os.sysconf("SC_PAGE_SIZE")
         _, self._inherited = self._bytes_of(statm_at_fork)
         self._survey_at_bytes: float = self._inherited + _FIRST_SURVEY_BYTES
+        self._modules = len(sys.modules) if statm_at_fork else 0
         self._not_before = perf_counter() + _LEAST_PAUSE_S
         self._settled_at = _NEVER
         self._open_window()
@@ -39,6 +42,9 @@ class LevelWatcher:
         for account in list(self._probe.accounts.values()):
             if (task := account.task) is not None:
                 self._task_peaks[task] = max(self._task_peaks.get(task, 0), resident)
+        modules = len(sys.modules)
+        self._survey_at_bytes += (modules - self._modules) * _MODULE_BYTES
+        self._modules = modules
         now, has_grown = perf_counter(), anonymous >= self._survey_at_bytes
         if now >= self._not_before and (has_grown or now >= self._settled_at) and self._survey():
             self._settled_at = now + _SETTLING_S if has_grown else _NEVER
