@@ -7,6 +7,7 @@ from diagnose.analyzers.blind_spots import blind_spots
 from diagnose.analyzers.diagnosis import Diagnosis, Finding, Stage
 from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
 from diagnose.analyzers.line_gains import hot_lines
+from diagnose.analyzers.memory import footprint
 from diagnose.analyzers.parts import Part, split
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.savings import Savings
@@ -47,6 +48,8 @@ def analyze(run: Run) -> Diagnosis:
         replay_error=replay.error,
         sizing=sizing,
         blind_spots=blind_spots(view),
+        peak_memory_bytes=footprint.peak(view),
+        task_peaks=footprint.task_peaks(run),
         own_cost=sum(own_s) / max(cpu_s, view.wall_s) if own_s and cpu_s else None,
     )
 
@@ -61,4 +64,6 @@ def _stages(view: View) -> list[Stage]:
     stages = cut(view)
     for stage, efficiency in zip(stages, accounts.stage_efficiencies(view, stages), strict=True):
         stage.efficiency = efficiency
+    for stage, peak in zip(stages, footprint.stage_peaks(view, stages), strict=True):
+        stage.peak_memory_bytes = peak
     return stages
