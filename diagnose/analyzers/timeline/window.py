@@ -12,6 +12,7 @@ from diagnose.analyzers.timeline.loop_window import loop_within
 from diagnose.analyzers.timeline.spliced import Rebucketing, Spliced
 from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
 from diagnose.recording.loops import Solver
+from diagnose.recording.memory import Gc
 from diagnose.recording.model import (
     STATES,
     Consumer,
