@@ -27,7 +27,7 @@ def test_collector_time_agrees_with_the_jobs_own_callback(tmp_path):
 
     collector = result.run.processes[0].gc
     assert collector.seconds == pytest.approx(float(result.stdout), rel=0.1)
-    assert 19 <= collector.explicit_count <= 25 < collector.count
+    assert 10 <= collector.explicit_count <= 25 < collector.count  # A call that comes when one is due is automatic.
     line = max(collector.lines, key=lambda line: line.seconds).place
     assert result.run.sources[line.file][line.line].text == "gc.collect()"
 

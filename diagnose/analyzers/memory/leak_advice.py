@@ -56,7 +56,10 @@ def explain_unknown(view: Timeline, growth: Growth) -> Explanation:
         return why, advice, Remedy("drop-holder", None, place)
     advice = f"Close or free what `{growth.group.name}` opens or allocates."
     if renewal := view.engine.code.get("renew-workers"):
-        advice += f" If the leak is not yours to fix, replace the workers now and then:\n{renewal}"
+        advice += " If the leak is not yours to fix, replace the workers now and then"
+        if growth.group.items > growth.group.count:
+            advice += ". A whole chunk counts as one task there, so also pass `chunksize=1`"
+        advice += f":\n{renewal}"
     return why, advice, Remedy("renew-workers", None, place)
 
 
