@@ -8,7 +8,6 @@ from .loop_records import Addresses, Container, LoopRecord
 from .loop_records import Line as Line
 from .loop_records import Record as Record
 from .machine import CoreLimit
-from .memory.records import GcWindow, MemoryWindow
 from .structs import Meta, Struct
 
 ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
@@ -194,6 +193,47 @@ class ConsumerWindow(Struct):
     batch_size: Index | None
     collate: str
     growth: dict[str, Amount] = {}
+
+
+class Collections(Struct, array_like=True):
+    count: Index = 0
+    seconds: Amount = 0.0
+    cpu_s: Amount = 0.0
+
+
+class GcWindow(Struct):
+    automatic: Collections | None = None
+    explicit: Collections | None = None
+    freed: Index = 0
+    """Objects that only the collector could free."""
+    lines: list[tuple[Line | None, bool, Amount]] = []
+    """Where collections were set off, whether by `gc.collect()`, and their time."""
+    threshold: Index = 0
+    unhooked: bool = False
+    """The job has taken the timer out of `gc.callbacks`."""
+
+
+class Holding(Struct, array_like=True):
+    """What one variable keeps alive. The fields are those of the recording's `Holder`."""
+
+    file: str
+    function: str
+    name: str
+    kind: str
+    item_kind: str
+    length: Index
+    size: Index
+    in_objects: Index
+    behind_views: Index
+
+
+class MemoryWindow(Struct):
+    resident: Index = 0
+    anonymous: Index = 0
+    """Both are means over the window."""
+    inherited: Index = 0
+    task_peaks: dict[str, Index] = {}
+    holdings: list[Holding] = []
 
 
 class ProcessFacts(Struct):

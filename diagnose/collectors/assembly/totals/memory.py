@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec.structs import astuple
 
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
-from diagnose.collectors.probe.memory.records import Collections, GcWindow, MemoryWindow
+from diagnose.collectors.probe.wire import Collections, GcWindow, MemoryWindow
 from diagnose.collectors.system.readings import SharingReading
 from diagnose.recording.memory import Gc, GcLine, Holder, Memory
 from diagnose.recording.place import Place

@@ -10,9 +10,8 @@ from time import perf_counter
 from ..context import Probe
 from ..inspection.atomic import AtomicRead, have_type, obstacle
 from ..inspection.snapshot import Snapshot
-from ..wire import Line, Window
+from ..wire import Collections, GcWindow, Line, Window
 from .gc_timer import GcTimer
-from .records import Collections, GcWindow
 
 # The sampler waits for the GIL while a collection runs. If one ended this recently, its thread has not moved on.
 _JUST_ENDED_S = 0.0015

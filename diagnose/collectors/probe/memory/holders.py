@@ -12,8 +12,8 @@ from ..inspection.atomic import AtomicRead, have_type
 from ..inspection.places import ROOT, USER, Places, short_name
 from ..inspection.snapshot import Snapshot
 from ..loops.frames import CAN_READ_LOCALS, find_frame, local_names, local_values
+from ..wire import Holding
 from .object_graph import ObjectGraph
-from .records import Holding
 from .weighing import Scales, Weight
 
 _MOST_CALLS = 6

@@ -9,8 +9,7 @@ from time import perf_counter, thread_time
 from ..context import Probe
 from ..cpython import small_file_reader
 from ..inspection.atomic import CollectorHeldBack, obstacle
-from ..wire import Window
-from .records import Holding, MemoryWindow
+from ..wire import Holding, MemoryWindow, Window
 
 _FIRST_SURVEY_BYTES = 30_000_000  # Less growth is no finding.
 _MODULE_BYTES = 100_000  # About what an imported module takes. No variable of the job's holds that.
