@@ -126,6 +126,12 @@ def ending(run: Run) -> str | None:
     job = run.job
     if job.ended_by == "timeout":
         return "The job was ended by --timeout. This is what was seen until then."
+    limit_s = next((event.facts.get("seconds") for event in run.events if event.kind == "time-limit"), None)
+    if isinstance(limit_s, int | float) and job.exit_code != 0:
+        return (
+            f"The job reached its time limit of {words.seconds(limit_s)} in SLURM, which then ends it. "
+            "Ask for more with --time. This is what was seen until then."
+        )
     if job.ended_by == "signal":
         return "The job was ended by a signal. This is what was seen until then."
     if job.exit_code:

@@ -49,6 +49,11 @@ class RecordingWriter:
             with contextlib.suppress(DiagnoseError):
                 file.save(Recording([run], VERSION, in_progress=True), self._snapshot)
 
+    def if_killed(self) -> str:
+        if self._snapshot is None:
+            return "If the job is killed, no recording is kept."
+        return f"If no report follows, get it with: diagnose report {shlex.quote(str(self._snapshot))}"
+
     def save(self, recording: Recording) -> int:
         """Returns an exit status: a failure counts only if the file was asked for."""
         try:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from diagnose.analyzers import words
 from diagnose.collectors.launch.session import Session
+from diagnose.collectors.launch.time_limit import TimeLimitWatcher
 from diagnose.collectors.system.polling import Poll
 from diagnose.errors import DiagnoseError
 from diagnose.recording.model import Recording, Run
@@ -20,6 +21,7 @@ from diagnose.workflows.outputs import Outputs
 from diagnose.workflows.recordings import RecordingWriter
 
 _UNCAUGHT_EXCEPTION = 1
+_LAST_SNAPSHOTS_BUDGET = 0.05  # Of a core, for the half minute that SLURM may take to act.
 
 
 class RunOptions(NamedTuple):
@@ -79,11 +81,24 @@ def _await_job(session: Session, command: JobCommand) -> int:
 
 
 def _watch(session: Session, writer: RecordingWriter, duration_s: float | None) -> None:
-    session.poller.polls.append(
-        Poll("saving a snapshot", lambda: writer.save_snapshot(session.snapshot()), every_s=2, budget=0.001, due_s=2)
-    )
+    saving = Poll("saving a snapshot", lambda: writer.save_snapshot(session.snapshot()), 2, budget=0.001, due_s=2)
+    session.poller.polls += [_time_limit_poll(session, writer, saving), saving]
     with live_view(session):
         session.watch(duration_s)
+
+
+def _time_limit_poll(session: Session, writer: RecordingWriter, saving: Poll) -> Poll:
+    """We may be killed with the job, so the snapshots must say why, and be recent."""
+    watcher = TimeLimitWatcher()
+
+    def look() -> None:
+        limit, watcher.reached = watcher.reached, None
+        if limit:
+            session.assembler.note_event("time-limit", session.job.wall_s, {"seconds": limit.seconds})
+            saving.due_s, saving.budget = 0.0, _LAST_SNAPSHOTS_BUDGET
+            say(f"diagnose: SLURM's time limit of {words.seconds(limit.seconds)} is up. {writer.if_killed()}")
+
+    return Poll("watching the time limit", look, every_s=1)
 
 
 def _report(session: Session, recording: Recording, writer: RecordingWriter, outputs: Outputs) -> int:

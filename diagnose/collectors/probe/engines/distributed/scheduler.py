@@ -11,6 +11,7 @@ from ...wire import DaskSchedulerWindow, Scalar, Window
 from .._wrappers import Function
 from ..dask.keys import group_of
 from . import departures, notices
+from .batch_jobs import BatchJobs
 
 
 def hook_scheduler(probe: Probe, module: ModuleType) -> None:
@@ -74,6 +75,7 @@ class SchedulerWatcher:
         self._scheduler_class = scheduler_class
         self._levels: dict[str, float] = {}
         self._elapsed = 0.0
+        self._batch_jobs = BatchJobs(probe)
 
     def _running(self) -> list[Any]:
         try:
@@ -92,7 +94,8 @@ class SchedulerWatcher:
         levels, elapsed, self._levels, self._elapsed = self._levels, self._elapsed, {}, 0.0
         schedulers = []
         for scheduler in self._running():
-            levels["waiting"] = levels.get("waiting", 0.0) + elapsed * _waiting(scheduler)
+            for name, level in {"waiting": _waiting(scheduler), **self._batch_jobs.levels(scheduler)}.items():
+                levels[name] = levels.get(name, 0.0) + elapsed * level
             loop = self._probe.accounts.get(scheduler.thread_id)
             if loop is not None:
                 loop.role = "scheduler"
