@@ -1,131 +1,123 @@
-"""What `attach` costs: how soon it reports on a large cluster, and how much a busy job slows while it watches.
+"""What `attach` costs: how soon it reports on a large cluster, and how much of a busy one's CPU time it takes.
 
 python -m benchmarks.attach_scale report [--workers 500]
 python -m benchmarks.attach_scale throughput [--rounds 6] [--task-ms 20]
 """
 
 import argparse
-import asyncio
 import contextlib
 import json
-import logging
-import math
 import os
-import resource
 import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-import timeit
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-import dask.config
-from distributed import Client, Scheduler, Worker
+import psutil
 
-from benchmarks.busy_cluster import LOOPBACK, work
-from benchmarks.turns import seconds_had, take_turns
+from benchmarks.busy_cluster import work
 
-# Hundreds of workers' own timers would fill the one core that a process can use.
-ONE_PROCESS = {
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.system-monitor.interval": "10s",
-    "distributed.admin.tick.interval": "2s",
-    "distributed.admin.tick.limit": "60s",
-    "distributed.worker.memory.monitor-interval": "10s",
-}
+ATTACH = [sys.executable, "-m", "diagnose", "attach"]
+
+
+class Cluster(NamedTuple):
+    process: subprocess.Popen[str]
+    address: str
+
+    def ask(self) -> list[float]:
+        print(file=self.process.stdin, flush=True)
+        return [float(word) for word in self.process.stdout.readline().split()]
+
+
+class Report(NamedTuple):
+    seconds: float
+    workers: int
+    stall_s: float
+    stall_cpu_s: float
 
 
 @contextlib.contextmanager
-def watching(address: str, folder: str, *options: str) -> Iterator[subprocess.Popen[str]]:
-    command = [sys.executable, "-m", "diagnose", "attach", address, "--duration", "600", "--json", "report.json"]
-    streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, *options], cwd=folder, start_new_session=True, **streams) as process:
-        line = process.stderr.readline()
-        assert line.startswith("Watching"), line
-        yield process
-        process.send_signal(signal.SIGINT)
-        process.communicate()
+def cluster_of(module: str, argument: int) -> Iterator[Cluster]:
+    command = [sys.executable, "-m", f"benchmarks.{module}", str(argument)]
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=Path(__file__).parents[1], **streams) as process:
+        try:
+            yield Cluster(process, process.stdout.readline().strip())
+        finally:
+            for each in family_of(process.pid):
+                each.kill()
 
 
-def time_the_report(address: str, seconds: float, *options: str) -> None:
+def family_of(pid: int) -> list[psutil.Process]:
+    return [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+
+
+def cpu_of(pid: int) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in family_of(pid))
+
+
+def time_the_report(cluster: Cluster, seconds: float, *options: str) -> Report:
+    """From the start of the command to its end."""
     with tempfile.TemporaryDirectory() as folder:
+        command = [*ATTACH, cluster.address, "--duration", str(seconds), "--json", "-", *options]
         began = time.monotonic()
-        with watching(address, folder, *options) as process:
-            ready = time.monotonic()
-            time.sleep(seconds)
-            ended = time.time()
-            os.kill(process.pid, signal.SIGINT)
-            process.wait()
-        # By the file's time, since this thread shares its GIL with the cluster and may wake late.
-        took = Path(folder, "report.json").stat().st_mtime - ended
-        report = json.loads(Path(folder, "report.json").read_text())
-    print(
-        f"{' '.join(options) or 'probe':12} watching after {ready - began:.1f} s; report {took:.1f} s after the end; "
-        f"{len(report['workers'])} workers; verdict {report['verdict']}"
-    )
+        report = json.loads(subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout)
+        return Report(time.monotonic() - began, len(report["workers"]), *cluster.ask())
 
 
-async def report(workers: int, seconds: float) -> None:
-    """All workers live in this process, and each has a task that sleeps."""
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-    dask.config.set(ONE_PROCESS)
-    logging.disable(logging.WARNING)  # Each worker would log its start and its cancelled task.
-    async with Scheduler(port=0, **LOOPBACK) as scheduler:
-        layout = {"nthreads": 1, "memory_limit": 0, "dashboard": False, **LOOPBACK}
-        started = await asyncio.gather(*(Worker(scheduler.address, **layout) for _ in range(workers)))
-        async with Client(scheduler.address, asynchronous=True) as client:
-            futures = client.map(time.sleep, [5.0] * (20 * workers), pure=False)
-            for options in ((), ("--read-only",)):
-                await asyncio.to_thread(time_the_report, scheduler.address, seconds, *options)
-            del futures
-        await asyncio.gather(*(worker.close(executor_wait=False) for worker in started))
+def report(workers: int, seconds: float) -> None:
+    with cluster_of("large_cluster", workers) as cluster:
+        for options in ((), ("--read-only",)):
+            took = time_the_report(cluster, seconds, *options)
+            print(
+                f"{' '.join(options) or 'probe':12} {took.workers} workers in {took.seconds:.1f} s; the scheduler's "
+                f"longest stall was {took.stall_s:.3f} s, and {took.stall_cpu_s:.3f} s of CPU time"
+            )
 
 
 @contextlib.contextmanager
-def busy_cluster(steps: int) -> Iterator[tuple[int, str, Path]]:
-    """Its process group, its address, and the file that grows by a byte with each finished task."""
-    with tempfile.NamedTemporaryFile() as progress:
-        command = [sys.executable, str(Path(__file__).with_name("busy_cluster.py")), str(steps), progress.name]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
-            try:
-                yield process.pid, process.stdout.readline().strip(), Path(progress.name)
-            finally:
-                os.killpg(process.pid, signal.SIGKILL)
+def watching(address: str) -> Iterator[int]:
+    with tempfile.TemporaryDirectory() as folder:
+        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+        with subprocess.Popen([*ATTACH, address, "--duration", "600"], cwd=folder, **streams) as process:
+            line = process.stderr.readline()
+            assert line.startswith("Watching"), line
+            yield process.pid
+            os.kill(process.pid, signal.SIGINT)
+            process.communicate()
 
 
-def rates_in_turns(sides: list[list[int]], progress: list[Path], seconds: float) -> list[float]:
-    """Tasks a second, of each side."""
-    marks: list[list[int]] = [[] for _ in sides]
-    end = time.monotonic() + len(sides) * seconds
+def one_round(watched: Cluster, bare: Cluster, seconds: float) -> tuple[float, float]:
+    """The share of the throughput that is lost: on the cluster, and with diagnose's own process."""
 
-    def is_over(side: int) -> bool:
-        marks[side].append(progress[side].stat().st_size)  # Read while all sides are stopped.
-        return time.monotonic() > end
+    def read(watcher: int) -> list[float]:
+        sides = [(*side.ask(), cpu_of(side.process.pid)) for side in (watched, bare)]
+        return [*sides[0], *sides[1], cpu_of(watcher)]
 
-    turns = take_turns(sides, is_over)
-    return [(done[-1] - done[0]) / seconds_had(had, 0, math.inf) for done, had in zip(marks, turns, strict=True)]
+    with watching(watched.address) as watcher:
+        before = read(watcher)
+        time.sleep(seconds)
+        tasks, total, bare_tasks, bare_total, own = (b - a for a, b in zip(before, read(watcher), strict=True))
+    usual = bare_tasks / bare_total
+    return 1 - tasks / total / usual, 1 - tasks / (total + own) / usual
 
 
 def throughput(rounds: int, task_ms: float, seconds: float) -> None:
-    """Two like clusters take turns, and each is the watched one in every other round.
+    """A cluster that fills its cores finishes tasks in proportion to the share of its CPU time that goes to them.
 
-    Here diagnose shares the job's cores, which it need not do.
+    Two like clusters run at the same moment, and each is the watched one in every other round.
     """
-    steps = int(task_ms * 1000 / timeit.timeit(lambda: work(1_000_000), number=1))
-    ratios = []
-    with busy_cluster(steps) as first, busy_cluster(steps) as second:
-        for number in range(rounds):
-            (group, address, done), (bare_group, _, bare_done) = (first, second) if number % 2 else (second, first)
-            with tempfile.TemporaryDirectory() as folder, watching(address, folder) as watcher:
-                watched, bare = rates_in_turns([[group, watcher.pid], [bare_group]], [done, bare_done], seconds)
-            ratios.append(watched / bare)
-    spread = ", ".join(f"{ratio:.3f}" for ratio in sorted(ratios))
-    print(
-        f"throughput watched / bare: median {statistics.median(ratios):.3f} ({spread}); bare {bare:.0f} tasks a second"
-    )
+    steps = int(task_ms * 1000 / work(1_000_000))
+    with cluster_of("busy_cluster", steps) as first, cluster_of("busy_cluster", steps) as second:
+        pairs = [(first, second), (second, first)]
+        results = [one_round(*pairs[number % 2], seconds) for number in range(rounds)]
+    for name, lost in zip(("on the cluster", "with diagnose itself"), zip(*results, strict=True), strict=True):
+        print(f"throughput lost {name}: median {statistics.median(lost):.1%} ({', '.join(f'{x:.1%}' for x in lost)})")
 
 
 if __name__ == "__main__":
@@ -137,6 +129,6 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=10, help="the length of a watch")
     given = parser.parse_args()
     if given.what == "report":
-        asyncio.run(report(given.workers, given.seconds))
+        report(given.workers, given.seconds)
     else:
         throughput(given.rounds, given.task_ms, given.seconds)

@@ -1,5 +1,6 @@
 """The steps of `diagnose compare`."""
 
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -60,7 +61,8 @@ def _rules(flags: Flags) -> Rules:
 
 def _command(text: str) -> JobCommand:
     try:
-        words = shlex.split(text)
+        # On Windows a backslash is part of a path.
+        words = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
     except ValueError as error:
         raise DiagnoseError(f"Cannot read the command {text}: {error}. Check its quotes.") from None
     if words[:1] == ["-m"]:

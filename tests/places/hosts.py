@@ -10,14 +10,15 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from tests.places.jobs import PYTHON
+from tests.places.jobs import PLACES, PYTHON
 from tests.support.cluster import PRELUDE, TRACES, end
 from tests.support.command import wait_until
 
 SCHEDULER = "tcp://10.18.0.2:8786"
 NODES = {"node1": "10.18.1.11", "node2": "10.18.1.12"}
 _HEAD_FROM_NODES = "10.18.1.1"
-_CLOCKS = {"head": "+90", "node1": "-3600", "node2": "+7"}
+_CLOCKS = {"head": 90, "node1": -3600, "node2": 7}
+_WRONG_CLOCK = PLACES / "wrong_clock.so"
 _ENTER = 'hostname "$0" && mount -t tmpfs none /run && TMPDIR=/run exec "$@"'
 
 
@@ -32,7 +33,7 @@ def _plug(host: str, interface: str, address: str) -> None:
 
 
 def _on(host: str, *command: object) -> list[str]:
-    clock = ["faketime", "-m", "--exclude-monotonic", "-f", _CLOCKS[host]]
+    clock = ["env", f"LD_PRELOAD={_WRONG_CLOCK}", f"CLOCK_SHIFT_S={_CLOCKS[host]}"]
     return ["ip", "netns", "exec", host, "unshare", "--uts", "sh", "-c", _ENTER, host, *clock, *map(str, command)]
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from tests.places import jobs
 from tests.places.slurm import ask, await_empty_queue, sbatch, slurm_in
-from tests.support.command import DIAGNOSE, RECORDING, REPORT, diagnose, run_script, write_script
 from tests.support.cluster import attach
+from tests.support.command import DIAGNOSE, RECORDING, REPORT, diagnose, run_script, write_script
 
 pytestmark = pytest.mark.timing
 
@@ -76,7 +76,9 @@ def test_attach_finds_a_hotspot(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "waiting", [AWAIT, "", "while len(client.nthreads()) < 2: time.sleep(0.5)\n"], ids=["awaited", "submitted", "polled"]
+    "waiting",
+    [AWAIT, "", "while len(client.nthreads()) < 2: time.sleep(0.5)\n"],
+    ids=["awaited", "submitted", "polled"],
 )
 def test_time_in_the_queue_is_its_own_cause(tmp_path, waiting):
     result = jobs.run(tmp_path, cluster("--begin=now+6"), waiting, jobs.HEALTHY, CLOSE)

@@ -28,6 +28,8 @@ class Link:
 def slow_link(view: Timeline) -> Link | None:
     """Of the slow ones, the one that took the most time."""
     run = view.run
+    if len(view.host_cores) < 2:
+        return None
     hosts: dict[object, str] = {worker.address: run.processes[worker.process].host for worker in run.workers}
     sizes: Totals[tuple[str, str]] = Totals()
     times: Totals[tuple[str, str]] = Totals()

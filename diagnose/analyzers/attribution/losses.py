@@ -9,7 +9,9 @@ from typing import Literal
 
 import numpy as np
 
+from diagnose.analyzers.attribution.batch_queue import halted_share
 from diagnose.analyzers.attribution.driver_work import DriverWork, driver_work, serving_threads
+from diagnose.analyzers.attribution.links import slow_link
 from diagnose.analyzers.attribution.unseen_client import unfed_share
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -83,7 +85,11 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
         shares[cause] += taken
         left[:] -= taken
 
+    take("startup", halted_share(view))
     take("memory", ratio(paused, idle))
+    if len(view.host_cores) > 1:
+        # Where the only lanes with work wait for its data to cross the network, so do the others.
+        take("bytes", ratio(view.states["transfer"], np.maximum(busy, widths)) * byte_share)
     take("piled", piled * view.tasks_outlast(_MOVABLE_TASK_S))
     take("startup", ratio(work.startup + view.without_driver, widths))
     messages = work.serialize + work.transfer
@@ -136,7 +142,7 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
         weights["crowded"] += states["cpu_wait"]
     total = sum(weights.values(), np.zeros(view.n))
     by_cause = {cause: lost * ratio(weight, total) / width for cause, weight in weights.items()}
-    if view.run.workers:
+    if view.run.workers and not slow_link(view):
         _bound_by_measured_moving(view, by_cause)
     return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share)
 

@@ -20,6 +20,7 @@ from diagnose.errors import TIMED_OUT, DiagnoseError
 
 _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
 _JOB_CONTROL = ("SIGTSTP", "SIGCONT")
+_WINDOWS_CTRL_C = 0xC000013A  # The exit status of a program that Ctrl-C ended.
 
 
 class JobProcess:
@@ -61,7 +62,7 @@ class JobProcess:
         """As a shell gives it. Waits for the job."""
         self.ended.wait()
         self._supervisor.join()
-        code = self._process.wait()
+        code = self._return_code()
         return code if code >= 0 else 128 - code
 
     @property
@@ -72,7 +73,7 @@ class JobProcess:
 
     @property
     def ended_by(self) -> Literal["exit", "signal", "timeout"]:
-        return "timeout" if self.timed_out else "signal" if self._process.wait() < 0 else "exit"
+        return "timeout" if self.timed_out else "signal" if self._return_code() < 0 else "exit"
 
     @property
     def was_interrupted(self) -> bool:
@@ -80,7 +81,7 @@ class JobProcess:
         self.ended.wait()
         self._supervisor.join()
         self._ask_about_sigint()
-        return self._group_got_sigint and self._process.wait() == -signal.SIGINT and not self.timed_out
+        return self._group_got_sigint and self._return_code() == -signal.SIGINT and not self.timed_out
 
     def forward(self, number: int) -> None:
         """Pass on a signal that reached us, unless the job got it too. Safe in a signal handler."""
@@ -96,6 +97,11 @@ class JobProcess:
             self._ask_about_sigint()
         self._monitor.close()
         self.release_signals()
+
+    def _return_code(self) -> int:
+        """Negative for a signal."""
+        code = self._process.wait()
+        return -signal.SIGINT if code == _WINDOWS_CTRL_C else code
 
     def _ask_about_sigint(self) -> None:
         """The job may die before the supervisor hears of the signal. Only one thread may ask the monitor at a time."""

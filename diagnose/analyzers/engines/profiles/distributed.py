@@ -70,6 +70,7 @@ PROFILE = replace(
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
         "renew-workers": 'LocalCluster(lifetime="30 minutes", lifetime_stagger="5 minutes", lifetime_restart=True)',
         "scheduler-gc": "import gc; client.run_on_scheduler(lambda: gc.set_threshold(100_000))",
+        "faster-network": 'dask worker --interface ib0 ...   # or: SLURMCluster(interface="ib0")',
         "use-processes": "LocalCluster(n_workers={value}, threads_per_worker=1)",
         "more-threads": "LocalCluster(n_workers={workers}, threads_per_worker={threads})",
     },

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from diagnose.analyzers.attribution.links import Link, slow_link
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -44,6 +45,9 @@ def find(view: View) -> Iterator[Finding]:
     place = (payload and _place(view, payload)) or hottest_line(view, "serialize", "transfer")
     remedy = Remedy(action, "bytes", place)
     advice = advise(view.engine, view.engine.say(action, prose), remedy)
+    if action == "align-chunks" and (link := slow_link(view)):
+        evidence.insert(0, _describe_link(link))
+        remedy, advice = _avoid_link(view, link, place)
     minor = payload is not None and payload.kind == "scatter" and payload.count <= _FEW_SCATTERS
     yield ENTRY.loss(view, view.losses.series("bytes"), remedy, "Communication overhead", evidence, advice, minor)
 
@@ -83,6 +87,24 @@ def _describe(payload: Payload) -> list[str]:
         shape = f"{payload.part_type}, {payload.part_shape}" if payload.part_shape else payload.part_type
         evidence.append(f"Its largest part is `{payload.part}` ({shape}).")
     return evidence
+
+
+def _describe_link(link: Link) -> str:
+    text = f"The network from {link.sender} to {link.receiver} is slow: it carried {size(link.bytes_per_s)} a second"
+    if link.stands_out:
+        return f"{text}, where the fastest link carried {size(link.best_bytes_per_s)}."
+    if link.slow_links > 1:
+        return f"{text}. So is every other link that was used."
+    return f"{text}."
+
+
+def _avoid_link(view: View, link: Link, place: Place | None) -> tuple[Remedy, str]:
+    remedy = Remedy("faster-network", "bytes", place)
+    prose = "Keep large data on one host: make it and use it in the same task, and return only what is small."
+    if link.stands_out:
+        return remedy, f"Have the link from {link.sender} to {link.receiver} checked, or use other hosts. {prose}"
+    faster = "Or, if the hosts have a faster network (`ip -brief address` lists them), start the workers on that."
+    return remedy, advise(view.engine, f"{prose} {faster}", remedy)
 
 
 def _article(payload: Payload, amount: str) -> str:

@@ -24,7 +24,8 @@ ENGINE_FOLDERS = (
     *("multiprocess/", "dill/", "pathos/", "p_tqdm/", "datasets/", "billiard/", "mpire/", "torch/utils/data/"),
 )
 _FORKS = ("multiprocess", "billiard")
-ENGINE_COMMANDS = ("/bin/dask", "/bin/dask-worker", "/bin/dask-scheduler")
+ENGINE_COMMANDS = ("/bin/dask", "/bin/dask-worker", "/bin/dask-scheduler", "/dask.exe/__main__.py")
+_BOOT = "/boot/sitecustomize.py"
 
 
 def short_name(file: str, stdlib: str = STDLIB) -> str:
@@ -51,7 +52,7 @@ def owner_of(file: str, function: str, stdlib: str = STDLIB) -> int:
         return ROOT
     if file.startswith(("<frozen", "<string>")) or short.startswith(ENGINE_FOLDERS) or file == stdlib + short:
         return ENGINE
-    if file.endswith(ENGINE_COMMANDS):
+    if file.endswith((*ENGINE_COMMANDS, _BOOT)):
         return ENGINE
     return USER if short == file else PACKAGE
 
