@@ -15,7 +15,7 @@ from ...machine import batch_job, memory_limit, read_small, usable_cores
 from ...wire import Allowance, DaskWorkerWindow, Window
 from .._wrappers import Function, in_phase, preceded_by
 from ..dask.keys import begin_task, note_result
-from . import notices
+from . import links, notices
 from .coroutines import CoroutineLanes, TimedCoroutine
 
 _COUNTERS = {"disk-read": "spill_read_bytes", "disk-write": "spill_write_bytes"}
@@ -216,10 +216,14 @@ class WorkerWatcher:
         """Dask keeps no total, only a log of the latest transfers."""
         last, total = self._fetched.get(_address_of(worker), (0.0, 0))
         log = list(worker.transfer_incoming_log)
+        fresh = []
         for transfer in reversed(log):
             if transfer["stop"] == last:
                 break
-            total += transfer["total"]
+            fresh.append(transfer)
+        total += sum(transfer["total"] for transfer in fresh)
+        if _address_of(worker) in self._introduced:  # Else they may be from before the watch.
+            links.note_slowest(self._probe, _address_of(worker), fresh)
         if log:
             self._fetched[_address_of(worker)] = (log[-1]["stop"], total)
         return total

@@ -1,0 +1,34 @@
+"""tests/systems, with Windows' own Python under Wine."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.places.jobs import PLACES
+
+pytestmark = pytest.mark.timing
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_what_must_hold_on_every_system_holds_on_windows(tmp_path):
+    windows, log = PLACES / "windows", tmp_path / "wine.log"
+    environment = {
+        **os.environ,
+        "WINEPREFIX": str(PLACES / "wine"),
+        "WINEDEBUG": "-all",
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=",  # No offer to download Mono or Gecko, and no debugger.
+        "WINEPATH": ";".join(f"Z:{windows / each}" for each in ("", "Library/bin", "Lib/site-packages/bin")),
+        "PYTHONPATH": f"Z:{ROOT}",
+    }
+    tests = ["wine", windows / "python.exe", "-m", "pytest", "-c", "tests/systems/pytest.ini", "tests/systems"]
+    with log.open("w") as output:
+        how = {"cwd": ROOT, "env": environment, "stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+        try:
+            subprocess.run(["wine", "winecfg", "-v", "win10"], **how, check=True, timeout=120)
+            status = subprocess.run(tests, **how, timeout=900).returncode
+        finally:
+            subprocess.run(["wineserver", "--kill"], **how)
+    assert status == 0, log.read_text()
