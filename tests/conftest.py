@@ -1,7 +1,8 @@
 import signal
 
 # These need libraries of several GB, or root. `.ci/heavy` and `.ci/places` set that up, and name the folder.
-collect_ignore = ["heavy", "places"]
+# The workflow for other systems runs "systems".
+collect_ignore = ["heavy", "places", "systems"]
 
 
 def pytest_sessionstart():

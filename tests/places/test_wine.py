@@ -8,7 +8,7 @@ import pytest
 
 from tests.places.jobs import PLACES
 
-pytestmark = pytest.mark.timing
+pytestmark = [pytest.mark.timing, pytest.mark.timeout(1100)]
 
 ROOT = Path(__file__).parents[2]
 
