@@ -1,6 +1,7 @@
 """Keeps a report from pulling its reader in two directions."""
 
 from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.remedy import Cost, Remedy
 
 _LARGER_TASKS = {"larger-chunks", "batch"}
 _SMALLER_TASKS = {"smaller-chunks", "split", "more-pieces"}
@@ -10,10 +11,18 @@ _FEWER_WORKERS = {"fewer-workers", "unnest-pools"}
 
 # Memory and workers belong to the whole job. The size of tasks may differ from line to line.
 _OPPOSED_ANYWHERE = [
-    (_LESS_MEMORY, _LARGER_TASKS | _MORE_WORKERS),
+    (_LESS_MEMORY, _LARGER_TASKS | _MORE_WORKERS | {"keep-results"}),
     (_MORE_WORKERS, _FEWER_WORKERS | {"use-processes"}),
 ]
 _OPPOSED_AT_ONE_LINE = [(_LARGER_TASKS, _SMALLER_TASKS | {"submit-together"})]
+# These edits say nothing of their direction, but the cost that they remove does.
+_PLAIN_EDITS = ("set-option", "append-call")
+_DIRECTIONS: dict[Cost | None, str] = {
+    "dispatch": "larger-chunks",
+    "long-tasks": "more-pieces",
+    "spill": "free-memory",
+    "repeats": "keep-results",
+}
 
 
 def reconcile(ranked: list[Finding]) -> list[Finding]:
@@ -30,9 +39,15 @@ def reconcile(ranked: list[Finding]) -> list[Finding]:
     return kept
 
 
+def _direction(remedy: Remedy) -> str:
+    if remedy.action in _PLAIN_EDITS:
+        return _DIRECTIONS.get(remedy.removes, remedy.action)
+    return remedy.action
+
+
 def _are_opposed(one: Finding, other: Finding) -> bool:
     if not (one.remedy and other.remedy):
         return False
-    actions = {one.remedy.action, other.remedy.action}
+    actions = {_direction(one.remedy), _direction(other.remedy)}
     pairs = _OPPOSED_ANYWHERE + (_OPPOSED_AT_ONE_LINE if one.place == other.place else [])
     return any(actions & left and actions & right for left, right in pairs)

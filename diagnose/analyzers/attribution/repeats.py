@@ -53,11 +53,17 @@ def _repeated_seconds(view: Timeline) -> dict[int, float]:
             continue
         if (task.group, task.key) in seen_tasks:
             repeated[id(task)] = task.end - task.start
-        elif steps_s := sum(step_s for key, step_s in task.steps if key in seen_steps):
+        elif steps_s := _repeated_steps_s(task, seen_steps):
             repeated[id(task)] = min(steps_s, task.end - task.start)
         seen_tasks.add((task.group, task.key))
         seen_steps.update([task.key, *(key for key, _ in task.steps)])
     return repeated
+
+
+def _repeated_steps_s(task: Task, seen_steps: set[int]) -> float:
+    """An optimizer gives the same work new keys, which only the line that built it sees through."""
+    by_key = sum(step_s for key, step_s in task.steps if key in seen_steps)
+    return max(by_key, sum(part.seconds for part in task.parts if part.is_repeat))
 
 
 def _different_calls(tasks: list[Task]) -> int:

@@ -9,10 +9,12 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds, size
+from diagnose.recording.place import Place
 
 _NEARLY_ALL = 0.9  # An earlier line that saves this much of the best is the better one to keep: more uses share it.
 _ROOM = 0.5  # Of the workers' memory. The rest is for the tasks that use what is kept.
-_LISTED_LINES = 4
+_LISTED_LINES = 3
+_MOST_TRACED = 100  # Tasks. Each takes a pass over all calls.
 _MOST_CANDIDATES = 200  # Each takes a walk through the graph.
 
 
@@ -21,23 +23,35 @@ def recomputed(view: View, again: list[Repeat]) -> Cause | None:
     if index is None:
         return None
     graph, operation = view.graph, view.graph[index]
-    name, wasted = words.name_of(view, operation, "The result of this line"), sum(repeat.total_s for repeat in again)
-    times = round(1 + _extra_passes(view, index))
-    entries = (
-        view.submitted_before(task.start) for task, _ in graph.parts[index][:: len(graph.parts[index]) // 100 + 1]
-    )
-    callers = list(dict.fromkeys(entry.place for entry in entries if entry and entry.place))
+    name = words.name_of(view, operation, "The result of this line")
+    times = counted(max(round(1 + _extra_passes(view, index)), 2), "time")
+    callers = _callers(view, index)
+    wasted = sum(repeat.total_s for repeat in again)
+    why = view.engine.say("results-forgotten", "Results are not kept from one call to the next.")
     sorts = [graph[each] for each in graph.downstream(index) if _finds_divisions(view, each)]
-    where = f", for {', '.join(map(short, callers[:_LISTED_LINES]))}" if len(callers) > 1 else ""
-    evidence = [
-        f"{name}, from {words.called(view, operation)}, was computed {counted(max(times, 2), 'time')}{where}. The "
-        f"repeats took {seconds(wasted)}, {percent(min(wasted / max(view.task_s, 1e-9), 1))} of all task time.",
-        view.engine.say("results-forgotten", "Results are not kept from one call to the next."),
-    ]
     if sorts:
-        evidence[1] = f"To choose its divisions, {words.called(view, sorts[0])} computes its input once beforehand."
+        why = f"To choose its divisions, {words.called(view, sorts[0])} computes its input once beforehand."
+    evidence = [
+        f"{name}, from {words.called(view, operation)}, was computed {times}{_for_lines(callers)}.",
+        f"The repeats took {seconds(wasted)}, {percent(min(wasted / max(view.task_s, 1e-9), 1))} of all task time.",
+        why,
+    ]
     in_loop = callers[0] if len(callers) == 1 and not sorts else None
     return Cause("The same data is computed again", evidence, _keep(view, index).removing("repeats"), in_loop)
+
+
+def _callers(view: View, index: int) -> list[Place]:
+    """The lines that had it computed."""
+    parts = view.graph.parts[index]
+    entries = (view.submitted_before(task.start) for task, _ in parts[:: len(parts) // _MOST_TRACED + 1])
+    return list(dict.fromkeys(entry.place for entry in entries if entry and entry.place))
+
+
+def _for_lines(callers: list[Place]) -> str:
+    names = [short(place) for place in callers]
+    if len(names) > _LISTED_LINES:
+        names[_LISTED_LINES - 1 :] = [f"{len(names) - _LISTED_LINES + 1} more lines"]
+    return f", for {', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else ""
 
 
 def _keep(view: View, index: int) -> Fix:
@@ -60,7 +74,10 @@ def _finds_divisions(view: View, index: int) -> bool:
 
 
 def _extra_passes(view: View, index: int) -> float:
-    parts = view.graph.parts.get(index, [])
+    """By its costliest layer, since the optimizer may drop or double the others."""
+    parts = view.graph.parts[index]
+    [(kind, _)] = Totals.of((part.kind, part.seconds) for _, part in parts).most_common(1)
+    parts = [(task, part) for task, part in parts if part.kind == kind]
     again = sum(task.weight for task, part in parts if part.is_repeat)
     return again / max(sum(task.weight for task, _ in parts) - again, 1)
 
@@ -78,7 +95,7 @@ def _worth_keeping(view: View) -> int | None:
     def saved_s(index: int) -> float:
         """What lies before it is spared only as often as it is itself."""
         before = [each for each in graph.upstream(index) if each in wasted]
-        return sum(wasted[each] * min(passes[index] / passes[each], 1) for each in before)
+        return sum(wasted[each] * min(passes[index] / passes[each], 1) for each in before if passes[each])
 
     # The delayed calls of a loop have no one result to keep, but the collection that is made of them has.
     lists = {index for index in wasted if graph[index].call in graph_calls.DELAYED and graph[index].layers > 1}

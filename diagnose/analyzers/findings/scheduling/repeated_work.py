@@ -7,6 +7,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, profile_of
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.graphs.rereads import recomputed
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
@@ -17,9 +18,10 @@ ENTRY = Entry(
     gist="the same results are computed again",
     meaning="A lazy collection is a recipe, not data. Each `compute()`, `len()` or conversion to NumPy runs the "
     "recipe from the start. A pool, too, keeps no results: it runs a function again for arguments it has seen.",
-    recognised="A task with the same key runs more than once. Random keys hide repeats. In a pool of "
-    "processes, the key is a checksum of the function, its arguments and its result, where these are small, plain "
-    "data. Tasks under 4 ms, and those that return nothing, have none.",
+    recognised="A task with the same key runs more than once, or a later call makes the same partition of the "
+    "same line again. Delayed calls that are made anew hide repeats. In a pool of processes, the key is a checksum "
+    "of the function, its arguments and its result, where these are small, plain data. "
+    "Tasks under 4 ms, and those that return nothing, have none.",
     on_any_machine=True,
     count="calls",
 )
@@ -55,5 +57,8 @@ def find(view: View) -> Iterator[Finding]:
     # Each lane that ran a repeat was held for that long, however many ran beside it.
     lost = view.busy_lanes.clip(0, view.widths) * share
     finding = ENTRY.loss(view, lost, remedy, "The same results are computed again", evidence, advice)
+    if cause := recomputed(view, again):
+        finding = ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence, cause.fix.advice)
+        finding.place = cause.place or finding.place
     finding.spans = view.spans(view.during(repeat.task for repeat in own[:_MOST_MARKED]))
     yield finding
