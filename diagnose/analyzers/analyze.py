@@ -6,6 +6,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
 from diagnose.analyzers.diagnosis import Diagnosis, Finding, Stage
 from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
+from diagnose.analyzers.graphs.lines import building_lines
 from diagnose.analyzers.line_gains import hot_lines
 from diagnose.analyzers.memory import footprint
 from diagnose.analyzers.parts import Part, split
@@ -44,6 +45,7 @@ def analyze(run: Run) -> Diagnosis:
         findings=findings,
         stages=stages,
         hot_lines=hot_lines(view, replay, stages),
+        building_lines=building_lines(view),
         what_if=curve,
         replay_error=replay.error,
         sizing=sizing,

@@ -1,0 +1,160 @@
+"""What is recorded of real graphs, and the causes that follow from it whatever the tasks' times."""
+
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from diagnose.analyzers.attribution.repeats import repeats
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.graphs.held import held_for_reduction
+from diagnose.analyzers.graphs.needless_moves import needless_move
+from diagnose.analyzers.graphs.piece_sizes import too_small
+from diagnose.analyzers.graphs.rereads import recomputed
+from diagnose.analyzers.graphs.uneven import uneven_partitions
+from diagnose.recording.model import Host
+from tests.support.command import run_script
+from tests.support.skips import other_version
+
+SOURCE = (Path(__file__).parent / "collections_job.py").read_text()
+IS_OLD = int(version("dask").split(".")[0]) < 2025
+pytestmark = [pytest.mark.jobs, pytest.mark.skipif(IS_OLD, reason=other_version("its dataframes have no expressions"))]
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    result = run_script(tmp_path_factory.mktemp("graphs"), SOURCE)
+    assert result.status == 0, result.stderr
+    return result
+
+
+@pytest.fixture(scope="module")
+def view(result):
+    return View(replace(result.run, hosts=[Host(result.run.hosts[0].name, 2)]))
+
+
+def line(comment):
+    [number] = [n for n, text in enumerate(SOURCE.splitlines(), 1) if text.endswith(f"# {comment}")]
+    return number
+
+
+def operation(view, comment, *calls):
+    found = (i for i, each in enumerate(view.run.operations) if each.place.line == line(comment))
+    return next(index for index in found if not calls or view.graph[index].call in calls)
+
+
+def only(view, comment):
+    """With no other tasks than those that follow from one line."""
+    own = set(view.graph.downstream(operation(view, comment)))
+    return View(replace(view.run, tasks=[t for t in view.run.tasks if any(p.operation in own for p in t.parts)]))
+
+
+def test_keys_are_those_of_a_bare_run(result):
+    bare = subprocess.run([sys.executable, "job.py"], cwd=result.folder, capture_output=True, text=True, check=True)
+
+    assert result.stdout == bare.stdout
+
+
+def test_every_task_is_traced_to_a_line(view):
+    assert {view.run.groups[task.group].name for task in view.run.tasks if not task.parts} <= {"finalize"}
+    assert view.run.gaps == [gap for gap in view.run.gaps if gap.kind != "probe-fault"]
+
+
+@pytest.mark.parametrize(
+    ("comment", "sizes"),
+    [
+        ("reread", {"partitions": 4}),
+        ("tiny chunks", {"partitions": 300, "bytes": 48_000, "max_partition_bytes": 160}),
+        ("needless rechunk", {"partitions": 10, "bytes": 1_280_000}),
+        ("skewed files", {"median_partition_bytes": 24_000, "max_partition_bytes": 480_000}),
+        ("bag", {"partitions": 5, "bytes": None}),
+        ("delayed", {"tasks": 3, "partitions": 3, "bytes": 720}),
+    ],
+)
+def test_the_json_has_the_sizes_of_each_line(result, comment, sizes):
+    [entry] = [each for each in result.json["building_lines"] if each["location"]["line"] == line(comment)]
+
+    assert {name: entry[name] for name in sizes} == sizes
+
+
+@pytest.mark.parametrize(
+    ("comment", "reason", "edit"),
+    [
+        ("gzip", "because gzip cannot be split", "Write it as 8 or more files"),
+        ("skewed files", "holds 480 kB, where the median is 24 kB", '.repartition(partition_size="1.0MB")'),
+        ("split_out", "`totals` is 1 partition", 'totals = sales.groupby("key").sum(split_out=2)'),
+        ("hot key", "one value is very common", 'sales["hot"].value_counts()'),
+        ("divisions", "the `divisions` are uneven", 'cut = sales.set_index("key")'),
+    ],
+)
+def test_a_lone_or_large_partition_is_traced_to_its_cause(view, comment, reason, edit):
+    index = operation(view, f"after {comment}", "map_partitions")
+    task, part = max(view.graph.parts[index], key=lambda pair: pair[1].rows)
+
+    cause = uneven_partitions(view, replace(task, parts=[part]))
+
+    assert cause.fix.remedy.place.line == line(comment)
+    assert reason in cause.evidence[0]
+    assert edit in cause.fix.advice
+
+
+@pytest.mark.parametrize(
+    ("comment", "call", "edit"),
+    [
+        ("small merge", "merge", 'sales.merge(shops.repartition(npartitions=1), on="key", how="left").compute()'),
+        ("small merge as a function", "merge", 'dd.merge(shops.repartition(npartitions=1), sales, on="key").compute()'),
+        ("needless sort", "sort_values", "ordered = sales"),
+        ("needless rechunk", "rechunk", "columns = rows"),
+        ("rechunk of a source", "rechunk", "images = da.zeros((300, 300), chunks=(300, 30))"),
+    ],
+)
+def test_a_needless_move_gets_the_line_as_it_should_read(view, comment, call, edit):
+    assert needless_move(view, operation(view, comment, call)).fix.code == edit
+
+
+def test_unlike_chunks_are_made_alike(view):
+    cause = needless_move(view, operation(view, "unlike chunks"))
+
+    assert cause.fix.code in (
+        "wide = da.zeros((100, 100), chunks=(100, 20))",
+        "tall = da.ones((100, 100), chunks=(20, 100))",
+    )
+
+
+@pytest.mark.parametrize(
+    ("comment", "call"),
+    [
+        ("large merge", "merge"),
+        ("needed sort", "sort_values"),
+        ("needed index", "set_index"),
+        ("larger chunks", "rechunk"),
+    ],
+)
+def test_a_needed_move_is_no_fault(view, comment, call):
+    assert needless_move(view, operation(view, comment, call)) is None
+
+
+def test_an_input_that_is_read_for_each_call_is_a_repeat_though_its_keys_differ(view):
+    own = only(view, "reread")
+    cause = recomputed(own, repeats(own))
+
+    assert "was computed 3 times" in cause.evidence[0]
+    assert cause.fix.code == 'trips = dd.read_csv("*.csv").persist()'
+
+
+def test_an_input_that_is_kept_is_no_repeat(view):
+    assert not any(part.is_repeat for _, part in view.graph.parts[operation(view, "kept")])
+
+
+def test_tiny_chunks_get_the_chunks_to_write(view):
+    assert too_small(only(view, "tiny chunks"), 100).fix.code == "tiny = da.ones((600, 10), chunks=(74, 10))"
+
+
+def test_data_that_waits_for_its_own_mean_is_held_only_if_it_fills_the_memory(view):
+    own = only(view, "tiny chunks")
+
+    assert held_for_reduction(own, 50_000).fix.code == "mean = tiny.mean(axis=0).compute()"
+    assert held_for_reduction(own, 5_000_000) is None
