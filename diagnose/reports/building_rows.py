@@ -20,6 +20,7 @@ class BuildingRow(NamedTuple):
     tasks: str
     result: str
     pieces: str
+    is_one_piece: bool
 
 
 def building_rows(diagnosis: Diagnosis, most: int) -> list[BuildingRow]:
@@ -38,6 +39,7 @@ def _row(diagnosis: Diagnosis, line: BuildingLine) -> BuildingRow:
         tasks=f"{line.tasks:,}",
         result=words.size(output.bytes) if output and output.bytes is not None else "",
         pieces=_pieces(output) if output else "",
+        is_one_piece=bool(output and output.count == 1),
     )
 
 
@@ -50,5 +52,5 @@ def _pieces(output: Partitions) -> str:
         usual, largest = words.counted(output.median_rows, "item"), f"{output.max_rows:,}"
         is_uneven = output.max_rows > _UNEVEN * output.median_rows
     else:
-        return f"{output.count:,}"
+        return words.counted(output.count, "piece")
     return f"{output.count:,} × {usual}, largest {largest}" if is_uneven else f"{output.count:,} × {usual}"

@@ -33,7 +33,7 @@ trips.x.mean().compute()
 trips.key.max().compute()
 trips.groupby("key").hot.sum().compute()
 
-kept = dd.read_csv("[0-2].csv").persist()  # kept
+kept = dd.read_csv(["0.csv", "1.csv"]).persist()  # kept
 kept.x.mean().compute()
 kept.key.max().compute()
 
@@ -81,4 +81,4 @@ mean = tiny.mean(axis=0)  # reduction
 words = db.from_sequence(range(100), npartitions=5).map(str)  # bag
 words.compute(scheduler="threads")
 dask.compute([dask.delayed(table)(10, seed) for seed in range(3)])  # delayed
-print(tiny.name, sales._name)
+print(tiny.name, shops._name)

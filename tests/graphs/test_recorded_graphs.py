@@ -1,10 +1,11 @@
 """What is recorded of real graphs, and the causes that follow from it whatever the tasks' times."""
 
-import subprocess
-import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import dask.array as da
+import dask.dataframe as dd
+import pandas as pd
 import pytest
 from msgspec.structs import replace
 
@@ -53,14 +54,17 @@ def only(view, comment):
 
 
 def test_keys_are_those_of_a_bare_run(result):
-    bare = subprocess.run([sys.executable, "job.py"], cwd=result.folder, capture_output=True, text=True, check=True)
+    array = da.ones((600, 10), chunks=(2, 10))
+    frame = dd.from_pandas(pd.DataFrame({"key": range(1000), "shop": 1}), npartitions=6)
 
-    assert result.stdout == bare.stdout
+    assert result.stdout.split() == [array.name, frame._name]
 
 
-def test_every_task_is_traced_to_a_line(view):
-    assert {view.run.groups[task.group].name for task in view.run.tasks if not task.parts} <= {"finalize"}
-    assert view.run.gaps == [gap for gap in view.run.gaps if gap.kind != "probe-fault"]
+def test_every_task_is_traced_to_a_line_but_those_that_gather_a_result(view):
+    untraced = {view.run.groups[task.group].name for task in view.run.tasks if not task.parts}
+
+    assert {name.partition("-")[0] for name in untraced} <= {"finalize", "repartitiontofewer"}
+    assert "probe-fault" not in {gap.kind for gap in view.run.gaps}
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,10 @@ def add_building_lines(out: Lines, diagnosis: Diagnosis) -> None:
         room = out.width - where.cell_len
         out.add(where, *([out.cell(row.code, room, CODE_STYLE)] if room >= _SHORTEST_CODE else []))
         facts = f"in {row.tasks} task{'' if row.tasks == '1' else 's'}"
-        if row.result:
+        if row.result and row.is_one_piece:
+            facts += f", makes {row.result} in one piece"
+        elif row.result:
             facts += f", makes {row.result} as {row.pieces}"
-        elif row.pieces != row.tasks:
+        elif row.pieces and not row.is_one_piece:
             facts += f", makes {row.pieces}"
         out.add(out.prose(facts, "dim"), indent=min(_PLACE_COLUMN, out.width // 4))
