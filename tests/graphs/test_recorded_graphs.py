@@ -67,6 +67,11 @@ def test_every_task_is_traced_to_a_line_but_those_that_gather_a_result(view):
     assert "probe-fault" not in {gap.kind for gap in view.run.gaps}
 
 
+def test_the_threads_that_convert_a_frame_for_parquet_are_no_workers(view):
+    assert view.run.engines == ["dask"]
+    assert "Executor.submit" not in {entry.api for entry in view.run.submissions if entry.place.line < line("reread")}
+
+
 @pytest.mark.parametrize(
     ("comment", "sizes"),
     [

@@ -12,11 +12,16 @@ from ._wrappers import Function, many_calls, name_of, one_call, submitting
 
 # Engines use these pools for their own chores.
 _SERVICE_THREADS = ("asyncio", "Dask-Offload", "Dask-Callback", "Dask-Actor", "Dask-Event", "Dask-GetAddrInfo")
+# Pools with no name are known by what they run: one splits the data of a shuffle, one converts a frame's columns.
+_CHORE_MODULES = ("distributed.utils", "pyarrow.pandas_compat")
+
+
+def _is_chore_function(function: Any) -> bool:
+    return type(function) is type(_is_chore_function) and function.__module__ in _CHORE_MODULES
 
 
 def _is_chore(function: Any) -> bool:
-    """The pool in which a Dask worker splits the data of a shuffle has no name, so it is known by what it runs."""
-    if type(function) is type(_is_chore) and function.__module__ == "distributed.utils":
+    if _is_chore_function(function):
         return True
     return bool(sys.modules["threading"].current_thread().name.startswith(_SERVICE_THREADS))
 
@@ -67,7 +72,14 @@ def _hook_executor(probe: Probe, executor: Any) -> None:
                 probe.traffic.executor_size = size
         return one_call(args, kwargs)
 
-    probe.patches.wrap(executor, "submit", submitting(probe, "Executor.submit", read_call))
+    noted_submit = submitting(probe, "Executor.submit", read_call)
+
+    def submit(original: Function, /, *args: Any, **kwargs: Any) -> Any:
+        if len(args) > 1 and _is_chore_function(args[1]):
+            return original(*args, **kwargs)
+        return noted_submit(original, *args, **kwargs)
+
+    probe.patches.wrap(executor, "submit", submit)
     probe.patches.wrap(executor, "map", submitting(probe, "Executor.map", many_calls))
 
 
