@@ -12,8 +12,6 @@ from diagnose.gate.result import Check
 from diagnose.gate.runs import Measured
 
 MUCH_WORSE = 1.75
-# The first release did not record what these rest on.
-_SINCE_REVISION_2 = ("gc-overhead", "memory-growth", "shuffle-overhead", "slow-code")
 
 
 def finding_checks(pair: Pair) -> Iterator[Check]:
@@ -30,12 +28,12 @@ def _compare(pair: Pair, run: Measured, finding: Finding) -> Check:
         for before in pair.before.runs
         for old in before.alarms
     )
-    if pair.before.last.run.revision < 2 and finding.id in _SINCE_REVISION_2 and not is_known:
+    entry = CATALOGUE[finding.id]
+    if pair.before.last.run.revision < entry.since_revision and not is_known:
         text = f"{subject} is not counted as new: the baseline is of an older release, which could not see it."
         return Check(name, "passed", f"{text} Record it again with --save-baseline.", finding.place, notable=True)
     if finding.id in pair.before.last.unseen_findings:
         return Check(name, "undecided", f"The baseline could not have shown {subject}. Record it again.", finding.place)
-    entry = CATALOGUE[finding.id]
     if entry.kind != "speed":
         is_worse = not is_known
     elif pair.has_same_cores or entry.on_any_machine:

@@ -37,6 +37,8 @@ class Entry:
     hides_larger_effects: bool = False
     needs: tuple[State | Literal["probe", "loops"], ...] = ()
     """What a run must have observed for a gate to trust its absence."""
+    since_revision: int = 1
+    """The first `Run.revision` that records what it rests on. It is not new against an older baseline."""
     on_any_machine: bool = False
     """It is the code's doing, so runs on different numbers of cores can be compared."""
     count: CountKind | None = None

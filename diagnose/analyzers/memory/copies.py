@@ -37,7 +37,7 @@ def find_copied_pages(view: Timeline) -> Story | None:
     ]
     if holder and 2 * holder.in_objects < holder.size:
         evidence.append(f"The largest part of that memory is {data}, and each page that a task writes to is copied.")
-        advice = f"Do not change {data} in the tasks. If you must, keep it in `multiprocessing.shared_memory`."
+        advice = f"Do not change {data} in the tasks. If you must, keep it in a `SharedMemory` block or a `np.memmap`."
     else:
         what = f"{data} holds {holder.length:,} {items(holder)}, and even" if holder and holder.length else "Even"
         evidence.append(f"{what} reading a Python object changes its reference count, which copies its page.")

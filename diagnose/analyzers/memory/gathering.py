@@ -131,7 +131,7 @@ def _drop_futures(name: str, uses: Uses) -> Explanation:
         f"In the loop on line {reading.place.line}, let go of each future as it is done:\n"
         f"for future in as_completed({name}):\n    {name}.{removal}(future)"
     )
-    return why, advice, Remedy("drop-futures", None, (making or reading).place, subject=name)
+    return why, advice, Remedy("release-results", None, (making or reading).place, subject=name)
 
 
 def _makes_dict(statement: Statement) -> bool:

@@ -21,7 +21,8 @@ PROFILE = Profile(
     code={
         **_stdlib.CODE,
         "send-once": _stdlib.KEEP_SHARED + "ProcessPoolExecutor(initializer=keep, initargs=(value,))",
-        "renew-workers": "ProcessPoolExecutor(max_tasks_per_child=10)   # Python 3.11 or later",
+        # With a higher number the executor can hang for good.
+        "renew-workers": "ProcessPoolExecutor(max_tasks_per_child=1)   # Python 3.11 or later",
         "submit-together": "results = list(executor.map(f, items))",
     },
     phrases=_stdlib.PHRASES,

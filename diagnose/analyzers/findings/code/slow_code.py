@@ -27,6 +27,7 @@ ENTRY = Entry(
     "and in what was seen of it. A line that is only busy is no fault.",
     fix="Rewrite the line as the report shows. More workers would only spread the waste.",
     per_stage=True,
+    since_revision=2,
     on_any_machine=True,
     needs=("probe",),
     effects_at_its_line=("io-bound", "repeated-work"),

@@ -28,6 +28,7 @@ ENTRY = Entry(
     fix="Do not call `gc.collect()` for every task. Where many objects are made and kept, call "
     "`gc.set_threshold(100_000)`. Call `gc.freeze()` once long-lived data is loaded.",
     needs=("probe",),
+    since_revision=2,
     on_any_machine=True,
 )
 

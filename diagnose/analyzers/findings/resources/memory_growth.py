@@ -22,6 +22,7 @@ ENTRY = Entry(
     "arrays in a mapped file.",
     kind="memory",
     needs=("probe",),
+    since_revision=2,
     on_any_machine=True,
 )
 

@@ -8,6 +8,7 @@ from diagnose.analyzers.engines import advise, profile_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.graphs.held import held_for_reduction
 from diagnose.analyzers.graphs.piece_sizes import too_large
+from diagnose.analyzers.memory import footprint
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.model import Worker
@@ -79,17 +80,19 @@ def _spilling(view: View) -> Finding | None:
 def _swapping(view: View) -> Finding | None:
     """The machine swaps, and this job holds most of its memory."""
     for host in view.run.hosts:
-        held = view.sum(process.rss for process in view.run.processes if process.host == host.name) / view.widths
-        swapped = host.swapped_bytes or 0
-        if swapped > _SWAP_BYTES and host.memory_bytes and held.max() > _MOST_OF_MEMORY * host.memory_bytes:
+        swapped, limit = host.swapped_bytes or 0, footprint.limit_of(host)
+        if swapped <= _SWAP_BYTES or limit is None:
+            continue
+        held, (allowed, whose) = footprint.held(view, host.name), limit
+        if held.max() > _MOST_OF_MEMORY * allowed:
             evidence = [
-                f"The job held {size(held.max())} of the machine's {size(host.memory_bytes)}, and the system moved "
+                f"The job held {size(held.max())} of the {size(allowed)} {whose}, and the system moved "
                 f"{size(swapped)} to and from disk to make room (swapping)."
             ]
             advice = f"Use fewer than {counted(view.peak_lanes, 'worker')}, or let each hold less data at once."
             lost = view.losses.seconds("io", "unknown")
             severity: Severity = "warning" if lost > _SWAP_WARNING_SHARE * view.wall_s else "note"
-            fitting = max(int(view.peak_lanes * _MOST_OF_MEMORY * host.memory_bytes / held.max()), 1)
+            fitting = max(int(view.peak_lanes * _MOST_OF_MEMORY * allowed / held.max()), 1)
             remedy = Remedy("fewer-workers", None, next((entry.place for entry in view.pool_starts), None), fitting)
             if view.peak_lanes == 1:
                 remedy = Remedy("free-memory", None, view.main_place)

@@ -25,6 +25,7 @@ ENTRY = Entry(
     fix="Put a small table in one partition before you merge. Sort or set an index only for a step that needs it. "
     "Give arrays the chunks that they need where they are made.",
     effects=("communication-overhead", "scheduler-overhead", "io-bound", "starvation", "straggler", "gil-contention"),
+    since_revision=2,
     on_any_machine=True,
     per_stage=True,
 )
