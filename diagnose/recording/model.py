@@ -282,6 +282,8 @@ class Consumer(Struct, omit_defaults=True):
     batch_size: Index | None = None
     collate: str = ""
     """The name of the function that joins samples into an item."""
+    is_stream: bool = False
+    """Its data has no indexes to share out, so each worker reads all of it unless the job divides it."""
     loaders: Index = 0
     passes: Index = 0
     items: Index = 0

@@ -8,7 +8,7 @@ WRITERS = 4 if "fixed" in sys.argv else 1
 
 
 def parse(records):
-    for number in range(160):
+    for number in range(400 if WRITERS > 1 else 130):
         records.put(sum(n * number % 7 for n in range(25_000)))
     for _ in range(WRITERS):
         records.put(None)

@@ -3,10 +3,11 @@
 A finding comes with advice that holds for any job. Where the recording has the code, a writer replaces it.
 """
 
-from diagnose.analyzers.advice import batching, caching, feeding, locks, sharing, starting, workers
-from diagnose.analyzers.advice.advice import Writer
+from diagnose.analyzers.advice import awaiting, batching, caching, feeding, locks, sharing, starting, workers
+from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
+from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.recording.place import Place
 
@@ -22,11 +23,18 @@ def tailor(view: View, finding: Finding) -> Finding:
     if finding.place and not finding.place.user:
         finding.place = _own_place(view) or finding.place
     remedy = finding.remedy
-    writer = _WRITERS.get(remedy.action) if remedy else None
-    if remedy and writer and (advice := writer(view, remedy)):
+    if remedy and (advice := _write(view, remedy)):
         finding.advice = "\n".join([advice.prose, *advice.code])
         finding.remedy = advice.remedy or remedy
     return finding
+
+
+def _write(view: View, remedy: Remedy) -> Advice | None:
+    has_event_loop = view.pacing.loop or view.engine.event_loop.offloading
+    for writers in (_WRITERS, awaiting.WRITERS if has_event_loop else {}):
+        if remedy.action in writers and (advice := writers[remedy.action](view, remedy)):
+            return advice
+    return None
 
 
 def _own_place(view: View) -> Place | None:

@@ -32,7 +32,7 @@ def profile_in_use(engine: str, apis: set[str]) -> Profile:
 
 
 def event_loop_profile() -> Profile:
-    return next(profile for profile in all_profiles() if profile.has_event_loop)
+    return next(profile for profile in all_profiles() if profile.event_loop.offloading)
 
 
 def api_of(name: str) -> Api:

@@ -17,8 +17,18 @@ class Loader:
     """What a run through all items is called."""
     options: Mapping[str, str] = field(default_factory=dict)
     """Its keywords, by `Remedy.action`."""
+    sharding: str = ""
+    """Code that gives each worker its own part of a stream."""
     collating_file: str = ""
     """Its own code that joins samples into an item."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventLoopCalls:
+    offloading: tuple[str, ...] = ()
+    """They hand a function to a thread or an executor."""
+    spawning: tuple[str, ...] = ()
+    """They run coroutines side by side."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ class Profile:
     has_tasks: bool = True
     has_graph: bool = False
     """A scheduler places its tasks, which may depend on each other."""
-    has_event_loop: bool = False
+    event_loop: EventLoopCalls = EventLoopCalls()
     is_recognized: bool = True
     """If not, only its processes are seen, and no advice may assume how they get their work."""
     spans_hosts: bool = False

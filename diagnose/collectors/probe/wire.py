@@ -192,6 +192,7 @@ class ConsumerWindow(Struct):
     prefetch: Index | None
     batch_size: Index | None
     collate: str
+    is_stream: bool = False
     growth: dict[str, Amount] = {}
 
 

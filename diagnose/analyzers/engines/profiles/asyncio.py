@@ -1,9 +1,11 @@
 """An event loop that hands work to executors, or runs coroutines side by side."""
 
 from diagnose.analyzers.engines.calls import Layout
-from diagnose.analyzers.engines.profile import Api, Profile
+from diagnose.analyzers.engines.profile import Api, EventLoopCalls, Profile
+from diagnose.analyzers.engines.profiles import _stdlib
 
 _GATHER = "results = await asyncio.gather(*(loop.run_in_executor(executor, f, item) for item in items))"
+_IN_EXECUTOR = "asyncio.get_running_loop().run_in_executor(executor, {call})"
 _THREADS = "asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor({value}))"
 _PROCESSES = "executor = ProcessPoolExecutor({value})\nresult = await loop.run_in_executor(executor, f, item)"
 
@@ -18,18 +20,27 @@ PROFILE = Profile(
     runs_on=("futures",),
     stdlib_folders=("asyncio",),
     apis={"run_in_executor": Api()},
+    starters=_stdlib.STARTERS,
     starts_lanes_lazily=True,
     code={
         "submit-together": _GATHER,
         "more-threads": _THREADS,
         "use-processes": _PROCESSES,
         "offload-call": "await asyncio.to_thread({call})",
-        "offload-computing": "await asyncio.get_running_loop().run_in_executor(executor, {call})",
-        "await-together": "results = await asyncio.gather(*(fetch(item) for item in items))",
+        "offload-computing": f"await {_IN_EXECUTOR}",
     },
-    phrases={"process-executor": "one `ProcessPoolExecutor`", "sleep": "await asyncio.sleep({call})"},
+    phrases={
+        "process-executor": "one `ProcessPoolExecutor`",
+        "sleep": "await asyncio.sleep({call})",
+        "gather": "results = await asyncio.gather(*{calls})",
+        "in-executor": _IN_EXECUTOR,
+        "make-executor": "executor = concurrent.futures.ProcessPoolExecutor({value})",
+    },
     spell_layout=_spell_layout,
-    has_event_loop=True,
+    event_loop=EventLoopCalls(
+        offloading=("to_thread", "run_in_executor"),
+        spawning=("gather", "create_task", "ensure_future", "wait", "as_completed"),
+    ),
     heading="asyncio",
     order=9,
     usual_fixes={

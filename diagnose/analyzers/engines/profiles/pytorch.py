@@ -11,6 +11,7 @@ _LOADER = Loader(
         "keep-workers-alive": "persistent_workers",
         "prefetch-more": "prefetch_factor",
     },
+    sharding="info = torch.utils.data.get_worker_info()   # in __iter__\nparts = parts[info.id :: info.num_workers]",
     collating_file="collate.py",
 )
 

@@ -3,12 +3,15 @@
 import ast
 from collections.abc import Iterator
 
+from diagnose.analyzers.advice import tailor
+from diagnose.analyzers.advice.awaiting import awaited_in_each_pass
+from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.attribution.pipelines.event_loop import EventLoop
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, event_loop_profile
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import Call, statement_at
+from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.model import State
@@ -17,6 +20,7 @@ from diagnose.recording.place import Place
 OVERLAPPING = 1.5  # Waits under way at once. Fewer are one wait after another.
 _SOME_PENDING = 0.8  # With less, nothing else wanted the loop for much of the time.
 _MANY_PENDING = 3  # Fewer may be a timeout or a heartbeat, and no work that could overlap.
+_BLUR = 0.5  # A mean of counts is no whole number.
 _ONE_LINE = 0.5  # Of the run. Computing that is spread over many lines is just the job's work.
 
 
@@ -29,8 +33,8 @@ def find(view: View) -> Iterator[Finding]:
         is_costly = state == "io" or (view.cores > 1 and held.sum() > _ONE_LINE * view.wall_s and not view.run.workers)
         if is_costly and loop.pending_during(held) >= _SOME_PENDING:
             yield _blocked(view, loop, place, state, held)
-    if not view.run.workers and 0 < loop.pending_during(loop.idle) < OVERLAPPING:
-        yield _one_at_a_time(view, loop)
+    if not view.run.workers and (statement := _serial_await(view, loop)):
+        yield _one_at_a_time(view, loop, statement)
 
 
 def _blocked(view: View, loop: EventLoop, place: Place, state: State, held: Array) -> Finding:
@@ -69,31 +73,41 @@ def _arguments(call: Call) -> str:
     return ", ".join([*map(call.text_of, call.node.args), *map(call.text_of, call.node.keywords)])
 
 
-def _one_at_a_time(view: View, loop: EventLoop) -> Finding:
+def _one_at_a_time(view: View, loop: EventLoop, statement: Statement) -> Finding:
     idle_s = float(loop.idle.sum())
     evidence = [
-        f"The event loop waited {seconds(idle_s)}, {percent(idle_s / view.wall_s)} of the run, for the network or a "
-        "timer, with only one wait under way at a time."
+        f"This loop awaits each call before it makes the next. The event loop had nothing to do for {seconds(idle_s)}, "
+        f"{percent(idle_s / view.wall_s)} of the run."
     ]
-    remedy = Remedy("await-together", None, _await_in_a_loop(view, loop.started_at) or loop.started_at)
-    prose = (
-        "An `await` in a loop waits for each call before it makes the next. Start them all, and await them together."
-    )
-    advice = advise(event_loop_profile(), prose, remedy)
-    finding = Finding("io-bound", "The waits do not overlap", evidence, advice, place=remedy.place, remedy=remedy)
+    remedy = Remedy("await-together", None, statement.place)
+    finding = Finding("io-bound", "The waits do not overlap", evidence, "", place=remedy.place, remedy=remedy)
     finding.lost_s, finding.spans = idle_s, view.spans(loop.idle)
-    return finding
+    return tailor(view, finding)
 
 
-def _await_in_a_loop(view: View, started_at: Place | None) -> Place | None:
-    """In the coroutine that the loop was started with. A suspended one is on no stack, so the source must tell."""
-    start = statement_at(view.run, started_at)
-    if start is None:
+def _serial_await(view: View, loop: EventLoop) -> Statement | None:
+    """A suspended coroutine is on no stack, so the source must tell."""
+    start, pending = statement_at(view.run, loop.started_at), loop.pending_during(loop.idle)
+    if start is None or not 0 < pending < _MANY_PENDING + _BLUR:
         return None
-    for main in filter(None, (start.definition(call.name) for call in start.calls)):
-        for node in ast.walk(main.node):
-            is_simple = isinstance(node, ast.Expr | ast.Assign | ast.AugAssign)
-            if is_simple and isinstance(node, ast.stmt) and any(isinstance(part, ast.Await) for part in ast.walk(node)):
-                if main.at(node).loops:
-                    return main.at(node).place
+    statements = _statements_run_by(start)
+    called = {call.name for statement in statements for call in statement.calls}
+    if pending >= OVERLAPPING and not called.isdisjoint(event_loop_profile().event_loop.spawning):
+        return None
+    for statement in statements:
+        call = awaited_in_each_pass(statement)
+        # A loop that sleeps is slow on purpose.
+        if call and last_name(call.func) != "sleep":
+            return statement
     return None
+
+
+def _statements_run_by(start: Statement) -> list[Statement]:
+    """Those of the coroutines that it calls, and that they call, as far as their source was recorded."""
+    found, seen = [start], set()
+    for statement in found:
+        for definition in filter(None, (statement.definition(call.name) for call in statement.calls)):
+            if isinstance(definition.node, ast.AsyncFunctionDef) and definition.node not in seen:
+                seen.add(definition.node)
+                found += [definition.at(node) for node in ast.walk(definition.node) if isinstance(node, ast.stmt)]
+    return found

@@ -12,6 +12,7 @@ from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.place import Place
 
 _TELLING_SHARE = 0.25  # A part that holds less does not explain the wait.
+_USUAL_ARGUMENTS = 3  # The data, the size of an item, and whether to shuffle.
 
 
 class LoaderWords:
@@ -70,7 +71,8 @@ class LoaderWords:
         """The line that makes the loader, as it would read with these values, by action. None drops an option."""
         options = {self.loader.options.get(action, action): value for action, value in values.items()}
         call = call_at(self.view.run, self.consumer.made_at, self.consumer.api)
-        if call is None:
+        # `**options`, or a long row of arguments without names, may set the same option.
+        if call is None or len(call.node.args) > _USUAL_ARGUMENTS or any(not each.arg for each in call.node.keywords):
             given = ", ".join(f"{option}={value}" for option, value in options.items() if value is not None)
             return f"{self.consumer.api}(..., {given})"
         return call.with_keywords(options)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -94,8 +95,14 @@ def _more_workers(words: LoaderWords) -> Finding | None:
     is_blocked = loading.making_blocked_s > loading.making_cpu_s
     if is_blocked and workers > cores:
         prose += " Waiting needs no core, so they may be more than the cores."
-    advice = f"{prose}\n{words.with_options(options)}"
-    evidence, remedy = [words.waiting(), words.making()], _setting(words, "set-workers", workers)
+    code, remedy = [words.with_options(options)], _setting(words, "set-workers", workers)
+    if consumer.is_stream and consumer.producers <= 1 < workers:
+        prose += (
+            " First make sure that each worker reads only its own part (of the files, say): "
+            "this dataset is a stream, and else every sample would come once for each worker."
+        )
+        code, remedy = [words.loader.sharding, *code], replace(remedy, action="shard-stream")
+    advice, evidence = "\n".join([prose, *code]), [words.waiting(), words.making()]
     finding = _finding(words, "starvation", _starved(words), evidence, advice, remedy)
     finding.saving_s = min(saving_s, loading.steady_wait_s)
     return finding

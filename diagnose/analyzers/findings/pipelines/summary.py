@@ -1,5 +1,6 @@
 """What to say of a pipeline, or of an unknown engine, in which no finding stands out."""
 
+from diagnose.analyzers.attribution.pipelines.event_loop import EventLoop
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.findings.pipelines.event_loops import OVERLAPPING
 from diagnose.analyzers.findings.pipelines.loader_words import LoaderWords
@@ -8,7 +9,7 @@ from diagnose.analyzers.findings.pipelines.unknown_engine import judge_processes
 from diagnose.analyzers.words import counted, percent, seconds
 
 _WELL_FED = 0.15  # Of the loop's time.
-_SEVERAL_CORES = 1.3  # One program at a time stays below this.
+_MOSTLY = 0.5  # Of one core. With less, the job's time goes elsewhere.
 _LONG_WAIT = 0.4  # A wait this long has a cause, even if none was found.
 
 
@@ -21,17 +22,37 @@ def pipeline_verdict(view: View) -> tuple[str, str] | None:
         return "healthy", limit_sentence(pacing.pipeline)
     if pacing.loaders and pacing.is_prevalent:
         return _of_loader(view)
-    if pacing.loop and pacing.is_prevalent and (waits := pacing.loop.pending_during(pacing.loop.idle)) >= OVERLAPPING:
+    if view.run.workers:
+        return None
+    if judged := _of_programs(view):
+        return judged
+    if pacing.loop and pacing.is_prevalent:
+        return _of_event_loop(pacing.loop)
+    return None
+
+
+def _of_event_loop(loop: EventLoop) -> tuple[str, str]:
+    waits = loop.pending_during(loop.idle)
+    if waits >= OVERLAPPING:
         return "healthy", f"The event loop is free, and has about {counted(round(waits), 'wait')} under way at once."
-    return _of_programs(view)
+    return "inconclusive", (
+        f"The event loop waited {seconds(loop.held.sum())}, for one thing at a time. "
+        "It is not known whether those waits could overlap."
+    )
 
 
 def _of_programs(view: View) -> tuple[str, str] | None:
     """With no workers, the job can still be parallel through the programs that it runs."""
+    main = max(view.run.programs, key=lambda program: program.cpu_s, default=None)
     used = sum(program.cpu_s for program in view.run.programs) / view.wall_s
-    if view.run.workers or used < _SEVERAL_CORES:
+    if main is None or used < _MOSTLY:
         return None
-    return "healthy", f"The programs that the job runs kept {used:.1f} of {counted(view.cores, 'core')} busy."
+    busy = f"kept {used:.1f} of {counted(view.cores, 'core')} busy"
+    text = f"The work is done by other programs, mainly `{main.command}`, which {busy}."
+    is_serial = sum(program.seconds for program in view.run.programs) < view.wall_s and used < 1 < view.cores
+    if is_serial and main.runs > 1:
+        text += f" Its {main.runs:,} runs came one after another. If they are independent, start them side by side."
+    return "healthy", text
 
 
 def _of_loader(view: View) -> tuple[str, str]:

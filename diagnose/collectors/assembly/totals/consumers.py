@@ -25,7 +25,7 @@ class ConsumerTotals:
             if len(self._loops) >= MAX_CONSUMERS:
                 return
             place, made_at = (line and Place(*line) for line in (loop.place, loop.made_at))
-            settings = loop.producers, loop.persistent, loop.prefetch, loop.batch_size, loop.collate
+            settings = loop.producers, loop.persistent, loop.prefetch, loop.batch_size, loop.collate, loop.is_stream
             self._loops[key] = Consumer(loop.api, process, place, made_at, *settings), NamedBuckets()
         # A wait or a step is counted when it ends, which may be many windows after it began.
         began = min(start, end - loop.growth.get("wait_s", 0.0) - loop.growth.get("work_s", 0.0))

@@ -15,6 +15,7 @@ from ._wrappers import Function, name_of, submitting
 _NAME_LOOKUPS = ("getaddrinfo", "getnameinfo")
 # Callbacks that could run now, timers, and sockets or pipes that are watched.
 _PENDING = attrgetter("_ready", "_scheduled", "_selector._fd_to_key")
+_CANCELLED = attrgetter("_timer_cancelled_count")
 
 
 class PendingWork:
@@ -28,9 +29,12 @@ class PendingWork:
     def tick(self, elapsed: float) -> None:
         if self.loops and self.pid == getpid():
             # One call into C, so that this thread holds nothing of the job's when the GIL changes hands.
-            pending = sum(map(len, chain.from_iterable(map(_PENDING, self.loops))))
+            counts = list(map(len, chain.from_iterable(map(_PENDING, self.loops))))
+            timers = sum(counts[1::3]) - sum(map(_CANCELLED, self.loops))
             # Each loop also watches a pipe of its own.
-            self._integral += max(pending - len(self.loops), 0) * elapsed
+            watched = sum(counts[2::3]) - len(counts) // 3
+            # A socket with a timeout is one wait.
+            self._integral += (sum(counts[::3]) + max(timers, watched, 0)) * elapsed
 
     def add_to(self, window: Window) -> None:
         if self._integral and self.pid == getpid():

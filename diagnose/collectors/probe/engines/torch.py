@@ -15,6 +15,8 @@ from ._wrappers import Function, name_of, sending, submitting
 
 _API = "DataLoader"
 _MAX_LOADERS = 1_000
+_ITERABLE = 1
+"""Among the values of `_DatasetKind`."""
 
 
 def hook_loader(probe: Probe, module: ModuleType) -> None:
@@ -77,6 +79,7 @@ def _describe(settings: dict[str, Any], place: Line | None, made_at: Line | None
         prefetch=number("prefetch_factor"),
         batch_size=number("batch_size"),
         collate=name_of(settings.get("collate_fn"))[0],
+        is_stream=number("_dataset_kind") == _ITERABLE,
     )
 
 

@@ -1,14 +1,20 @@
 """pathos, and p_tqdm, which calls it."""
 
+from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.engines.profile import Api, Profile
 from diagnose.analyzers.engines.profiles import _stdlib
 from diagnose.analyzers.engines.profiles.forks.multiprocess import DILL_PHRASES
+
+_MAPS = dict.fromkeys(("map", "imap", "uimap", "amap"), Method(maps=True, batch="chunksize"))
 
 PROFILE = Profile(
     name="pathos",
     runs_on=("multiprocess",),
     packages=("pathos", "p_tqdm"),
-    apis={"ProcessPool.map": Api({"batch": "pool.map(f, items, chunksize={value})"}), "ProcessPool.pipe": Api()},
+    apis={
+        "ProcessPool.map": Api({"batch": "pool.map(f, items, chunksize={value})"}, methods=_MAPS),
+        "ProcessPool.pipe": Api(),
+    },
     code={
         "send-once": "global SHARED; SHARED = value   # before the pool is made; the tasks read SHARED",
         "submit-together": "results = pool.map(f, items)",
