@@ -11,6 +11,17 @@ from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
 
 
+def statements_run_by(start: Statement) -> list[Statement]:
+    """Those of the coroutines that it calls, and that they call, as far as their source was recorded."""
+    found, seen = [start], set()
+    for statement in found:
+        for definition in filter(None, (statement.definition(call.name) for call in statement.calls)):
+            if isinstance(definition.node, ast.AsyncFunctionDef) and definition.node not in seen:
+                seen.add(definition.node)
+                found += [definition.at(node) for node in ast.walk(definition.node) if isinstance(node, ast.stmt)]
+    return found
+
+
 def awaited_in_each_pass(statement: Statement) -> ast.Call | None:
     """A call that a `for` loop or a comprehension awaits, and whose arguments do not come from the pass before."""
     if not isinstance(statement.node, ast.Expr | ast.Assign | ast.AugAssign | ast.Return):
@@ -48,10 +59,13 @@ def _await_together(view: View, remedy: Remedy) -> Advice | None:
 
 def _use_processes(view: View, remedy: Remedy) -> Advice | None:
     """For the calls that go to the loop's own threads."""
-    engine, statement = event_loop_profile(), statement_at(view.run, view.main_place)
-    call = statement.call(*engine.event_loop.offloading) if statement else None
-    if not (statement and call) or call.node.keywords:
+    engine, start = event_loop_profile(), statement_at(view.run, view.main_place)
+    # A call that runs as a task of its own is seen only at the line that started the loop.
+    statements = statements_run_by(start) if start else []
+    calls = [(each, call) for each in statements if (call := each.call(*engine.event_loop.offloading))]
+    if len(calls) != 1 or calls[0][1].node.keywords:
         return None
+    [(statement, call)] = calls
     arguments = [call.text_of(each) for each in call.node.args]
     if arguments[:1] == ["None"]:
         del arguments[0]

@@ -34,8 +34,26 @@ def _send_once(view: View, remedy: Remedy) -> Advice | None:
         if not set(large) <= {handout.call.text_of(each) for each in handout.arguments}:
             prose += f", and pass the handle to `{handout.task}` as an argument of its own"
         return Advice(f"{prose}:", code, remedy)
+    if (template := view.engine.code.get("inherit")) and (code := _inherited(handout, large, template)):
+        prose = f"Keep {listed} in a global variable: the workers inherit that, and it is not pickled with each task."
+        return Advice(prose, code, remedy)
     how = view.engine.say("send-once", "Send it to each worker once, and let the tasks use that copy.")
     return Advice(f"Every call of `{handout.task}` is sent {listed} again. {how}", remedy=remedy)
+
+
+def _inherited(handout: Handout, names: list[str], template: str) -> list[str]:
+    """A lambda that names a global is sent without it."""
+    shared = {name: "SHARED" if name == "self" else name.rpartition(".")[2].upper() for name in names}
+    if any(name == global_ for name, global_ in shared.items()):
+        return []
+    lines = [template.format(name=name, shared=global_) for name, global_ in shared.items()]
+    if isinstance(handout.function, ast.Lambda):
+        function = handout.call.text_of(handout.function)
+        for name, global_ in shared.items():
+            function = re.sub(rf"(?<![\w.]){re.escape(name)}\b(?!=)", global_, function)
+        return [*lines, handout.statement.with_replaced(handout.function, function)]
+    task = _task_with_globals(handout, shared)
+    return [f"{task[0]}   # at the top level of the file", *lines, task[1]] if task else []
 
 
 def _payload_at(view: View, remedy: Remedy) -> Payload | None:

@@ -1,10 +1,9 @@
 """An event loop that one call holds up, or that waits for one thing at a time."""
 
-import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.advice import tailor
-from diagnose.analyzers.advice.awaiting import awaited_in_each_pass
+from diagnose.analyzers.advice.awaiting import awaited_in_each_pass, statements_run_by
 from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.attribution.pipelines.event_loop import EventLoop
 from diagnose.analyzers.attribution.view import View
@@ -90,7 +89,7 @@ def _serial_await(view: View, loop: EventLoop) -> Statement | None:
     start, pending = statement_at(view.run, loop.started_at), loop.pending_during(loop.idle)
     if start is None or not 0 < pending < _MANY_PENDING + _BLUR:
         return None
-    statements = _statements_run_by(start)
+    statements = statements_run_by(start)
     called = {call.name for statement in statements for call in statement.calls}
     if pending >= OVERLAPPING and not called.isdisjoint(event_loop_profile().event_loop.spawning):
         return None
@@ -100,14 +99,3 @@ def _serial_await(view: View, loop: EventLoop) -> Statement | None:
         if call and last_name(call.func) != "sleep":
             return statement
     return None
-
-
-def _statements_run_by(start: Statement) -> list[Statement]:
-    """Those of the coroutines that it calls, and that they call, as far as their source was recorded."""
-    found, seen = [start], set()
-    for statement in found:
-        for definition in filter(None, (statement.definition(call.name) for call in statement.calls)):
-            if isinstance(definition.node, ast.AsyncFunctionDef) and definition.node not in seen:
-                seen.add(definition.node)
-                found += [definition.at(node) for node in ast.walk(definition.node) if isinstance(node, ast.stmt)]
-    return found

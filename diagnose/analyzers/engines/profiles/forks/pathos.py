@@ -17,6 +17,7 @@ PROFILE = Profile(
     },
     code={
         "send-once": "global SHARED; SHARED = value   # before the pool is made; the tasks read SHARED",
+        "inherit": "global {shared}; {shared} = {name}   # before the first pool is made",
         "submit-together": "results = pool.map(f, items)",
         "smaller-chunks": "pool.map(f, items, chunksize={value})",
         "reuse-workers": "pool = ProcessPool()   # and no pool.clear() or pool.restart() between rounds",
