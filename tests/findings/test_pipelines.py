@@ -4,6 +4,7 @@ import pytest
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.timeline.window import window
+from diagnose.fixes.actions import EDITORS
 from diagnose.recording import model
 from diagnose.recording.place import Place
 from tests.support.made_up import series
@@ -83,3 +84,18 @@ def test_a_window_has_its_part_of_the_wait():
     [consumer] = window(training(make_s=0.1, use_s=0.01, pace_s=0.05), 0, 2.5).consumers
 
     assert (consumer.wait_s, consumer.work_s) == pytest.approx((2.0, 0.5), rel=0.02)
+
+
+def test_a_stream_must_be_divided_before_it_gets_more_workers():
+    run = training(make_s=0.05, use_s=0.0125, pace_s=0.05, workers=1, cores=16, is_stream=True)
+
+    [finding] = analyze(run).alarms
+    assert "get_worker_info()" in finding.advice
+    assert finding.remedy.action not in EDITORS
+
+
+def test_an_option_is_not_added_beside_options_that_may_hold_it():
+    run = training(make_s=0.1, use_s=0.0125, pace_s=0.05, cores=16)
+    run.sources[MADE_AT.file][MADE_AT.line].text = "loader = DataLoader(data, **options)"
+
+    assert analyze(run).alarms[0].advice.endswith("DataLoader(..., num_workers=8)")

@@ -9,6 +9,7 @@ from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.timeline.timeline import Timeline
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import State
 from diagnose.recording.place import Place
 
@@ -25,6 +26,8 @@ class EventLoop:
     started_at: Place | None
     calls: dict[tuple[Place, State], Array]
     """Seconds at the lines of its coroutines, computing or blocked."""
+    callees: Totals[tuple[Place, str]]
+    """Seconds in each Python function that those lines call."""
 
     @property
     def held(self) -> Array:
@@ -41,6 +44,7 @@ def event_loop(view: Timeline) -> EventLoop | None:
         return None
     idle, started_at = np.zeros(view.n), None
     calls: dict[tuple[Place, State], Array] = {}
+    callees: Totals[tuple[Place, str]] = Totals()
     for sample in (sample for thread in view.drivers for sample in thread.samples):
         stack = view.stack(sample.stack)
         functions = [place.function for place in stack]
@@ -50,9 +54,12 @@ def event_loop(view: Timeline) -> EventLoop | None:
         started_at = started_at or own_line(stack[:turn])
         if line := _coroutine_line(view, stack[turn:]):
             calls[line, sample.state] = calls.get((line, sample.state), 0.0) + view.sum([sample.when])
+            for callee in stack[stack.index(line) + 1 :][:1]:
+                callees[line, callee.function] += sample.seconds
         elif sample.state == "io" and functions[-1] == "select":
             idle += view.sum([sample.when])
-    return EventLoop(view.sum([view.run.gauges["loop_pending"]]) / view.widths, idle, started_at, calls)
+    pending = view.sum([view.run.gauges["loop_pending"]]) / view.widths
+    return EventLoop(pending, idle, started_at, calls, callees)
 
 
 def _coroutine_line(view: Timeline, stack: list[Place]) -> Place | None:

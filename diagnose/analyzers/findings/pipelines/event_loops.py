@@ -1,5 +1,6 @@
 """An event loop that one call holds up, or that waits for one thing at a time."""
 
+import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.advice import tailor
@@ -30,7 +31,7 @@ def find(view: View) -> Iterator[Finding]:
     if loop.calls:
         (place, state), held = max(loop.calls.items(), key=lambda call: call[1].sum())
         is_costly = state == "io" or (view.cores > 1 and held.sum() > _ONE_LINE * view.wall_s and not view.run.workers)
-        if is_costly and loop.pending_during(held) >= _SOME_PENDING:
+        if is_costly and loop.pending_during(held) >= _SOME_PENDING and not _is_in_an_await(view, loop, place):
             yield _blocked(view, loop, place, state, held)
     if not view.run.workers and (statement := _serial_await(view, loop)):
         yield _one_at_a_time(view, loop, statement)
@@ -50,15 +51,15 @@ def _blocked(view: View, loop: EventLoop, place: Place, state: State, held: Arra
     else:
         id, action, at_once = "starvation", "offload-computing", min(others + 1, view.cores)
         prose = f"Make {engine.say('process-executor', 'a pool of processes')} at the start, and let it compute."
-    remedy = Remedy(action, None, place)
-    statement = statement_at(view.run, place)
-    call = statement.call() if statement else None
+    call = _blocking_call(view, loop, place)
+    remedy = Remedy(action, None, place, api=call.name if call else "")
     if call and call.name == "sleep":
         prose = "Sleep in a way that lets the other coroutines run."
         advice = f"{prose}\n{call.replaced_by(engine.say('sleep', '').format(call=_arguments(call)))}"
-    elif call and (code := engine.code.get(action)):
-        offloaded = code.format(call=", ".join(filter(None, [call.callee, _arguments(call)])))
-        advice = f"{prose}\n{call.replaced_by(offloaded)}"
+    elif call and (state == "io" or not call.node.keywords):
+        offloaded = engine.code[action].format(call=", ".join(filter(None, [call.callee, _arguments(call)])))
+        is_operand = isinstance(next(iter(call.excerpt.ancestors(call.node))), ast.Attribute | ast.Subscript)
+        advice = f"{prose}\n{call.replaced_by(f'({offloaded})' if is_operand else offloaded)}"
     else:
         advice = advise(engine, prose, remedy, call="function, *arguments")
     finding = Finding(id, "One call blocks the event loop", evidence, advice, place=place, remedy=remedy)
@@ -66,6 +67,29 @@ def _blocked(view: View, loop: EventLoop, place: Place, state: State, held: Arra
     if others >= _MANY_PENDING:
         finding.saving_s = held_s * (1 - 1 / at_once)
     return finding
+
+
+def _blocking_call(view: View, loop: EventLoop, place: Place) -> Call | None:
+    """In `pages.append(download(url).text)` it is `download`. None where the line cannot simply await it."""
+    statement = statement_at(view.run, place)
+    if not statement or not isinstance(statement.function, ast.AsyncFunctionDef):
+        return None
+    seen = [name for (line, name), _ in loop.callees.most_common(len(loop.callees)) if line == place]
+    if call := statement.call(*seen[:1], "sleep"):
+        return call
+    return statement.calls[0] if len(statement.calls) == 1 else None
+
+
+def _is_in_an_await(view: View, loop: EventLoop, place: Place) -> bool:
+    """Then a library's coroutine spends the time, and that cannot be handed to a thread."""
+    statement = statement_at(view.run, place)
+    if not statement:
+        return False
+    if isinstance(statement.node, ast.AsyncWith | ast.AsyncFor):
+        return True
+    call = _blocking_call(view, loop, place)
+    awaited = [node.value for node in ast.walk(statement.node) if isinstance(node, ast.Await)]
+    return call.node in awaited if call else bool(awaited)
 
 
 def _arguments(call: Call) -> str:
