@@ -19,8 +19,8 @@ c.DaskGateway.address = "127.0.0.1:8001"
 c.DaskGateway.backend_class = "dask_gateway_server.backends.local.UnsafeLocalBackend"
 c.Proxy.address = "127.0.0.1:8000"
 c.SimpleAuthenticator.password = "{PASSWORD}"
-c.ClusterConfig.scheduler_cmd = "{jobs.PYTHON.with_name("dask-scheduler")}"
-c.ClusterConfig.worker_cmd = "{jobs.PYTHON.with_name("dask-worker")}"
+c.ClusterConfig.scheduler_cmd = ["{jobs.PYTHON.with_name("dask")}", "scheduler"]
+c.ClusterConfig.worker_cmd = ["{jobs.PYTHON.with_name("dask")}", "worker"]
 """
 CLUSTER = """
 from dask_gateway import Gateway
