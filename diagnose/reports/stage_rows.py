@@ -1,13 +1,17 @@
 """The rows of the stage table: the stages that matter in their order, and one row for the rest."""
 
+import builtins
 import re
 from dataclasses import dataclass
 
 from diagnose.analyzers import words
-from diagnose.analyzers.diagnosis import Diagnosis, Finding, Stage
+from diagnose.analyzers.diagnosis import Diagnosis, Finding, HotLine, Stage
+from diagnose.analyzers.source import statement_at
+from diagnose.recording.model import Run
 from diagnose.reports import line_rows, text
 
 MOST_ROWS = 7  # With a finding above them, what fits the first screen.
+_TELLING_SHARE = 0.25  # A line that holds less does not say what the stage is busy with.
 _ASSIGNMENT = re.compile(r"^[\w.,() ]*\w\)? = (?=\S)")
 
 
@@ -21,6 +25,8 @@ class StageRow:
     alarm: Finding | None = None
     remark: str = ""
     """For a stage with no alarm."""
+    brief_remark: str = ""
+    """The same where there is little room."""
     stage: Stage | None = None
     """None if the row sums up several."""
 
@@ -47,12 +53,24 @@ def _sum(name: str, stages: list[Stage]) -> StageRow:
 
 
 def _row(diagnosis: Diagnosis, stage: Stage, alarm: Finding | None) -> StageRow:
-    where, code = _name(stage), ""
+    where = _name(stage)
     if stage.place:
         where = f"{text.short_file_name(diagnosis.run, stage.place.file)}:{stage.place.line}"
-        code = _ASSIGNMENT.sub("", text.cited_line(diagnosis.run, stage.place) or "")
     efficiency = "" if stage.efficiency is None else words.percent(stage.efficiency)
-    return StageRow(where, code, words.seconds(stage.wall_s), efficiency, alarm, _remark(diagnosis, stage), stage)
+    remark, brief_remark = _remarks(diagnosis, stage)
+    code, wall = _code(diagnosis.run, stage), words.seconds(stage.wall_s)
+    return StageRow(where, code, wall, efficiency, alarm, remark, brief_remark, stage)
+
+
+def _code(run: Run, stage: Stage) -> str:
+    """What tells the step: `pool.map(parse, files)`, without the `rows = list(` around it."""
+    statement = statement_at(run, stage.place)
+    if statement and stage.kind == "parallel":
+        for call in statement.calls:
+            if not hasattr(builtins, call.callee):
+                return call.text_of(call.node)
+    line = text.cited_line(run, stage.place) if stage.place else None
+    return _ASSIGNMENT.sub("", statement.text if statement else line or "")
 
 
 def _name(stage: Stage) -> str:
@@ -61,9 +79,18 @@ def _name(stage: Stage) -> str:
     return "starting or stopping" if stage.kind == "startup" else "between tasks"
 
 
-def _remark(diagnosis: Diagnosis, stage: Stage) -> str:
+def _remarks(diagnosis: Diagnosis, stage: Stage) -> tuple[str, str]:
+    """In full, and in brief."""
     if stage.kind == "serial" and diagnosis.workers:
-        return "not parallel"
-    if stage.hot_lines:
-        return line_rows.remark(diagnosis, stage.hot_lines[0])
-    return words.counted(stage.calls, "call") if stage.calls > 1 else ""
+        return "not parallel", "not parallel"
+    line = stage.hot_lines[0] if stage.hot_lines else None
+    if line and stage.place != line.place and (line.share or 0.0) >= _TELLING_SHARE:
+        return line_rows.remark(diagnosis, line), _in_brief(line)
+    calls = words.counted(stage.calls, "call") if stage.calls > 1 else ""
+    return calls, calls
+
+
+def _in_brief(line: HotLine) -> str:
+    name = line.place.function
+    where = f"at line {line.place.line}" if name.startswith("<") else f"in `{name}`"
+    return f"{words.percent(line.share or 0.0)} {where}"

@@ -1,5 +1,8 @@
 """The stage table on a terminal."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 from rich.text import Text
 
 from diagnose.analyzers.diagnosis import Diagnosis
@@ -8,7 +11,8 @@ from diagnose.reports.terminal.findings import MARKS
 from diagnose.reports.terminal.lines import CODE_STYLE, Lines
 
 _WALL_WIDTH, _EFFICIENCY_WIDTH = 9, 11  # The longest figure or heading, and two spaces.
-_NARROWEST_NAME = 22  # A file, a line and the start of its code.
+_NARROWEST_NAME = 34  # At 80 columns, this leaves room for the longest id of a finding.
+_SHORTEST_CODE = 20  # Less does not get past the name of the call.
 _REMARK_INDENT = 4
 
 
@@ -16,12 +20,19 @@ def add_stages(out: Lines, diagnosis: Diagnosis) -> None:
     rows = stage_rows(diagnosis)
     if not rows:
         return
-    names, remarks = [_name(out, row) for row in rows], [_remark(out, row) for row in rows]
     room = out.width - _WALL_WIDTH - _EFFICIENCY_WIDTH
-    wanted = max(room - 2 - max(remark.cell_len for remark in remarks), _NARROWEST_NAME)
-    width = max(min(max(name.cell_len for name in names), wanted, room), 1)
+    remarks = [_remark(out, row, row.remark) for row in rows]
+    if _beside(remarks, room) < _widest(_name(out, row) for row in rows):
+        remarks = [_remark(out, row, row.brief_remark) for row in rows]
+    width = max(min(max(_beside(remarks, room), _NARROWEST_NAME), room), 1)
+    heading = "stage"
+    if file := _crowding_file(out, rows, width):
+        heading = f"stage in {file}"
+        rows = [replace(row, where=row.where.replace(f"{file}:", "line ")) for row in rows]
+    names = [_name(out, row) for row in rows]
+    width = min(_widest([out.text(heading), *names]), width)
     out.gap()
-    out.add(out.cell("stage", width, "bold"), out.text(_figures("wall", "efficient"), "bold"))
+    out.add(out.cell(heading, width, "bold"), out.text(_figures("wall", "efficient"), "bold"))
     for row, name, remark in zip(rows, names, remarks, strict=True):
         line = _fitted(out, name, width) + out.text(_figures(row.wall, row.efficiency))
         if line.cell_len + 2 + remark.cell_len <= out.width:
@@ -30,6 +41,23 @@ def add_stages(out: Lines, diagnosis: Diagnosis) -> None:
         out.add(line)
         if remark:
             out.add(remark, indent=_REMARK_INDENT)
+
+
+def _widest(texts: Iterable[Text]) -> int:
+    return max(each.cell_len for each in texts)
+
+
+def _beside(remarks: list[Text], room: int) -> int:
+    return room - 2 - _widest(remarks)
+
+
+def _crowding_file(out: Lines, rows: list[StageRow], width: int) -> str:
+    """The one file that all stages are in, if its name would crowd out their code."""
+    placed = [row for row in rows if row.stage and row.stage.place]
+    files = {row.where.rpartition(":")[0] for row in placed}
+    cut = [row for row in placed if _name(out, row).cell_len > width]
+    is_crowded = any(width - len(row.where) - 2 < _SHORTEST_CODE for row in cut)
+    return files.pop() if len(files) == 1 and is_crowded else ""
 
 
 def _figures(wall: str, efficiency: str) -> str:
@@ -51,8 +79,8 @@ def _fitted(out: Lines, name: Text, width: int) -> Text:
     return name
 
 
-def _remark(out: Lines, row: StageRow) -> Text:
+def _remark(out: Lines, row: StageRow, remark: str) -> Text:
     if row.alarm is None:
-        return out.prose(row.remark, "dim")
+        return out.prose(remark, "dim")
     mark, style = MARKS[row.alarm.severity]
     return out.text(f"{mark} {row.alarm.id}", style)
