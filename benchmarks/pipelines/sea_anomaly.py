@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import xarray as xr
 
-FAULTS = [(["scheduler-overhead"], '{"time": 2,', 'mean("time").compute()')]
+FAULTS = [(["scheduler-overhead"], '{"time": 6,', 'mean("time").compute()')]
 
 
 def prepare():
@@ -15,23 +15,22 @@ def prepare():
 
 
 def smooth(block):
-    for _ in range(3):
+    for _ in range(8):
         block = np.tanh(block / 30) * 30 + np.log1p(np.abs(block)) / 100
     return block
 
 
 def main(slow):
-    sea = xr.open_zarr("sea.zarr", consolidated=False).sst.load()
+    sea = xr.open_zarr("sea.zarr", consolidated=False).sst.persist()
+    tiles = sea
     if slow:
-        tiles = sea.chunk({"time": 2, "lat": 45, "lon": 90})
-    else:
-        tiles = sea.chunk({"time": 60})
+        tiles = sea.chunk({"time": 6, "lat": 45, "lon": 90})
     normal = (tiles**2).mean("time").compute() ** 0.5
 
-    smoothed = xr.apply_ufunc(smooth, sea.chunk({"time": 60}), dask="parallelized", output_dtypes=["float32"])
+    smoothed = xr.apply_ufunc(smooth, sea, dask="parallelized", output_dtypes=["float32"])
     print(round(float(smoothed.max().compute()), 3))
 
-    anomaly = sea.chunk({"time": 60}) - normal
+    anomaly = sea - normal
     anomaly.to_dataset(name="anomaly").to_zarr("anomaly.zarr", mode="w", consolidated=False)
 
 

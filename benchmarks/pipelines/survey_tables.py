@@ -13,7 +13,7 @@ FAULTS = [
     (["straggler"], "executor.map(convert", "executor.map(convert"),
     (["starvation"], "executor.submit(weight", "executor.submit(weight"),
 ]
-ROWS = [100_000] * 12 + [3_000_000]
+ROWS = [100_000] * 12 + [5_000_000]
 
 
 def prepare():
@@ -23,7 +23,7 @@ def prepare():
 def convert(region, rows):
     answers = np.random.default_rng(region).integers(0, 10_000, rows)
     table = pa.table({"answer": answers, "code": [f"{answer:05}-{answer % 7}" for answer in answers.tolist()]})
-    pq.write_table(table, f"region-{region}.parquet", compression="gzip")
+    pq.write_table(table, f"region-{region}.parquet")
     return rows
 
 
@@ -46,7 +46,7 @@ def main(slow):
             means = [executor.submit(weight, wave).result() for wave in range(24)]
         else:
             means = list(executor.map(weight, range(24)))
-        sums = list(executor.map(checksum, range(24)))
+        sums = list(executor.map(checksum, range(16)))
     print(rows, round(sum(means), 6), sums[0][:8])
 
 

@@ -76,7 +76,7 @@ def _library_tail(view: Timeline, own: list[Sample]) -> Array:
     tail = np.zeros(view.n)
     if not entries:
         return tail
-    done = {line_of(turn.source): turn.end for turn in turns(view) if isinstance(turn.source, Place)}
+    done = {line_of(turn.line): turn.end for turn in turns(view) if turn.line}
     for sample in own:
         stack = view.stack(sample.stack)
         entry = _library_entry(stack)

@@ -1,12 +1,15 @@
 """When each line's parallel work ran: from its call until its last task is done."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
 from diagnose.analyzers.timeline.series import Span, merged
+from diagnose.analyzers.timeline.stages.callers import Callers
+from diagnose.analyzers.timeline.stages.driver_lines import line_of
+from diagnose.analyzers.timeline.stages.interleaving import shared_out
 from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import Submission
@@ -19,6 +22,7 @@ _BURST_GAP_S = 0.01  # Within one graph, the next task starts sooner.
 _PAUSE_S = 0.05  # Tasks of one name that pause for longer belong to a later call.
 _CLOCK_SKEW_S = 0.002  # A worker may note a task's end after the driver has its result.
 _NEARLY_ALL = 0.9  # A killed worker's last tasks are counted, but not listed.
+_MOST_TOGETHER = 12  # More overlapping calls than this come from a loop, whose turns need no sorting out.
 _BUSY_LANES = 0.3  # Less is the blur at the edge of a stretch.
 
 
@@ -29,6 +33,8 @@ class Call:
     names: tuple[str, ...] = ()
     """Of its tasks, or of some of them."""
     starts_workers: bool = False
+    line: Place | None = None
+    """That made it. It differs from `source` in a helper function that several steps share."""
 
 
 @dataclass
@@ -39,6 +45,11 @@ class Turn:
     start: float
     end: float
     """Of its last task."""
+    calls: list[Call]
+
+    @property
+    def line(self) -> Place | None:
+        return self.calls[0].line
 
 
 def turns(view: Timeline) -> list[Turn]:
@@ -58,8 +69,34 @@ def turns(view: Timeline) -> list[Turn]:
         elif following:
             end = max(end, work.outlasting(row[-1], following, limit))
         if start < view.wall_s:
-            found.append(Turn(row[0].source, start, min(end, view.wall_s)))
-    return found
+            found.append(Turn(row[0].source, start, min(end, view.wall_s), row))
+    return [turn for together in _overlapping(found) for turn in _interleaved(view, together)]
+
+
+def _overlapping(found: list[Turn]) -> list[list[Turn]]:
+    rows: list[list[Turn]] = []
+    for turn in found:
+        if rows and turn.calls[0].time < rows[-1][-1].end and len(rows[-1]) < _MOST_TOGETHER:
+            rows[-1].append(turn)
+        else:
+            rows.append([turn])
+    return rows
+
+
+def _interleaved(view: Timeline, together: list[Turn]) -> list[Turn]:
+    if len({turn.source for turn in together}) < max(len(together), 2):
+        return together
+    names = [_task_names(view, turn) for turn in together]
+    shares = shared_out(view, [(turn.start, turn.end) for turn in together], names)
+    return [replace(together[index], start=start, end=end) for index, (start, end) in shares]
+
+
+def _task_names(view: Timeline, turn: Turn) -> set[str]:
+    """A call of a graph knows only the names of its last tasks."""
+    names = {name for call in turn.calls for name in call.names}
+    if turn.line and turn.line == turn.source:
+        names |= {group.name for group in view.groups if group.place and line_of(group.place) == line_of(turn.line)}
+    return names
 
 
 def driver_calls(view: Timeline) -> list[Submission]:
@@ -71,12 +108,20 @@ def driver_calls(view: Timeline) -> list[Submission]:
 
 def _calls(view: Timeline) -> list[Call]:
     lines: dict[tuple[str, int], Place] = {}
+    entries = driver_calls(view)
+    callers = Callers(view, [entry.place for entry in entries if entry.place and not entry.starts_workers])
+    sending = {line_of(entry.place) for entry in entries if entry.place and not entry.starts_workers}
     calls = []
-    for entry in driver_calls(view):
+    for entry in entries:
         assert entry.place
         # A comprehension is a function of its own, on the same line.
         place = lines.setdefault((entry.place.file, entry.place.line), entry.place)
-        calls += [Call(time, place, tuple(entry.names), entry.starts_workers) for time in _call_times(view, entry)]
+        times = _call_times(view, entry)
+        sources = [place] * len(times)
+        if line_of(place) in sending and len(times) > 1:
+            sources = callers.of(place, times)
+        for time, source in zip(times, sources, strict=True):
+            calls.append(Call(time, source, tuple(entry.names), entry.starts_workers, place))
     return calls
 
 

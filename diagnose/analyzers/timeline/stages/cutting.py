@@ -24,12 +24,15 @@ class _Piece:
     source: Source | None
     start: float
     end: float
+    line: Place | None = None
+    """Of the call, in a parallel piece."""
 
 
 def cut(view: Timeline) -> list[Stage]:
     """In order of their first start. The calls of one line are one stage, whatever ran between them."""
     spans: dict[tuple[StageKind, Source | None, float], list[Span]] = {}
-    for piece in _pieces(view):
+    all_turns = turns(view)
+    for piece in _pieces(view, all_turns):
         if piece.end > piece.start:
             # Only a line ties pieces together.
             key = piece.kind, piece.source, 0.0 if piece.source else piece.start
@@ -38,6 +41,9 @@ def cut(view: Timeline) -> list[Stage]:
     for entry in driver_calls(view):
         if entry.place and not entry.starts_workers:
             calls[line_of(entry.place)] += entry.calls
+    for call in {call for turn in all_turns for call in turn.calls}:
+        if isinstance(call.source, Place) and call.source != call.line and not call.starts_workers:
+            calls[line_of(call.source)] += 1
     stages = []
     for (kind, source, _), each in spans.items():
         stage = Stage(kind, merged(each, _TOUCHING_S))
@@ -49,9 +55,8 @@ def cut(view: Timeline) -> list[Stage]:
     return stages
 
 
-def _pieces(view: Timeline) -> list[_Piece]:
-    all_turns = turns(view)
-    lines = DriverLines(view, {line_of(turn.source) for turn in all_turns if isinstance(turn.source, Place)})
+def _pieces(view: Timeline, all_turns: list[Turn]) -> list[_Piece]:
+    lines = DriverLines(view, {line_of(turn.line) for turn in all_turns if turn.line})
     last_turn = {turn.source: index for index, turn in enumerate(all_turns)}
     pieces: list[_Piece] = []
     loop_end = -1
@@ -61,7 +66,7 @@ def _pieces(view: Timeline) -> list[_Piece]:
         if not is_in_loop:
             pieces += _between_calls(view, lines, gap, pieces[-1] if pieces else None, turn)
         if turn:
-            pieces.append(_Piece("parallel", turn.source, pieces[-1].end if pieces else 0.0, turn.end))
+            pieces.append(_Piece("parallel", turn.source, pieces[-1].end if pieces else 0.0, turn.end, turn.line))
             loop_end = max(loop_end, last_turn[turn.source])
     if not pieces:
         return [_Piece("serial", None, 0.0, view.wall_s)]
@@ -75,22 +80,22 @@ def _between_calls(
     """What is left of a gap once the calls on either side have their own time. That moves the end of `before`."""
     start, end = gap
     shortest_s = max(_SHORTEST_SHARE * view.wall_s, _SHORTEST_S)
-    if before and isinstance(before.source, Place):
-        before.end = start = min(start + lines.in_call(before.source, gap), end)
-    if after and isinstance(after.source, Place):
-        end -= lines.in_call(after.source, gap)
+    if before and before.line:
+        before.end = start = min(start + lines.in_call(before.line, gap), end)
+    if after and after.line:
+        end -= lines.in_call(after.line, gap)
     if end - start < shortest_s:
         return []
     pieces = _without_short(_serial_pieces(lines.steps((start, end))), shortest_s, _OWN_STEP_SHARE * view.wall_s)
-    if before and (_is_at_call(pieces[0], before.source) or lines.is_waiting((start, pieces[0].end))):
+    if before and (_is_at_call(pieces[0], before.line) or lines.is_waiting((start, pieces[0].end))):
         before.end = pieces.pop(0).end
-    if after and pieces and _is_at_call(pieces[-1], after.source):
+    if after and pieces and _is_at_call(pieces[-1], after.line):
         pieces.pop()
     return pieces
 
 
-def _is_at_call(piece: _Piece, call: Source | None) -> bool:
-    return isinstance(piece.source, Place) and isinstance(call, Place) and line_of(piece.source) == line_of(call)
+def _is_at_call(piece: _Piece, call: Place | None) -> bool:
+    return isinstance(piece.source, Place) and call is not None and line_of(piece.source) == line_of(call)
 
 
 def _serial_pieces(steps: list[tuple[Step, Span]]) -> list[_Piece]:
