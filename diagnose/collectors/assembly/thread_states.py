@@ -20,6 +20,7 @@ _PURPOSES: dict[str, State] = {
     "poll": "queue_wait",
     "drive": "queue_wait",
     "lock": "lock_wait",
+    "io": "io",
 }
 _SLOWEST_BYTES_A_SECOND = 2e8
 _INSTRUCTIONS: dict[str, State] = {"lock": "lock_wait", "io": "io"}

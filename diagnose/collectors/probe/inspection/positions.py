@@ -57,6 +57,8 @@ _PURPOSES = {
     },
     # The engine's own loop: what it computes between its waits is not the user's.
     "drive": {"joblib/parallel.py": "_retrieve", "dask/local.py": "queue_get"},
+    # These hand a read or write to a thread of their own, and wait for it.
+    "io": {"zarr/core/sync.py": "sync", "fsspec/asyn.py": "sync"},
     "poll": {"multiprocessing/connection.py": "poll"},
     "serialize": {
         "pickle.py": "",
