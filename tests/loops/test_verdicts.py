@@ -87,6 +87,14 @@ def test_a_few_capped_fits_in_a_search_are_a_note(capped, capped_s, severity):
     assert finding.remedy == Remedy("raise-limit", None, CALLER, 10_000, "Lasso", "max_iter")
 
 
+def test_a_search_and_its_refit_are_one_finding():
+    search = Solver("Lasso", "max_iter", 6, 24.0, 6, 24.0, 6000, 6, 1000, caller=CALLER)
+    refit = replace(search, calls=1, seconds=6.0, capped=1, capped_s=6.0, capped_iterations=1000)
+    [finding] = findings_in(LoopFacts(solvers=[refit, search]), 40)
+    assert "in 7 of 7 fits" in finding.evidence[0]
+    assert finding.lost_s == 30
+
+
 def test_subnormals_that_slow_a_loop_are_a_verdict_with_a_saving():
     [finding] = findings_in(LoopFacts([subnormal_loop(5)], subnormal_penalty=14.0))
     assert (finding.id, finding.severity, finding.place.line) == ("subnormal-slowdown", "critical", 12)

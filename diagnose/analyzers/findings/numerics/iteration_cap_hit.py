@@ -1,5 +1,7 @@
 """A loop that can stop early ran to its limit."""
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import FEWEST_POINTS, Curve, Finding, Severity
 from diagnose.analyzers.findings.entry import Entry
@@ -11,6 +13,7 @@ from diagnose.analyzers.loops.stillness import parameters, settled_at, stall
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.loops import Loop, Solver
+from diagnose.recording.place import Place
 
 ENTRY = Entry(
     id="iteration-cap-hit",
@@ -30,7 +33,7 @@ ENTRY = Entry(
 
 TITLE = "A loop runs to its iteration limit"
 # Shares of the job's time. If most calls converge, the few that do not must cost more to be worth a warning.
-_LARGE_SHARE, _LARGE_SHARE_IF_FEW_CALLS, _CRITICAL_SHARE, _WORTH_A_NOTE = 0.15, 0.35, 0.5, 0.02
+_LARGE_SHARE, _LARGE_SHARE_IF_FEW_CALLS, _CRITICAL_SHARE, _WORTH_A_NOTE = 0.1, 0.35, 0.5, 0.02
 _SHORTEST_S = 0.25  # A shorter loop leaves too few readings to be sure of.
 _MANY_CALLS = 10  # Per lane: the library then solves once for each item.
 _MAX_FINDINGS = 3  # More would only repeat the point.
@@ -44,9 +47,8 @@ def find(view: View) -> list[Finding]:
     loops = [loop for loop in facts.loops if not stall(loop, facts.losses)]
     sampled = [hits for hits in map(cap_hits, loops) if hits]
     findings = [
-        _of_solver(view, solver, next((hits for hits in sampled if _runs_in(hits.loop, solver)), None))
-        for solver in facts.solvers
-        if solver.capped
+        _of_solver(view, solvers, next((hits for hits in sampled if _runs_in(hits.loop, solvers[0])), None))
+        for solvers in _capped_by_line(view)
     ]
     for hits in sampled:
         # A solver's own signals are exact, so they overrule what sampling saw inside it.
@@ -56,6 +58,18 @@ def find(view: View) -> list[Finding]:
     findings += [_of_warning(view, solver) for solver in facts.solvers if solver.warned and not solver.capped]
     findings += filter(None, (_of_settled_loop(view, loop) for loop in loops))
     return sorted(findings, key=lambda each: (not each.is_alarm, -each.lost_s))[:_MAX_FINDINGS]
+
+
+def _place_of(view: View, solver: Solver) -> Place | None:
+    return solver.caller or view.submit_place(solver.task)
+
+
+def _capped_by_line(view: View) -> list[list[Solver]]:
+    """A search fits on its workers, and once more in the main process. The longest comes first."""
+    by_line: dict[tuple[str, Place | None], list[Solver]] = {}
+    for solver in sorted(view.run.loops.solvers, key=lambda solver: -solver.capped_s):
+        by_line.setdefault((solver.name, _place_of(view, solver)), []).append(solver)
+    return [solvers for solvers in by_line.values() if any(solver.capped for solver in solvers)]
 
 
 def _runs_in(loop: Loop, solver: Solver) -> bool:
@@ -143,13 +157,14 @@ def _calls(solver: Solver) -> str:
 def _of_warning(view: View, solver: Solver) -> Finding:
     told = f"`{solver.name}` gave a `ConvergenceWarning` in {solver.warned:,} of {_calls(solver)}"
     evidence = [f"{told}, though its last solve stayed within `{solver.limit_name}`.", *_quoted(solver)]
-    place = solver.caller or view.submit_place(solver.task)
+    place = _place_of(view, solver)
     remedy, advice = warning_fix(solver, place)
     return Finding(ENTRY.id, "A solver did not always converge", evidence, advice, "note", place, remedy=remedy)
 
 
-def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
-    held_s = wall_held(view, solver.capped_s, solver.lanes)
+def _of_solver(view: View, solvers: list[Solver], hits: CapHits | None) -> Finding:
+    held_s = min(sum(wall_held(view, each.capped_s, each.lanes) for each in solvers), view.wall_s)
+    solver = replace(solvers[0], calls=sum(each.calls for each in solvers), capped=sum(each.capped for each in solvers))
     how_often = f" in {solver.capped:,} of {_calls(solver)}" if solver.calls > 1 else ""
     evidence = [f"`{solver.name}` ran to {solver_limit(solver)} without converging{how_often}."]
     if hits and hits.residual.series:
@@ -165,7 +180,7 @@ def _of_solver(view: View, solver: Solver, hits: CapHits | None) -> Finding:
         if not _runs_in(loop, solver)
     )
     on_purpose = is_inner or (solver.by_library and not solver.caller)
-    place = solver.caller or view.submit_place(solver.task)
+    place = _place_of(view, solver)
     remedy, advice = _ON_PURPOSE if is_inner else solver_fix(solver, place, hits)
     severity = _severity(view, held_s, solver.capped >= _MOST * solver.calls, on_purpose)
     finding = Finding(ENTRY.id, TITLE, evidence, advice, severity, place, lost_s=held_s, remedy=remedy)
