@@ -21,7 +21,7 @@ def prepare():
 
 def features(seed):
     rng = np.random.default_rng(seed)
-    spending = np.sort(rng.random((6_000, 1_000)))[:, ::50]
+    spending = np.sort(rng.random((2_500, 3_000)))[:, ::150]
     return spending + rng.normal(size=spending.shape) * np.logspace(0, 3, 20)
 
 
