@@ -28,6 +28,10 @@ class Part:
     def whole(cls, view: View, stages: list[Stage]) -> "Part":
         return cls(view, dict(enumerate(stages)), Spliced([(0.0, view.wall_s)]), list(range(len(view.run.workers))))
 
+    @property
+    def working_s(self) -> float:
+        return _working_s(self.stages)
+
     def adopt(self, finding: Finding) -> Finding:
         """Puts what was found in this part in terms of the whole run, and names the stages that it hurts."""
         finding.spans = [piece for span in finding.spans for piece in self.spliced.in_run(*span)]

@@ -10,6 +10,7 @@ from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.parts import Part
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.savings import Fix, Savings
+from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, seconds
 
@@ -22,6 +23,7 @@ WARNING_S = 0.35  # Two runs of one job can differ by this much.
 CRITICAL_SHARE = 0.4  # The fix would nearly halve the time.
 NOT_HEALTHY_SHARE = 0.25  # A job that could be this much faster is not healthy.
 NOTE_SHARE, _NOTE_S = 0.05, 0.1  # Less is not worth the reader's time.
+_MINOR_NOTE_SHARE = 0.1  # Where the rule itself doubts the remedy, the gain must be larger to be worth a try.
 _WELL_OVER = 1.5  # Times the threshold: a loss that stands without the replay's support.
 _LOWEST_THRESHOLD = 0.6  # Of the usual one, where several causes share the loss.
 _CONFIRMING = 0.5  # Of the threshold: the replay is cautious, so this much saving confirms a loss.
@@ -54,6 +56,9 @@ def rank(whole: Part, savings: Savings, found: list[tuple[Part, Finding]]) -> li
     view = whole.view
     least_s = max(NOTE_SHARE * view.wall_s, _NOTE_S)
     candidates = _merged(found)
+    for each in candidates:
+        if each.fix:
+            _tell_scope(whole, each)
     _set_thresholds(whole, [each for each in candidates if each.fix])
     candidates = [each for each in candidates if not each.fix or each.finding.lost_s >= min(least_s, each.threshold)]
     replayed = [each for each in candidates if each.fix]
@@ -71,8 +76,21 @@ def rank(whole: Part, savings: Savings, found: list[tuple[Part, Finding]]) -> li
         CATALOGUE[alarm.id].tell_story(view, alarm, findings)
     by_finding = {id(each.finding): each for each in replayed}
     _share_out_savings(view, savings, [by_finding[id(finding)] for finding in findings if id(finding) in by_finding])
-    worth_telling = [f for f in findings if f.is_alarm or not _replayed(f) or _stake(f) >= NOTE_SHARE * view.wall_s]
+    dull = {id(each.finding) for each in replayed if not _is_worth_telling(whole, each, findings)}
+    worth_telling = [finding for finding in findings if id(finding) not in dull]
     return sorted(worth_telling, key=lambda finding: not finding.is_alarm)
+
+
+def _is_worth_telling(whole: Part, candidate: _Candidate, findings: list[Finding]) -> bool:
+    finding = candidate.finding
+    if finding.is_alarm:
+        return True
+    # An alarm that the replay cannot price may do away with most of the stage, and with the note's loss in it.
+    unpriced = [each for each in findings if each.is_alarm and each.saving_s is None]
+    gone_s = max((each.lost_s for each in unpriced if finding.stages[0] in each.stages), default=0.0)
+    left = 1 - gone_s / max(whole.stages[finding.stages[0]].wall_s, gone_s, 1e-9)
+    least_share = _MINOR_NOTE_SHARE if candidate.is_minor else NOTE_SHARE
+    return _stake(finding) * left >= least_share * whole.view.wall_s
 
 
 def _replayed(finding: Finding) -> Remedy | None:
@@ -111,9 +129,23 @@ def _merged(found: list[tuple[Part, Finding]]) -> list[_Candidate]:
     for candidate in candidates.values():
         if _is_drivers_work(candidate.finding) and candidate.finding.lost_s:
             candidate.share = min(candidate.finding.lost_s / sum(serial_s[part] for part in candidate.fix), 1.0)
-        if len(candidate.fix) > 1:
-            candidate.finding.evidence.append(f"The same happens in {counted(len(candidate.fix) - 1, 'more stage')}.")
     return list(candidates.values())
+
+
+def _tell_scope(whole: Part, candidate: _Candidate) -> None:
+    """The evidence is of one part, and its figures would be taken for those of the whole job."""
+    finding, part = candidate.finding, next(iter(candidate.fix))
+    calls = [stage for stage in part.stages.values() if stage.kind == "parallel"]
+    if part.working_s > _THE_JOB_SHARE * whole.working_s or len(calls) != 1 or _is_drivers_work(finding):
+        sentence = ""
+    elif calls[0].place:
+        sentence = f"These figures are for the stage at {short(calls[0].place)}."
+    else:
+        sentence = f"These figures are for the stage of `{calls[0].name}` tasks."
+    if len(candidate.fix) > 1:
+        sentence += f" The same happens in {counted(len(candidate.fix) - 1, 'more stage')}."
+    if sentence:
+        finding.evidence.append(sentence.strip())
 
 
 def _set_thresholds(whole: Part, candidates: list[_Candidate]) -> None:
@@ -140,13 +172,12 @@ def _stage_threshold(whole: Part, finding: Finding) -> float:
     """The loss that is a fault of its stages, although the run as a whole could bear it."""
     stages, wall_s = whole.stages, whole.view.wall_s
     hurt_s = sum(stages[index].wall_s for index in finding.stages)
-    working_s = sum(stage.wall_s for stage in stages.values() if stage.kind != "startup")
     calls = [index for index, stage in stages.items() if stage.kind == "parallel"]
     worst = finding.stages[0]
     # What comes before the first call and after the last is setting up and writing out.
     if not calls or not calls[0] <= worst <= calls[-1]:
         return wall_s
-    if hurt_s > _THE_JOB_SHARE * working_s:
+    if hurt_s > _THE_JOB_SHARE * whole.working_s:
         share_of_all = WARNING_SHARE_OF_ALL
     elif worst in calls:
         share_of_all = STAGE_SHARE_OF_ALL

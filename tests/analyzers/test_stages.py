@@ -72,6 +72,38 @@ def test_a_call_that_does_not_wait_keeps_the_time_of_its_tasks():
     assert table(run) == [(10, 40, "straggler"), (11, 60, "healthy")]
 
 
+def test_calls_whose_tasks_take_turns_share_the_time_as_their_tasks_do():
+    pipeline = Pipeline().call(10, [[(0, 3)]] * 2, name="load").call(11, [[(0, 1)]] * 2, name="fit", at=0.01)
+    calls = {key: list(times) for key, times in pipeline.calls.items()}
+    for _ in range(24):
+        pipeline.call(10, [[(0, 3)]] * 2, name="load").call(11, [[(0, 1)]] * 2, name="fit")
+    pipeline.calls = calls
+
+    assert table(pipeline.run()) == [(10, 75, "healthy"), (11, 25, "healthy")]
+
+
+def test_the_steps_that_share_a_helper_are_a_stage_each():
+    run = Pipeline().even(3, 30, via=10).straggling(3, 40, via=11).even(3, 15, via=12).even(3, 15, via=12).run()
+
+    assert table(run) == [(10, 30, "healthy"), (11, 40, "straggler"), (12, 30, "healthy")]
+    assert [stage.calls for stage in analyze(run).stages] == [1, 1, 2]
+    assert alarms(run) == [("straggler", 3, about(15))]
+
+
+def test_a_function_of_several_steps_keeps_them_whoever_calls_it():
+    pipeline = Pipeline()
+    for caller in (10, 11):
+        pipeline.even(3, 20, via=caller).even(4, 30, via=caller)
+
+    assert table(pipeline.run()) == [(3, 40, "healthy"), (4, 60, "healthy")]
+
+
+def test_evidence_from_one_stage_says_so():
+    [finding] = analyze(Pipeline().even(10, 60).straggling(11, 40).run()).findings
+
+    assert finding.evidence[-1] == "These figures are for the stage at job.py:11."
+
+
 def test_a_long_serial_step_between_two_calls_is_named_in_its_stage():
     run = Pipeline().even(10, 35).serial(11, 30).even(12, 35).run()
 

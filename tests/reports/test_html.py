@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.diagnosis import Curve
 from diagnose.gate.result import Gate
 from diagnose.recording.loops import Call, ExitTest, Loop, LoopFacts
@@ -15,6 +16,7 @@ from diagnose.reports.text import plain
 from tests.support import made_up
 from tests.support.browser import CHROMIUM, chromium, opened, settle
 from tests.support.large_run import large_run
+from tests.support.pipelines import Pipeline
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on PATH")
 
@@ -85,6 +87,17 @@ def test_zoom_by_drag_button_and_key(show):
     for key, expected in [("+", "10 s to 30 s"), ("ArrowRight", "14 s to 34 s"), ("0", "0 s to 40 s")]:
         page.locator(".lanes").press(key)
         assert shown.text_content() == expected
+
+
+def test_a_click_or_a_key_zooms_to_a_stage(show):
+    page = show(render_html(analyze(Pipeline().even(10, 20).straggling(11, 50).even(12, 30).run())))
+    shown = page.locator(".timeline output")
+
+    page.locator("[data-stage] mark").click()
+    assert shown.text_content() == "20 s to 70 s"
+    assert [colour_at(page, row, 0.9) == COMPUTE for row in (2, 3)] == [True, False]
+    page.get_by_role("button", name="job.py:12").press("Enter")
+    assert shown.text_content() == "70 s to 100 s"
 
 
 def test_a_finding_highlights_its_seconds_on_its_workers(show):

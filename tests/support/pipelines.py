@@ -14,12 +14,15 @@ class Pipeline:
     """Each method adds a step after those before it. `moved` shifts all lines, as an edit further up does."""
 
     def __init__(self, moved=0):
-        self.moved, self.now = moved, 0.0
+        self.moved, self.now, self.waits = moved, 0.0, []
         self.lanes, self.names, self.calls, self.serial_steps, self.code = [[], []], {}, {}, [], {}
 
-    def call(self, number, lanes, name="work", code=None, at=None):
-        """`lanes` holds each worker's tasks, timed from the step's start. The call is made then, or `at`."""
-        number += self.moved
+    def call(self, number, lanes, name="work", code=None, at=None, via=None):
+        """`lanes` holds each worker's tasks, timed from the step's start. The call is made then, or `at`.
+
+        `via` is the line that calls the helper function in which line `number` is.
+        """
+        number, began = number + self.moved, self.now
         self.code[number] = code or f"pool.map({name}, items_{number - self.moved})"
         self.calls.setdefault((number, name), []).append(self.now if at is None else at)
         for index, lane in enumerate(lanes):
@@ -27,6 +30,8 @@ class Pipeline:
                 self.lanes[index].append((self.now + start, self.now + end))
                 self.names[index, self.now + start] = name, number
         self.now += max(end for lane in lanes for _, end in lane)
+        if via:
+            self.waits.append(([line(via), Place("/job/job.py", number, "helper", user=True)], began, self.now))
         return self
 
     def even(self, number, seconds, **fields):
@@ -49,9 +54,13 @@ class Pipeline:
             model.Submission(line(number), "Pool.map", len(times), names=[name], times=times)
             for (number, name), times in self.calls.items()
         ]
+        run.job.directory = "/job"
         run.sources = {"/job/job.py": {number: model.SourceLine(text) for number, text in self.code.items()}}
         self._group_tasks(run)
-        run.threads[0].samples = [self._sample(run, *step) for step in self.serial_steps]
+        run.threads[0].samples = [
+            *(self._sample(run, [line(number)], start, end, "compute") for number, start, end in self.serial_steps),
+            *(self._sample(run, *wait, "queue_wait") for wait in self.waits),
+        ]
         return run
 
     def _group_tasks(self, run):
@@ -68,9 +77,9 @@ class Pipeline:
             group.finished = finished[name].series(run.bucket_s)
         run.groups = list(groups.values())
 
-    def _sample(self, run, number, start, end):
+    def _sample(self, run, stack, start, end, state):
         when = Buckets()
         when.level(start, end, 1.0)
-        run.frames.append(line(number))
-        run.stacks.append([len(run.frames) - 1])
-        return model.Sample(len(run.stacks) - 1, "compute", end - start, when.series(run.bucket_s))
+        run.stacks.append(list(range(len(run.frames), len(run.frames) + len(stack))))
+        run.frames += stack
+        return model.Sample(len(run.stacks) - 1, state, end - start, when.series(run.bucket_s))
