@@ -56,9 +56,17 @@ def split(whole: Part) -> list[Part]:
     """Stages that are too short to tell apart, in all or in each turn, are judged together."""
     view = whole.view
     large: list[dict[int, Stage]] = []
-    rest: dict[int, Stage] = {}
+    blurred: list[dict[int, Stage]] = []
     for stages in _with_lead_ins(whole.stages):
         if _stands_alone(view, stages):
+            large.append(stages)
+        elif blurred and _takes_turns(blurred[-1], stages):
+            blurred[-1].update(stages)
+        else:
+            blurred.append(stages)
+    rest: dict[int, Stage] = {}
+    for stages in blurred:
+        if _working_s(stages) >= _LARGE_SHARE * view.wall_s:
             large.append(stages)
         else:
             rest.update(stages)
@@ -81,6 +89,11 @@ def _with_lead_ins(stages: dict[int, Stage]) -> list[dict[int, Stage]]:
     if groups:
         groups[-1].update(waiting)
     return groups
+
+
+def _takes_turns(earlier: dict[int, Stage], later: dict[int, Stage]) -> bool:
+    end = max(stage.spans[-1][1] for stage in earlier.values())
+    return any(stage.start_s < end for stage in later.values())
 
 
 def _working_s(stages: dict[int, Stage]) -> float:

@@ -86,7 +86,9 @@ def _remarks(diagnosis: Diagnosis, stage: Stage) -> tuple[str, str]:
     line = stage.hot_lines[0] if stage.hot_lines else None
     if line and stage.place != line.place and (line.share or 0.0) >= _TELLING_SHARE:
         return line_rows.remark(diagnosis, line), _in_brief(line)
-    calls = words.counted(stage.calls, "call") if stage.calls > 1 else ""
+    # A library's call may hand out work many times, and is still one call to its user.
+    statement = statement_at(diagnosis.run, stage.place)
+    calls = words.counted(stage.calls, "call") if stage.calls > 1 and statement and statement.loops else ""
     return calls, calls
 
 

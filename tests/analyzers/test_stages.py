@@ -136,6 +136,17 @@ def test_a_search_that_refits_alone_does_not_starve_its_workers():
     assert (analyze(run).findings, table(run)) == ([], [(10, 100, "healthy")])
 
 
+@pytest.mark.parametrize(("unpacking", "verdict"), [(0.9, "healthy"), (0.05, "io-bound")])
+def test_tasks_that_wait_for_a_librarys_threads_are_held_up_by_storage_only_if_those_idle(unpacking, verdict):
+    run = timeline([back_to_back(40, 1.0)] * 2, shares={"compute": 0.1, "io": 0.9})
+    [helper] = timeline([[(0, 40)]], shares={"compute": unpacking, "queue_wait": 1 - unpacking}).workers
+    for worker in run.workers:
+        worker.samples[1].evidence, worker.samples[1].when = (0, "io", "lock"), worker.ledger.buckets["io"]
+        run.threads.append(model.Thread("store", worker.process, "other", 0, 40, helper.ledger))
+
+    assert analyze(run).verdict == verdict
+
+
 def test_a_cluster_whose_client_is_out_of_sight_is_cut_by_its_tasks():
     run = Pipeline().even(10, 60, name="load").serial(11, 0.1).straggling(12, 40, name="fit").run()
     run.job.mode, run.submissions, run.threads = "attach", [], []

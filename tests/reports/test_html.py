@@ -92,6 +92,7 @@ def test_zoom_by_drag_button_and_key(show):
 def test_a_click_or_a_key_zooms_to_a_stage(show):
     page = show(render_html(analyze(Pipeline().even(10, 20).straggling(11, 50).even(12, 30).run())))
     shown = page.locator(".timeline output")
+    assert page.locator("h2").all_text_contents()[1] == "Stages"
 
     page.locator("[data-stage] mark").click()
     assert shown.text_content() == "20 s to 70 s"

@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 from diagnose.analyzers.attribution.batch_queue import halted_share
+from diagnose.analyzers.attribution.delegation import waits_for_library
 from diagnose.analyzers.attribution.driver_work import DriverWork, driver_work, serving_threads
 from diagnose.analyzers.attribution.links import slow_link
 from diagnose.analyzers.attribution.unseen_client import unfed_share
@@ -20,7 +21,7 @@ Cause = Literal[
     "bytes",  # pickling and moving data
     "dispatch",  # what each task costs, however small it is
     "driver",  # the job's own code outside the workers
-    "library",  # the last step of a library's parallel call, which it does alone
+    "library",  # what a library does by itself: the last step of a parallel call, or unpacking files
     "shape",  # too few tasks were ready
     "piled",  # tasks were ready, on another worker
     "memory",
@@ -123,8 +124,10 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
     messaging = states["serialize"] + states["transfer"]
     weights["bytes"] += messaging * byte_share
     weights["dispatch"] += messaging * (1 - byte_share)
-    weights["memory"] += states["io"] * spill_share
-    weights["io"] += states["io"] * (1 - spill_share)
+    delegated = waits_for_library(view)
+    weights["library"] += delegated
+    weights["memory"] += (states["io"] - delegated) * spill_share
+    weights["io"] += (states["io"] - delegated) * (1 - spill_share)
     weights["gil"] += states["gil_wait"]
     weights["lock"] += states["lock_wait"]
     weights["startup"] += states["startup"]

@@ -39,7 +39,7 @@ function showRun(root, data, wall) {
   const { cpu, memory, cores } = data.usage;
   addUsagePlot(find("[data-plot=cpu]"), view, data, { title: "Cores in use", lines: cpu, format: formatNumber, limit: cores });
   addUsagePlot(find("[data-plot=memory]"), view, data, { title: "Memory", lines: memory, format: formatBytes });
-  root.querySelectorAll(".verdict .curves").forEach((element, index) => addCurves(element, data.findings[index].curves));
+  root.querySelectorAll(".card .curves").forEach((element, index) => addCurves(element, data.findings[index].curves));
   root.querySelectorAll(".loops .curves").forEach((element, index) => addCurves(element, data.loops[index].curves));
   if (find("[data-plot=what-if]")) addWhatIfPlot(find("[data-plot=what-if]"), data.whatIf);
   if (find(".graph")) new FlameGraph(find(".flame"), data);
