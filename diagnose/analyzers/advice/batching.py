@@ -14,6 +14,11 @@ from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, seconds
 
+_LARGEST_FIRST = (
+    "The slow one of {handout.items_in_words} started late. Hand `{handout.task}` the largest first, where `cost` is "
+    "your measure of {measure}. The results come in the new order:"
+)
+
 
 def _batch(view: View, remedy: Remedy) -> Advice | None:
     handout, size = handout_at(view, remedy.place), int(remedy.value or 1)
@@ -56,17 +61,19 @@ def _with_batch(view: View, handout: Handout, size: int) -> str | None:
 
 def _batches_by_hand(handout: Handout, size: int) -> list[str]:
     call, iteration, name = handout.call, handout.iteration, f"{handout.task}_batch"
-    function = call.text_of(handout.function)
+    function = handout.task if handout.is_passed_in else call.text_of(handout.function)
     if isinstance(handout.function, ast.Lambda):
         function = f"({function})"
+    is_zipped = len(handout.iterables) > 1
+    items = ", ".join(map(call.text_of, handout.iterables)) or "items"
     cut = [
-        f"todo = list({call.text_of(handout.items) or 'items'})",
+        f"todo = list(zip({items}))" if is_zipped else f"todo = list({items})",
         f"batches = [todo[i:i + {size}] for i in range(0, len(todo), {size})]",
     ]
     if handout.method.maps:
-        item = "*item" if handout.method.packs_arguments else "item"
+        item = "*item" if handout.method.packs_arguments or is_zipped else "item"
         definition = f"def {name}(batch): return [{function}({item}) for item in batch]"
-        return [definition, *cut, handout.with_task(name, ["batches"])]
+        return [definition, *cut, call.with_arguments([name, "batches"])]
     variable = call.text_of(iteration.variable) if iteration else "item"
     passed_on = [each for each in call.node.keywords if each.arg not in handout.method.options]
     arguments = ", ".join([*map(call.text_of, handout.arguments), *map(call.text_of, passed_on)]) or variable
@@ -113,15 +120,17 @@ def _longest_first(view: View, remedy: Remedy) -> Advice | None:
         case ast.Call(func=func, keywords=keywords) if last_name(func) == "sorted":
             if any(each.arg == "reverse" for each in keywords):
                 return _split(view, replace(remedy, action="split"))
-    prose = (
-        f"The slow one of {handout.items_in_words} started late. Hand `{handout.task}` the largest first, where "
-        "`cost` is your measure of an item, such as `len` or `os.path.getsize`. The results come in the new order:"
-    )
+    if len(handout.iterables) > 1:
+        call, together = handout.call, ", ".join(map(handout.call.text_of, handout.iterables))
+        arguments = [call.text_of(handout.function), "*zip(*rows)", *map(call.text_of, call.node.keywords)]
+        code = [f"rows = sorted(zip({together}), key=cost, reverse=True)", call.with_arguments(arguments)]
+        return Advice(_LARGEST_FIRST.format(handout=handout, measure="a row of arguments"), code)
     ordered = f"sorted({handout.call.text_of(handout.items)}, key=cost, reverse=True)"
     if handout.method.maps or (handout.iteration and not isinstance(handout.iteration.node, ast.For)):
         line = handout.statement.with_replaced(handout.items, ordered)
     else:
         line = handout.statement.loops[0].with_replaced(handout.items, ordered)
+    prose = _LARGEST_FIRST.format(handout=handout, measure="an item, such as `len` or `os.path.getsize`")
     return Advice(prose, [line], replace(remedy, subject=handout.call.text_of(handout.items)))
 
 

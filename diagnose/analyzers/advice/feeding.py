@@ -3,8 +3,8 @@
 import ast
 from dataclasses import replace
 
-from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.expressions import Comprehension, iteration_around, last_name, names_in, quoted
+from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
+from diagnose.analyzers.advice.expressions import Comprehension, Iteration, iteration_around, last_name, names_in, quoted
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
@@ -131,12 +131,25 @@ def _submit_together(view: View, remedy: Remedy) -> Advice | None:
         return Advice(prose, remedy=remedy)
     call, method, iteration = handout.call, handout.method, handout.iteration
     sent = call.text_of(call.node).replace(call.callee, f"{call.receiver}.{method.without_waiting or call.name}", 1)
-    gather = f"results = [each.{method.result}() for each in pending]"
     prose = f"Hand over every call of `{handout.task}` before you wait for the first result"
     if iteration and _needs_only_the_variable(handout):
-        loop = f"for {call.text_of(iteration.variable)} in {call.text_of(iteration.items)}"
-        return Advice(f"{prose}:", [f"pending = [{sent} {loop}]", gather], remedy)
+        return Advice(f"{prose}:", _in_two_passes(handout, iteration, sent), remedy)
+    gather = f"results = [each.{method.result}() for each in pending]"
     return Advice(f"{prose}:", [f"pending.append({sent})   # in the loop", f"{gather}   # after it"], remedy)
+
+
+def _in_two_passes(handout: Handout, iteration: Iteration, sent: str) -> list[str]:
+    """One that hands out every call, and then the user's own loop over the handles."""
+    statement, call, method = handout.statement, handout.call, handout.method
+    variable, items = call.text_of(iteration.variable), call.text_of(iteration.items)
+    key = variable if variable.isidentifier() or variable.startswith("(") else f"({variable})"
+    waits = method.without_waiting not in ("", call.name)
+    handle = f"handle.{method.result}()" if waits else "handle"
+    first = f"pending = [({key}, {sent}) for {variable} in {items}]"
+    if isinstance(iteration.node, ast.For):
+        return [first, f"for {key}, handle in pending:", INDENT + call.replaced_by(handle)]
+    changes = {call.node: handle, iteration.variable: f"{key}, handle", iteration.items: "pending"}
+    return [first, statement.with_all_replaced(changes)]
 
 
 def _carried_names(handout: Handout) -> set[str]:

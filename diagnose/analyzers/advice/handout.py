@@ -10,6 +10,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.engines.calls import Layout, Method, Starter
 from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source.statement import parameters
 from diagnose.recording.place import Place
 
 # What libraries call the number of workers that they start.
@@ -23,17 +24,34 @@ class Handout:
     method: Method
     function: ast.expr
     """As it is passed: a name, a method, a `partial` or a `lambda`."""
+    seen_name: str = ""
+    """What the tasks from this line were called as they ran."""
+
+    @property
+    def callable(self) -> ast.expr:
+        """What `function` stands for. Of two choices, the one that carries data along."""
+        node = origin(self.statement, self.function)[1]
+        if isinstance(node, ast.IfExp):
+            return node.orelse if isinstance(node.body, ast.Name) else node.body
+        return node
+
+    @property
+    def is_passed_in(self) -> bool:
+        """The function is a parameter, so its name here says nothing."""
+        scope = self.statement.function
+        return bool(scope and isinstance(self.function, ast.Name) and self.function.id in parameters(scope))
 
     @property
     def task(self) -> str:
         """The name of the user's function."""
-        node = origin(self.statement, self.function)[1]
-        match node:
+        if self.is_passed_in and self.seen_name:
+            return self.seen_name
+        match self.callable:
             case ast.Call(func=func, args=[inner, *_]) if last_name(func) == "partial":
                 return last_name(inner) or "task"
             case ast.Lambda(body=ast.Call(func=inner)):
                 return last_name(inner) or "task"
-        return last_name(self.function) or "task"
+        return last_name(self.function) or self.seen_name or "task"
 
     @property
     def iteration(self) -> Iteration | None:
@@ -47,8 +65,16 @@ class Handout:
         return self.iteration.items if self.iteration else None
 
     @property
+    def iterables(self) -> list[ast.expr]:
+        """`items`, and those that are walked in step with it."""
+        if self.method.zips:
+            return self.call.node.args[1:]
+        return [self.items] if self.items else []
+
+    @property
     def items_in_words(self) -> str:
-        return quoted(self.call.text_of(self.items), "the items")
+        texts = [self.call.text_of(each) for each in self.iterables]
+        return quoted(f"zip({', '.join(texts)})" if len(texts) > 1 else "".join(texts), "the items")
 
     @property
     def arguments(self) -> list[ast.expr]:
@@ -86,14 +112,16 @@ def handout_at(view: View, place: Place | None) -> Handout | None:
         return None
     entries = [entry for entry in view.submissions if _is_within(entry.place, statement)]
     methods = {name: method for entry in entries for name, method in api_of(entry.api).methods.items()}
+    seen = (group.name for group in view.groups if _is_within(group.place, statement) and group.name.isidentifier())
+    name = next(seen, "")
     for call in statement.calls:
         callee = call.node.func
         if isinstance(callee, ast.Call) and callee.args:
             method = methods.get(last_name(callee.func))
             if method and method.wraps:
-                return Handout(statement, call, method, callee.args[0])
+                return Handout(statement, call, method, callee.args[0], name)
         elif call.receiver and call.name in methods and (function := call.argument("func", 0)):
-            return Handout(statement, call, methods[call.name], function)
+            return Handout(statement, call, methods[call.name], function, name)
     return None
 
 

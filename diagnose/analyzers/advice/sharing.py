@@ -65,7 +65,7 @@ def _unchanging_names(handout: Handout) -> list[str]:
     """The variables that every task is given."""
     statement = handout.statement
     passed: list[ast.expr] = []
-    match origin(statement, handout.function)[1]:
+    match handout.callable:
         case ast.Call(func=func, args=[inner, *fixed], keywords=keywords) if last_name(func) == "partial":
             passed += [*_owner_of(inner), *fixed, *(each.value for each in keywords)]
         case ast.Lambda(body=ast.Call(args=arguments), args=parameters):
@@ -137,7 +137,7 @@ def _through_initializer(handout: Handout, start: Start, names: list[str], liste
 def _task_with_globals(handout: Handout, shared: dict[str, str]) -> tuple[str, str] | None:
     """A function that finds the data in globals, and the statement that hands it out."""
     text_of, name = handout.call.text_of, f"{handout.task}_one"
-    function = origin(handout.statement, handout.function)[1]
+    function = handout.callable
     fixed: list[ast.expr] = []
     keywords: list[ast.keyword] = []
     if isinstance(function, ast.Call) and last_name(function.func) == "partial" and function.args:

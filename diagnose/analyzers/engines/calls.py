@@ -22,6 +22,8 @@ class Method:
 
     maps: bool = False
     """Its second argument holds the items. Else it sends one task."""
+    zips: bool = False
+    """Further arguments hold more items, which are walked in step."""
     packs_arguments: bool = False
     """The arguments of a task are one tuple."""
     wraps: bool = False

@@ -14,6 +14,7 @@ WORTHWHILE_GAIN = 0.15
 MAX_WORKERS = 4096
 _ALWAYS_SHOWN = 8  # Workers: about what a laptop has.
 _SPARE_WORKERS = 2  # One worker too many is not worth a change.
+_BUSY_SHARE = 0.7  # A job that uses less of the cores it has is not short of cores.
 _GIL_SHARE = 0.2  # Threads that would wait longer than this for the GIL belong in separate processes.
 _LEAST_GIL_SHARE = 0.02  # Less cannot be told from none.
 _MOST_THREADS = 16  # Per process. Beyond that, even brief uses of the GIL add up.
@@ -71,7 +72,14 @@ def _sizing(view: View, replay: Replay, curve: list[WhatIf]) -> Sizing | None:
     fitting = int(view.cores)
     if fitting > lanes and _gains(view.wall_s, replay.predict([], fitting).wall_s):
         return Sizing(enough, limit, f"This machine has {cores}, and the job uses {lanes}.", _code(view, fitting))
-    return Sizing(enough, limit, f"More need a larger machine: this one has {cores}.", [])
+    if _busy_share(view) < _BUSY_SHARE:
+        return None
+    return Sizing(enough, limit, f"That takes a larger machine: this one has {cores}.", [])
+
+
+def _busy_share(view: View) -> float:
+    working_s = view.wall_s - view.losses.seconds("startup")
+    return view.total("compute") / max(view.parallelism * working_s, 1e-9)
 
 
 def _code(view: View, lanes: int) -> list[str]:
@@ -93,7 +101,7 @@ def _gil_share(view: View) -> float:
 
 
 def _mostly_waits(view: View) -> bool:
-    return view.total("io") > 2 * view.total("compute") and view.losses.seconds("io") > view.losses.seconds("memory")
+    return view.total("io") > 2 * view.total("compute") and view.losses.seconds("io") >= view.losses.seconds("memory")
 
 
 def _threads(view: View, lanes: int) -> int | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
@@ -54,7 +54,11 @@ class Statement:
         return self.excerpt.text(self.excerpt.span(node)) if node else ""
 
     def with_replaced(self, node: Node, code: str) -> str:
-        return self.excerpt.text(self.excerpt.own_span(self.node), {self.excerpt.span(node): code})
+        return self.with_all_replaced({node: code})
+
+    def with_all_replaced(self, changes: Mapping[Node, str]) -> str:
+        spans = {self.excerpt.span(node): code for node, code in changes.items()}
+        return self.excerpt.text(self.excerpt.own_span(self.node), spans)
 
     @property
     def target(self) -> str:

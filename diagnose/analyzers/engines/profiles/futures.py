@@ -12,7 +12,7 @@ PROFILE = Profile(
         "Executor.map": Api(
             {"batch": "executor.map(f, items, chunksize={value})"},
             threads_ignore_batches=True,
-            methods={"map": Method(maps=True, batch="chunksize")},
+            methods={"map": Method(maps=True, zips=True, batch="chunksize")},
         ),
         "Executor.submit": Api(methods={"submit": Method(result="result")}),
     },
