@@ -51,8 +51,10 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
         return "The workers were idle: no task ran while they were watched."
     if run.job.exit_code and run.job.ended_by != "timeout" and not view.task_count:
         return f"The job ended with status {run.job.exit_code} before it finished any parallel work."
-    if run.workers and view.wall_s < _BRIEF_S and view.losses.seconds("startup") > _STARTUP_SHARE * view.wall_s:
+    if run.workers and view.wall_s < _BRIEF_S and _is_mostly_startup(view):
         return f"Nearly all of the {seconds(view.wall_s)} went to starting and stopping. Give the job more input."
+    if run.job.ended_by == "timeout" and not view.task_count and _is_mostly_startup(view):
+        return "The job was ended while it was still starting. Give it a longer --timeout."
     if not run.workers and any(api_of(entry.api).is_remote for entry in run.submissions):
         return "The job's tasks ran on a cluster whose workers were not observed."
     in_ledgers = sum(program.cpu_s for program in run.programs)
@@ -68,6 +70,10 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
     if unknown > max(UNEXPLAINED_SHARE * view.wall_s, _CLEARLY_OVER * warning_threshold(view)):
         return f"About {seconds(unknown)} of {seconds(view.wall_s)} were lost for a reason that is not known."
     return None
+
+
+def _is_mostly_startup(view: View) -> bool:
+    return view.losses.seconds("startup") > _STARTUP_SHARE * view.wall_s
 
 
 def _health(view: View) -> str:

@@ -1,5 +1,8 @@
 """Advice is written from the user's code: it has their names, and their line as it would read afterwards."""
 
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
+
 import pytest
 
 from diagnose.analyzers.advice import tailor
@@ -23,6 +26,7 @@ def advice(code, action, value=None, *, api="Pool.map", engine="multiprocessing"
     slow = places.get("slow", send)
     run.groups[0].place = send
     run.submissions = [Submission(send, api, 1), Submission(places.get("start"), "start", 1, starts_workers=True)]
+    run.submissions += [Submission(places["outer"], api, 1)] if "outer" in places else []
     run.payloads = [Payload("proxy", "DictProxy", 80, 0, place=slow)]
     run.frames = [slow or places["start"], Place("/lib/x.py", 1, callee)]
     run.stacks = [[0, 1], [0, 1]]
@@ -104,12 +108,41 @@ def test_step_of_the_main_process_moves_to_the_workers(body, after):
     assert advice(f"with Pool() as p:  # start\n    {body}", "move-into-tasks", callee="parse")[-1].endswith(after)
 
 
-def test_calls_that_wait_are_handed_over_first():
-    code = "for row in rows:\n    out.append(p.apply(f, (row, 2)))  # send"
-    assert advice(code, "submit-together", api="Pool.apply")[1:] == [
-        "pending = [p.apply_async(f, (row, 2)) for row in rows]",
-        "results = [each.get() for each in pending]",
-    ]
+@pytest.mark.parametrize(
+    ("code", "api"),
+    [
+        ("for a, b in rows:\n    out.append(a + p.apply(pow, (a, b)))  # send", "Pool.apply"),
+        ("out = [a + p.submit(pow, a, b).result() for a, b in rows]  # send", "Executor.submit"),
+    ],
+)
+def test_calls_that_wait_are_handed_over_first_and_give_the_same(code, api):
+    lines = advice(code, "submit-together", api=api)[1:]
+    pool = ThreadPool(1) if api == "Pool.apply" else ThreadPoolExecutor(1)
+    with pool:
+        scope = {"rows": iter([(2, 3), (3, 2)]), "out": [], "p": pool}
+        exec("\n".join(lines), scope)
+    assert len(scope["pending"]) == 2
+    assert scope["out"] == [10, 12]
+
+
+def test_items_that_are_walked_in_step_are_sorted_together():
+    lines = advice("out = list(e.map(pow, bases, powers))  # send", "longest-first", api="Executor.map")[1:]
+    with ThreadPoolExecutor(1) as executor:
+        scope = {"bases": [2, 5, 3], "powers": [1, 2, 3], "cost": lambda row: row[1], "e": executor}
+        exec("\n".join(lines), scope)
+    assert scope["out"] == [27, 25, 2]
+
+
+def test_a_helpers_parameter_is_not_taken_for_the_task():
+    prose, _ = advice("def fan_out(function, rows):\n    p.map(function, rows)  # send", "batch", 50)
+    assert "`function`" not in prose
+    assert "`work`" in prose
+
+
+def test_task_that_waits_for_its_own_pool_calls_the_function_itself():
+    code = "def work(n):\n    return e.submit(page, n).result()  # send\ne.submit(work, 1)  # outer"
+    assert advice(code, "time-out-wait", 60, api="Executor.submit")[1:] == ["return page(n)"]
+    assert "timeout=60" in advice(code.replace("e.submit(work", "other.submit(work"), "time-out-wait", 60)[1]
 
 
 def test_calls_that_need_each_other_are_not_handed_over_together():

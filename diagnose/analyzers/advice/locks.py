@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
 from diagnose.analyzers.advice.expressions import names_in
+from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.attribution.locks import under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, call_at, statement_at
 from diagnose.analyzers.timeline.stacks import callee_at, short
+from diagnose.recording.model import Submission
 
 _TAKES_TIMEOUT = ("urlopen", "create_connection", "get", "post", "run", "check_output", "result", "wait", "acquire")
 
@@ -86,7 +88,45 @@ def _time_out_call(view: View, remedy: Remedy) -> Advice | None:
     return Advice(prose, [call.with_keyword("timeout", remedy.value)])
 
 
+def _run_inline(view: View, remedy: Remedy) -> Advice | None:
+    """A task hands work to the workers that it runs on, and waits for it."""
+    inner = handout_at(view, remedy.place)
+    if not (inner and remedy.place and remedy.place.function in {group.name for group in view.run.groups}):
+        return None
+    others = (handout_at(view, entry.place) for entry in view.submissions)
+    pool = inner.call.receiver
+    if not any(each and each.task == remedy.place.function and each.call.receiver == pool for each in others):
+        return None
+    prose = (
+        f"Every worker of `{pool}` runs `{remedy.place.function}` and waits for `{inner.task}`, which needs a free "
+        f"worker of `{pool}`. Call `{inner.task}` directly, or give it workers of its own"
+    )
+    remedy = replace(remedy, action="run-inline", value=None, subject=inner.task)
+    call, waiting = inner.call, inner.statement.call(inner.method.result) if inner.method.result else None
+    if not waiting or waiting.receiver != call.text_of(call.node) or call.node.keywords:
+        return Advice(f"{prose}.", remedy=remedy)
+    direct = f"{call.text_of(inner.function)}({', '.join(map(call.text_of, inner.arguments))})"
+    return Advice(f"{prose}:", [waiting.replaced_by(direct)], remedy)
+
+
+def _drain_before_join(view: View, remedy: Remedy) -> Advice | None:
+    joining = call_at(view.run, remedy.place, "join")
+    sending = (call_at(view.run, entry.place, "put") for entry in view.run.submissions if _is_workers(view, entry))
+    if not (joining and (put := next(filter(None, sending), None))):
+        return None
+    return Advice(
+        f"A process cannot end while what it put on `{put.receiver}` is unread. Take all results from that queue "
+        f"first, and call `{joining.callee}()` after that."
+    )
+
+
+def _is_workers(view: View, entry: Submission) -> bool:
+    return view.run.processes[entry.process].role == "worker"
+
+
 def _time_out_wait(view: View, remedy: Remedy) -> Advice | None:
+    if advice := _run_inline(view, remedy):
+        return advice
     call = call_at(view.run, remedy.place, "get", "result", "wait")
     if not call or call.node.args or call.argument("timeout"):
         return None
@@ -101,5 +141,6 @@ WRITERS: dict[str, Writer] = {
     "shorten-lock": _shorten_lock,
     "order-locks": _order_locks,
     "time-out-call": _time_out_call,
+    "drain-before-join": _drain_before_join,
     "time-out-wait": _time_out_wait,
 }

@@ -7,7 +7,7 @@ from pathlib import PurePath
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import State, Thread, Worker
-from diagnose.recording.place import NAMELESS_FILE, Place
+from diagnose.recording.place import Place
 
 _TELLING_SHARE = 0.05  # A line that holds less of the time does not explain it.
 
@@ -24,12 +24,7 @@ def own_line(stack: list[Place]) -> Place | None:
 def seconds_by_line(view: Timeline, owners: Iterable[Worker | Thread], *states: State) -> Totals[Place]:
     samples = (sample for owner in owners for sample in owner.samples if sample.state in states)
     by_stack = Totals.of((sample.stack, sample.seconds) for sample in samples)
-    return Totals.of((line, seconds) for stack, seconds in by_stack.items() if (line := _cited_line(view, stack)))
-
-
-def _cited_line(view: Timeline, stack: int) -> Place | None:
-    """Where the script is at hand, code sent by value that was not found in it is a library's."""
-    return own_line([place for place in view.stack(stack) if place.file != NAMELESS_FILE or not view.run.sources])
+    return Totals.of((line, seconds) for stack, seconds in by_stack.items() if (line := own_line(view.stack(stack))))
 
 
 def callee_at(view: Timeline, owners: Iterable[Worker | Thread], line: Place) -> str:

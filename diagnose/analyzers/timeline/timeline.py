@@ -12,7 +12,7 @@ from diagnose.analyzers.timeline.graph import Graph
 from diagnose.analyzers.timeline.series import Array, Span, bucket_count, summed
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Run, Series, State, Submission, Task, TaskGroup, Thread, Worker
-from diagnose.recording.place import Place
+from diagnose.recording.place import NAMELESS_FILE, Place
 
 _HELD_SHARE = 0.1  # A level of lanes that lasts less of the time is an overlap.
 _FAIR_SAMPLE = 0.8  # Of all tasks. The weights of a killed worker's last tasks are lost.
@@ -248,7 +248,17 @@ class Timeline:
 
     def stack(self, index: int | None) -> list[Place]:
         """Outermost first."""
-        return [] if index is None else [self.run.frames[frame] for frame in self.run.stacks[index]]
+        return [] if index is None else [self._frames[frame] for frame in self.run.stacks[index]]
+
+    @cached_property
+    def _frames(self) -> list[Place]:
+        """Where the script is at hand, code sent by value that was not found in it is a library's."""
+
+        def is_librarys(place: Place) -> bool:
+            may_be_in_a_cell = place.function.startswith("<") and self.run.job.mode != "run"
+            return place.file == NAMELESS_FILE and bool(self.run.sources) and not may_be_in_a_cell
+
+        return [Place(each.file, each.line, each.function) if is_librarys(each) else each for each in self.run.frames]
 
     def source(self, place: Place | None) -> str:
         line = self.run.sources.get(place.file, {}).get(place.line) if place else None

@@ -42,7 +42,7 @@ def find(view: View) -> Iterator[Finding]:
     remedy = Remedy("more-threads", "io", hottest_line(view, "io"), wanted)
     prose = "Waiting needs no core, so let more threads wait at once, if the disk or server can take it."
     advice = advise(view.engine, prose, remedy, workers=workers, threads=wanted // workers)
-    title = f"{'Most' if share > _MOSTLY else 'Some'} of the time goes to waiting on disk, network or sleep"
+    title = f"{who} {'wait' if view.run.workers else 'waits'} on disk, network or sleep"
     yield ENTRY.loss(
         view, lost, remedy, title, evidence, advice, lanes > _LANES_PER_CORE * view.cores or share < _MOSTLY
     )
