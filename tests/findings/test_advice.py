@@ -210,3 +210,15 @@ def test_a_job_that_spills_is_not_told_to_use_larger_chunks(severity, left):
     findings = reconcile([spill, small])
     assert len(findings) == left
     assert not any("larger" in finding.advice for finding in findings)
+
+
+@pytest.mark.parametrize(("saving_s", "stage", "left"), [(1.0, 0, 1), (4.0, 0, 2), (1.0, 1, 2)])
+def test_small_note_beside_a_large_fault_of_its_stage_is_left_out(saving_s, stage, left):
+    fault = made_up.finding(saving_s=10.0, stages=[0])
+    assert len(reconcile([fault, made_up.finding(severity="note", saving_s=saving_s, stages=[stage])])) == left
+
+
+def test_call_that_fills_a_cache_is_not_moved_above_its_check():
+    code = "with guard:  # blamed\n    if key not in seen:\n        seen[key] = load(key)  # slow"
+    [prose] = advice(code, "shorten-lock", callee="load")
+    assert "Release it while `load` runs" in prose

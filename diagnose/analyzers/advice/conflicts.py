@@ -8,6 +8,7 @@ _SMALLER_TASKS = {"smaller-chunks", "split", "more-pieces"}
 _LESS_MEMORY = {"more-memory", "free-memory"}
 _MORE_WORKERS = {"more-threads"}
 _FEWER_WORKERS = {"fewer-workers", "unnest-pools"}
+_WORTH_READING = 0.25  # Of the alarm's saving. A smaller note only distracts from it.
 
 # Memory and workers belong to the whole job. The size of tasks may differ from line to line.
 _OPPOSED_ANYWHERE = [
@@ -30,13 +31,20 @@ def reconcile(ranked: list[Finding]) -> list[Finding]:
     kept: list[Finding] = []
     for finding in ranked:
         rival = next((earlier for earlier in kept if _are_opposed(earlier, finding)), None)
-        if rival and not finding.is_alarm:
+        if not finding.is_alarm and (rival or any(_is_dwarfed(finding, earlier) for earlier in kept)):
             continue
         if rival:
             finding.advice = f'Fix "{rival.title}" first, and measure again: the usual fix here would work against it.'
             finding.remedy = finding.saving_s = None
         kept.append(finding)
     return kept
+
+
+def _is_dwarfed(note: Finding, other: Finding) -> bool:
+    """What is left over beside a large fault in the same stage will have changed once that is fixed."""
+    if not (other.is_alarm and note.saving_s is not None and set(note.stages) <= set(other.stages)):
+        return False
+    return note.saving_s < _WORTH_READING * (other.saving_s or other.lost_s)
 
 
 def _direction(remedy: Remedy) -> str:

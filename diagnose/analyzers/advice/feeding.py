@@ -4,7 +4,14 @@ import ast
 from dataclasses import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
-from diagnose.analyzers.advice.expressions import Comprehension, Iteration, iteration_around, last_name, names_in, quoted
+from diagnose.analyzers.advice.expressions import (
+    Comprehension,
+    Iteration,
+    iteration_around,
+    last_name,
+    names_in,
+    quoted,
+)
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
@@ -147,6 +154,8 @@ def _in_two_passes(handout: Handout, iteration: Iteration, sent: str) -> list[st
     handle = f"handle.{method.result}()" if waits else "handle"
     first = f"pending = [({key}, {sent}) for {variable} in {items}]"
     if isinstance(iteration.node, ast.For):
+        if not waits and statement.text == f"{statement.target} = {call.text_of(call.node)}":
+            return [first, f"for {key}, {statement.target} in pending:   # the rest of the loop stays"]
         return [first, f"for {key}, handle in pending:", INDENT + call.replaced_by(handle)]
     changes = {call.node: handle, iteration.variable: f"{key}, handle", iteration.items: "pending"}
     return [first, statement.with_all_replaced(changes)]

@@ -37,6 +37,14 @@ def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
         doing = "write a file of its own" if state == "io" else "work on data of its own"
         prose = f"Let each call of `{place.function}` {doing}, and combine them at the end. Then it needs no `{lock}`."
         return Advice(prose, remedy=remedy)
+    branches = [each for each in slow.enclosing if isinstance(each.node, ast.If | ast.For | ast.While)]
+    if branches and branches[0].node.lineno > taking.node.lineno:
+        # Above the lock it would run always, or only once.
+        prose = (
+            f"Hold `{lock}` only to decide what to do ({short(branches[0].place)}). Release it while "
+            f"`{step.callee}` runs, and take it again to store the result. Two workers may then do the same step."
+        )
+        return Advice(prose, remedy=remedy)
     prose = f"If `{step.callee}` does not need the lock, call it before you take `{lock}`:"
     if isinstance(slow.node, ast.Assign | ast.Expr) and slow.node.value is step.node and "[" not in slow.target:
         return Advice(prose, [slow.text, taking.text], remedy)

@@ -1,13 +1,16 @@
 """Advice on how many workers to have, and of which kind."""
 
+import ast
 import math
 from dataclasses import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
+from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted
 
@@ -22,13 +25,38 @@ def _task(remedy: Remedy) -> str:
 def _use_processes(view: View, remedy: Remedy) -> Advice | None:
     change = with_layout(view, Layout(int(remedy.value or 1), threads=None))
     if not change:
-        return None
+        return _in_place_of_threads(view, remedy)
     place, code = change
     prose = (
         f"Run {_task(remedy)} in processes, which each have a GIL of their own. They share no variables, and must be "
         f'started below `if __name__ == "__main__":`. At {short(place)}:'
     )
     return Advice(prose, code)
+
+
+def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
+    """The user starts each thread by hand, with a `target`."""
+    statement = statement_at(view.run, remedy.place)
+    if not statement or view.engine.has_tasks or remedy.action not in view.engine.code:
+        return None
+    for node in ast.walk(statement.excerpt.tree):
+        keywords = {each.arg: each.value for each in node.keywords} if isinstance(node, ast.Call) else {}
+        if isinstance(node, ast.Call) and last_name(node.func) == "Thread" and "target" in keywords:
+            target, packed = statement.text_of(keywords["target"]), keywords.get("args")
+            arguments = map(statement.text_of, packed.elts) if isinstance(packed, ast.Tuple | ast.List) else []
+            prose = (
+                f"Run `{target}` in processes, which each have a GIL of their own. They share no variables, so let it "
+                'return its result. Below `if __name__ == "__main__":`, write:'
+            )
+            return Advice(
+                prose,
+                [
+                    f"pool = {view.engine.code[remedy.action].format(value=int(remedy.value or 1))}",
+                    f"future = pool.submit({', '.join([target, *arguments])})   # in place of each thread",
+                    "future.result()   # in place of each join",
+                ],
+            )
+    return None
 
 
 def _more_threads(view: View, remedy: Remedy) -> Advice | None:

@@ -97,6 +97,12 @@ class Statement:
         """The `for` and `while` statements around it in its function, innermost first."""
         return [each for each in self.enclosing if isinstance(each.node, ast.For | ast.AsyncFor | ast.While)]
 
+    @property
+    def previous(self) -> Statement | None:
+        """The statement just before it, in the body of the same block."""
+        body = getattr(next(iter(self.excerpt.ancestors(self.node)), None), "body", [])
+        return self.at(body[body.index(self.node) - 1]) if self.node in body[1:] else None
+
     def at(self, node: ast.stmt) -> Statement:
         """Another statement of the same file."""
         functions = (each.name for each in self.excerpt.ancestors(node) if isinstance(each, Function))

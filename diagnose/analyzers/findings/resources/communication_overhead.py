@@ -108,7 +108,8 @@ def _avoid_link(view: View, link: Link, place: Place | None) -> tuple[Remedy, st
 
 
 def _article(payload: Payload, amount: str) -> str:
-    if payload.repeats:
+    # Each result is freed once sent, so the next one has its address and only seems to be the same.
+    if payload.repeats and payload.kind != "result":
         return "the same"
     return "an" if re.match(r"8|1[18]\b", amount) else "a"
 

@@ -47,13 +47,18 @@ def find(view: View) -> Iterator[Finding]:
     crowded = view.losses.seconds("crowded")
     if _has_native_pools(view, computed) and view.peak_lanes > 1 and queued > _QUEUED_WITH_NATIVE_POOLS * computed:
         yield _native_pools(view, queued)
-    elif view.peak_lanes > view.cores and queued > _QUEUED_WITH_MANY_WORKERS * computed and computed > view.total("io"):
+    elif view.peak_lanes > view.cores and queued > _QUEUED_WITH_MANY_WORKERS * computed and _need_cores(view, queued):
         yield _too_many_workers(view, queued)
     elif crowded > _CROWDED_SHARE * view.wall_s:
         waited = seconds(view.total("cpu_wait"))
         evidence = f"Workers waited {waited} for a core, while other programs used the machine."
         advice = "Run the job when the machine is quiet, or give it cores of its own."
         yield Finding(ENTRY.id, "Other programs took the cores", [evidence], advice, "note", lost_s=crowded)
+
+
+def _need_cores(view: View, queued: float) -> bool:
+    """Workers that mostly wait for a peer, or for the GIL, are not short of cores."""
+    return view.total("compute") > view.total("io") and queued > view.total("gil_wait")
 
 
 def _has_native_pools(view: View, computed: float) -> bool:

@@ -12,8 +12,9 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import Array
-from diagnose.analyzers.timeline.stacks import own_line, short
+from diagnose.analyzers.timeline.stacks import own_line, seconds_by_line, short
 from diagnose.analyzers.timeline.timeline import is_fair_sample
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
@@ -42,6 +43,9 @@ _AMPLE_PER_LANE = 2  # With one task to run and one waiting, a lane is not short
 def find(view: View) -> Iterator[Finding]:
     if not view.run.workers:
         return
+    if joined := _joined_at_once(view):
+        yield joined
+        return
     by_driver, by_shape = view.losses.series("driver"), view.shape.narrow
     if is_client_unseen(view):
         yield _unfed_cluster(view, by_driver + by_shape)
@@ -55,6 +59,36 @@ def find(view: View) -> Iterator[Finding]:
         yield _busy_driver(view, by_driver + by_shape, by_driver)
     else:
         yield _narrow_work(view, by_driver + by_shape)
+
+
+def _joined_at_once(view: View) -> Finding | None:
+    """A loop that waits for each process right after it starts it. With one lane, no other rule sees an idle one."""
+    count = len(view.run.workers)
+    if view.peak_lanes > 1 or view.uses_threads or count < _CALLS_OF_A_LOOP or view.cores < 2:
+        return None
+    waits = seconds_by_line(view, view.drivers, "queue_wait").most_common(1)
+    statement = statement_at(view.run, waits[0][0]) if waits else None
+    joining = statement.call("join") if statement else None
+    if not (statement and joining and statement.loops) or joining.node.args or joining.node.keywords:
+        return None
+    if statement.previous is None or statement.previous.text != f"{joining.receiver}.start()":
+        return None
+    at_once = min(count, int(view.cores))
+    lost = view.states["compute"] * (1 - 1 / at_once)
+    remedy = Remedy("join-later", "rounds", statement.place, at_once, saves_s=float(lost.sum()))
+    evidence = (
+        f"The loop waits for each of its {count:,} processes to end before it starts the next, so only 1 of "
+        f"{counted(view.cores, 'core')} works."
+    )
+    advice = (
+        "If they do not need each other's results, start them all first. Begin with `started = []`:\n"
+        f"started.append({joining.receiver})   # in place of this line\n"
+        f"for {joining.receiver} in started: {statement.text}   # after the loop"
+    )
+    if count > PIECES_PER_LANE * at_once:  # So many at once would crowd the machine.
+        advice = f"If they do not need each other's results, hand their work to a pool of {at_once} in one call."
+        advice = advise(view.engine, advice, Remedy("submit-together", None))
+    return ENTRY.loss(view, lost, remedy, "The processes run one after another", [evidence], advice)
 
 
 def _before_and_after_tasks(view: View, lost: Array) -> list[Array]:
