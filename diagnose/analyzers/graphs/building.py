@@ -15,6 +15,7 @@ from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, seconds
 from diagnose.recording.operations import Operation
+from diagnose.recording.place import Place
 
 _LOOP_ROUNDS = 15  # Fewer steps cost too little to build, whatever they are.
 _OF_RUNNING = 0.5  # Building that takes less than this much of the running time is not what sets the pace.
@@ -33,8 +34,9 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
     lost, running_s = building + optimizing, view.task_s / view.parallelism
     if not looped or lost.sum() <= _OF_RUNNING * running_s:
         return None
-    place, count = Totals.of((graph[index].place, graph[index].layers) for index in looped).most_common(1)[0]
-    last = max(index for index in looped if graph[index].place == place)
+    layers = Totals.of((graph[index].place, graph[index].layers) for index in looped)
+    last = _to_take_out(view, looped, layers)
+    count = layers[graph[last].place]
     if count < graph.pieces(last) and graph[last].call not in graph_calls.CONCATENATE and graph[last].inputs:
         return None  # There are more partitions than steps, so it is their number that makes the graph large.
     ran = f", and running it took {seconds(running_s)}" if running_s else ""
@@ -44,6 +46,14 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
     ]
     fix = _one_step(view, graph[last], [graph[index] for index in looped])
     return Cause("The graph is slow to build", evidence, fix.saving(float(lost.sum()) * (1 - _LEFT))), lost
+
+
+def _to_take_out(view: View, looped: list[int], layers: Totals[Place]) -> int:
+    """The step that joins or reads in each round; else the last of the line that adds the most."""
+    graph = view.graph
+    joins = [index for index in looped if graph[index].call in graph_calls.CONCATENATE]
+    reads = [index for index in looped if graph[index].call in graph_calls.READ_FILES]
+    return (joins or reads or [index for index in looped if graph[index].place == layers.most_common(1)[0][0]])[-1]
 
 
 def _is_looped(operation: Operation) -> bool:
@@ -73,7 +83,7 @@ def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
     remedy = Remedy("one-step", None, operation.place, api=operation.call, subject=variable)
     if operation.call in graph_calls.CONCATENATE:
         return Fix(remedy, f"Collect the pieces in a list, and call `{operation.call}` once, after the loop.")
-    if not operation.inputs:
+    if operation.call in graph_calls.READ_FILES:
         return Fix(remedy, f"Give {words.called(view, operation)} all the inputs in one call, as a list or a pattern.")
     method, library = ("map_blocks", "NumPy") if operation.shape else ("map_partitions", "pandas")
     if not all(each.rows == "each" or is_elementwise(each) for each in looped):

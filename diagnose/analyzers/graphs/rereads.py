@@ -1,14 +1,18 @@
 """Which line's result to keep, where several calls compute it again."""
 
+import math
+
 from diagnose.analyzers.attribution.repeats import Repeat
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds, size
+from diagnose.recording.operations import Operation
 from diagnose.recording.place import Place
 
 _NEARLY_ALL = 0.9  # An earlier line that saves this much of the best is the better one to keep: more uses share it.
@@ -23,7 +27,6 @@ def recomputed(view: View, again: list[Repeat]) -> Cause | None:
     if index is None:
         return None
     graph, operation = view.graph, view.graph[index]
-    name = words.name_of(view, operation, "The result of this line")
     times = counted(max(round(1 + _extra_passes(view, index)), 2), "time")
     callers = _callers(view, index)
     wasted = sum(repeat.total_s for repeat in again)
@@ -32,12 +35,20 @@ def recomputed(view: View, again: list[Repeat]) -> Cause | None:
     if sorts:
         why = f"To choose its divisions, {words.called(view, sorts[0])} computes its input once beforehand."
     evidence = [
-        f"{name}, from {words.called(view, operation)}, was computed {times}{_for_lines(callers)}.",
+        f"{_subject(view, operation)} was computed {times}{_for_lines(callers)}.",
         f"The repeats took {seconds(wasted)}, {percent(min(wasted / max(view.task_s, 1e-9), 1))} of all task time.",
         why,
     ]
     in_loop = callers[0] if len(callers) == 1 and not sorts else None
-    return Cause("The same data is computed again", evidence, _keep(view, index).removing("repeats"), in_loop)
+    return Cause("The same data is computed again", evidence, _keep(view, index, callers).removing("repeats"), in_loop)
+
+
+def _subject(view: View, operation: Operation) -> str:
+    if variable := words.variable_of(view, operation):
+        return f"`{variable}`, from {words.called(view, operation)},"
+    if words.call_of(view, operation):
+        return f"The result of {words.called(view, operation)}"
+    return f"A part of {words.called(view, operation)}"
 
 
 def _callers(view: View, index: int) -> list[Place]:
@@ -54,14 +65,32 @@ def _for_lines(callers: list[Place]) -> str:
     return f", for {', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else ""
 
 
-def _keep(view: View, index: int) -> Fix:
+def _keep(view: View, index: int, callers: list[Place]) -> Fix:
     operation, total = view.graph[index], view.graph.bytes(index)
     if total and total > _ROOM * _memory_bytes(view):
         prose = f"At {size(total)} it is too large to keep in memory. Ask for the results in one call where you can."
         code = view.engine.code.get("compute-together", "")
         return Fix(Remedy("compute-together", None, operation.place), prose, code)
     needs = f" It takes about {size(total)} or more." if total and operation.rows else ""
-    return words.append_call(view, operation, "persist()", f"Keep it in memory, at {short(operation.place)}.{needs}")
+    statement, where = statement_at(view.run, operation.place), short(operation.place)
+    if statement and statement.loops:
+        return _above_the_loop(view, operation, needs)
+    if statement and statement.function and all(place.function != statement.function.name for place in callers):
+        needs += f" Call `{statement.function.name}` only once, and pass its result on."
+    return words.append_call(view, operation, "persist()", f"Keep it in memory, at {where}.{needs}")
+
+
+def _above_the_loop(view: View, operation: Operation, needs: str) -> Fix:
+    """Kept where it stands, it would be built and computed anew in each round."""
+    remedy = Remedy("keep-results", None, operation.place)
+    prose = f"It is the same in each round. Make it once, above the loop, and keep it with `.persist()`.{needs}"
+    call, variable = words.call_of(view, operation), words.variable_of(view, operation)
+    if call is None:
+        return Fix(remedy, prose)
+    lines = [f"{variable or 'kept'} = {call.text_of(call.node)}.persist()   # above the loop"]
+    if not variable:
+        lines.append(call.replaced_by("kept"))
+    return Fix(remedy, prose, "\n".join(lines))
 
 
 def _memory_bytes(view: View) -> float:
@@ -101,4 +130,6 @@ def _worth_keeping(view: View) -> int | None:
     lists = {index for index in wasted if graph[index].call in graph_calls.DELAYED and graph[index].layers > 1}
     savings = {index: saved_s(index) for index in sorted(set(wasted) - lists)[:_MOST_CANDIDATES]}
     enough = _NEARLY_ALL * max(max(savings.values(), default=0.0), _ROOM * sum(wasted.values()))
-    return next((index for index, saving in savings.items() if saving >= enough > 0), None)
+    good = [index for index, saving in savings.items() if saving >= enough > 0]
+    # An array's size is known, and the smallest is the cheapest to keep.
+    return min(good, key=lambda index: graph[index].bytes or math.inf, default=None)

@@ -8,7 +8,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.graphs.building import slow_to_build
-from diagnose.analyzers.graphs.piece_sizes import too_small
+from diagnose.analyzers.graphs.piece_sizes import mostly_fixed_cost, too_small
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.words import counted, seconds
 
@@ -32,8 +32,8 @@ _CLOCK_STEP_S = 1e-7  # Shorter tasks measure as zero.
 
 
 def find(view: View) -> Iterator[Finding]:
-    if building := slow_to_build(view):
-        slow, lost = building
+    if in_graph := slow_to_build(view) or mostly_fixed_cost(view):
+        slow, lost = in_graph
         yield ENTRY.loss(view, lost, slow.fix.remedy, slow.title, slow.evidence, slow.fix.advice)
         return
     count, lost = view.task_count, view.losses.series("dispatch")
