@@ -16,6 +16,8 @@ _RENAMED = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "atan2": "arct
 _ONLY_IN_NUMPY = frozenset("interp clip where sign square minimum maximum rint digitize searchsorted".split())
 _NUMPY_NAMES = _SAME_IN_NUMPY | _ONLY_IN_NUMPY | frozenset(_RENAMED.values())
 _TEXT_METHODS = frozenset("lower upper strip lstrip rstrip startswith endswith replace zfill title".split())
+_SAME_IN_PANDAS = frozenset("to_datetime to_timedelta to_numeric isna isnull notna notnull".split())
+_DATE_PARTS = frozenset("year quarter month day hour minute second dayofweek dayofyear days".split())
 _DEEPEST_CALL = 3
 
 Whole = Callable[[ast.expr], str | None]
@@ -37,7 +39,7 @@ class Rewriter:
         """In brackets, which `code` drops where they are not needed."""
         if whole := self._whole(node):
             return f"({whole})"
-        if not any(isinstance(each, ast.expr) and self._whole(each) for each in ast.walk(node)):
+        if not self._varies(node):
             if any(isinstance(each, ast.Call) and called_name(each) not in _NUMPY_NAMES for each in ast.walk(node)):
                 raise NoWholeForm  # It may give another value each time, as a random number does.
             return f"({ast.unparse(node)})"
@@ -55,6 +57,10 @@ class Rewriter:
                 return f"({(' & ' if isinstance(operator, ast.And) else ' | ').join(map(part, values))})"
             case ast.Compare(left=left, ops=[ast.In()], comparators=[pool]) if self._is_pandas and self._whole(left):
                 return f"{part(left)}.isin({ast.unparse(pool)})"
+            case ast.Compare(left=left, ops=[ast.NotIn()], comparators=pools) if self._is_pandas and self._whole(left):
+                return f"(~{part(ast.Compare(left, [ast.In()], pools))})"
+            case ast.Attribute(value=value, attr=name) if self._is_pandas and name in _DATE_PARTS:
+                return f"{part(value)}.dt.{name}"
             case ast.Compare(left=left, ops=operators, comparators=others):
                 if not any(isinstance(each, ast.In | ast.NotIn | ast.Is | ast.IsNot) for each in operators):
                     sides = [_parse(part(each)) for each in (left, *others)]
@@ -86,9 +92,17 @@ class Rewriter:
                 return reduce(lambda left, right: f"np.{name}imum({left}, {right})", given)
             if not owner and name in ("int", "float") and len(given) == 1:
                 return f"{given[0]}.astype({name})"
-        elif self._is_pandas and name in _TEXT_METHODS and isinstance(node.func, ast.Attribute):
-            return f"{self._rewrite(node.func.value, depth)}.str.{name}({listed})"
+        elif self._is_pandas and isinstance(node.func, ast.Attribute):
+            if owner in ("pd", "pandas") and name in _SAME_IN_PANDAS:
+                return f"{owner}.{name}({listed})"
+            if name in _TEXT_METHODS:
+                return f"{self._rewrite(node.func.value, depth)}.str.{name}({listed})"
+            if name == "get" and given and not self._varies(node.func.value) and self._varies(node.args[0]):
+                return f"{given[0]}.map({owner})" + "".join(f".fillna({default})" for default in given[1:])
         raise NoWholeForm
+
+    def _varies(self, node: ast.expr) -> bool:
+        return any(isinstance(each, ast.expr) and self._whole(each) for each in ast.walk(node))
 
 
 def function_named(statement: Statement, name: str) -> ast.FunctionDef | None:

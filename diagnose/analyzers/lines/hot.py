@@ -1,6 +1,7 @@
 """The user's lines that hold the most time, in the whole run or in one stage."""
 
 import ast
+import builtins
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -8,7 +9,7 @@ from pathlib import PurePath
 from diagnose.analyzers.diagnosis import HotLine
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import nodes_of
-from diagnose.analyzers.lines.profile import Profile, Seen, in_library
+from diagnose.analyzers.lines.profile import Profile, Seen, in_library, seconds_of
 from diagnose.analyzers.lines.spans import suspects
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.timeline.samples import over_time
@@ -21,6 +22,7 @@ from diagnose.recording.place import Place
 MOST_LINES = 5  # What fits the first screen.
 _HOT_SHARE = 0.02  # Speeding up a cooler line gains nothing that could be measured.
 _ONE_SAMPLE_S = 0.05  # A line that was seen only once may be chance.
+_SPILL = 0.1  # A line with less, of both the stage's time and its own, has spilled over from the next stage.
 _TELLING_SHARE = 0.4  # A call that holds less of a line's time does not explain it.
 _MOST_SHOWN = 8  # Statements of a span.
 _OF_LANES: tuple[State, ...] = ("compute", "io", "lock_wait", "serialize", "startup")
@@ -42,8 +44,13 @@ class HotLines:
             by_line[line, each.sample.state][each] = held[each]
         totals = Totals.of((key, sum(seconds.values())) for key, seconds in by_line.items())
         least_s = max(_HOT_SHARE * float(inside @ self._view.widths), _ONE_SAMPLE_S)
-        hottest = [key for key, seconds in totals.most_common(MOST_LINES) if seconds >= least_s]
-        return [self._describe(*key, by_line[key], sum(held.values())) for key in hottest]
+        all_s = sum(held.values())
+        hottest = [
+            key
+            for key, seconds in totals.most_common(MOST_LINES)
+            if seconds >= max(least_s, _SPILL * min(all_s, seconds_of(by_line[key])))
+        ]
+        return [self._describe(*key, by_line[key], all_s) for key in hottest]
 
     def stacks_at(self, place: Place) -> set[int]:
         return {each.sample.stack for each, line in self._lines.items() if line == place}
@@ -66,8 +73,9 @@ class HotLines:
         blamed = [] if is_exact else suspects(self._profile, max(held, key=held.__getitem__))
         numbers = [place.line, *(each.node.lineno for each in blamed)]
         native_share = None
-        if state in READY_STATES and is_exact:  # The probe gets its turn after calls, however brief they were.
-            exact = {each: each_s for each, each_s in held.items() if each.is_exact}
+        # The probe gets its turn after calls, however brief they were.
+        exact = {each: each_s for each, each_s in held.items() if each.is_from_outside}
+        if state in READY_STATES and 2 * sum(exact.values()) >= seconds:
             native_s = sum(each_s * self._native_share(each, statement) for each, each_s in exact.items())
             native_share = native_s / sum(exact.values())
         return HotLine(
@@ -104,10 +112,15 @@ def _call_beneath(statement: Statement | None, held: dict[Seen, float]) -> str:
     """The library function that holds most of a line's time, as the user's code spells it if it does."""
     calls = [call for call in statement.calls if not function_named(statement, call.name)] if statement else []
     spelled = {call.name: call.callee if len(call.callee) < 40 else call.name for call in calls}
+    # A class's `__init__` and a decorator's wrapper do not carry the name that the user wrote.
+    of_libraries = [callee for name, callee in spelled.items() if not hasattr(builtins, name)]
+    only = of_libraries[0] if len(of_libraries) == 1 else ""
     by_call: Totals[str] = Totals()
     for each, seconds in held.items():
         if each.beneath:
-            by_call[spelled.get(each.beneath[0].function) or _qualified(each.beneath[0])] += seconds
+            entered = each.beneath[0]
+            is_unnamed = entered.function == "__init__" or "wrap" in entered.function
+            by_call[spelled.get(entered.function) or (is_unnamed and only) or _qualified(entered)] += seconds
         elif len(spelled) == 1:  # Compiled code has no frame, so only a line's one call can be named.
             by_call[next(iter(spelled.values()))] += seconds * (each.sample.call_share or 0.0)
     least_s = _TELLING_SHARE * sum(held.values())

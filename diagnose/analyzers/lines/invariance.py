@@ -16,20 +16,20 @@ def is_invariant(statement: Statement, node: ast.AST, depth: int = 0) -> bool:
     if depth > _DEEPEST or any(isinstance(n, ast.Call) and called_name(n) in _CHANGING for n in ast.walk(node)):
         return False
     names = names_in(node) - names_in(node, ast.Store)
-    return not names & _varying(statement, node) and all(_is_fixed(statement, name, depth + 1) for name in names)
+    return not names & varying(statement, node) and all(_is_fixed(statement, name, depth + 1) for name in names)
 
 
-def _varying(statement: Statement, node: ast.AST) -> set[str]:
+def varying(statement: Statement, node: ast.AST) -> set[str]:
     """The names that the loops, comprehensions and lambdas around `node` set."""
-    varying: set[str] = set()
+    found: set[str] = set()
     for around in statement.excerpt.ancestors(node):
         if isinstance(around, COMPREHENSIONS):
-            varying.update(name for each in around.generators for name in names_in(each.target, ast.Store))
+            found.update(name for each in around.generators for name in names_in(each.target, ast.Store))
         elif isinstance(around, ast.Lambda):
-            varying.update(each.arg for each in around.args.args)
+            found.update(each.arg for each in around.args.args)
         elif isinstance(around, ast.For | ast.While):
-            varying.update(names_in(around, ast.Store) - _opened_in(around))
-    return varying
+            found.update(names_in(around, ast.Store) - _opened_in(around))
+    return found
 
 
 def _opened_in(loop: ast.stmt) -> set[str]:
@@ -74,7 +74,7 @@ def _is_given_alike(user: Statement, node: ast.expr, function: str, depth: int) 
     if any(call.callee == function for call in user.calls):
         return is_invariant(user, node, depth)
     # The function is handed out from here. What no loop changes is the same for all its tasks.
-    return not names_in(node) & _varying(user, node)
+    return not names_in(node) & varying(user, node)
 
 
 def _arguments_for(

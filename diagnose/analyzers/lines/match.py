@@ -80,11 +80,21 @@ def operator_sites(profile: Profile) -> Iterator[tuple[Statement, list[Seen], bo
     for site in profile.sites:
         for each in site.own:
             blamed = [site.statement] if each.is_exact else with_callees(suspects(profile, each)) or [site.statement]
+            if not each.is_exact and any(_may_be_costly(profile, statement) for statement in blamed):
+                continue
             for statement in {statement.node: statement for statement in blamed}.values():
                 found.setdefault(statement.node, (statement, []))[1].append(each)
     for statement, seen in found.values():
         is_certain = 2 * sum(each.sample.seconds * each.is_exact for each in seen) > sum(e.sample.seconds for e in seen)
         yield statement, [each for each in seen if each.is_exact or not is_certain], is_certain
+
+
+def _may_be_costly(profile: Profile, statement: Statement) -> bool:
+    """A power or a sum of arrays can take as long as any search, and the probe cannot tell which one did."""
+    operations = [node for node in nodes_of(statement) if isinstance(node, ast.BinOp)]
+    operands = (ast.unparse(side) for node in operations for side in (node.left, node.right))
+    has_power = any(isinstance(node.op, ast.Pow | ast.MatMult) for node in operations)
+    return has_power or any(profile.dimensions(statement, name) for name in operands)
 
 
 def recorded_calls(profile: Profile, *names: str) -> Iterator[tuple[Statement, Call]]:

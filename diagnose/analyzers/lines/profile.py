@@ -1,6 +1,7 @@
 """A run's samples, sorted under the user's statements."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from diagnose.recording.place import Place
 _MOST_LINES = 80  # Cooler lines than these cannot add up to a finding, and each costs a search of the source.
 _EXACT_SHARE = 0.5  # The probe's own samples fill a few gaps even where the outside look is allowed.
 _LEAST_REPEATS = 2  # Work that is done once can still straddle the end of one task.
+_NOT_COLUMNS = ("columns", "index", "values", "T", "shape", "dtypes")
 _MIDDLE = (0.1, 0.9)  # Of a line's time: its first and last samples blur into the tasks around it.
 
 
@@ -38,9 +40,13 @@ class Seen:
         return self.stack[self.user_depths[-1] + 1 :] if self.user_depths else self.stack
 
     @property
+    def is_from_outside(self) -> bool:
+        return self.sample.outside_share >= _EXACT_SHARE
+
+    @property
     def is_exact(self) -> bool:
-        """A thread that waits stands still, so the probe sees it at the right line."""
-        return self.sample.state not in READY_STATES or self.sample.outside_share >= _EXACT_SHARE
+        """The probe too sees the right line of a thread that waits, or that is past the start of a library's call."""
+        return self.is_from_outside or self.sample.state not in READY_STATES or len(self.beneath) > 1
 
     def is_in(self, *files: str) -> bool:
         """Whether a frame beneath the user's line is in a library whose path holds one of `files`."""
@@ -112,11 +118,13 @@ class Profile:
 
     def container(self, statement: Statement, name: str) -> Container | None:
         """What the probe saw under a name that `statement` uses."""
+        variable = re.split(r"[.\[]", name)[0]
+        name = re.sub(r"^(\w+)\[[^][:]*\]$", r"\1[]", name)  # The probe notes a dict's entries under one name.
         named = [each for each in self._containers[name] if each.place.file == statement.place.file]
         function = statement.function
         if name.startswith("self."):
             return next(iter(named), None)
-        if function is None or not _is_local(function, name):
+        if function is None or not _is_local(function, variable):
             closed_over = [each for each in named if each.place.function == statement.place.function]
             return next(iter([each for each in named if each.is_global] or closed_over), None)
         first, last = function.lineno, function.end_lineno or 0
@@ -127,6 +135,15 @@ class Profile:
         found = self.container(statement, name)
         count, is_array, _ = found.type.partition("-d array") if found else ("", "", "")
         return int(count) if is_array and count.isdecimal() else None
+
+    def is_column(self, statement: Statement, node: ast.expr) -> bool:
+        """Whether it is a pandas Series, or one column of a DataFrame."""
+        match node:
+            case ast.Subscript(value=table, slice=ast.Constant(value=str())) | ast.Attribute(value=table):
+                if (found := self.container(statement, ast.unparse(table))) and found.type == "DataFrame":
+                    return not (isinstance(node, ast.Attribute) and node.attr in _NOT_COLUMNS)
+        found = self.container(statement, ast.unparse(node))
+        return found is not None and found.type == "Series"
 
     def is_done_in_every_task(self, seen: list[Seen]) -> bool:
         """Whether tasks kept ending while this time was spent. What is done once in each worker is over before."""

@@ -35,7 +35,13 @@ def with_faster_lines(view: View, plan: Plan, shares: Mapping[int, float]) -> Pl
     by_driver = saved_seconds(view, [*view.drivers, *feeders], shares)
 
     def shortened(serial: Serial, start: float, end: float) -> Serial:
-        return replace(serial, own=max(serial.own - float(view.between(by_driver, start, end)), 0.0))
+        """A line that builds a graph or sends data has its time under those kinds."""
+        left_s, parts = float(view.between(by_driver, start, end)), {}
+        for kind in ("own", "dispatch", "bytes", "rest"):
+            cut_s = min(getattr(serial, kind), left_s)
+            parts[kind] = getattr(serial, kind) - cut_s
+            left_s -= cut_s
+        return replace(serial, **parts)
 
     def share_saved(owners: list[int], starts: Array, ends: Array) -> Array:
         part, whole = (

@@ -8,6 +8,7 @@ from diagnose.analyzers.lines.patterns import (
     element_loop,
     growth,
     hidden_loop,
+    key_search,
     list_search,
     recompiling,
     reloading,
@@ -15,7 +16,7 @@ from diagnose.analyzers.lines.patterns import (
 )
 
 PATTERNS = (
-    *(list_search, growth, recompiling, dates, deep_copies, connections, reloading),
+    *(list_search, key_search, growth, recompiling, dates, deep_copies, connections, reloading),
     *(by_value, row_loop, hidden_loop, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

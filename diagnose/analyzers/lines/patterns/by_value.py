@@ -12,6 +12,7 @@ from diagnose.analyzers.source import Call, Statement
 
 _METHODS = ("apply", "map", "applymap")
 _LOOPS = {"map_array": "value", "_map_values": "value", "apply_standard": "value", "apply_series_generator": "row"}
+_OF_ROWS = frozenset("sum mean median min max std var prod any all count idxmax idxmin".split())
 _SAVED, _SAVED_OF_ROWS = 0.95, 0.9
 _SAVED_OF_TEXT = 0.4  # pandas' string methods loop too, unless Arrow holds the strings.
 _LONGEST_CODE = 240  # A longer expression is no help to read.
@@ -60,6 +61,8 @@ def _function(statement: Statement, call: Call) -> Function | None:
 
 def _matches(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
     is_by_row = call.text_of(call.argument("axis")).strip("\"'") in ("1", "columns")
+    if not is_by_row and any(each.stack[_loop_depth(each) or 0].function == "apply_series_generator" for each in seen):
+        return  # The function gets whole columns already.
     unit, function = "row" if is_by_row else "value", call.text_of(call.node.args[0])
     why = f"`{call.name}` calls a Python function for each {unit} of `{call.receiver}`, one at a time."
     found = partial(Match, title=f"A table is worked through {unit} by {unit}", place=place_of(statement, call.node))
@@ -75,7 +78,7 @@ def _matches(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Mat
             whole = _on_partitions(call, whole)
         fix, code = "Compute on whole columns at once.", [call.replaced_by(whole)]
         yield found(action="whole-column", why=why, fix=fix, code=code, setting=whole, gains=gains)
-    elif is_by_row:
+    elif is_by_row and not _needs_series(statement, call):
         function = function if function.isidentifier() else f"({function})"
         in_pandas = (each for each in seen if each.beneath and in_library(each.beneath[0], "pandas/", "dask/"))
         yield found(
@@ -94,6 +97,14 @@ def _on_partitions(call: Call, whole: str) -> str:
     return f"{call.receiver}.map_partitions(lambda part: {body}{meta})"
 
 
+def _needs_series(statement: Statement, call: Call) -> bool:
+    """Whether the function calls a method of its row, which a plain row lacks."""
+    function = _function(statement, call)
+    row = function.args.args[0].arg if function and function.args.args else ""
+    methods = (node.func for node in (ast.walk(function) if function else ()) if isinstance(node, ast.Call))
+    return any(isinstance(each, ast.Attribute) and ast.unparse(each.value) == row for each in methods)
+
+
 def _plain_rows(statement: Statement, call: Call) -> str:
     function = _function(statement, call)
     nodes = ast.walk(function) if function else ()
@@ -109,6 +120,8 @@ def _whole_form(statement: Statement, call: Call, is_by_row: bool) -> str:
 
     def whole(node: ast.expr) -> str | None:
         match node:
+            case ast.Call(ast.Attribute(ast.Name(id=name), method), [], []) if name == item and is_by_row:
+                return f"{call.receiver}.{method}(axis=1)" if method in _OF_ROWS else None
             case ast.Name(id=name) if name == item and not is_by_row:
                 return call.receiver
             case ast.Subscript(value=ast.Name(id=name), slice=ast.Constant(str(column))) if name == item and is_by_row:

@@ -1,7 +1,10 @@
 """A loop of the user's over the elements of a NumPy array, whose passes do not depend on each other."""
 
 import ast
+import re
 from collections.abc import Iterator
+from copy import deepcopy
+from typing import TypeVar
 
 from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter
 from diagnose.analyzers.lines.match import Match, called_name, names_in, nodes_of, saving
@@ -10,6 +13,7 @@ from diagnose.analyzers.source import Statement
 
 _SAVED = 0.95
 _Loop = ast.For | ast.comprehension
+_Node = TypeVar("_Node", bound=ast.AST)
 
 
 def find(profile: Profile) -> Iterator[Match]:
@@ -43,9 +47,10 @@ def _whole_form(profile: Profile, statement: Statement) -> tuple[list[str], list
             if isinstance(outer.node, ast.For) and outer.node.body == [statement.node]:
                 nest.insert(0, outer.node)
         for loops in (nest, nest[-1:]):
-            elements = _Elements(profile, statement, loops)
             try:
-                return elements.checked(_Body(statement, elements, statement.node.body).lines())
+                elements = _Elements(profile, statement, loops)
+                body = [elements.normalized(each) for each in statement.node.body]
+                return elements.checked(_Body(statement, elements, body).lines())
             except NoWholeForm:
                 continue
     for node in nodes_of(statement):
@@ -53,7 +58,7 @@ def _whole_form(profile: Profile, statement: Statement) -> tuple[list[str], list
             case ast.ListComp(elt=value, generators=[loop]) | ast.GeneratorExp(elt=value, generators=[loop]):
                 elements = _Elements(profile, statement, [loop])
                 rewriter = Rewriter(statement, elements.whole)
-                code = rewriter.code(value)
+                code = rewriter.code(elements.normalized(value))
                 for test in loop.ifs[:1]:
                     code = (
                         f"np.count_nonzero({rewriter.code(test)})"
@@ -71,6 +76,10 @@ def _whole_form(profile: Profile, statement: Statement) -> tuple[list[str], list
     raise NoWholeForm
 
 
+def _indexes(node: ast.Subscript) -> list[ast.expr]:
+    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+
+
 class _Elements:
     """Tells which expressions in a loop are single elements, and of what."""
 
@@ -80,8 +89,40 @@ class _Elements:
         self.values: dict[str, str] = {}
         """Names that hold one element in each pass, and the code for all of them."""
         self._ranges: dict[str, list[ast.expr]] = {}
+        self._rows: dict[str, str] = {}
+        """Names that hold one row of a matrix in each pass, and the matrix."""
         for loop in loops:
             self._bind(loop.target, loop.iter)
+
+    def normalized(self, node: _Node) -> _Node:
+        """With `a[i, j]` for `a[i][j]`. Refuses code that works on whole arrays in each pass."""
+        node = deepcopy(node)
+        for each in reversed(list(ast.walk(node))):
+            if isinstance(each, ast.Subscript) and isinstance(each.value, ast.Subscript):
+                if (self._dimensions(each.value.value) or 0) > 1:
+                    each.slice = ast.Tuple([*_indexes(each.value), *_indexes(each)], ast.Load())
+                    each.value = each.value.value
+        if self._uses_whole_array(node):
+            raise NoWholeForm
+        return node
+
+    def _uses_whole_array(self, node: ast.AST) -> bool:
+        match node:
+            case ast.Call(func=ast.Name(id="len")) | ast.Attribute(attr="shape" | "size"):
+                return False
+            case ast.Subscript(value=array) if dimensions := self._dimensions(array):
+                return sum(not isinstance(each, ast.Slice) for each in _indexes(node)) < dimensions
+            case ast.expr() if self._dimensions(node) or ast.unparse(node) in self._rows:
+                return True
+        return any(map(self._uses_whole_array, ast.iter_child_nodes(node)))
+
+    def _dimensions(self, node: ast.expr) -> int | None:
+        match node:
+            case ast.Attribute(value=array, attr="flat") | ast.Call(ast.Attribute(array, "ravel" | "flatten"), []):
+                return 1 if self._dimensions(array) else None
+            case ast.Attribute(value=column, attr="values") | ast.Call(ast.Attribute(column, "to_numpy"), []):
+                return 1 if self._profile.is_column(self._statement, column) else None
+        return self._profile.dimensions(self._statement, ast.unparse(node))
 
     def checked(self, code: list[str]) -> tuple[list[str], list[str]]:
         if not self.arrays:
@@ -97,7 +138,7 @@ class _Elements:
             case ast.Name(id=name):
                 return self.values.get(name)
             case ast.Subscript(value=array, slice=index) if names_in(index) & self._ranges.keys():
-                name, indexes = ast.unparse(array), index.elts if isinstance(index, ast.Tuple) else [index]
+                name, indexes = ast.unparse(array), _indexes(node)
                 counters = [each for part in indexes for each in names_in(part) & self._ranges.keys()]
                 if self._profile.dimensions(self._statement, name) != len(indexes) or counters != list(self._ranges):
                     raise NoWholeForm
@@ -129,8 +170,13 @@ class _Elements:
             case ast.Tuple(elts=items), ast.Call(func=ast.Name(id="zip"), args=sources) if len(items) == len(sources):
                 for item, each in zip(items, sources, strict=True):
                     self._bind(item, each)
-            case ast.Name(id=name), _ if self._profile.dimensions(self._statement, ast.unparse(source)) == 1:
-                self.values[name] = ast.unparse(source)
+            case ast.Name(id=name), ast.Name(id=row) if row in self._rows:
+                self.values[name] = f"{self._rows[row]}.ravel()"
+                self.arrays.append(self._rows[row])
+            case ast.Name(id=name), _ if self._dimensions(source) == 2:
+                self._rows[name] = ast.unparse(source)
+            case ast.Name(id=name), _ if self._dimensions(source) == 1:
+                self.values[name] = re.sub(r"\.flat$", ".ravel()", ast.unparse(source))
                 self.arrays.append(self.values[name])
             case _:
                 raise NoWholeForm
@@ -161,6 +207,21 @@ class _Body:
     def _rewrite(self, node: ast.stmt, mask: str) -> list[str]:
         """`mask` tells the elements for which the statement runs."""
         match node:
+            case ast.If(
+                ast.Compare(value, [ast.Gt() | ast.Lt() as order], [ast.Name(id=best)]),
+                [ast.Assign([ast.Name(id=name)], kept)],
+                [],
+            ) if not mask and name == best and ast.dump(kept) == ast.dump(value):
+                extreme = "max" if isinstance(order, ast.Gt) else "min"
+                return [f"{name} = {extreme}({name}, np.{extreme}({self._code(value)}))"]
+            case ast.Assign(
+                [ast.Name(id=name)], ast.Call(ast.Name(id="max" | "min" as extreme), [ast.Name(id=best), value])
+            ) if not mask and name == best and name not in self._elements.values:
+                return [f"{name} = {extreme}({name}, np.{extreme}({self._code(value)}))"]
+            case ast.Assign([ast.Name(id=name) as total], ast.BinOp(ast.Name(id=old), ast.Add(), value)) if (
+                name == old and name not in self._elements.values
+            ):
+                return self._rewrite(ast.AugAssign(total, ast.Add(), value), mask)
             case ast.If(test=test, body=then, orelse=otherwise):
                 holds, outer = f"({self._code(test)})", f"{mask} & " if mask else ""
                 branches = [(each, f"{outer}{holds}") for each in then] + [(e, f"{outer}~{holds}") for e in otherwise]

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import Match, called_name, operator_sites, saving
+from diagnose.analyzers.lines.match import Match, called_name, is_repeated, operator_sites, saving
 from diagnose.analyzers.lines.profile import Profile, Seen
 from diagnose.analyzers.source import Call, Statement
 
@@ -15,7 +15,7 @@ _LONG = 5_000  # Moving fewer items up by one takes under a microsecond.
 
 def find(profile: Profile) -> Iterator[Match]:
     for site, call in profile.calls(*_JOINS):
-        yield from _joined(site.statement, call, site.own)
+        yield from _joined(site.statement, call, site.own, is_repeated(profile, site, call.node))
     for site in profile.sites:
         yield from _enlarged(site.statement, site.own)
     for statement, seen, is_certain in operator_sites(profile):
@@ -24,7 +24,7 @@ def find(profile: Profile) -> Iterator[Match]:
         yield from _shifted(profile, site.statement, call, site.own)
 
 
-def _joined(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
+def _joined(statement: Statement, call: Call, seen: list[Seen], repeats: bool) -> Iterator[Match]:
     name = statement.target
     match call.node.args:
         case [ast.List(elts=[old, new]) | ast.Tuple(elts=[old, new]), *_] | [old, new, *_]:
@@ -34,31 +34,44 @@ def _joined(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Matc
             pass
         case _:
             return
-    if not statement.loops or _is_used_meanwhile(statement, name):
+    around = statement.loops[0].node if statement.loops else None
+    if around is None and repeats and name.startswith("self."):
+        around = statement.function  # A method that adds one piece in each call.
+    if around is None or _is_used_meanwhile(statement, around, name):
         return
     options = "".join(f", {call.text_of(each)}" for each in call.node.keywords)
     join = f"{call.callee}(parts{options})"
     if call.name.endswith("append"):
         by_numpy = f"{call.receiver}.concatenate(parts{options or ', axis=None'})"
         join = f"pd.concat(parts{options})" if call.receiver == name else by_numpy
-    loop = [statement.loops[0].text, f"    parts.append({call.text_of(new)})"]
+    adding, joining = f"parts.append({call.text_of(new)})", f"{name} = {join}"
+    fix = "Collect the pieces in a list, and join them once after the loop."
+    if f"len({name})" in ast.unparse(around):
+        fix += f" `len({name})` then stays as it was, so count the pieces instead."
+    if isinstance(around, ast.For):
+        code = [f"parts = [{name}]", statement.loops[0].text, f"    {adding}", joining]
+    elif statement.loops:
+        code = [f"parts = [{name}]  # before the loop", adding, f"{joining}  # after the loop"]
+    else:
+        joining = joining.replace("(parts", "(self.parts")
+        code = ["self.parts = []  # in __init__", f"self.{adding}", f"{joining}  # once, when all is there"]
     yield Match(
         action="concat-once",
         title=_TITLE,
         place=statement.at(statement.node).place,
         why=f"Each pass of the loop copies all of `{name}` so far, so twice the data takes four times as long.",
-        fix="Collect the pieces in a list, and join them once after the loop.",
-        code=[f"parts = [{name}]", *loop, f"{name} = {join}"],
+        fix=fix,
+        code=code,
         setting=name,
         # Making the new piece takes as long as before.
         gains=saving(_SAVED, (each for each in seen if not each.beneath or each.beneath[0].function in _JOINS)),
     )
 
 
-def _is_used_meanwhile(statement: Statement, name: str) -> bool:
+def _is_used_meanwhile(statement: Statement, around: ast.AST, name: str) -> bool:
     """Then the loop needs it whole, or cuts it back."""
     inside = set(ast.walk(statement.node))
-    nodes = [node for node in ast.walk(statement.loops[0].node) if node not in inside]
+    nodes = [node for node in ast.walk(around) if node not in inside]
     harmless = {arg for node in nodes if isinstance(node, ast.Call) and called_name(node) == "len" for arg in node.args}
     for branch in (each.node for each in statement.enclosing if isinstance(each.node, ast.If)):
         if name in ast.unparse(branch.test):  # `if table is None: table = part`

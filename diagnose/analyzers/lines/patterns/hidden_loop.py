@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator
 
 from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter, as_expression, function_named
 from diagnose.analyzers.lines.match import Match, bracketed, called_name, place_of, recorded_calls, saving
-from diagnose.analyzers.lines.profile import Profile, Seen, in_library
+from diagnose.analyzers.lines.profile import Profile, Seen, in_library, seconds_of
 from diagnose.analyzers.source import Call, Statement, parameters
+from diagnose.analyzers.timeline.totals import Totals
 
 _REDUCTIONS = frozenset("sum mean median min max std var prod ptp argmax argmin norm percentile cumsum sort".split())
 _SAVED = 0.95
+_ROUTINES, _IN_ROUTINES = 4, 0.7  # A loop's own overhead is spread over dozens of lines.
 
 
 def find(profile: Profile) -> Iterator[Match]:
@@ -36,6 +38,13 @@ def _match(statement: Statement, call: Call, why: str, faster: str, seen: list[S
 
 def _under(seen: list[Seen], library: str, *functions: str) -> list[Seen]:
     return [each for each in seen if any(p.function in functions and in_library(p, library) for p in each.stack)]
+
+
+def _overhead(seen: list[Seen], call: Call) -> list[Seen]:
+    """Empty for a few long rows or groups. Their time is in a few compiled routines, which the other form runs too."""
+    inside = (each for each in seen if each.stack[-1].function != call.name)
+    heaviest = Totals.of((each.stack[-1], each.sample.seconds) for each in inside).most_common(_ROUTINES)
+    return [] if sum(seconds for _, seconds in heaviest) > _IN_ROUTINES * seconds_of(seen) else seen
 
 
 def _builtin(profile: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
@@ -77,7 +86,7 @@ def _along_axis(_: Profile, statement: Statement, call: Call, seen: list[Seen]) 
 
         if faster := _reduced(statement, function, whole, reduction):
             why = f"`apply_along_axis` is a Python loop: it calls the function once for each row of `{whole}`."
-            yield _match(statement, call, why, faster, _under(seen, "numpy/", "apply_along_axis"))
+            yield _match(statement, call, why, faster, _overhead(_under(seen, "numpy/", "apply_along_axis"), call))
 
 
 def _per_group(profile: Profile, statement: Statement, call: Call) -> Iterator[Match]:
@@ -92,7 +101,7 @@ def _per_group(profile: Profile, statement: Statement, call: Call) -> Iterator[M
             lines = range(call.node.lineno, (call.node.end_lineno or 0) + 1)
             here = [each for each in profile.working if any(p.user and p.line in lines for p in each.stack)]
             why = f"`{call.name}` calls a Python function for each group or window, one at a time."
-            yield _match(statement, call, why, faster, _under(here, "pandas/", call.name, "aggregate"))
+            yield _match(statement, call, why, faster, _overhead(_under(here, "pandas/", call.name, "aggregate"), call))
 
 
 def _ungrouped(groups: str) -> str:

@@ -3,26 +3,38 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import Match, called_name, nodes_of, operator_sites, place_of, saving
+from diagnose.analyzers.lines.invariance import is_invariant, varying
+from diagnose.analyzers.lines.match import (
+    Match,
+    called_name,
+    is_in_loop,
+    names_in,
+    nodes_of,
+    operator_sites,
+    place_of,
+    saving,
+)
 from diagnose.analyzers.lines.profile import Profile, Seen
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.words import counted
 
-_LONG = 50  # A search of fewer items costs about as much as the loop around it.
+LONG = 50  # A search of fewer items costs about as much as the loop around it.
 _SURELY_LONG = 500  # Asked where the time was only seen nearby.
-_SAVED = 0.98
-_TITLE = "A look-up walks through a whole list"
+_LIST_MAKERS = ("list", "sorted", "tolist", "to_list", "unique", "split", "splitlines", "words")
+SAVED = 0.98
+TITLE = "A look-up walks through a whole list"
 
 
 def find(profile: Profile) -> Iterator[Match]:
     for statement, seen, is_certain in operator_sites(profile):
-        least = _LONG if is_certain else _SURELY_LONG
+        least = LONG if is_certain else _SURELY_LONG
         for node in nodes_of(statement):
             match node:
                 case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[items]):
-                    if what := _long_sequence(profile, statement, items, least):
+                    what = _long_sequence(profile, statement, items, least)
+                    if what := what or (_array(profile, statement, items) if is_certain else ""):
                         yield _membership(statement, items, what, seen, is_certain)
-                case ast.Call(func=ast.Attribute(value=items, attr="index" | "count"), args=[_]):
+                case ast.Call(func=ast.Attribute(value=items, attr="index" | "count" | "remove"), args=[_]):
                     if what := _long_sequence(profile, statement, items, least):
                         yield _method(statement, node, items, what, seen)
 
@@ -30,8 +42,8 @@ def find(profile: Profile) -> Iterator[Match]:
 def _long_sequence(profile: Profile, statement: Statement, items: ast.expr, least: int) -> str:
     """Its description; empty if it is none."""
     match items:
-        case ast.Call(func=ast.Name(id="list" | "sorted")) | ast.Call(func=ast.Attribute(attr="tolist" | "to_list")):
-            return "a list that is built anew for each look-up"
+        case ast.Call() if called_name(items) in _LIST_MAKERS:
+            return "a list that is built anew for each look-up" if _stays_the_same(statement, items) else ""
         case ast.Call(func=ast.Attribute(value=table, attr="values")):
             found = profile.container(statement, statement.text_of(table))
             length = (found and found.length) or 0
@@ -40,6 +52,21 @@ def _long_sequence(profile: Profile, statement: Statement, items: ast.expr, leas
     if found and found.type in ("list", "tuple") and found.length and found.length >= least:
         return f"a {found.type} of {counted(found.length, 'item')}"
     return ""
+
+
+def _array(profile: Profile, statement: Statement, items: ast.expr) -> str:
+    is_column = (
+        isinstance(items, ast.Attribute) and items.attr == "values" and profile.is_column(statement, items.value)
+    )
+    is_array = is_column or profile.dimensions(statement, statement.text_of(items)) == 1
+    return "an array of values" if is_array and _stays_the_same(statement, items) else ""
+
+
+def _stays_the_same(statement: Statement, items: ast.expr) -> bool:
+    """A set that serves one look-up saves nothing."""
+    if is_in_loop(statement, items):
+        return not names_in(items) & varying(statement, items)
+    return is_invariant(statement, items)
 
 
 def _membership(statement: Statement, items: ast.expr, what: str, seen: list[Seen], is_certain: bool) -> Match:
@@ -52,15 +79,17 @@ def _membership(statement: Statement, items: ast.expr, what: str, seen: list[See
         code.append(f"{as_set}.add(...)  # next to {name}.append(...)")
     is_built_here = isinstance(items, ast.Call)
     shares = {each: each.sample.operator_share if is_certain and not is_built_here else 1.0 for each in seen}
+    maker = called_name(items) if isinstance(items, ast.Call) else None
+    elsewhere = {each for each in seen if each.beneath and each.beneath[0].function != maker}
     return Match(
         action="use-set",
-        title=_TITLE,
+        title=TITLE,
         place=place_of(statement, items),
         why=f"`{name}` is {what}, and `in` compares them one by one. A set finds an item in one step.",
         fix=fix,
         code=code,
         setting=name,
-        gains={each: _SAVED * share for each, share in shares.items() if not (is_certain and each.beneath)},
+        gains={each: SAVED * share for each, share in shares.items() if each not in elsewhere},
         is_certain=is_certain,
     )
 
@@ -70,16 +99,22 @@ def _method(statement: Statement, call: ast.Call, items: ast.expr, what: str, se
     table, built = "counts", f"collections.Counter({name})"
     if method == "index":
         table, built = "position", f"{{item: at for at, item in reversed(list(enumerate({name})))}}"
+    faster, fix = f"{table}[{wanted}]", "Build a table once, and look each item up in it."
+    if method == "remove":
+        table, built, faster = name, f"dict.fromkeys({name})", f"del {name}[{wanted}]"
+        fix = (
+            "If no item comes twice, keep them as the keys of a dict. It holds their order, and drops one in one step."
+        )
     in_call = (each for each in seen if not each.beneath)
     return Match(
         action="use-dict",
-        title=_TITLE,
+        title=TITLE,
         place=place_of(statement, call),
         why=f"`{name}` is {what}, and each `{method}` goes through them one by one.",
-        fix="Build a table once, and look each item up in it.",
-        code=[f"{table} = {built}  # once", statement.with_replaced(call, f"{table}[{wanted}]")],
+        fix=fix,
+        code=[f"{table} = {built}  # once", statement.with_replaced(call, faster)],
         setting=name,
-        gains={each: share * (each.sample.call_share or 0.0) for each, share in saving(_SAVED, in_call).items()},
+        gains={each: share * (each.sample.call_share or 0.0) for each, share in saving(SAVED, in_call).items()},
     )
 
 

@@ -26,10 +26,10 @@ def find(profile: Profile) -> Iterator[Match]:
             case ast.Call(func=ast.Attribute(value=table, attr="iterrows")) as call, ast.Tuple(elts=[_, row]):
                 why = f"`iterrows` builds a Series for each row of `{statement.text_of(table)}`."
                 yield _match(place_of(statement, call), why, statement.text_of(table), statement.text_of(row), gains)
-            case rows, ast.Name(id=counter) if _counts_rows(rows):
+            case rows, ast.Name(id=counter) if _counts_rows(statement, rows):
                 if indexer := _indexer(statement, counter):
                     why = f"`{statement.text_of(indexer)}` fetches one row or cell at a time, which is slow in pandas."
-                    table_name = statement.text_of(indexer.value).rpartition(".")[0]
+                    table_name = statement.text_of(getattr(indexer.value, "value", None))
                     yield _match(place_of(statement, indexer), why, table_name, "row", gains)
 
 
@@ -45,9 +45,10 @@ def _fetches(seen: Seen) -> bool:
     return bool(seen.beneath) and in_library(seen.beneath[0], "pandas/") and seen.beneath[0].function in _ACCESS
 
 
-def _counts_rows(rows: ast.expr) -> bool:
+def _counts_rows(statement: Statement, rows: ast.expr) -> bool:
     text = ast.unparse(rows)
-    return text.endswith(".index") or (text.startswith("range(") and ("len(" in text or ".shape[0]" in text))
+    bounds = " ".join([text, *(each.text for name in names_in(rows) for each in statement.definitions(name))])
+    return text.endswith(".index") or (text.startswith("range(") and ("len(" in bounds or ".shape" in bounds))
 
 
 def _indexer(statement: Statement, counter: str) -> ast.Subscript | None:
@@ -55,6 +56,10 @@ def _indexer(statement: Statement, counter: str) -> ast.Subscript | None:
         match node:
             case ast.Subscript(value=ast.Attribute(attr=name), slice=ast.Tuple(elts=[row, _]) | row):
                 if name in _INDEXERS and counter in names_in(row) and isinstance(row, ast.Name | ast.BinOp):
+                    return node
+        match node:
+            case ast.Subscript(value=ast.Subscript(slice=ast.Constant(value=str())), slice=ast.Name(id=index)):
+                if index == counter:
                     return node
     return None
 

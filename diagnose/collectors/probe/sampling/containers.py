@@ -9,7 +9,7 @@ import sys
 from _operator import attrgetter, is_
 from _weakref import ref
 from itertools import chain, compress, islice, repeat
-from types import CodeType
+from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 from ..inspection.atomic import AtomicRead, have_type, look_up
@@ -24,6 +24,8 @@ _SIZED = {id(kind): kind.__name__ for kind in (list, tuple, set, frozenset, dict
 _OF_LIBRARIES = (("pandas", "Series"), ("pandas", "DataFrame"))
 _STRING = frozenset([id(str)])
 _MOST_FRAMES, _MOST_FUNCTIONS, _MOST_GLOBALS = 30, 500, 500
+_OWNERS = frozenset(map(id, (dict, ModuleType, SimpleNamespace)))  # Beside classes that are written in Python.
+_MOST_OWNERS, _MOST_ENTRIES = 10, 8
 _FIRST_LOOK, _LOOK_FACTOR = 2, 3  # At the 2nd, 6th, 18th sample and so on: variables appear late, and lists grow.
 
 
@@ -31,7 +33,8 @@ class _Function:
     def __init__(self) -> None:
         self.samples = 0
         self.next_look = _FIRST_LOOK
-        self.self_class: ref[type] | None = None
+        self.owners: list[tuple[str, ref[type]]] = []
+        """The variables that may hold containers, with their classes at the last look."""
 
 
 class ContainerWatcher:
@@ -80,17 +83,13 @@ def _read(thread_id: int, code: CodeType, function: _Function) -> list[tuple[str
     local_names = list(frames.local_names(code)) if frames.CAN_READ_LOCALS else []
     read = AtomicRead()
     frame = frames.find_frame(read, thread_id, code)
-    own = frames.local_values(read, frame, code, local_names)
-    values = read.hold(own)
+    values = read.hold(frames.local_values(read, frame, code, local_names))
     names = read.keep(local_names)
-    self_classes = []
-    if "self" in local_names:
-        owner = read.hold(compress(own, [name == "self" for name in local_names]))
-        self_classes = read.keep(map(ref, map(type, owner)))
-        if function.self_class:
-            _add_attributes(read, owner, code, function.self_class(), names, values)
-    first_global = read.keep(map(len, (values,)))
     _add_globals(read, frame, names, values)
+    classes = read.keep(map(ref, map(type, values)))
+    for name, kind in function.owners:
+        owner = read.hold(islice(compress(values, map(name.__eq__, names)), 1))
+        _add_members(read, name, owner, code, kind(), names, values)
     type_ids = read.keep(map(id, map(type, values)))
     positions, sized = read.select(values, have_type(values, frozenset(_SIZED)))
     lengths = read.keep(map(len, sized))
@@ -98,29 +97,50 @@ def _read(thread_id: int, code: CodeType, function: _Function) -> list[tuple[str
     array_positions, arrays = read.select(values, have_type(values, frozenset([id(numpy and numpy.ndarray)])))
     dimensions = read.keep(map(attrgetter("ndim"), arrays))
     read.run()
-    function.self_class = self_classes[0] if self_classes else None
+    used = {*local_names, *code.co_names}
+    named = zip(names, classes, strict=False)
+    function.owners = [(name, kind) for name, kind in named if name in used and _can_own(kind())][:_MOST_OWNERS]
     kinds = list(map((_SIZED | _library_types()).get, type_ids))
     for at, count in zip(array_positions, dimensions, strict=True):
         kinds[at] = f"{count}-d array"
     length_at = dict(zip(positions, lengths, strict=True))
+    # A dict's entries share a name, which tells something only if they are all of a kind.
+    entries = {(name, kind) for name, kind in zip(names, kinds, strict=True) if name.endswith("[]")}
+    mixed = {name for name, kind in entries if any(name == other and kind != its for other, its in entries)}
     return [
-        (name, at >= first_global[0], kind, length_at.get(at))
+        (name, not _is_local(name, at, local_names, len(classes)), kind, length_at.get(at))
         for at, (name, kind) in enumerate(zip(names, kinds, strict=True))
-        if kind and not name.startswith(("__", "."))
+        if kind and not name.startswith(("__", ".")) and name not in mixed
     ]
 
 
-def _add_attributes(
-    read: AtomicRead, owner: list[Any], code: CodeType, kind: type | None, names: list[str], values: list[Any]
+def _is_local(name: str, at: int, local_names: list[str], variables: int) -> bool:
+    """Locals come first, then globals, then the members of both."""
+    if at < variables:
+        return at < len(local_names)
+    return name.removesuffix("[]").partition(".")[0] in local_names
+
+
+def _can_own(kind: type | None) -> bool:
+    return kind is not None and (id(kind) in _OWNERS or (is_python_class(kind) and not issubclass(kind, type)))
+
+
+def _add_members(
+    read: AtomicRead, name: str, owner: list[Any], code: CodeType, kind: Any, names: list[str], values: list[Any]
 ) -> None:
-    """Those of `self` that the code names, if it still has the class that it had at the last look."""
-    if kind is None or not is_python_class(kind) or issubclass(kind, type):
+    """The attributes that the code names, or a dict's first entries, if `owner` still has the class `kind`."""
+    if kind is None:
         return
-    stored = [name for name in code.co_names[:100] if is_stored(kind, name)]
     as_expected = read.hold(compress(owner, map(is_, map(type, owner), (kind,))))
-    owners = chain.from_iterable(repeat(as_expected, len(stored)))
-    found = read.hold(look_up(repeat(object.__getattribute__), owners, stored))
-    read.extend(names, compress([f"self.{name}" for name in stored], map(id, found)))
+    if kind is dict:
+        labels = [f"{name}[]"] * _MOST_ENTRIES
+        found = read.hold(islice(chain.from_iterable(map(dict.values, as_expected)), _MOST_ENTRIES))
+    else:
+        stored = [each for each in code.co_names[:100] if is_stored(kind, each)]
+        labels = [f"{name}.{each}" for each in stored]
+        owners = chain.from_iterable(repeat(as_expected, len(stored)))
+        found = read.hold(look_up(repeat(object.__getattribute__), owners, stored))
+    read.extend(names, compress(labels, map(id, found)))
     read.extend(values, found)
 
 
