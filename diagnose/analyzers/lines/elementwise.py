@@ -110,6 +110,15 @@ def function_named(statement: Statement, name: str) -> ast.FunctionDef | None:
     return next((node for node in nodes if isinstance(node, ast.FunctionDef)), None)
 
 
+def body_run_by(statement: Statement, call: ast.Call) -> ast.FunctionDef | None:
+    """The user's function that `call` runs: of a class, its `__init__`."""
+    if not isinstance(call.func, ast.Name):
+        return None
+    classes = (each.node for each in statement.definitions(call.func.id) if isinstance(each.node, ast.ClassDef))
+    methods = (node for each in classes for node in each.body if isinstance(node, ast.FunctionDef))
+    return next((node for node in methods if node.name == "__init__"), function_named(statement, call.func.id))
+
+
 def as_expression(body: list[ast.stmt]) -> ast.expr:
     """What a function of assignments, `if` and `return` returns."""
     match body:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import COMPREHENSIONS, called_name, names_in, nodes_of
+from diagnose.analyzers.lines.match import COMPREHENSIONS, called_name, calls_in, names_in, nodes_of
 from diagnose.analyzers.source import Statement, parameters
 
 _DEEPEST = 8  # Steps from a name to where it comes from.
@@ -41,8 +41,22 @@ def _opened_in(loop: ast.stmt) -> set[str]:
 def _is_fixed(statement: Statement, name: str, depth: int) -> bool:
     function = statement.function
     if function and name in parameters(function):
-        return name == "self" or _is_passed_alike(statement, function, name, depth)
+        if name == "self":
+            return _is_built_alike(statement, depth)
+        return _is_passed_alike(statement, function, name, depth)
     return all(_defines_alike(each, name, depth) for each in statement.definitions(name))
+
+
+def _is_built_alike(statement: Statement, depth: int) -> bool:
+    """Whether all objects of the class around `statement` are made from the same arguments."""
+    excerpt = statement.excerpt
+    names = [each.name for each in excerpt.ancestors(statement.node) if isinstance(each, ast.ClassDef)]
+    made = [call for call in calls_in(excerpt.tree) if called_name(call) in names]
+    return bool(made) and all(is_invariant(_holder(statement, call), call, depth) for call in made)
+
+
+def _holder(statement: Statement, node: ast.expr) -> Statement:
+    return statement.at(next(each for each in statement.excerpt.ancestors(node) if isinstance(each, ast.stmt)))
 
 
 def _defines_alike(definition: Statement, name: str, depth: int) -> bool:
@@ -84,7 +98,7 @@ def _arguments_for(
     excerpt, names = statement.excerpt, parameters(function)
     for use in ast.walk(excerpt.tree):
         if isinstance(use, ast.Name) and use.id == function.name:
-            user = statement.at(next(each for each in excerpt.ancestors(use) if isinstance(each, ast.stmt)))
+            user = _holder(statement, use)
             calls = [each for each in excerpt.ancestors(use) if isinstance(each, ast.Call)]
             by_keyword = [each.value for call in calls for each in call.keywords if each.arg == name]
             position = names.index(name) if name in names else None

@@ -115,5 +115,9 @@ def called_name(call: ast.Call) -> str:
     return ""
 
 
+def calls_in(node: ast.AST) -> list[ast.Call]:
+    return [each for each in ast.walk(node) if isinstance(each, ast.Call)]
+
+
 def names_in(node: ast.AST, context: type[ast.expr_context] = ast.Load) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)}

@@ -1,5 +1,6 @@
 """The workers are busy, but on a line that has a known, much faster form."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -33,6 +34,12 @@ ENTRY = Entry(
     effects_at_its_line=("io-bound", "repeated-work"),
 )
 
+_IMPORTS = {
+    **{module: f"import {module}" for module in ("collections", "copy", "functools", "itertools")},
+    "datetime": "from datetime import datetime",
+    "np": "import numpy as np",
+    "pd": "import pandas as pd",
+}
 _LEAST_SHARE = 0.04  # Of the run. Less is not worth a note, and leaves its samples to the loop around it.
 
 
@@ -58,8 +65,17 @@ def _finding(view: View, profile: Profile, match: Match, gains: dict[Seen, float
     evidence = [match.why, _cost(profile, gains)]
     if not match.is_certain:
         evidence.append("The time was seen at or just after this line, so it may be a neighbour's.")
-    advice = "\n".join([match.fix, *match.code])
+    advice = "\n".join([match.fix, *_imports(profile, match), *match.code])
     return ENTRY.loss(view, _lost(view, gains), remedy, match.title, evidence, advice)
+
+
+def _imports(profile: Profile, match: Match) -> Iterator[str]:
+    """What the faster form needs, and the slow one did not."""
+    statement = profile.statement(match.place)
+    for name, line in _IMPORTS.items():
+        is_used = any(re.search(rf"(?<![\w.]){name}\.\w", code) for code in match.code)
+        if is_used and statement and not statement.definitions(name):
+            yield line
 
 
 def _cost(profile: Profile, gains: dict[Seen, float]) -> str:

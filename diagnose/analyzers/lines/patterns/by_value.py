@@ -15,6 +15,7 @@ _LOOPS = {"map_array": "value", "_map_values": "value", "apply_standard": "value
 _OF_ROWS = frozenset("sum mean median min max std var prod any all count idxmax idxmin".split())
 _SAVED, _SAVED_OF_ROWS = 0.95, 0.9
 _SAVED_OF_TEXT = 0.4  # pandas' string methods loop too, unless Arrow holds the strings.
+_ALL_NATIVE = 0.95
 _LONGEST_CODE = 240  # A longer expression is no help to read.
 
 Function = ast.Lambda | ast.FunctionDef
@@ -63,6 +64,8 @@ def _matches(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Mat
     is_by_row = call.text_of(call.argument("axis")).strip("\"'") in ("1", "columns")
     if not is_by_row and any(each.stack[_loop_depth(each) or 0].function == "apply_series_generator" for each in seen):
         return  # The function gets whole columns already.
+    if _gets_arrays(seen):
+        return
     unit, function = "row" if is_by_row else "value", call.text_of(call.node.args[0])
     why = f"`{call.name}` calls a Python function for each {unit} of `{call.receiver}`, one at a time."
     found = partial(Match, title=f"A table is worked through {unit} by {unit}", place=place_of(statement, call.node))
@@ -88,6 +91,13 @@ def _matches(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Mat
             code=[call.replaced_by(f"[{function}(row) for row in {_plain_rows(statement, call)}]")],
             gains=saving(_SAVED_OF_ROWS, [*in_pandas, *(each for each in seen if not each.user_depths)]),
         )
+
+
+def _gets_arrays(seen: list[Seen]) -> bool:
+    """Each value may be an array. On numbers, the loop and the interpreter always show up beside the arithmetic."""
+    samples = (each.sample for each in seen if each.stack[-1].user)
+    native_s = sum(each.seconds * ((each.call_share or 0.0) + each.operator_share) for each in samples)
+    return native_s > _ALL_NATIVE * seconds_of(seen)
 
 
 def _on_partitions(call: Call, whole: str) -> str:

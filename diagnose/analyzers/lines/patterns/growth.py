@@ -3,13 +3,16 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import Match, called_name, is_repeated, operator_sites, saving
+from diagnose.analyzers.lines.elementwise import function_named
+from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_repeated, operator_sites, saving
 from diagnose.analyzers.lines.profile import Profile, Seen
 from diagnose.analyzers.source import Call, Statement
 
 _JOINS = ("concat", "concatenate", "vstack", "hstack", "column_stack", "append", "_append")
 _TITLE = "A result is copied whole each time it grows"
 _SAVED = 0.95  # One join at the end is left.
+_CHEAP = ("array", "asarray", "reshape", "ravel", "flatten", "atleast_1d", "atleast_2d")
+_FEW = 10  # With fewer pieces, joining once is not even five times as fast.
 _LONG = 5_000  # Moving fewer items up by one takes under a microsecond.
 
 
@@ -37,7 +40,7 @@ def _joined(statement: Statement, call: Call, seen: list[Seen], repeats: bool) -
     around = statement.loops[0].node if statement.loops else None
     if around is None and repeats and name.startswith("self."):
         around = statement.function  # A method that adds one piece in each call.
-    if around is None or _is_used_meanwhile(statement, around, name):
+    if around is None or _has_few_passes(statement, around) or _is_used_meanwhile(statement, around, name):
         return
     options = "".join(f", {call.text_of(each)}" for each in call.node.keywords)
     join = f"{call.callee}(parts{options})"
@@ -63,9 +66,25 @@ def _joined(statement: Statement, call: Call, seen: list[Seen], repeats: bool) -
         fix=fix,
         code=code,
         setting=name,
-        # Making the new piece takes as long as before.
-        gains=saving(_SAVED, (each for each in seen if not each.beneath or each.beneath[0].function in _JOINS)),
+        gains=saving(_SAVED, (each for each in seen if _is_joining(each, statement, new))),
     )
+
+
+def _is_joining(seen: Seen, statement: Statement, piece: ast.expr) -> bool:
+    """Making the new piece takes as long as before. Compiled code has no frame that would tell the two apart."""
+    if seen.beneath:
+        return seen.beneath[0].function in _JOINS
+    return all(name in _CHEAP or function_named(statement, name) for name in map(called_name, calls_in(piece)))
+
+
+def _has_few_passes(statement: Statement, loop: ast.AST) -> bool:
+    match loop:
+        case ast.For(iter=ast.Call(func=ast.Name(id="range"), args=[count])):
+            passes = statement.constant(count)
+            return isinstance(passes, int) and passes < _FEW and len(statement.loops) == 1
+        case ast.For(iter=ast.List(elts=items) | ast.Tuple(elts=items)):
+            return len(items) < _FEW and len(statement.loops) == 1
+    return False
 
 
 def _is_used_meanwhile(statement: Statement, around: ast.AST, name: str) -> bool:

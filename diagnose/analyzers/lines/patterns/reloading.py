@@ -3,9 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.elementwise import function_named
+from diagnose.analyzers.lines.elementwise import body_run_by
 from diagnose.analyzers.lines.invariance import is_invariant
-from diagnose.analyzers.lines.match import Match, called_name, is_in_loop, place_of, saving
+from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_in_loop, names_in, place_of, saving
 from diagnose.analyzers.lines.profile import Profile, Site
 from diagnose.analyzers.source import Call, Statement
 
@@ -15,14 +15,14 @@ _LOADERS = frozenset(
     "SentenceTransformer InferenceSession".split()
 )
 _READS = frozenset("read readlines read_text read_bytes reader DictReader".split())
-_WRITES = frozenset("write writelines writerow dump save to_csv to_parquet".split())
+_WRITES = frozenset("write writelines writerow dump save to_csv to_parquet savetxt run call check_call".split())
 
 
 def find(profile: Profile) -> Iterator[Match]:
     # A loading function of the user's comes before the lines inside it, since it holds more of the time.
     for site in sorted(profile.sites, key=lambda site: -sum(each.sample.seconds for each in site.seen)):
         call = next((call for call in site.statement.calls if _loads(site.statement, call)), None)
-        if call is None or not is_invariant(site.statement, call.node):
+        if call is None or not is_invariant(site.statement, call.node) or _reads_something_new(site.statement, call):
             continue
         if is_in_loop(site.statement, call.node) or profile.is_done_in_every_task(site.seen):
             yield _match(profile, site, call)
@@ -31,12 +31,29 @@ def find(profile: Profile) -> Iterator[Match]:
 def _loads(statement: Statement, call: Call) -> bool:
     if not isinstance(statement.node, ast.Assign | ast.AnnAssign | ast.Return):
         return False
-    if isinstance(call.node.func, ast.Name) and (function := function_named(statement, call.name)):
-        inner = {called_name(node) for node in ast.walk(function) if isinstance(node, ast.Call)}
-        is_cached = bool(function.decorator_list) or any(isinstance(node, ast.Global) for node in ast.walk(function))
-        return bool(inner & (_LOADERS | _READS | {"open"})) and not inner & _WRITES and not is_cached
-    inner = {called_name(node) for node in ast.walk(call.node) if isinstance(node, ast.Call)}
+    if function := body_run_by(statement, call.node):
+        inner = set(map(called_name, calls_in(function)))
+        return bool(inner & (_LOADERS | _READS | {"open"})) and not inner & _WRITES and not keeps_result(function)
+    inner = set(map(called_name, calls_in(call.node)))
     return call.name in _LOADERS or (bool(inner & _READS) and call.node is statement.node.value)
+
+
+def keeps_result(function: ast.FunctionDef) -> bool:
+    return bool(function.decorator_list) or any(isinstance(node, ast.Global) for node in ast.walk(function))
+
+
+def _reads_something_new(statement: Statement, call: Call) -> bool:
+    """The same words may read the next piece of an open file, or a file that was written meanwhile."""
+    this_pass = statement.loops[0].node if statement.loops else statement.function or statement.excerpt.tree
+    others = [each for each in calls_in(this_pass) if each not in calls_in(call.node)]
+    files = [each for name in names_in(call.node) for each in statement.definitions(name) if each.call("open")]
+    is_opened_before = any(each.node not in ast.walk(this_pass) for each in files)
+    is_partial = (call.name == "read" and bool(call.node.args)) or any(called_name(each) == "seek" for each in others)
+    readers = [call.node, *(opener.node for each in files if (opener := each.call("open")))]
+    paths = {ast.dump(path) for each in readers for path in each.args[:1]}
+    writers = (each for each in others if called_name(each) in _WRITES | {"open"} and each not in readers)
+    is_rewritten = any(ast.dump(node) in paths for each in writers for node in ast.walk(each))
+    return is_opened_before or is_partial or is_rewritten
 
 
 def _match(profile: Profile, site: Site, call: Call) -> Match:
