@@ -2,14 +2,21 @@
 
 from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.analyzers.remedy import Remedy
+from diagnose.fixes.proof.speed import LEAST_GAIN
 
+_SEND_ONCE = ("sharing:use_initializer", "sharing:share_in_dask", "sharing:share_in_batches", "workers:use_threads")
 EDITORS: dict[str, tuple[str, ...]] = {
-    "batch": ("batching:set_batch_size", "batching:map_in_batches", "batching:batch_on_cluster"),
+    "batch": (
+        "batching:set_batch_size",
+        "batching:map_in_batches",
+        "batching:map_with_keys",
+        "batching:batch_on_cluster",
+    ),
     "smaller-chunks": ("batching:set_smaller_batches",),
     "larger-chunks": ("collections:enlarge_chunks", "batching:batch_on_cluster"),
     "more-pieces": ("collections:split_chunks", "batching:set_smaller_batches", "gathering:gather_loop"),
-    "send-once": ("sharing:use_initializer", "sharing:share_in_dask", "workers:use_threads"),
-    "send-less": ("sharing:use_initializer", "sharing:share_in_dask", "workers:use_threads"),
+    "send-once": _SEND_ONCE,
+    "send-less": _SEND_ONCE,
     "return-less": ("workers:use_threads",),
     "reuse-workers": ("reuse:hoist_pool", "reuse:keep_pool", "options:keep_alive"),
     "keep-workers": ("options:keep_workers",),
@@ -48,7 +55,10 @@ MORE_WORKERS = "more-workers"
 
 def remedies_to_try(diagnosis: Diagnosis) -> list[tuple[str, Remedy]]:
     """With the id of their finding, the most promising first. Those of notes too, since the trial decides."""
-    found = [(each.id, each.remedy) for each in diagnosis.findings if each.remedy and each.remedy.action in EDITORS]
+    findings = diagnosis.findings
+    if not diagnosis.alarms:  # In a healthy job, a trial of a small matter could only win by chance.
+        findings = [each for each in findings if (each.saving_s or 0) >= LEAST_GAIN * diagnosis.run.job.wall_s]
+    found = [(each.id, each.remedy) for each in findings if each.remedy and each.remedy.action in EDITORS]
     if workers := _better_worker_count(diagnosis):
         found.append((MORE_WORKERS, Remedy(MORE_WORKERS, None, value=workers)))
     return found
@@ -56,7 +66,9 @@ def remedies_to_try(diagnosis: Diagnosis) -> list[tuple[str, Remedy]]:
 
 def has_edit_to_try(diagnosis: Diagnosis) -> bool:
     remedies = [alarm.remedy for alarm in diagnosis.alarms if alarm.remedy]
-    return any(each.action in EDITORS and (each.place is None or each.place.user) for each in remedies)
+    if any(each.action in EDITORS and (each.place is None or each.place.user) for each in remedies):
+        return True
+    return _better_worker_count(diagnosis) is not None
 
 
 def _better_worker_count(diagnosis: Diagnosis) -> int | None:

@@ -42,7 +42,8 @@ def proposals(remedy: Remedy, run: Run, files: Mapping[str, Source]) -> Iterator
     places = [place for place in _places(remedy, run) if place.file in files]
     for name in EDITORS[remedy.action]:
         for place in places:
-            if edits := edits_by(name, Request(remedy, files[place.file], place.line, sources, cores, tasks)):
+            request = Request(remedy, files[place.file], place.line, sources, cores, tasks, _items_at(run, place))
+            if edits := edits_by(name, request):
                 yield edits
                 break
 
@@ -65,6 +66,12 @@ def _places(remedy: Remedy, run: Run) -> list[Place]:
     if remedy.removes in _PLAINLY_OF_THE_LINE or remedy.action in _OF_ONE_CALL:
         nearby = []
     return list(dict.fromkeys(filter(None, [remedy.place, *nearby])))
+
+
+def _items_at(run: Run, place: Place) -> int:
+    items = sum(max(group.items, group.count) for group in run.groups if group.place == place)
+    calls = sum(entry.calls for entry in run.submissions if entry.place == place and not entry.starts_workers)
+    return items // max(calls, 1)
 
 
 def _compiles(content: bytes) -> bool:

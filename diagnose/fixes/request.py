@@ -18,6 +18,8 @@ class Request:
     """All files of the user's that took part in the run, the script first."""
     cores: int = 1
     tasks: int = 0
+    items: int = 0
+    """Calls of the task's function, for each time that work is handed out."""
 
     @property
     def value(self) -> int:

@@ -79,6 +79,93 @@ STYLES = {
         """,
         "p.starmap(look, [(table, x) for x in range(4)], chunksize=4)",
     ),
+    "a dict of futures": (
+        "batch",
+        """
+        with ProcessPoolExecutor(2) as ex:
+            futures = {ex.submit(look, table, x): x for x in range(4)}  # here
+            print(sorted((futures[each], each.result()) for each in as_completed(futures)))
+        """,
+        "for key, result in results",
+    ),
+    "delayed calls that a delayed call adds up": (
+        "batch",
+        DASK + "@dask.delayed\ndef g(x):\n    return -x\nparts = []\nfor x in range(9):\n    parts.append(g(x))\n"
+        "total = dask.delayed(tuple)(parts)\nprint(total.compute())  # here",
+        "dask.delayed(run_batch)(g, batch)",
+    ),
+    "a pool that is passed in": (
+        "send-once",
+        """
+        def run(pool, rows):
+            work = partial(look, rows)
+            return pool.map(work, range(4))  # here
+        with mp.Pool(2) as p:
+            print(run(p, table))
+        """,
+        "initargs=(table,)",
+    ),
+    "a pool in a field": (
+        "send-once",
+        """
+        class Runner:
+            def __init__(self, rows):
+                self.rows = rows
+                self.pool = mp.Pool(2)
+            def run(self):
+                with self.pool:
+                    return self.pool.starmap(look, [(self.rows, x) for x in range(4)])  # here
+        print(Runner(table).run())
+        """,
+        "initargs=(self.rows,)",
+    ),
+    "data once for each batch": (
+        "send-once",
+        """
+        from joblib import Parallel, delayed
+        print(Parallel(n_jobs=1)(delayed(look)(table, x) for x in range(4)))  # here
+        """,
+        "Parallel(n_jobs=1, batch_size=2)(",
+    ),
+    "results in a field": (
+        "submit-together",
+        """
+        class Study(Model):
+            def run(self):
+                self.results = []
+                with mp.Pool(2) as self.pool:
+                    for x in range(4):
+                        self.results.append(self.pool.apply_async(self.score, (x,)).get())  # here
+                return self.results
+        print(Study().run())
+        """,
+        "self.results.append(future.get())",
+    ),
+    "a lambda for processes": (
+        "use-processes",
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        def main(scale):
+            with ThreadPoolExecutor(2) as ex:
+                return list(ex.map(lambda x: look(table, x, scale), range(4)))  # here
+        print(main(3))
+        """,
+        "def look_task(scale, x):\n    return look(table, x, scale)",
+    ),
+    "an inner function for processes": (
+        "use-processes",
+        """
+        from concurrent.futures import ThreadPoolExecutor
+        def main(scale):
+            def scaled(x):
+                row = table[x]  # The comment stays.
+                return row * scale
+            with ThreadPoolExecutor(2) as ex:
+                return [ex.submit(scaled, x).result() for x in range(4)]  # here
+        print(main(3))
+        """,
+        "\ndef scaled(scale, x):\n    row = table[x]  # The comment stays.",
+    ),
     "delayed for each item": (
         "batch",
         DASK + "tasks = [dask.delayed(f)(x) for x in range(9)]\nprint(dask.compute(*tasks))  # here",
@@ -335,6 +422,28 @@ TRAPS = {
         "submit-together",
         "with mp.Pool(2) as p:\n    for x in range(4):\n        table[0] = x\n        p.apply(sum, (table,))  # here",
     ),
+    "the task reads the field that the results go to": (
+        "submit-together",
+        """
+        class Study(Model):
+            def run(self, p):
+                for x in range(4):
+                    self.table.append(p.apply_async(self.score, (-1,)).get())  # here
+        """,
+    ),
+    "a lambda fills a list": (
+        "use-processes",
+        "with mp.pool.ThreadPool(2) as p:\n    p.map(lambda x: table.append(x), range(4))  # here",
+    ),
+    "the keys come from a generator": (
+        "batch",
+        """
+        items = (x for x in range(4))
+        with ProcessPoolExecutor(2) as ex:
+            futures = {ex.submit(f, x): x for x in items}  # here
+            print([(futures[each], each.result()) for each in futures])
+        """,
+    ),
     "threads fill a table": (
         "use-processes",
         """
@@ -429,6 +538,20 @@ def test_an_unsound_edit_is_not_made(action, code):
 )
 def test_one_call_is_changed(action, remedy, before, after):
     assert edited(f"{before}  # here\n", action, **remedy)[0] == f"{after}  # here\n"
+
+
+def test_a_field_that_changes_is_not_sent_at_the_start():
+    code = """
+        class Runner:
+            def __init__(self):
+                self.rows = [1]
+                self.pool = mp.Pool(2)
+            def learn(self):
+                self.rows[0] += 1
+            def run(self):
+                return self.pool.map(partial(look, self.rows), [0])  # here
+    """
+    assert not any("initializer" in each for each in edited(job(code), "send-once"))
 
 
 def test_data_is_scattered_once_before_the_loop():

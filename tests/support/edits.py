@@ -15,7 +15,7 @@ from diagnose.fixes.request import Request
 def edit_bytes(content: bytes, action: str, **remedy) -> list[bytes]:
     line = next(number for number, text in enumerate(content.splitlines(), 1) if b"# here" in text)
     [source] = parse_all({Path("job.py"): content})
-    request = Request(Remedy(action, None, **remedy), source, line, [source], cores=2)
+    request = Request(Remedy(action, None, **remedy), source, line, [source], cores=2, items=16)
     return [edit.content for name in EDITORS[action] for edit in edits_by(name, request)]
 
 

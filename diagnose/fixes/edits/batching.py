@@ -24,12 +24,12 @@ def {name}(rows, size):
 
 
 def set_batch_size(request: Request) -> Iterator[Edit]:
-    yield from _resize_batches(request, settings.with_neighbours(request.value, _STEP, least=2))
+    yield from resize_batches(request, settings.with_neighbours(request.value, _STEP, least=2))
 
 
 def set_smaller_batches(request: Request) -> Iterator[Edit]:
     is_size = request.remedy.action == "smaller-chunks"
-    yield from _resize_batches(request, [request.value if is_size else 1])
+    yield from resize_batches(request, [request.value if is_size else 1])
 
 
 def batch_setting(source: Source, call: cst.Call) -> tuple[str, int | None] | None:
@@ -44,7 +44,7 @@ def batch_setting(source: Source, call: cst.Call) -> tuple[str, int | None] | No
     return "chunksize", (None if made in pools.EXECUTORS else 2)
 
 
-def _resize_batches(request: Request, sizes: list[int]) -> Iterator[Edit]:
+def resize_batches(request: Request, sizes: list[int]) -> Iterator[Edit]:
     source = request.source
     makers = [each for each in pools.makers_at(source, request.line) if pools.kind(source, each) == "Parallel"]
     for call in [*makers, *source.at(request.line, cst.Call)]:
@@ -80,6 +80,31 @@ def map_in_batches(request: Request) -> Iterator[Edit]:
                 yield rewrite.edit(f"send the items through one `map` with `chunksize={nodes.number(size)}`", call)
 
 
+def map_with_keys(request: Request) -> Iterator[Edit]:
+    """The same for `{executor.submit(f, x): x for x in items}`, whose items are then gone through twice."""
+    source = request.source
+    for table in source.at(request.line, cst.DictComp):
+        call, found = table.key, collecting.table_of(source, table)
+        if not (found and isinstance(call, cst.Call) and (pool := nodes.receiver(call)) and nodes.positional(call)):
+            continue
+        if pools.kind(source, pools.maker_of(source, call)) != "ProcessPoolExecutor":
+            continue
+        lookups = [each for use in found.uses if isinstance(each := source.parent(use), cst.Subscript)]
+        waits = collecting.waits_for(source, found, lookups)
+        rows = _map_call(call, found)
+        if not (waits and rows) or found.depends_on_item(pool, call.args[0].value):
+            continue
+        for size in settings.with_neighbours(request.value, _STEP, least=2):
+            rewrite, key = Rewrite(source), source.fresh("key")
+            results = f"{nodes.code(pool)}.{rows}, chunksize={nodes.number(size)})"
+            found.replace(rewrite, f"zip({found.each(nodes.code(table.value))}, {results})", "results")
+            waits.take_results(rewrite)
+            rewrite.swap(waits.variables[0], f"{key}, {waits.result}")
+            for lookup in lookups:
+                rewrite.swap(lookup, key)
+            yield rewrite.edit(f"send the items through one `map` with `chunksize={nodes.number(size)}`", call)
+
+
 def _map_call(call: cst.Call, found: collecting.Collected) -> str | None:
     """Without its closing bracket."""
     function, *arguments = nodes.positional(call)
@@ -96,12 +121,12 @@ def _map_call(call: cst.Call, found: collecting.Collected) -> str | None:
 
 
 def batch_on_cluster(request: Request) -> Iterator[Edit]:
-    """For tasks that are only waited for together: by `client.gather`, or by `dask.compute(*tasks)`."""
+    """For tasks that are only used together: by `client.gather`, `dask.compute(*tasks)` or a delayed call."""
     source = request.source
     for call in [*source.at(request.line, cst.Call), *_made_for(source, request.line)]:
         task = _dask_task(source, call)
         found = task and (collecting.list_of(source, call) or collecting.as_list(source, call))
-        wait = found and collecting.joint_wait(source, found)
+        wait = found and (collecting.joint_wait(source, found) or _delayed_user(source, found))
         if not (task and found and wait) or found.depends_on_item(task[1]):
             continue
         launch, function, arguments = task
@@ -111,25 +136,40 @@ def batch_on_cluster(request: Request) -> Iterator[Edit]:
         batch, result = source.fresh("batch"), source.fresh("result")
         for size in settings.with_neighbours(request.value, _STEP, least=2):
             rewrite = Rewrite(source)
-            rewrite.define(_RUN_BATCH.format(name=run) + _IN_BATCHES.format(name=split), call)
-            one = f"{launch.format(run)}{nodes.code(function)}, {batch})"
+            rewrite.define(_RUN_BATCH.format(name=run) + _IN_BATCHES.format(name=split), found.node)
+            start = launch or rewrite.module("dask") + ".delayed({})("
+            one = f"{start.format(run)}{nodes.code(function)}, {batch})"
             tasks = f"[{one} for {batch} in {split}({rows}, {nodes.number(size)})]"
             found.replace(rewrite, tasks)
-            flat = f"[{result} for {batch} in {nodes.code(wait, {found.node: tasks})} for {result} in {batch}]"
-            rewrite.swap(wait, f"tuple({flat})" if nodes.has_stars(wait) else flat)
+            if pools.is_delayed(source, wait):
+                joined = f"{rewrite.module('dask')}.delayed(sum)({nodes.code(found.uses[0], {found.node: tasks})}, [])"
+                rewrite.swap(found.uses[0], joined)
+            else:
+                flat = f"[{result} for {batch} in {nodes.code(wait, {found.node: tasks})} for {result} in {batch}]"
+                rewrite.swap(wait, f"tuple({flat})" if nodes.has_stars(wait) else flat)
             yield rewrite.edit(f"give each task {size:,} items", call)
         return
 
 
+def _delayed_user(source: Source, found: collecting.Collected) -> cst.Call | None:
+    """`delayed(sum)(tasks)`, if that is the list's only use."""
+    arg = source.parent(found.uses[0]) if len(found.uses) == 1 else None
+    if not isinstance(arg, cst.Arg) or arg.star:
+        return None
+    call = cst.ensure_type(source.parent(arg), cst.Call)
+    return call if pools.is_delayed(source, call) else None
+
+
 def _made_for(source: Source, line: int) -> list[cst.Call]:
-    """The calls that made the lists which the line uses."""
-    names = {name.value for name in source.at(line, cst.Name)}
+    """The calls that made the lists which the line uses, at once or through one more variable."""
+    used = source.at(line, cst.Name)
+    names = {name.value for each in used for name in [each, *nodes.find(source.value_of(each), cst.Name)]}
     lists = [(call, collecting.list_of(source, call)) for call in source.find(cst.Call)]
     return [call for call, found in lists if found and found.name and found.name.value in names]
 
 
 def _dask_task(source: Source, call: cst.Call) -> tuple[str, cst.BaseExpression, list[cst.BaseExpression]] | None:
-    """How a call for another function would begin; the function; its arguments."""
+    """How a call for another function would begin, if the line shows that; the function; its arguments."""
     given, client = nodes.positional(call), nodes.receiver(call)
     if not given or len(given) != len(call.args):
         return None
@@ -138,6 +178,8 @@ def _dask_task(source: Source, call: cst.Call) -> tuple[str, cst.BaseExpression,
     inner = call.func
     if isinstance(inner, cst.Call) and source.imported_name(inner.func).startswith("dask") and len(inner.args) == 1:
         return nodes.code(inner.func) + "({})(", inner.args[0].value, given
+    if isinstance(inner, cst.Name) and pools.is_delayed(source, call):  # As an argument, it arrives undecorated.
+        return "", inner, given
     return None
 
 

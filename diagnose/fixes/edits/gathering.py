@@ -118,13 +118,14 @@ def _split_loop(source: Source, loop: cst.For) -> Edit | None:
         waiting = _handles(source, [second[0]], loop)
     else:
         waiting = _handles(source, list(second), loop)
-    results_change = effects.may_change(source, *second)
+    apart = effects.changed_apart_from(source, list(second), [loop.iter, *first, *waiting])
+    results_change = effects.may_change(source, *second) - apart
     handles = {call: code for call, code in waiting.items() if results_change.isdisjoint(effects.reads(source, call))}
     known = effects.binds(source, loop.target, *first)
     shared = effects.may_change(source, *first) - set(known)
     if not handles or shared or results_change & effects.reads(source, loop.iter, *first):
         return None  # One round needs what the one before has left.
-    if _changes_hidden_state(source, second, [*first, *handles]):
+    if _changes_hidden_state(source, second, [*first, *handles], apart):
         return None
     rewrite = Rewrite(source)
     split = _Split(source, rewrite, handles, known)
@@ -146,13 +147,13 @@ def _split_loop(source: Source, loop: cst.For) -> Edit | None:
     return rewrite.edit(_SUMMARY, loop)
 
 
-def _changes_hidden_state(source: Source, second: list[Statement], first: list[cst.CSTNode]) -> bool:
+def _changes_hidden_state(source: Source, second: list[Statement], first: list[cst.CSTNode], apart: set[str]) -> bool:
     """Whether the second half changes a global that the first half, or a task, reads through a function."""
 
     def reached(pieces: list[cst.CSTNode] | list[Statement]) -> list[effects.Function]:
         return effects.reached_from([source], {n.value for piece in pieces for n in nodes.find(piece, cst.Name)})
 
-    changed = effects.changed_globals(reached(second)) | effects.may_change(source, *second)
+    changed = effects.changed_globals(reached(second)) | (effects.may_change(source, *second) - apart)
     return not changed.isdisjoint(effects.globals_read(reached(first)) | effects.reads(source, *first))
 
 

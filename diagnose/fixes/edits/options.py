@@ -33,7 +33,11 @@ def limit_native_threads(request: Request) -> Iterator[Edit]:
     rewrite, count = Rewrite(script), f'"{request.value}"'
     for assign in script.find(cst.Assign):
         if any(nodes.literal(text) in _THREAD_VARIABLES for text in nodes.find(assign.targets[0], cst.SimpleString)):
-            rewrite.swap(assign.value, count)
+            statement = script.statement_of(assign)
+            if statement in script.module.body and nodes.only_statement(statement):
+                rewrite.replace(statement, [])
+            else:
+                rewrite.swap(assign.value, count)
     first = imports.first_code(script.module)[0]
     lines = ["import os", "", "# The workers fill the cores already. This must come before NumPy is imported."]
     lines += [f'os.environ["{name}"] = {count}' for name in _THREAD_VARIABLES]

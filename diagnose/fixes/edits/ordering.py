@@ -12,16 +12,17 @@ from diagnose.fixes.syntax.source import Source
 
 # A recording holds no task's input, so what makes one long is a guess. A guess that does not fit fails at once.
 _SIZES = {
-    "len(item)": "longest items",
-    "item": "largest items",
-    "item[-1]": "items whose last part is largest",
-    "{os}.path.getsize(item)": "largest files",
+    "[len(item) for item in items]": "longest items",
+    "items": "largest items",
+    "[item[-1] for item in items]": "items whose last part is largest",
+    "[{os}.path.getsize(item) for item in items]": "largest files",
+    "range(len(items))": "last items",
 }
 _HELPER = '''
 def {name}(run, items):
     """Starts the slow items first, so that none is left for the end. The results keep the order of `items`."""
     items = list(items)
-    sizes = [{size} for item in items]
+    sizes = {size}
     order = sorted(range(len(items)), key=sizes.__getitem__, reverse=True)
     results = dict(zip(order, run([items[index] for index in order])))
     return [results[index] for index in range(len(items))]
@@ -33,6 +34,7 @@ def longest_first(request: Request) -> Iterator[Edit]:
     for call in source.at(request.line, cst.Call):
         if found := _items_of(source, call):
             whole, items = found
+            given = nodes.positional(call)
             for size, words in _SIZES.items():
                 rewrite, name = Rewrite(source), source.fresh("longest_first")
                 size = size.format(os=rewrite.module("os") if "{os}" in size else "")
@@ -41,7 +43,9 @@ def longest_first(request: Request) -> Iterator[Edit]:
                 run = cst.parse_expression(nodes.code(whole, {items: parameter}))
                 is_chunked = pools.kind(source, pools.maker_of(source, call)) in ("Pool", "ThreadPool")
                 if is_chunked and isinstance(run, cst.Call):  # Or the slow items would share the first chunk.
-                    run = nodes.with_arguments(run.with_changes(args=run.args[:2]), chunksize="1")
+                    run = cst.parse_expression(
+                        f"{nodes.code(run.func)}({nodes.code(given[0])}, {parameter}, chunksize=1)"
+                    )
                 rewrite.swap(whole, f"{name}(lambda {parameter}: {nodes.code(run)}, {nodes.operand(items)})")
                 yield rewrite.edit(f"start with the {words}", call)
             return

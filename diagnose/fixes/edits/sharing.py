@@ -1,16 +1,20 @@
 """Send a constant argument to each worker once, and not with every task."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import libcst as cst
 
+from diagnose.fixes.edits.batching import resize_batches
 from diagnose.fixes.outcome import Edit
 from diagnose.fixes.request import Request
-from diagnose.fixes.syntax import effects, nodes, pools
+from diagnose.fixes.syntax import constants, effects, nodes, pools
 from diagnose.fixes.syntax.nodes import Statement
 from diagnose.fixes.syntax.rewrite import Rewrite
 from diagnose.fixes.syntax.source import Source
+
+_BATCHES_PER_CORE = (4, 1)  # Several even out uneven tasks; one sends the least.
 
 
 @dataclass
@@ -34,7 +38,7 @@ def use_initializer(request: Request) -> Iterator[Edit]:
             continue
         if nodes.argument(maker, "initializer", 1) or nodes.has_stars(maker) or nodes.has_stars(call):
             continue
-        if source.function_of(maker) is source.function_of(call) and (edit := _initialized(request, call, maker)):
+        if edit := _initialized(request, call, maker):
             yield edit
 
 
@@ -45,9 +49,9 @@ def _initialized(request: Request, call: cst.Call, maker: cst.Call) -> Edit | No
     shared: dict[str, str] = {}
 
     def in_worker(value: cst.BaseExpression | None) -> str | None:
-        if value is None or not _is_constant(source, value) or not _is_ready_for(source, value, maker, call):
+        if value is None or not (code := constants.at_start_of(source, maker, value, call)):
             return None
-        return shared.setdefault(nodes.code(value), source.fresh(f"worker_{nodes.last_name(value)}"))
+        return shared.setdefault(code, source.fresh(f"worker_{nodes.last_name(value)}"))
 
     holder = task.function.value if isinstance(task.function, cst.Attribute) else None
     if _is_definition(source, task.function):
@@ -72,11 +76,23 @@ def _initialized(request: Request, call: cst.Call, maker: cst.Call) -> Edit | No
     rewrite.define(f"def {keep}({', '.join(names)}):\n    global {', '.join(shared.values())}\n{stores}", maker)
     rewrite.define(f"def {run}({parameters[0]}):\n    return {function}({', '.join(arguments)})", maker)
     rewrite.swap(call.args[0].value, run)
-    if isinstance(call.args[0].value, cst.Call):
-        rewrite.drop_import_of(call.args[0].value.func)
+    _drop_partial(source, rewrite, call.args[0].value)
     initargs = f"({', '.join(shared)}{',' * (len(shared) == 1)})"
     rewrite.swap(maker, nodes.with_arguments(maker, initializer=keep, initargs=initargs))
     return rewrite.edit(f"send {_listed(list(shared))} once per worker, not with every task", call)
+
+
+def _drop_partial(source: Source, rewrite: Rewrite, given: cst.BaseExpression) -> None:
+    """What is left of it once the tasks no longer use it."""
+    made = source.value_of(given)
+    if not isinstance(made, cst.Call) or nodes.last_name(made) != "partial" or nodes.has_stars(made):
+        return
+    if made is not given:
+        statement = source.statement_of(made)
+        if not isinstance(given, cst.Name) or source.uses(given) != [given] or not nodes.assignment(statement):
+            return
+        rewrite.replace(statement, [])
+    rewrite.drop_import_of(made.func)
 
 
 def _drop_shared(rewrite: Rewrite, task: _Task, slots: list[str | None]) -> tuple[str, list[str]]:
@@ -147,51 +163,25 @@ def _is_definition(source: Source, value: cst.BaseExpression) -> bool:
     return all(isinstance(binding, kinds) for binding in source.bindings(name))
 
 
-def _is_constant(source: Source, value: cst.BaseExpression) -> bool:
-    """Data with a name, which the innermost loop around it leaves alone."""
-    if not nodes.is_dotted_name(value) or isinstance(nodes.literal(source.value_of(value)), int | float | str):
-        return False
-    name = nodes.find(value, cst.Name)[0]
-    if not source.bindings(name) or any(isinstance(each, cst.FunctionDef) for each in source.bindings(name)):
-        return False
-    return not any(_touches(source, loop, name.value) for loop in source.loops_around(value)[:1])
-
-
-def _touches(source: Source, piece: cst.CSTNode, name: str) -> bool:
-    bound = effects.binds(source, *nodes.find(piece, cst.CompFor))
-    return name in effects.may_change(source, piece) or name in bound
-
-
-def _is_ready_for(source: Source, value: cst.BaseExpression, maker: cst.Call, call: cst.Call) -> bool:
-    """Whether it has its last value when the workers start."""
-    name, opening = nodes.root_name(value), source.statement_of(maker)
-    block = source.siblings(opening)
-    last = next((each for each in block if source.is_within(call, each)), None)
-    if last is None or any(
-        name in effects.binds(source, each.for_in)
-        for each in source.loops_around(value)
-        if isinstance(each, nodes.Comprehension)
-    ):
-        return False
-    between = block[block.index(opening) : block.index(last) + 1]
-    called = {nodes.last_name(inner) for each in between for inner in nodes.find(each, cst.Call)}
-    functions = effects.reached_from([source], called)
-    by_calls = effects.changed_globals(functions) | effects.changed_arguments(functions, called)
-    methods = {nodes.root_name(inner) for each in between for inner in nodes.calls(each, *called)}
-    is_changed_by_method = "self" in by_calls and name in methods
-    return name not in effects.may_change(source, *between) | by_calls and not is_changed_by_method
-
-
 def _changes_its_arguments(request: Request, function: cst.BaseExpression) -> bool:
     """Then each task needs a copy of its own."""
     names = {nodes.last_name(function), "__call__"}
     return bool(effects.changed_arguments(effects.reached_from(request.sources, names), names))
 
 
+def share_in_batches(request: Request) -> Iterator[Edit]:
+    """A batch is pickled as a whole, so what its items have in common is sent once with it."""
+    source = request.source
+    names = {task for maker in pools.makers_at(source, request.line) for task in pools.task_names(source, maker)}
+    if names and not effects.changed_arguments(effects.reached_from(request.sources, names), names):
+        sizes = [math.ceil(request.items / (count * request.cores)) for count in _BATCHES_PER_CORE]
+        yield from resize_batches(request, [size for size in sizes if size > 1])
+
+
 def share_in_dask(request: Request) -> Iterator[Edit]:
     """Through `scatter` for a client's tasks, and through `delayed` for delayed calls."""
     source = request.source
-    delayed = [call for call in source.find(cst.Call) if _delayed_by(source, call) and source.loops_around(call)]
+    delayed = [call for call in source.find(cst.Call) if pools.is_delayed(source, call) and source.loops_around(call)]
     for call in [*source.at(request.line, cst.Call), *delayed]:
         is_client = pools.kind(source, pools.maker_of(source, call)) == "Client"
         if not (is_client or call in delayed) or _changes_its_arguments(
@@ -201,7 +191,7 @@ def share_in_dask(request: Request) -> Iterator[Edit]:
         args = [arg for arg in call.args[is_client:] if not arg.star and not _is_dask_option(arg)]
         if nodes.last_name(call) == "map":
             args = [arg for arg in args if arg.keyword]
-        values = [arg.value for arg in args if _is_constant(source, arg.value)]
+        values = [arg.value for arg in args if constants.is_constant(source, arg.value)]
         values = [value for value in values if nodes.code(value) == request.remedy.subject] or values
         values = [value for value in values if nodes.last_name(source.value_of(value)) not in ("scatter", "delayed")]
         if not values:
@@ -223,20 +213,13 @@ def _is_dask_option(arg: cst.Arg) -> bool:
     return bool(arg.keyword and arg.keyword.value in ("key", "workers", "resources", "priority", "retries", "pure"))
 
 
-def _delayed_by(source: Source, call: cst.Call) -> bool:
-    function = source.value_of(call.func)
-    wrappers = [function] if isinstance(function, cst.Call) else []
-    defined = source.bindings(function) if isinstance(function, cst.Name) else []
-    decorators = [d.decorator for each in defined if isinstance(each, cst.FunctionDef) for d in each.decorators]
-    named = [each.func if isinstance(each, cst.Call) else each for each in [*wrappers, *decorators]]
-    return any(source.imported_name(each) in ("dask.delayed", "dask.delayed.delayed") for each in named)
-
-
 def _first_chance(source: Source, call: cst.Call, value: cst.BaseExpression) -> Statement:
     """The outermost loop that changes neither the value nor the client; else the call's own statement."""
     found = source.statement_of(call)
     for loop in source.loops_around(call):
-        if _touches(source, loop, nodes.root_name(value)) or nodes.root_name(call) in effects.binds(source, loop):
+        if constants.touches(source, loop, nodes.root_name(value)) or nodes.root_name(call) in effects.binds(
+            source, loop
+        ):
             break
         found = source.statement_of(loop)
     return found

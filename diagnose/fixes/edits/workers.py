@@ -7,7 +7,7 @@ import libcst as cst
 from diagnose.fixes.edits.batching import batch_setting
 from diagnose.fixes.outcome import Edit
 from diagnose.fixes.request import Request
-from diagnose.fixes.syntax import effects, nodes, pools, settings
+from diagnose.fixes.syntax import effects, lifting, nodes, pools, settings
 from diagnose.fixes.syntax.rewrite import Rewrite
 from diagnose.fixes.syntax.source import Source
 
@@ -28,7 +28,8 @@ def use_processes(request: Request) -> Iterator[Edit]:
         if not _tasks_share_state(request, pools.task_names(source, maker)):
             rewrite = Rewrite(source)
             _move_to_processes(request, rewrite, maker)
-            yield rewrite.edit("use processes in place of threads", maker)
+            if pools.kind(source, maker) not in _TO_PROCESSES or _adapt_tasks(request, rewrite, maker):
+                yield rewrite.edit("use processes in place of threads", maker)
     if not makers and (computes := _computes(request)) and not _tasks_share_state(request, _passed_functions(source)):
         rewrite = Rewrite(source)
         given = [call for call in source.calls("set", "compute") if nodes.argument(call, "scheduler")]
@@ -54,10 +55,27 @@ def _move_to_processes(request: Request, rewrite: Rewrite, maker: cst.Call) -> N
         if isinstance(size, int) and size > request.cores:
             new = new.with_changes(args=[arg for arg in new.args if arg.keyword and arg.keyword.value != keyword])
         rewrite.swap(maker, new.with_changes(func=_other_class(source, rewrite, maker, _TO_PROCESSES[made])))
-        for call in pools.users_of(source, maker) if request.tasks > _MANY_TASKS_PER_CORE * request.cores else ():
-            if (setting := batch_setting(source, call)) and not nodes.argument(call, *setting):
-                chunk = request.tasks // (_CHUNKS_PER_CORE * request.cores)
-                settings.set_argument(source, rewrite, call, *setting, nodes.number(chunk))
+
+
+def _adapt_tasks(request: Request, rewrite: Rewrite, maker: cst.Call) -> bool:
+    """Tasks for a process are pickled, each at a cost. Returns whether all of them can be."""
+    source = request.source
+    are_many = request.tasks > _MANY_TASKS_PER_CORE * request.cores
+    for call in pools.users_of(source, maker):
+        new = call
+        for task in nodes.positional(call)[:1]:
+            if closure := lifting.closure_of(source, task):
+                if not (lifted := lifting.lift(source, rewrite, task, closure)):
+                    return False
+                new = new.with_changes(
+                    args=[call.args[0].with_changes(value=cst.parse_expression(lifted)), *call.args[1:]]
+                )
+        if are_many and (setting := batch_setting(source, call)) and not nodes.argument(call, *setting):
+            chunk = request.tasks // (_CHUNKS_PER_CORE * request.cores)
+            new = nodes.with_arguments(new, **{setting[0]: nodes.number(chunk)})
+        if new is not call:
+            rewrite.swap(call, new)
+    return True
 
 
 def use_threads(request: Request) -> Iterator[Edit]:

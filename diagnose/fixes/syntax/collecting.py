@@ -1,5 +1,6 @@
 """A list of futures: how it is filled, and how it is waited for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import libcst as cst
@@ -7,6 +8,8 @@ import libcst as cst
 from diagnose.fixes.syntax import effects, nodes
 from diagnose.fixes.syntax.rewrite import Rewrite
 from diagnose.fixes.syntax.source import Source
+
+_LISTS = ("range", "list", "sorted", "tuple", "items", "keys", "values", "split", "splitlines", "readlines")
 
 
 @dataclass
@@ -80,6 +83,24 @@ def list_of(source: Source, call: cst.Call) -> Collected | None:
     return None
 
 
+def table_of(source: Source, table: cst.DictComp) -> Collected | None:
+    """A dict from futures to plain keys, over items that can be gone through again."""
+    items = source.value_of(table.for_in.iter)
+    is_repeatable = (
+        isinstance(items, cst.Name | cst.List | cst.ListComp | cst.Tuple) or nodes.last_name(items) in _LISTS
+    )
+    found = as_list(source, table)
+    if (
+        not (found and is_repeatable)
+        or table.for_in.inner_for_in
+        or table.for_in.ifs
+        or nodes.find(table.value, cst.Call)
+    ):
+        return None
+    found.clause, found.target = nodes.code(table.for_in).strip(), table.for_in
+    return found
+
+
 def as_list(source: Source, value: cst.BaseExpression) -> Collected | None:
     """For an expression that gives the whole list."""
     statement = source.statement_of(value)
@@ -109,10 +130,12 @@ def _outlives(source: Source, variable: cst.Name, loop: cst.For) -> bool:
     return is_bound_once and not all(source.is_within(use, loop) for use in source.uses(variable))
 
 
-def waits_for(source: Source, found: Collected) -> Waits | None:
-    if len(found.uses) != 1:
+def waits_for(source: Source, found: Collected, lookups: Sequence[cst.Subscript] = ()) -> Waits | None:
+    """`lookups` are the `futures[future]` of a dict, which the caller replaces."""
+    uses = [use for use in found.uses if source.parent(use) not in lookups]
+    if len(uses) != 1:
         return None
-    iterable, wrapper = found.uses[0], None
+    iterable, wrapper = uses[0], None
     if isinstance(source.parent(iterable), cst.Arg):
         wrapper = cst.ensure_type(source.parent(source.parent(iterable)), cst.Call)
         if nodes.last_name(wrapper) != "as_completed" or len(wrapper.args) != 1:
@@ -120,8 +143,12 @@ def waits_for(source: Source, found: Collected) -> Waits | None:
     loop = source.parent(wrapper or iterable)
     if not isinstance(loop, cst.For | cst.CompFor) or not isinstance(loop.target, cst.Name):
         return None
+    if any(nodes.code(lookup.slice[0]) != loop.target.value for lookup in lookups):
+        return None
     calls = []
     for use in source.uses(loop.target):
+        if any(source.is_within(use, lookup) for lookup in lookups):
+            continue
         call = source.parent(source.parent(use))
         if not isinstance(call, cst.Call) or call.args or nodes.last_name(call) not in ("result", "get"):
             return None

@@ -67,6 +67,41 @@ def may_mutate(source: Source, *pieces: cst.CSTNode) -> set[str]:
     return found
 
 
+def is_changed(source: Source, value: cst.BaseExpression) -> bool:
+    """Whether this mention of an object sets it, or changes it or a part of it."""
+    node: cst.CSTNode = value
+    while not _is_written(source, node):
+        parent = source.parent(node)
+        if isinstance(parent, cst.Call) and parent.func is node:
+            return nodes.last_name(node) in _MUTATORS
+        if not isinstance(parent, cst.Attribute | cst.Subscript) or parent.value is not node:
+            return False
+        node = parent
+    return True
+
+
+def changed_apart_from(source: Source, changing: Sequence[cst.CSTNode], reading: Sequence[cst.CSTNode]) -> set[str]:
+    """The objects of which `changing` changes only fields that `reading` does not use: `self.results`, `self.pool`."""
+    functions = reached_from([source], {name.value for piece in reading for name in nodes.find(piece, cst.Name)})
+    pieces = [*reading, *(function for _, function in functions)]
+    used = {each.attr.value for piece in pieces for each in nodes.find(piece, cst.Attribute)}
+    apart = mutates(source, *changing)
+    for piece in [*changing, *reading]:
+        for name in filter(source.context, nodes.find(piece, cst.Name)):
+            field = source.parent(name)
+            if not isinstance(field, cst.Attribute):
+                apart.discard(name.value)
+            elif piece in changing and (_is_called(source, field) or is_changed(source, field)):
+                if _is_called(source, field) or field.attr.value in used:
+                    apart.discard(name.value)
+    return apart
+
+
+def _is_called(source: Source, node: cst.CSTNode) -> bool:
+    parent = source.parent(node)
+    return isinstance(parent, cst.Call) and parent.func is node
+
+
 def reached_from(sources: Sequence[Source], names: Iterable[str]) -> list[Function]:
     """The user's functions of these names, and all that they may call."""
     defined = [(source, function) for source in sources for function in source.find(cst.FunctionDef)]

@@ -15,7 +15,7 @@ SUBMITS = ("submit", "apply_async", "apply")
 
 def kind(source: Source, maker: cst.Call | None) -> str:
     """The name of its class, however that was imported."""
-    if maker is None:
+    if maker is None or isinstance(maker.func, cst.Call):  # `Parallel(2)(tasks)` uses one, and makes none.
         return ""
     imported = source.imported_name(maker.func)
     if imported == "multiprocessing.dummy.Pool":
@@ -72,3 +72,12 @@ def size_setting(source: Source, maker: cst.Call) -> tuple[str, int | None]:
     if made in CLUSTERS:
         return "n_workers", None
     return {"Parallel": "n_jobs", **dict.fromkeys(EXECUTORS, "max_workers")}.get(made, "processes"), 0
+
+
+def is_delayed(source: Source, call: cst.Call) -> bool:
+    function = source.value_of(call.func)
+    wrappers = [function] if isinstance(function, cst.Call) else []
+    defined = source.bindings(function) if isinstance(function, cst.Name) else []
+    decorators = [d.decorator for each in defined if isinstance(each, cst.FunctionDef) for d in each.decorators]
+    named = [each.func if isinstance(each, cst.Call) else each for each in [*wrappers, *decorators]]
+    return any(source.imported_name(each) in ("dask.delayed", "dask.delayed.delayed") for each in named)

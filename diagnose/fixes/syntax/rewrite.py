@@ -64,9 +64,9 @@ class Rewrite(cst.CSTTransformer):
     def after(self, statement: Statement, text: str) -> None:
         self._after[statement] += statements(text)
 
-    def define(self, text: str, user: cst.CSTNode) -> None:
+    def define(self, new: str | Sequence[Statement], user: cst.CSTNode) -> None:
         """Adds a definition at the top level, above the code that uses it."""
-        self._definitions[self._source.top_level(user)] += statements(text)
+        self._definitions[self._source.top_level(user)] += statements(new) if isinstance(new, str) else new
 
     def module(self, name: str) -> str:
         """How the file names this module, which is imported if need be."""
@@ -76,10 +76,23 @@ class Rewrite(cst.CSTTransformer):
 
     def from_import(self, module: str, name: str, instead_of: cst.BaseExpression) -> str:
         """As `module`, for a class. It takes the place of the import that `instead_of` was the only use of."""
-        self.drop_import_of(instead_of)
         known, line = imports.name_for(self._source, module, name)
+        if line and known == name and self._rename_import(instead_of, module, name):
+            return known
+        self.drop_import_of(instead_of)
         self._imports += filter(None, [line])
         return known
+
+    def _rename_import(self, used: cst.BaseExpression, module: str, name: str) -> bool:
+        if not isinstance(used, cst.Name) or len(self._source.uses(used)) != 1:
+            return False
+        if self._source.imported_name(used) != f"{module}.{used.value}":
+            return False
+        for binding in self._source.bindings(used):
+            for alias in nodes.find(binding, cst.ImportAlias):
+                if alias.evaluated_name == used.value:
+                    self.swap(alias.name, name)
+        return True
 
     def drop_import_of(self, used: cst.BaseExpression) -> None:
         """If this was its only use."""

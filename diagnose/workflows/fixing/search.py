@@ -97,7 +97,7 @@ class Search:
         return best.verdict == "kept"
 
     def _choose(self, finding: str, variants: list[Edit]) -> Attempt:
-        """One run each. Returns the fastest that is still in the race, or else the first."""
+        """One run each. Returns the fastest that is still in the race, or else the first that ran."""
         attempts: list[Attempt] = []
         best: Attempt | None = None
         for edit in variants:
@@ -110,9 +110,9 @@ class Search:
                 best = attempt
             else:
                 _reject_as_no_gain(attempt, [self._best_s])
-        if best and attempts[-1].verdict != "changed-result":
-            return best
-        return attempts[-1] if attempts[-1].verdict == "changed-result" else attempts[0]
+        if attempts[-1].verdict == "changed-result":
+            return attempts[-1]
+        return best or min(attempts, key=lambda attempt: attempt.verdict == "failed")
 
     def _prove(self, attempt: Attempt) -> None:
         """The two versions take turns, so that a machine which drifts favours neither."""
