@@ -157,8 +157,11 @@ def _in_two_passes(handout: Handout, iteration: Iteration, sent: str) -> list[st
         if not waits and statement.text == f"{statement.target} = {call.text_of(call.node)}":
             return [first, f"for {key}, {statement.target} in pending:   # the rest of the loop stays"]
         return [first, f"for {key}, handle in pending:", INDENT + call.replaced_by(handle)]
-    changes = {call.node: handle, iteration.variable: f"{key}, handle", iteration.items: "pending"}
-    return [first, statement.with_all_replaced(changes)]
+    pair = f"{key}, handle"
+    return [
+        first,
+        statement.with_all_replaced({call.node: handle, iteration.variable: pair, iteration.items: "pending"}),
+    ]
 
 
 def _carried_names(handout: Handout) -> set[str]:

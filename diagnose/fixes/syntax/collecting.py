@@ -90,12 +90,8 @@ def table_of(source: Source, table: cst.DictComp) -> Collected | None:
         isinstance(items, cst.Name | cst.List | cst.ListComp | cst.Tuple) or nodes.last_name(items) in _LISTS
     )
     found = as_list(source, table)
-    if (
-        not (found and is_repeatable)
-        or table.for_in.inner_for_in
-        or table.for_in.ifs
-        or nodes.find(table.value, cst.Call)
-    ):
+    calls = nodes.find(table.value, cst.Call)
+    if not (found and is_repeatable) or table.for_in.inner_for_in or table.for_in.ifs or calls:
         return None
     found.clause, found.target = nodes.code(table.for_in).strip(), table.for_in
     return found

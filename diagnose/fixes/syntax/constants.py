@@ -35,7 +35,7 @@ def at_start_of(source: Source, maker: cst.Call, value: cst.BaseExpression, call
     match source.calls(function.name.value):
         case [caller] if source.function_of(caller) is source.function_of(maker):
             given = _argument_for(function, nodes.code(value), caller)
-            return given and at_start_of(source, maker, given, caller)
+            return at_start_of(source, maker, given, caller) if given else None
     return None
 
 
