@@ -5,8 +5,6 @@ from __future__ import annotations
 import sys
 from _struct import pack
 from collections.abc import Callable
-from itertools import chain
-from os import O_RDONLY
 from typing import Any
 
 _METH_VARARGS_KEYWORDS = 0x3
@@ -20,7 +18,6 @@ else:
     _Library = type("Library", (), {"_handle": _handle})
     Pointer: Any = type(_ctypes._SimpleCData)("Pointer", (_ctypes._SimpleCData,), {"_type_": "P"})
     _Object: Any = type(_ctypes._SimpleCData)("Object", (_ctypes._SimpleCData,), {"_type_": "O"})
-    _Integer: Any = type(_ctypes._SimpleCData)("Integer", (_ctypes._SimpleCData,), {"_type_": "i"})
     object_at = _ctypes.PyObj_FromPtr
 
 HAS_CTYPES = _ctypes is not None
@@ -38,22 +35,12 @@ def c_function(name: str, result: Any = None) -> Any:
         return None
 
 
-def small_file_reader(path: bytes) -> Callable[[], bytes]:
-    """Reads one line of the kernel's without giving up the GIL, which `os.open`, `os.read` and `os.close` each do.
-
-    So it is cheap enough for every sample, and the job never sees its descriptor. It gives b"" if it fails.
-    """
-    opening, reading, closing = (c_function(name, _Integer) for name in ("open", "read", "close"))
-    buffer = bytearray(256)
-    address = _ctypes.byref(Pointer.from_buffer(buffer))
-
-    def read() -> bytes:
-        descriptor: list[int] = []
-        opened = map(descriptor.append, map(opening, (path,), (O_RDONLY,)))
-        _, count, _ = chain(opened, map(reading, descriptor, (address,), (len(buffer),)), map(closing, descriptor))
-        return bytes(buffer[: max(count or 0, 0)])
-
-    return read
+# Made once: each is a new class, and these are needed after every fork.
+thread_state = c_function("PyThreadState_Get", Pointer) if HAS_CTYPES else None
+interpreter_state = c_function("PyInterpreterState_Get", Pointer) if HAS_CTYPES else None
+_enter_tracing = c_function("PyThreadState_EnterTracing")
+if _enter_tracing is not None:
+    _enter_tracing.argtypes = (Pointer,)
 
 
 def untraced_start(run: Callable[[], None]) -> tuple[Callable[..., Any], tuple[Any, ...]]:
@@ -62,12 +49,9 @@ def untraced_start(run: Callable[[], None]) -> tuple[Callable[..., Any], tuple[A
     From Python 3.12 on, cProfile hears every thread but one that is inside a trace callback. So the thread declares
     itself to be inside one for good, and does so from C: its first Python frame would be heard already.
     """
-    enter_tracing = c_function("PyThreadState_EnterTracing")
-    if enter_tracing is None:
+    if _enter_tracing is None:
         return run, ()
-    enter_tracing.argtypes = (Pointer,)
-    own_state = iter(c_function("PyThreadState_Get", Pointer), None)
-    return next, (zip(map(enter_tracing, own_state), iter(run, False), strict=False),)
+    return next, (zip(map(_enter_tracing, iter(thread_state, None)), iter(run, False), strict=False),)
 
 
 def builtin_like(original: Any, replacement: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,6 +1,7 @@
 """Exact sums for each group of tasks; and of single tasks, the longest and a weighted sample of the rest."""
 
 import heapq
+import itertools
 import math
 import random
 from collections import Counter, defaultdict
@@ -37,8 +38,9 @@ class SingleTask:
         self.start = max(self.start, 0.0)
         self.end = max(self.end, self.start)
 
-    def __lt__(self, other: "SingleTask") -> bool:
-        return self.end - self.start < other.end - other.start
+
+def _length(task: SingleTask) -> float:
+    return task.end - task.start
 
 
 class GroupTotals:
@@ -73,8 +75,10 @@ class GroupTotals:
 class TaskTotals:
     def __init__(self) -> None:
         self._groups: defaultdict[str, GroupTotals] = defaultdict(GroupTotals)
-        self._longest: list[SingleTask] = []
-        self._sample: list[tuple[float, SingleTask]] = []
+        self._longest: list[tuple[float, int, SingleTask]] = []
+        self._sample: list[tuple[float, int, SingleTask]] = []
+        """Two heaps, by length and by rank. A serial number breaks ties."""
+        self._serial = itertools.count()
         self._share = 1.0
         """The lowest rank that was dropped, and so the share of all tasks that the sample holds."""
         self._key_ranks = KeyRanks()
@@ -89,7 +93,7 @@ class TaskTotals:
         for name, count in sent.items():
             self._groups[name].left_out -= count
         # The longest were not picked by chance, so they stand only for themselves.
-        sampled = sorted(tasks)[:-LONGEST_KEPT]
+        sampled = sorted(tasks, key=_length)[:-LONGEST_KEPT]
         weights = {}
         for name, count in Counter(task.name for task in sampled).items():
             weights[name] = 1 + max(self._groups[name].left_out, 0) / count
@@ -138,18 +142,18 @@ class TaskTotals:
             task.rank = self._key_ranks.of(task.key)
         else:
             task.rank = self._random.random() / task.weight
-        heapq.heappush(self._longest, task)
+        heapq.heappush(self._longest, (_length(task), next(self._serial), task))
         if len(self._longest) > LONGEST_TASKS:
-            shortest = heapq.heappop(self._longest)
-            heapq.heappush(self._sample, (-shortest.rank, shortest))
+            _, serial, shortest = heapq.heappop(self._longest)
+            heapq.heappush(self._sample, (-shortest.rank, serial, shortest))
         if len(self._sample) > SAMPLED_TASKS:
-            _, dropped = heapq.heappop(self._sample)
+            _, _, dropped = heapq.heappop(self._sample)
             self._share = max(min(self._share, dropped.rank), 1e-12)
 
     def _weighted(self) -> list[tuple[SingleTask, float]]:
         """The tasks that were kept, with weights that add up to the count of each group."""
-        estimates = [(task, task.weight) for task in self._longest]
-        estimates += [(task, max(task.weight, 1 / self._share)) for _, task in self._sample]
+        estimates = [(task, task.weight) for _, _, task in self._longest]
+        estimates += [(task, max(task.weight, 1 / self._share)) for _, _, task in self._sample]
         missing = {name: group.count for name, group in self._groups.items()}
         estimated: defaultdict[str, float] = defaultdict(float)
         for task, weight in estimates:

@@ -17,8 +17,7 @@ def addresses() -> Addresses | None:
     is_usual = not any(flag in getattr(sys, "abiflags", "") for flag in _ABI_WITH_OTHER_LAYOUT)
     if not (is_usual and cpython.HAS_CTYPES and sys.implementation.name == "cpython" and sys.maxsize > 2**32):
         return None
-    thread = cpython.c_function("PyThreadState_Get", cpython.Pointer)
-    interpreter = cpython.c_function("PyInterpreterState_Get", cpython.Pointer)
+    thread, interpreter = cpython.thread_state, cpython.interpreter_state
     if thread is None or interpreter is None:
         return None
     return Addresses(thread(), get_native_id(), interpreter(), id(type(addresses.__code__)), STDLIB)

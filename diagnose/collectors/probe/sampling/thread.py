@@ -22,6 +22,7 @@ LONGEST_TICK_S = 0.5
 MAX_FAULTS = 20
 _WAKING_S = 0.0003
 _GARBAGE_ALLOWANCE = 5_000
+_ALL_SIGNALS = tuple(_signal.valid_signals())
 
 
 def _budget(age: float) -> float:
@@ -86,7 +87,7 @@ class SamplerThread:
         before = mask(_signal.SIG_BLOCK, ()) if mask else None
         try:
             if mask:
-                mask(_signal.SIG_BLOCK, _signal.valid_signals())
+                mask(_signal.SIG_BLOCK, _ALL_SIGNALS)
             self.ident = _start_with_small_stack(*untraced_start(self._run))
         except RuntimeError:
             self._alive.release()
@@ -116,7 +117,7 @@ class SamplerThread:
 
     def _run(self) -> None:
         probe = self._probe
-        pause = max(self._sampler.last_tick + TICK_S - perf_counter(), 0.002)
+        pause = max(self._sampler.last_tick + self._tick_s - perf_counter(), 0.002)
         self._native_id, self._used = get_native_id(), 0.0
         try:
             while probe.active and not self._wake.acquire(True, pause):
