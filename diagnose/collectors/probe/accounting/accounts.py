@@ -51,7 +51,6 @@ class Account:
         "task_start",
         "tasks",
         "ticket",
-        "untimed",
         "worker",
     )
 
@@ -82,8 +81,6 @@ class Account:
         self.flow: Any = None
         """Where the last small message was counted, to spare the next one the look-up."""
         self.flow_task: Any = None
-        self.untimed = 0
-        """How many more tiny messages are unpickled without timing."""
         self.streak = 0
         """How many more tiny tasks of the pool's call `job` take the short cut."""
         self.job = -1

@@ -5,6 +5,7 @@ from __future__ import annotations
 from _bisect import bisect_left
 from _operator import itemgetter, sub
 from _struct import Struct  # type: ignore[import-not-found, unused-ignore]
+from collections.abc import Callable
 from itertools import filterfalse, groupby
 from math import frexp
 from time import thread_time
@@ -18,6 +19,9 @@ SINGLE_TASKS = 5_000
 """So many are all sent. Later ones are sampled, so that the cost follows time and not the number of tasks."""
 SAMPLED_TASKS = 1_000
 """After n tasks, this many in n are sent: some 700 more each time that n doubles."""
+BRIEF_TASK_S = 0.0005
+BRIEF_THINNING = 8
+"""Of tasks that are briefer on average, so many times fewer are sent: to read one would cost as much as to run it."""
 LONGEST_KEPT = 2
 """Of each window, beside the sample."""
 MAX_NAMES = 500
@@ -68,9 +72,12 @@ class TaskLog:
             group[0] += sum(map(itemgetter(3), tasks))
             group[1] += spans[-len(tasks) :]
         self._seen += count
-        if self._seen > SINGLE_TASKS:
+        # Dask's tasks have keys, by which their graph is followed.
+        is_brief = sum(spans) < count * BRIEF_TASK_S and ended[-1][4] is None
+        seen = self._seen * BRIEF_THINNING if is_brief else self._seen
+        if seen > SINGLE_TASKS:
             longest = [ended.pop(_take_largest(spans)) for _ in range(min(count, LONGEST_KEPT))]
-            ended = longest + self._sample(ended, SAMPLED_TASKS / self._seen)
+            ended = longest + self._sample(ended, SAMPLED_TASKS / seen)
         window.groups = [
             GroupSums(self._bounded(name), items, *_summary(each)) for name, (items, each) in groups.items()
         ]
@@ -116,16 +123,20 @@ def _summary(durations: list[float]) -> tuple[int, float, float, list[tuple[int,
 class Tally:
     """A lane's running totals in shared memory, so that what it did since the last flush outlives a kill."""
 
-    __slots__ = ("cells", "cpu", "cpu_read", "memory", "name")
+    __slots__ = ("_open", "cells", "cpu", "cpu_read", "memory", "name")
 
-    def __init__(self, memory: Any) -> None:
-        self.memory = memory
-        self.cells = memoryview(memory).cast("d")
+    def __init__(self, open_memory: Callable[[], Any]) -> None:
+        self._open = open_memory
+        self.memory: Any = None
+        self.cells: Any = None
         """For a streak, which keeps only the clock and the count up to date."""
         self.name = ""
         self.cpu = self.cpu_read = 0.0
 
     def store(self, account: Account) -> None:
+        if self.memory is None:  # Opened late, since a process that is one task needs none.
+            self.memory = self._open() or bytearray(TALLY_BYTES)
+            self.cells = memoryview(self.memory).cast("d")
         now = account.since
         name, start, end, _, _ = account.last_ended
         if name != self.name:

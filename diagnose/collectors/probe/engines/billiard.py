@@ -11,10 +11,11 @@ from ..context import Probe
 from ..wire import ChildEnding
 from ._wrappers import Function, in_phase, preceded_by, taking_role
 from .multiprocessing import hooks_for
-from .multiprocessing.pickling import dumps_hook, hook_dump, hook_loads
+from .multiprocessing.pickling import dumps_hook, hook_dump
 from .multiprocessing.pools import hook_calls
 from .multiprocessing.processes import end_process
 from .multiprocessing.queues import hook_connection, hook_queues, take_item
+from .multiprocessing.unpickling import hook_loads
 
 _READY, _TASK = 1, 2
 

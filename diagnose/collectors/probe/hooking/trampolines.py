@@ -42,7 +42,7 @@ class _Hook:
     __slots__ = ("call", "clean_up", "original")
 
     def __init__(self, call: Callable[..., Any], original: FunctionType) -> None:
-        self.call, self.clean_up, self.original = call, _drop_own_frames, original
+        self.call, self.clean_up, self.original = call, drop_own_frames, original
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Where cloudpickle sends the function by value, the copy calls the original."""
@@ -118,7 +118,7 @@ def _one_line(size: int) -> bytes:
     return no_move * (size // 2)
 
 
-def _drop_own_frames() -> None:
+def drop_own_frames() -> None:
     """Takes the trampoline and its hook out of the traceback of the exception that is passing through."""
     _, error, step = sys.exc_info()
     while step is not None and is_ours(step.tb_frame.f_code):

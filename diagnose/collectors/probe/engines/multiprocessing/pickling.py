@@ -12,9 +12,7 @@ from ...context import Probe
 from ...wire import TrafficSums
 from .._wrappers import Function, name_of
 from . import fast_path, repeats
-from .fast_path import TINY_BYTES, TINY_S
-
-_BUFFERS = (bytes, memoryview)
+from .unpickling import hook_loads, resume_timing
 
 
 def hook_dump(probe: Probe, module: ModuleType) -> None:
@@ -40,36 +38,10 @@ def hook_reduction(probe: Probe, module: ModuleType) -> None:
         probe.when_imported(f"{module.__package__}.{name}", lambda user: hook_loads(probe, user, "_ForkingPickler"))
 
 
-def hook_loads(probe: Probe, module: ModuleType, name: str) -> None:
-    """`ForkingPickler.loads` is pickle's own builtin, so the module's own name for the class gets a subclass."""
-    pickler = getattr(module, name)
-    if isinstance(pickler, type):
-        loads = _timed_loads(probe, pickler)
-        timed = type(pickler.__name__, (pickler,), {"loads": staticmethod(loads), "__module__": pickler.__module__})
-        probe.patches.replace(module, name, timed)
-
-
 def _note_start(probe: Probe, process: Any, file: Any, seconds: float) -> None:
     size = file.tell() if type(file).__name__ == "BytesIO" else 0
     if size >= LARGE_BYTES:
         probe.traffic.sent(probe.traffic.caller(), "startup", None, process, size, seconds)
-
-
-def _timed_loads(probe: Probe, pickler: Any) -> Function:
-    def loads(data: Any) -> Any:
-        account = probe.local.account
-        if account.untimed and type(data) in _BUFFERS and len(data) < TINY_BYTES:
-            account.untimed -= 1
-            return pickler.loads(data)
-        previous = account.switch(SERIALIZE)
-        began = account.since
-        try:
-            return pickler.loads(data)
-        finally:
-            account.switch(previous)
-            account.untimed = fast_path.LENGTH if account.since - began < TINY_S else 0
-
-    return loads
 
 
 def dumps_hook(probe: Probe, position: int, unwrap: Function | None = None) -> Function:
@@ -131,7 +103,8 @@ def _added_to_last_flow(account: Account, task: str | None, size: int, seconds: 
     return True
 
 
-def _remember(account: Account, flow: Flow, task: str | None) -> None:
+def _remember(probe: Probe, account: Account, flow: Flow, task: str | None) -> None:
+    resume_timing(probe)
     account.flow, account.flow_task, account.streak = flow if flow.count >= OBSERVED_MESSAGES else None, task, 0
 
 
@@ -145,7 +118,7 @@ def _note_result(probe: Probe, account: Account, task: str | None, message: Any,
         return
     value = _value_of(message)
     flow = probe.traffic.sent(NOWHERE, "result", task, value, size, seconds)
-    _remember(account, flow, task)
+    _remember(probe, account, flow, task)
     # The pool may end this process once it has the result, and the tally knows only the last task's name.
     if flow.count == 1 and account.ended and account.ended[0][0] != task:
         probe.sample(True)
@@ -169,7 +142,7 @@ def _note_message(probe: Probe, account: Account, message: Any, size: int, secon
         fast_path.offer_task(account, message, size, seconds)
         return
     flow = traffic.sent(traffic.task_sites.get(task, traffic.last_site), "task", task, message, size, seconds)
-    _remember(account, flow, task)
+    _remember(probe, account, flow, task)
 
 
 def _note_item(probe: Probe, account: Account, item: Any, size: int, seconds: float) -> None:

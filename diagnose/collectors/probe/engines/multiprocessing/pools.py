@@ -8,6 +8,8 @@ from typing import Any
 from ...accounting.accounts import SEND, WAIT, Account
 from ...context import Probe
 from .._wrappers import Function, many_calls, name_of, one_call, submitting
+from .fast_path import quick_get
+from .queues import take_item
 
 
 def hook_pool(probe: Probe, module: ModuleType) -> None:
@@ -16,6 +18,8 @@ def hook_pool(probe: Probe, module: ModuleType) -> None:
             account = probe.local.account
             account.become_lane("threading")
             args = (_Inbox(probe, account, args[0]), _Outbox(account, args[1]), *args[2:])
+        elif len(args) > 1 and type(args[0]).__module__ == "multiprocessing.queues":
+            probe.guard("Pool", _add_short_cut, probe, args[0])
         elif len(args) > 1 and type(args[1]).__name__ == "CustomizablePicklingQueue":
             args = (args[0], _JoblibOutbox(probe, args[1]), *args[2:])
         return worker(*args, **kwargs)
@@ -42,6 +46,11 @@ def hook_calls(probe: Probe, pool: Any) -> None:
     wrap(pool, "imap_unordered", submitting(probe, "Pool.imap", many_calls))
     wrap(pool, "apply", submitting(probe, "Pool.apply", one_call))
     wrap(pool, "apply_async", submitting(probe, "Pool.apply_async", one_call))
+
+
+def _add_short_cut(probe: Probe, tasks: Any) -> None:
+    if probe.local.account.in_pool:
+        tasks.get = quick_get(probe, tasks.get, take_item)
 
 
 def _name_of_item(item: Any) -> tuple[str, int]:

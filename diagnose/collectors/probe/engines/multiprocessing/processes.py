@@ -119,8 +119,7 @@ def _begin(probe: Probe, process: Any, package: str) -> None:
         if account.loops_on_queue and not account.in_pool:
             account.begin_task(name_of(target)[0] if target else f"{type_name(process)}.run")
             account.ticket = "whole process"
-        memory = probe.guard("tally", probe.open_tally)
-        account.tally = None if memory is None else Tally(memory)
+        account.tally = Tally(lambda: probe.guard("tally", probe.open_tally))
     name, start_method = str(vars(process).get("_name"))[:80], getattr(type(process), "_start_method", None)
     probe.send(Role(role or "worker", name, account.engine, start_method, account.task))
 

@@ -13,7 +13,6 @@ from ...hooking.trampolines import is_ours
 from ...inspection.sizes import type_name
 from .._wrappers import Function, in_phase, name_of
 from . import repeats
-from .fast_path import quick_get
 
 _BLOCKING_METHODS = ("acquire", "wait", "join")
 
@@ -32,7 +31,7 @@ def hook_queues(probe: Probe, module: ModuleType) -> None:
             probe.guard("Queue.put", probe.traffic.submitted, sender, "Queue.put", (), 1)
         return result
 
-    probe.patches.wrap(module.SimpleQueue, "get", quick_get(probe, _get_hook(probe), take_item))
+    probe.patches.wrap(module.SimpleQueue, "get", _get_hook(probe))
     probe.patches.wrap(module.Queue, "get", _get_hook(probe))
     probe.patches.wrap(module.Queue, "put", noted_put)
     probe.patches.wrap(module.JoinableQueue, "put", noted_put)
