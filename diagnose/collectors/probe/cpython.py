@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from _struct import pack
 from collections.abc import Callable
+from itertools import chain
+from os import O_RDONLY
 from typing import Any
 
 _METH_VARARGS_KEYWORDS = 0x3
@@ -18,6 +20,7 @@ else:
     _Library = type("Library", (), {"_handle": _handle})
     Pointer: Any = type(_ctypes._SimpleCData)("Pointer", (_ctypes._SimpleCData,), {"_type_": "P"})
     _Object: Any = type(_ctypes._SimpleCData)("Object", (_ctypes._SimpleCData,), {"_type_": "O"})
+    _Integer: Any = type(_ctypes._SimpleCData)("Integer", (_ctypes._SimpleCData,), {"_type_": "i"})
     object_at = _ctypes.PyObj_FromPtr
 
 HAS_CTYPES = _ctypes is not None
@@ -41,6 +44,24 @@ interpreter_state = c_function("PyInterpreterState_Get", Pointer) if HAS_CTYPES 
 _enter_tracing = c_function("PyThreadState_EnterTracing")
 if _enter_tracing is not None:
     _enter_tracing.argtypes = (Pointer,)
+
+
+def small_file_reader(path: bytes) -> Callable[[], bytes]:
+    """Reads one line of the kernel's without giving up the GIL, which `os.open`, `os.read` and `os.close` each do.
+
+    So it is cheap enough for every sample, and the job never sees its descriptor. It gives b"" if it fails.
+    """
+    opening, reading, closing = (c_function(name, _Integer) for name in ("open", "read", "close"))
+    buffer = bytearray(256)
+    address = _ctypes.byref(Pointer.from_buffer(buffer))
+
+    def read() -> bytes:
+        descriptor: list[int] = []
+        opened = map(descriptor.append, map(opening, (path,), (O_RDONLY,)))
+        _, count, _ = chain(opened, map(reading, descriptor, (address,), (len(buffer),)), map(closing, descriptor))
+        return bytes(buffer[: max(count or 0, 0)])
+
+    return read
 
 
 def untraced_start(run: Callable[[], None]) -> tuple[Callable[..., Any], tuple[Any, ...]]:
