@@ -1,28 +1,31 @@
-"""What watching costs: each workload bare and under each tool, as ratios to the bare run beside it.
+"""What watching costs: each workload under each tool, as ratios to a bare run.
 
-    uv run --with scalene,viztracer,bokeh python -m benchmarks.overhead             # whole runs, interleaved
-    uv run python -m benchmarks.overhead --in-turns --tools diagnose,bare-again     # finer: see turns.py
+    uv run --with scalene,viztracer,bokeh python -m benchmarks.overhead           # CPU time, side by side
+    uv run --with scalene,viztracer,bokeh python -m benchmarks.overhead --wall    # wall time, interleaved
 
-A tool that is not installed is left out. "bare-again" shows the noise of the method. Run it on a quiet machine.
+Side by side, the bare job and the watched one run at the same moment, so both meet the same noise. That doubles the wall
+time, and with it what a sampler spends per second: the ratios are upper bounds. A tool's fixed cost, taken from an empty
+job, is left out of them. A tool that is not installed is left out. `--tools bare` shows the noise of the method.
+It needs Linux.
 """
 
 import argparse
 import contextlib
+import ctypes
 import importlib.util
 import math
 import os
 import re
+import resource
 import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-
-from benchmarks.turns import seconds_had, take_turns
 
 WORKLOADS = ["cpu_pool", "tiny_tasks", "large_payloads", "locks", "dask_tiny_tasks", "dask_array", "tight_loop"]
 SCRIPT = str(Path(__file__).with_name("workloads.py"))
@@ -36,8 +39,8 @@ TOOLS = {
     "scalene": ("scalene", [PYTHON, "-m", "scalene", "run", SCRIPT, "---"]),
     "viztracer": ("viztracer", [PYTHON, "-m", "viztracer", "--quiet", "-o", "trace.json", SCRIPT]),
     "performance_report": ("bokeh", ["env", "PERFORMANCE_REPORT=report.html", PYTHON, SCRIPT]),
-    "bare-again": (None, [PYTHON, SCRIPT]),
 }
+PR_SET_CHILD_SUBREAPER = 36
 
 
 class Job:
@@ -57,7 +60,6 @@ class Job:
 
 @contextlib.contextmanager
 def started(tool: str, arguments: list[str]) -> Iterator[Job]:
-    """What a tool does after the workload's end, such as writing its report, is neither timed nor waited for."""
     with tempfile.TemporaryDirectory() as folder, Path(folder, "output").open("w") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         place = {"cwd": folder, "env": {**os.environ, "TMPDIR": folder}, "start_new_session": True}
@@ -70,7 +72,7 @@ def started(tool: str, arguments: list[str]) -> Iterator[Job]:
 
 
 def whole_run(tool: str, arguments: list[str], limit_s: float) -> float:
-    """The workload's seconds: infinity if it passed the limit, NaN if it failed."""
+    """The workload's seconds, without the tool's report: infinity if it passed the limit, NaN if it failed."""
     with started(tool, arguments) as job:
         deadline = time.monotonic() + limit_s
         while not job.is_over():
@@ -81,60 +83,78 @@ def whole_run(tool: str, arguments: list[str], limit_s: float) -> float:
     return span[1] - span[0] if span else math.nan
 
 
-def ratio_in_turns(tool: str, arguments: list[str], bare_first: bool) -> tuple[float, float]:
-    """The bare run's seconds, and the tool's ratio to them."""
+def cpu_seconds(tool: str, arguments: list[str], limit_s: float) -> float:
+    """Of the command and all its descendants. It must be called in a new process."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # So that orphans count too.
+    with started(tool, arguments) as job:
+        try:
+            job.process.wait(limit_s)
+        except subprocess.TimeoutExpired:
+            return math.inf
+        if not job.span():
+            return math.nan
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def side_by_side(tool: str, arguments: list[str], limit_s: float) -> tuple[float, float]:
+    with ProcessPoolExecutor(1) as first, ProcessPoolExecutor(1) as second:
+        bare = first.submit(cpu_seconds, "bare", arguments, limit_s)
+        watched = second.submit(cpu_seconds, tool, arguments, limit_s)
+        return bare.result(), watched.result()
+
+
+def fixed_cpu_s(tool: str, limit_s: float) -> float:
+    pairs = [side_by_side(tool, ["empty"], limit_s) for _ in range(5)]
+    return statistics.median(watched - bare for bare, watched in pairs)
+
+
+def wall_ratio(tool: str, arguments: list[str], limit_s: float, bare_first: bool) -> float:
     order = ["bare", tool] if bare_first else [tool, "bare"]
-    with started(order[0], arguments) as first, started(order[1], arguments) as second:
-        jobs = [first, second]
-        turns = take_turns([[job.process.pid] for job in jobs], lambda side: jobs[side].is_over())
-        seconds = {name: seconds_had(had, *job.span()) for name, job, had in zip(order, jobs, turns, strict=True)}
-    return seconds["bare"], seconds[tool] / seconds["bare"]
+    first, second = (whole_run(name, arguments, limit_s) for name in order)
+    return second / first if bare_first else first / second
 
 
-def measure(workload: str, tools: list[str], options: argparse.Namespace) -> tuple[float, dict[str, list[float]]]:
-    arguments, bare, ratios = [workload, str(options.scale)], [], defaultdict(list)
-    for number in range(options.rounds):
-        if options.in_turns:
-            for tool in tools:
-                seconds, ratio = ratio_in_turns(tool, arguments, bare_first=number % 2 == 0)
-                bare.append(seconds)
-                ratios[tool].append(ratio)
-        else:
-            bare.append(whole_run("bare", arguments, math.inf))
-            # Reversing the order each round cancels a drift in the machine's speed.
-            for tool in tools[:: -1 if number % 2 else 1]:
-                ratios[tool].append(whole_run(tool, arguments, options.stop_at * bare[-1] + 1) / bare[-1])
-    return statistics.median(bare), ratios
-
-
-def summary(ratios: list[float], stop_at: float) -> str:
+def summary(ratios: list[float]) -> str:
     if any(map(math.isnan, ratios)):
         return "failed"
-    low, middle, high = (
-        f"over {stop_at:g}" if math.isinf(ratio) else f"{ratio:.3f}"
-        for ratio in (min(ratios), statistics.median(ratios), max(ratios))
-    )
-    return f"{middle} ({low} to {high})"
+    if any(map(math.isinf, ratios)):
+        return "over the limit"
+    return f"{statistics.median(ratios):.3f} ({min(ratios):.3f} to {max(ratios):.3f})"
+
+
+def measure(tool: str, options: argparse.Namespace) -> None:
+    fixed_s = 0.0 if options.wall else fixed_cpu_s(tool, options.limit)
+    print(tool if options.wall else f"{tool}: {fixed_s:.2f} s fixed")
+    for workload in options.workloads:
+        if tool == "performance_report" and not workload.startswith("dask"):
+            continue
+        arguments, rounds = [workload, str(options.scale)], range(options.rounds)
+        if options.wall:
+            # Reversing the order each round cancels a drift in the machine's speed.
+            ratios = [wall_ratio(tool, arguments, options.limit, number % 2 == 0) for number in rounds]
+        else:
+            pairs = [side_by_side(tool, arguments, options.limit) for _ in rounds]
+            ratios = [(watched - fixed_s) / bare for bare, watched in pairs]
+        print(f"  {workload:20} {summary(ratios)}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("workloads", nargs="*", default=WORKLOADS)
-    parser.add_argument("--tools", default=",".join(tool for tool in TOOLS if not tool.startswith("bare")))
-    parser.add_argument("--in-turns", action="store_true", help="unfair to py-spy, which makes up for lost samples")
+    parser.add_argument("--tools", default=",".join(tool for tool in TOOLS if tool != "bare"))
+    parser.add_argument("--wall", action="store_true", help="compare wall times of whole runs, one after the other")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--scale", type=float, default=1.0, help="of each workload's size")
-    parser.add_argument("--stop-at", type=float, default=2.0, help="stop a whole run at this multiple of the bare time")
+    parser.add_argument("--limit", type=float, default=120.0, help="seconds after which a run is stopped")
     options = parser.parse_args()
-    tools = [
-        tool for tool in options.tools.split(",") if not TOOLS[tool][0] or importlib.util.find_spec(TOOLS[tool][0])
-    ]
-    for workload in options.workloads:
-        fitting = [tool for tool in tools if tool != "performance_report" or workload.startswith("dask")]
-        bare_s, ratios = measure(workload, fitting, options)
-        print(f"{workload}: bare {bare_s:.1f} s")
-        for tool in fitting:
-            print(f"  {tool:20} {summary(ratios[tool], options.stop_at)}", flush=True)
+    for tool in options.tools.split(","):
+        package = TOOLS[tool][0]
+        if not package or importlib.util.find_spec(package):
+            measure(tool, options)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,11 @@ def tight_loop():
         pool.map(settle, [scaled(160_000_000)] * CORES)
 
 
-WORKLOADS = [cpu_pool, tiny_tasks, large_payloads, locks, dask_tiny_tasks, dask_array, tight_loop]
+def empty():
+    pass
+
+
+WORKLOADS = [empty, cpu_pool, tiny_tasks, large_payloads, locks, dask_tiny_tasks, dask_array, tight_loop]
 
 if __name__ == "__main__":
     began = time.monotonic()
