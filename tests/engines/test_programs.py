@@ -39,7 +39,7 @@ POOL_OVER_SOCKETS = """
 
     def drive():
         ours, theirs = socket.socketpair()
-        worker = subprocess.Popen([sys.executable, __file__, str(theirs.fileno())], pass_fds=[theirs.fileno()])
+        worker = subprocess.Popen([sys.executable, sys.argv[0], str(theirs.fileno())], pass_fds=[theirs.fileno()])
         for _ in range(10):
             ours.send(b"x")
             ours.recv(1)

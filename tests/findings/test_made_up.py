@@ -224,7 +224,8 @@ def test_a_hang_shows_a_blocked_scheduler(frames, blamed):
 
 def test_a_small_share_of_waiting_is_not_called_most():
     [finding] = analyze(timeline(FULL, shares={"compute": 0.74, "io": 0.26})).findings
-    assert finding.title.startswith("Some of the time")
+    assert "26% of their time" in finding.evidence[0]
+    assert "most" not in finding.title.lower()
 
 
 def test_what_pandas_leaves_on_a_frame_is_no_loss():

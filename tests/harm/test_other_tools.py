@@ -109,7 +109,7 @@ def test_asyncio_with_executors_subprocesses_and_signals(tmp_path):
         if __name__ == "__main__":
             asyncio.run(main())
     """
-    assert tasks_seen(same_as_bare(tmp_path, source)) == {"square": 6}
+    assert tasks_seen(same_as_bare(tmp_path, source)) == {"square": 6, "abs": 1}
 
 
 def test_mocks_count_only_the_jobs_calls(tmp_path):

@@ -63,7 +63,7 @@ def test_the_verdict_comes_first_and_nothing_sticks_out(show, width, scheme):
     page = show(render_html(made_up.full_diagnosis("long" * 40)), width=width, color_scheme=scheme)
     headings = page.locator("h2").all_text_contents()
     assert headings[0] == "Communication overhead: about 27.0 s of 40.0 s could be saved"
-    assert len(headings) == 3 + 9
+    assert len(headings) == 3 + 10
     assert page.locator("canvas").count() == 5
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert (page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)") == (

@@ -53,7 +53,7 @@ QUICK_CPU_S = 5.0
 
 _TESTS = Path(__file__).parents[1]
 _process_starts = 0
-_fixtures_with_processes: set[str] = set()
+_fixtures_with_processes: set[pytest.FixtureDef] = set()
 _AT_SETUP = pytest.StashKey[tuple[int, float]]()
 
 
@@ -105,7 +105,7 @@ def pytest_fixture_setup(fixturedef):
     before = _process_starts
     value = yield
     if _process_starts > before:
-        _fixtures_with_processes.add(fixturedef.argname)
+        _fixtures_with_processes.add(fixturedef)
     return value
 
 
@@ -118,7 +118,9 @@ def pytest_runtest_setup(item):
 def pytest_runtest_call(item):
     result = yield
     starts_before, cpu_before = item.stash[_AT_SETUP]
-    has_process = _process_starts > starts_before or not _fixtures_with_processes.isdisjoint(item.fixturenames)
+    # By definition and not by name, which two files may share.
+    fixtures = [definitions[-1] for definitions in item._fixtureinfo.name2fixturedefs.values()]
+    has_process = _process_starts > starts_before or not _fixtures_with_processes.isdisjoint(fixtures)
     is_slow = time.process_time() - cpu_before > QUICK_CPU_S
     is_quick = tier_of(item) == "quick"
     if is_quick and has_process:

@@ -37,7 +37,7 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
 def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
     """The user starts each thread by hand, with a `target`."""
     statement = statement_at(view.run, remedy.place)
-    if not statement or view.engine.has_tasks or remedy.action not in view.engine.code:
+    if not statement or view.engine.has_tasks or "replace-threads" not in view.engine.code:
         return None
     for node in ast.walk(statement.excerpt.tree):
         keywords = {each.arg: each.value for each in node.keywords} if isinstance(node, ast.Call) else {}
@@ -48,14 +48,9 @@ def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
                 f"Run `{target}` in processes, which each have a GIL of their own. They share no variables, so let it "
                 'return its result. Below `if __name__ == "__main__":`, write:'
             )
-            return Advice(
-                prose,
-                [
-                    f"pool = {view.engine.code[remedy.action].format(value=int(remedy.value or 1))}",
-                    f"future = pool.submit({', '.join([target, *arguments])})   # in place of each thread",
-                    "future.result()   # in place of each join",
-                ],
-            )
+            code = view.engine.code["replace-threads"]
+            call = ", ".join([target, *arguments])
+            return Advice(prose, code.format(value=int(remedy.value or 1), call=call).splitlines())
     return None
 
 

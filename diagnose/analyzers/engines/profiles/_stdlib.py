@@ -9,6 +9,11 @@ KEEP_SHARED = "def keep(value): global SHARED; SHARED = value\n"
 REUSE = " as pool:\n    for items in rounds: pool.map(f, items)"
 CODE = {
     "use-processes": "concurrent.futures.ProcessPoolExecutor({value})",
+    "replace-threads": (
+        "pool = concurrent.futures.ProcessPoolExecutor({value})\n"
+        "future = pool.submit({call})   # in place of each thread\n"
+        "future.result()   # in place of each join"
+    ),
     "more-threads": "concurrent.futures.ThreadPoolExecutor({value})",
     "smaller-chunks": "pool.map(f, items, chunksize={value})",
     "merge-results": "for part in pool.imap_unordered(task, items): merged.update(part)",

@@ -5,10 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
+from diagnose.analyzers.engines import is_engine_code
 from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter, as_expression, function_named
 from diagnose.analyzers.lines.match import Match, bracketed, place_of, recorded_calls, saving
 from diagnose.analyzers.lines.profile import Profile, Seen, in_library, seconds_of
 from diagnose.analyzers.source import Call, Statement
+from diagnose.recording.place import Place
 
 _METHODS = ("apply", "map", "applymap")
 _LOOPS = {"map_array": "value", "_map_values": "value", "apply_standard": "value", "apply_series_generator": "row"}
@@ -83,7 +85,7 @@ def _matches(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Mat
         yield found(action="whole-column", why=why, fix=fix, code=code, setting=whole, gains=gains)
     elif is_by_row and not _needs_series(statement, call):
         function = function if function.isidentifier() else f"({function})"
-        in_pandas = (each for each in seen if each.beneath and in_library(each.beneath[0], "pandas/", "dask/"))
+        in_pandas = (each for each in seen if each.beneath and _hands_out_rows(each.beneath[0]))
         yield found(
             action="plain-rows",
             why=f"{why} pandas builds a Series for each row, and that is the slow part.",
@@ -91,6 +93,10 @@ def _matches(statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Mat
             code=[call.replaced_by(f"[{function}(row) for row in {_plain_rows(statement, call)}]")],
             gains=saving(_SAVED_OF_ROWS, [*in_pandas, *(each for each in seen if not each.user_depths)]),
         )
+
+
+def _hands_out_rows(place: Place) -> bool:
+    return in_library(place, "pandas/") or is_engine_code(place)
 
 
 def _gets_arrays(seen: list[Seen]) -> bool:

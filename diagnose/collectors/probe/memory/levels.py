@@ -10,6 +10,7 @@ from ..context import Probe
 from ..cpython import small_file_reader
 from ..inspection.atomic import CollectorHeldBack, obstacle
 from ..wire import Holding, MemoryWindow, Window
+from .holders import survey
 
 _FIRST_SURVEY_BYTES = 30_000_000  # Less growth is no finding.
 _MODULE_BYTES = 100_000  # About what an imported module takes. No variable of the job's holds that.
@@ -73,8 +74,6 @@ class LevelWatcher:
         if obstacle():
             return False
         with CollectorHeldBack(_SURVEY_OBJECTS):
-            from .holders import survey  # Most processes never need it.
-
             began = thread_time()
             holdings = survey(self._probe.places, self._probe.worker_namespaces())
         pause_s = (thread_time() - began) / _SURVEY_BUDGET

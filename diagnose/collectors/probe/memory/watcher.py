@@ -7,6 +7,8 @@ from ..cpython import HAS_CTYPES
 from ..machine import has_proc, read_small
 from ..wire import Window
 from .gc_timer import GcTimer
+from .gc_watcher import GcWatcher
+from .levels import LevelWatcher
 
 _LEAST_AGE_S = 0.05  # A process that ends sooner neither leaks nor collects enough to matter.
 
@@ -41,9 +43,6 @@ class MemoryWatcher:
             part.add_to(window)
 
     def _start(self) -> None:
-        from .gc_watcher import GcWatcher
-        from .levels import LevelWatcher
-
         self._parts.append(GcWatcher(self._probe, self.timer))
         if HAS_CTYPES and self._has_proc:
             self._parts.append(LevelWatcher(self._probe, self._statm_at_fork))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _json
+import mmap
 import os
 import time
 from typing import Any
@@ -77,8 +78,6 @@ class FileSink(Sink):
 
     def open_tally(self) -> Any:
         """Shared memory for totals that outlive a kill: a pool ends its workers right after their last result."""
-        import mmap
-
         descriptor = os.open(f"{self.stem}.tally", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             # Real bytes, not a hole: on a full disk a hole would turn a store into SIGBUS.
