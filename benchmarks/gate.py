@@ -22,7 +22,7 @@ from diagnose.analyzers.findings import FINDING_IDS
 from diagnose.gate.judge import judge
 from diagnose.gate.rules import Rules
 from diagnose.gate.thinning import thin
-from diagnose.recording.file import load
+from diagnose.recording.storage.file import load
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 JOB = Path(__file__).with_name("gate_job.py")

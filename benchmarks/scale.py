@@ -53,7 +53,7 @@ def measure(folder: Path, *arguments: object) -> str:
 def real(folder: Path, processes: int, tasks: int, size: int = 1, each: int = 0) -> None:
     (folder / "job.py").write_text(JOB)
     cost = measure(folder, "run", "-o", "run.diagnose", "--json", "run.json", "job.py", processes, tasks, size, each)
-    from diagnose.recording.file import load
+    from diagnose.recording.storage.file import load
 
     run = load(folder / "run.diagnose").runs[0]
     largest = max(process.peak_rss_bytes or 0 for process in run.processes)
@@ -108,8 +108,8 @@ def assemble(workers: int, seconds: int) -> None:
 
 
 def large(folder: Path, workers: int) -> None:
-    from diagnose.recording.file import save
     from diagnose.recording.model import Recording
+    from diagnose.recording.storage.file import save
     from tests.support.large_run import large_run
 
     save(Recording([large_run(workers, tasks=35_000, wall_s=8 * 3600)]), folder / "run.diagnose")

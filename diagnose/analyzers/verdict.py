@@ -1,6 +1,6 @@
 """What to say of a job in which no finding stands out: healthy, or inconclusive and why."""
 
-from diagnose.analyzers.attribution import unseen_client
+from diagnose.analyzers.attribution.causes import unseen_client
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.engines import api_of

@@ -6,9 +6,9 @@ from typing import Any
 from msgspec.structs import asdict
 
 from diagnose.analyzers.diagnosis import Diagnosis as Analysis
-from diagnose.recording import file
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
+from diagnose.recording.storage import file
 from diagnose.reports.exports.json_model import Report
 from diagnose.reports.exports.json_report import json_report, render_json
 from diagnose.reports.terminal import report as terminal

@@ -7,14 +7,14 @@ from statistics import median
 from diagnose.analyzers.attribution.losses import Cause
 from diagnose.analyzers.diagnosis import Stage
 from diagnose.analyzers.words import counted, percent, seconds
-from diagnose.gate.counts import count_changes, count_checks
-from diagnose.gate.findings import finding_checks
-from diagnose.gate.memory import memory_changes, memory_checks
+from diagnose.gate.checks.counts import count_changes, count_checks
+from diagnose.gate.checks.findings import finding_checks
+from diagnose.gate.checks.memory import memory_changes, memory_checks
+from diagnose.gate.checks.timing import GROSS_ON_ANOTHER_PROCESSOR, change, timing_checks
 from diagnose.gate.pair import Pair
 from diagnose.gate.places import at, same_stages, steps
 from diagnose.gate.result import Change, Check
 from diagnose.gate.runs import Measured, Side
-from diagnose.gate.timing import GROSS_ON_ANOTHER_PROCESSOR, change, timing_checks
 
 _CAUSES: dict[str, tuple[Cause, ...]] = {
     "serialization and transfer": ("bytes",),

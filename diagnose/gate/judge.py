@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from diagnose.analyzers.diagnosis import Diagnosis
-from diagnose.gate.budgets import absolute_checks
+from diagnose.gate.checks.budgets import absolute_checks
 from diagnose.gate.comparison import baseline_checks, changes
 from diagnose.gate.pair import Pair
 from diagnose.gate.result import Check, Gate, Outcome

@@ -12,13 +12,13 @@ import numpy as np
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.engines import is_engine_code
-from diagnose.gate.counts import count_changes
+from diagnose.gate.checks.counts import count_changes
 from diagnose.gate.pair import Pair
 from diagnose.gate.places import same_stages, steps
 from diagnose.gate.rules import Rules
 from diagnose.gate.runs import Measured, Side
-from diagnose.recording import shrinking
 from diagnose.recording.model import Run, Worker
+from diagnose.recording.storage import shrinking
 
 _TINY_SAMPLE = 0.01
 _KEPT_BITS = np.uint32(0xFFFF0000)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from diagnose.errors import DiagnoseError, NotDeliveredError
-from diagnose.recording import atomic
+from diagnose.recording.storage import atomic
 from diagnose.workflows.messages import report_error
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from diagnose.analyzers import words
 from diagnose.errors import DiagnoseError
-from diagnose.recording import atomic, file, store
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
+from diagnose.recording.storage import atomic, file, store
 from diagnose.workflows.messages import report_error, say
 
 

@@ -9,8 +9,8 @@ import pytest
 import diagnose
 from diagnose.analyzers import engines
 from diagnose.analyzers.analyze import analyze
-from diagnose.recording import file
 from diagnose.recording.place import Place
+from diagnose.recording.storage import file
 from tests.support.stored import RECORDINGS
 
 PACKAGE = Path(diagnose.__file__).parent

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import diagnose
-from diagnose.recording import file
 from diagnose.recording.model import Recording
+from diagnose.recording.storage import file
 from tests.support.timelines import back_to_back, timeline
 
 PROFILE = """

@@ -6,8 +6,9 @@ from diagnose.analyzers.analyze import analyze
 from diagnose.gate.judge import judge
 from diagnose.gate.rules import Rules
 from diagnose.gate.thinning import thin
-from diagnose.recording import file, model
+from diagnose.recording import model
 from diagnose.recording.place import Place
+from diagnose.recording.storage import file
 from tests.support.pipelines import Pipeline, line
 from tests.support.stored import RECORDINGS
 from tests.support.timelines import back_to_back, timeline

@@ -9,9 +9,9 @@ import pytest
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.timeline.window import window
-from diagnose.recording import file
 from diagnose.recording.model import Event, Payload, Run, Series
-from diagnose.recording.validation import validate
+from diagnose.recording.storage import file
+from diagnose.recording.storage.validation import validate
 from diagnose.reports.exports.json_report import render_json
 from tests.support.stored import FOLDER, RECORDINGS
 from tests.support.timelines import PREPARE, SUBMIT, back_to_back, timeline

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from diagnose.analyzers.findings import FINDING_IDS
-from diagnose.recording import file
+from diagnose.recording.storage import file
 from tests.support.command import RECORDING, REPORT, diagnose, run_script
 from tests.support.skips import other_version
 

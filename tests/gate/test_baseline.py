@@ -6,9 +6,10 @@ from msgspec.structs import replace
 from diagnose.analyzers.analyze import analyze
 from diagnose.gate.rules import Acceptance
 from diagnose.gate.thinning import thin
-from diagnose.recording import file, model
+from diagnose.recording import model
 from diagnose.recording.loops import Call, Loop
 from diagnose.recording.place import Place
+from diagnose.recording.storage import file
 from tests.support.timelines import IN_TASK, SUBMIT, back_to_back, timeline
 from tests.support.versions import crashed, even, failed, gate, lossy, pickling, unobserved
 

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from diagnose.recording.file import load, save
 from diagnose.recording.model import Recording
+from diagnose.recording.storage.file import load, save
 from tests.support.cluster import STARVED, cluster_in
 from tests.support.command import diagnose, run_script, write_script
 from tests.support.versions import even, pickling, unobserved

@@ -3,7 +3,7 @@ import random
 import pytest
 from scipy.stats import mannwhitneyu
 
-from diagnose.gate.mann_whitney import p_value
+from diagnose.gate.checks.mann_whitney import p_value
 
 
 @pytest.mark.parametrize("digits", [9, 1], ids=["distinct", "tied"])

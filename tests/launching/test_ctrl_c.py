@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from diagnose.recording.file import load
+from diagnose.recording.storage.file import load
 from tests.support.command import DIAGNOSE, wait_until, write_script
 
 JOB = """

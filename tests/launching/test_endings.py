@@ -9,7 +9,7 @@ import signal
 import psutil
 import pytest
 
-from diagnose.recording.file import load
+from diagnose.recording.storage.file import load
 from tests.support.command import RECORDING, REPORT, diagnose, finish, run_script, started, wait_until, write_script
 
 POOL_UNTIL_TOLD = """

@@ -7,7 +7,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[2] / "diagnose"
 MOST_MODULES = 12
 # These may shrink, but not grow.
-LARGER = {"gate": 13, "collectors/dask_cluster": 13}
+LARGER = {"collectors/dask_cluster": 13}
 
 
 def test_no_folder_has_more_modules_than_a_newcomer_can_take_in():
@@ -20,7 +20,9 @@ def test_no_folder_has_more_modules_than_a_newcomer_can_take_in():
 def test_the_probe_loads_no_module_of_its_own_while_the_job_runs():
     """An import runs the job's `__import__` and builtins, and makes enough objects to set off its finalizers."""
     trees = {path: ast.parse(path.read_text(encoding="utf-8")) for path in (PACKAGE / "collectors/probe").rglob("*.py")}
-    functions = [(path, node) for path, tree in trees.items() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+    functions = [
+        (path, node) for path, tree in trees.items() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)
+    ]
     late = [path for path, function in functions for node in ast.walk(function) if getattr(node, "level", 0)]
     assert functions
     assert late == []

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from diagnose.errors import DiagnoseError
 from diagnose.recording.model import Run
-from diagnose.recording.validation import validate
+from diagnose.recording.storage.validation import validate
 from tests.support.seeded import seeded
 from tests.support.spooled import report_in_every_format
 

@@ -11,8 +11,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from diagnose.errors import DiagnoseError
-from diagnose.recording import file
-from diagnose.recording.file import load, save
 from diagnose.recording.model import (
     MAX_BUCKETS,
     Event,
@@ -30,6 +28,8 @@ from diagnose.recording.model import (
     Worker,
 )
 from diagnose.recording.place import Place
+from diagnose.recording.storage import file
+from diagnose.recording.storage.file import load, save
 
 
 def a_run():

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from diagnose.recording import store
+from diagnose.recording.storage import store
 
 
 @pytest.fixture(autouse=True)

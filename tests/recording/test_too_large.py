@@ -7,8 +7,8 @@ import pytest
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.errors import NotDeliveredError
-from diagnose.recording import file
 from diagnose.recording.model import Recording
+from diagnose.recording.storage import file
 from tests.support.large_run import large_run
 
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from diagnose.recording.file import load
 from diagnose.recording.model import Run
+from diagnose.recording.storage.file import load
 
 DIAGNOSE = [sys.executable, "-m", "diagnose"]
 REPORT, RECORDING = "report.json", "run.diagnose"

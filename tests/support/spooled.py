@@ -9,8 +9,8 @@ from pathlib import Path
 from diagnose.analyzers.analyze import analyze
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.launch.spool_reader import SpoolReader
-from diagnose.recording.file import load, save
 from diagnose.recording.model import Host, Job, Recording, Run
+from diagnose.recording.storage.file import load, save
 from diagnose.reports.terminal.report import print_report
 from diagnose.workflows.formats import RENDERERS
 

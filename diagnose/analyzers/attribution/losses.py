@@ -9,11 +9,11 @@ from typing import Literal
 
 import numpy as np
 
-from diagnose.analyzers.attribution.batch_queue import halted_share
-from diagnose.analyzers.attribution.delegation import waits_for_library
-from diagnose.analyzers.attribution.driver_work import DriverWork, driver_work, serving_threads
-from diagnose.analyzers.attribution.links import slow_link
-from diagnose.analyzers.attribution.unseen_client import unfed_share
+from diagnose.analyzers.attribution.causes.batch_queue import halted_share
+from diagnose.analyzers.attribution.causes.delegation import waits_for_library
+from diagnose.analyzers.attribution.causes.driver_work import DriverWork, driver_work, serving_threads
+from diagnose.analyzers.attribution.causes.links import slow_link
+from diagnose.analyzers.attribution.causes.unseen_client import unfed_share
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
 

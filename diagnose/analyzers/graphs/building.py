@@ -2,7 +2,7 @@
 
 import ast
 
-from diagnose.analyzers.attribution.driver_work import serving_threads
+from diagnose.analyzers.attribution.causes.driver_work import serving_threads
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls, is_engine_code
 from diagnose.analyzers.graphs import cause as words

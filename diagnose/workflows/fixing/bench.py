@@ -16,8 +16,8 @@ from diagnose.collectors.trials.project import changed
 from diagnose.collectors.trials.workspace import Workspace
 from diagnose.fixes.outcome import Stop
 from diagnose.fixes.proof.sameness import Result
-from diagnose.recording import file
 from diagnose.recording.model import Run
+from diagnose.recording.storage import file
 from diagnose.workflows.messages import say
 
 MOST_RUNS = 60

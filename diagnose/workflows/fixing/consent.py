@@ -7,8 +7,8 @@ from pathlib import Path
 from diagnose.analyzers import words
 from diagnose.collectors.trials.project import Project
 from diagnose.errors import DiagnoseError
-from diagnose.recording import file, store
 from diagnose.recording.secrets import mask_command
+from diagnose.recording.storage import file, store
 from diagnose.workflows.fixing.bench import MOST_RUNS
 from diagnose.workflows.fixing.search import USUAL_RUNS
 from diagnose.workflows.messages import say

@@ -8,7 +8,7 @@ from pathlib import Path
 from diagnose.errors import NotDeliveredError
 from diagnose.fixes import patch
 from diagnose.fixes.outcome import Outcome
-from diagnose.recording import atomic
+from diagnose.recording.storage import atomic
 
 
 def write_patch(outcome: Outcome, originals: Mapping[Path, bytes], target: Path) -> None:

@@ -12,8 +12,8 @@ from diagnose.collectors.trials.project import Project, survey
 from diagnose.collectors.trials.workspace import workspace_for
 from diagnose.errors import DiagnoseError
 from diagnose.fixes.outcome import Outcome
-from diagnose.recording import atomic
 from diagnose.recording.secrets import mask_command
+from diagnose.recording.storage import atomic
 from diagnose.reports.fix.exports import render_fix_json, render_fix_markdown
 from diagnose.reports.fix.terminal import print_outcome
 from diagnose.workflows.fixing import consent, delivery

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from diagnose.analyzers import words
 from diagnose.errors import DiagnoseError, NotDeliveredError
-from diagnose.recording import file
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
+from diagnose.recording.storage import file
 
 
 def load_baseline(path: Path) -> Recording:

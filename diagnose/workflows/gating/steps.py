@@ -10,8 +10,8 @@ from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.errors import GATE_FAILED, GATE_UNDECIDED, DiagnoseError
 from diagnose.gate.result import Gate
 from diagnose.gate.rules import ANY, Rules
-from diagnose.recording import atomic
 from diagnose.recording.model import Recording
+from diagnose.recording.storage import atomic
 from diagnose.workflows.gating import config
 from diagnose.workflows.gating.baseline import load_baseline, save_baseline
 from diagnose.workflows.gating.github import publish_to_github

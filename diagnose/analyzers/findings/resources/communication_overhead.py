@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from diagnose.analyzers.attribution.links import Link, slow_link
+from diagnose.analyzers.attribution.causes.links import Link, slow_link
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise

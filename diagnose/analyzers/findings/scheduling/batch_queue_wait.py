@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from diagnose.analyzers.attribution.batch_queue import lost_in_queue, pending_jobs
+from diagnose.analyzers.attribution.causes.batch_queue import lost_in_queue, pending_jobs
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.entry import Entry

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diagnose.analyzers.attribution.driver_work import own_samples
-from diagnose.analyzers.attribution.unseen_client import is_client_unseen
+from diagnose.analyzers.attribution.causes.driver_work import own_samples
+from diagnose.analyzers.attribution.causes.unseen_client import is_client_unseen
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.attribution.work_shape import is_chain
 from diagnose.analyzers.diagnosis import Finding

@@ -24,9 +24,9 @@ from diagnose.collectors.system.local_host import LocalHost
 from diagnose.collectors.system.polling import Poll, Poller
 from diagnose.collectors.system.process_sampler import ProcessSampler
 from diagnose.collectors.system.sharing import SharingSampler
-from diagnose.recording import file
 from diagnose.recording.model import Gap, Job, Recording, Run
 from diagnose.recording.release import VERSION
+from diagnose.recording.storage import file
 
 _LONGEST_WINDOW_S = 2.5
 _OLDER_WORKERS = Gap(

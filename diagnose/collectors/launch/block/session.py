@@ -19,8 +19,8 @@ from diagnose.collectors.probe import core as probe
 from diagnose.collectors.probe.engines.distributed.notices import credentials
 from diagnose.collectors.probe.loader import start_from_spool
 from diagnose.errors import DiagnoseError
-from diagnose.recording import file
 from diagnose.recording.model import Run
+from diagnose.recording.storage import file
 
 _START_HELPER = (
     "import sys; sys.path[:] = sys.argv[1:]; from diagnose.collectors.launch.block.helper import main; main()"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.words import seconds
-from diagnose.gate.budgets import failure
+from diagnose.gate.checks.budgets import failure
 from diagnose.gate.pair import Pair
 from diagnose.gate.places import accepted, at, is_same_place
 from diagnose.gate.result import Check

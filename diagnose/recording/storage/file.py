@@ -12,10 +12,10 @@ from pathlib import Path
 import msgspec
 
 from diagnose.errors import DiagnoseError, NotDeliveredError
-from diagnose.recording import atomic, shrinking
 from diagnose.recording.model import Recording, Run
-from diagnose.recording.newer import with_known_names
-from diagnose.recording.validation import validate
+from diagnose.recording.storage import atomic, shrinking
+from diagnose.recording.storage.newer import with_known_names
+from diagnose.recording.storage.validation import validate
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"diag", "big")

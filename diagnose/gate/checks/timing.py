@@ -7,7 +7,7 @@ from statistics import median
 from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
-from diagnose.gate.mann_whitney import p_value
+from diagnose.gate.checks.mann_whitney import p_value
 from diagnose.gate.pair import Pair
 from diagnose.gate.places import at, function_key
 from diagnose.gate.result import Check

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from diagnose.errors import DiagnoseError
-from diagnose.recording import atomic
+from diagnose.recording.storage import atomic
 
 FOLDER = Path(".diagnose")
 KEPT_RUNS = 20

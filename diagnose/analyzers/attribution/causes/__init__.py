@@ -1,0 +1,1 @@
+"""The evidence by which `losses` tells one cause of idle time from another."""

@@ -1,0 +1,1 @@
+"""The file that holds a recording: writing it, finding it and reading it back."""
