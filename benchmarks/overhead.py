@@ -3,9 +3,9 @@
     uv run --with scalene,viztracer,bokeh python -m benchmarks.overhead           # CPU time, side by side
     uv run --with scalene,viztracer,bokeh python -m benchmarks.overhead --wall    # wall time, interleaved
 
-Side by side, the bare job and the watched one run at the same moment, so both meet the same noise. That doubles the wall
-time, and with it what a sampler spends per second: the ratios are upper bounds. A tool's fixed cost, taken from an empty
-job, is left out of them. A tool that is not installed is left out. `--tools bare` shows the noise of the method.
+Side by side, the bare job and the watched one run at the same moment, so both meet the same noise. That doubles the
+wall time, and with it what a sampler spends per second: the ratios are upper bounds. A tool's fixed cost, taken from an
+empty job, is left out of them. A tool that is not installed is left out. `--tools bare` shows the noise of the method.
 It needs Linux.
 """
 
