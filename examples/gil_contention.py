@@ -15,4 +15,4 @@ def collatz_steps(start):
 if __name__ == "__main__":
     executor = ProcessPoolExecutor if "fixed" in sys.argv else ThreadPoolExecutor
     with executor(2) as pool:
-        print(sum(pool.map(collatz_steps, range(1, 400_000, 10_000))), "steps")
+        print(sum(pool.map(collatz_steps, range(1, 280_000, 10_000))), "steps")

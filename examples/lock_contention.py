@@ -28,5 +28,5 @@ def add_briefly(account):
 if __name__ == "__main__":
     result = RawValue("l")
     with Pool(2, initializer=share, initargs=(Lock(), result)) as pool:
-        pool.map(add_briefly if "fixed" in sys.argv else add, range(50), chunksize=1)
+        pool.map(add_briefly if "fixed" in sys.argv else add, range(34), chunksize=1)
     print("total:", result.value)

@@ -7,7 +7,7 @@ import dask.array as da
 
 if __name__ == "__main__":
     dask.config.set(num_workers=2)
-    signal = da.sin(da.random.default_rng(0).gamma(2, size=30_000_000, chunks=1_500_000)) ** 3
+    signal = da.sin(da.random.default_rng(0).gamma(2, size=20_000_000, chunks=1_000_000)) ** 3
     if "fixed" in sys.argv:
         signal = signal.persist()
     for level in range(6):

@@ -14,5 +14,5 @@ def simulate(seed):
 if __name__ == "__main__":
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as client:
         allowed = None if "fixed" in sys.argv else sorted(client.nthreads())[:1]
-        futures = client.map(simulate, range(40), workers=allowed)  # culprit
-        print("pi is about", round(sum(client.gather(futures)) / 40, 3))
+        futures = client.map(simulate, range(28), workers=allowed)  # culprit
+        print("pi is about", round(sum(client.gather(futures)) / 28, 3))

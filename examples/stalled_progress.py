@@ -10,7 +10,7 @@ import numpy as np
 
 
 def train(features, target, weights):
-    for _ in range(1_500):
+    for _ in range(1_000):
         error = np.einsum("ij,j->i", features, weights.astype(float)) - target
         loss = float(np.mean(error**2))
         weights[:] = weights - 0.002 * np.einsum("ij,i->j", features, error) / len(target)  # culprit

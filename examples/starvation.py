@@ -19,7 +19,7 @@ def parse_and_check(record):
 def main():
     with ProcessPoolExecutor(2) as pool:
         futures = []
-        for record in range(1, 81):
+        for record in range(1, 49):
             if "fixed" in sys.argv:
                 futures.append(pool.submit(parse_and_check, record))
             else:

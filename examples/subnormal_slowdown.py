@@ -21,7 +21,7 @@ def fit(likelihood, tiny):
 
 
 if __name__ == "__main__":
-    points = np.random.default_rng(0).normal(size=2_000)
+    points = np.random.default_rng(0).normal(size=1_300)
     centres = np.linspace(-12, 12, 300)
     likelihood = np.exp(-((points[:, None] - centres) ** 2) / 8) + 0.4
     weights = fit(likelihood, tiny=1e-150 if "fixed" in sys.argv else 0.0)

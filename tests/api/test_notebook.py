@@ -22,7 +22,7 @@ table = {number: str(number) for number in range(500_000)}""",
 %%diagnose result
 
 with multiprocessing.get_context("fork").Pool(2) as pool:
-    found = pool.map(functools.partial(look_up, table), range(30), chunksize=1)
+    found = pool.map(functools.partial(look_up, table), range(18), chunksize=1)
 len(found)""",
     "result": "print(result.verdict, result.findings[0].location.file, result.findings[0].location.line, found[-1])",
     "cluster": """\
@@ -72,8 +72,8 @@ def test_a_multiprocessing_cell(outputs):
     assert "Communication overhead" in report["text/html"]
     assert "In[2]:4" in report["text/plain"]
     assert "found = pool.map(" in report["text/plain"]
-    assert shown(outputs["pool"], "execute_result") == [{"text/plain": "30"}]
-    assert outputs["result"][0].text.split() == ["communication-overhead", "In[2]", "4", "29"]
+    assert shown(outputs["pool"], "execute_result") == [{"text/plain": "18"}]
+    assert outputs["result"][0].text.split() == ["communication-overhead", "In[2]", "4", "17"]
 
 
 def test_a_dask_cell_with_a_running_client(outputs):

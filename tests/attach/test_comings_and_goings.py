@@ -25,7 +25,6 @@ time.time = lambda: true_time() + error
 """
 
 
-@pytest.mark.jobs
 def test_nothing_is_left_after_diagnose_is_killed(tmp_path):
     with cluster_in(tmp_path, workers=1) as cluster:
         with attached(tmp_path, cluster.address) as watcher:
@@ -66,7 +65,6 @@ def test_workers_that_join_hang_and_die_are_followed_and_remembered(tmp_path):
     assert "before the watch began" in later.stdout
 
 
-@pytest.mark.jobs
 def test_a_cluster_with_wrong_clocks_whose_scheduler_dies_leaves_a_report(tmp_path):
     write_script(tmp_path, WRONG_CLOCKS, "site/sitecustomize.py")
     with cluster_in(tmp_path, workers=1, PYTHONPATH=str(tmp_path / "site")) as cluster:
@@ -79,7 +77,6 @@ def test_a_cluster_with_wrong_clocks_whose_scheduler_dies_leaves_a_report(tmp_pa
     assert any("was lost" in spot for spot in result.json["blind_spots"])
 
 
-@pytest.mark.jobs
 def test_a_cluster_that_forbids_code_is_read_only(tmp_path):
     blocked = {"DASK_DISTRIBUTED__SCHEDULER__BLOCKED_HANDLERS": "['run_function']"}
     with cluster_in(tmp_path, workers=0, **blocked) as cluster:

@@ -11,6 +11,16 @@ from tests.support.command import RECORDING, REPORT, diagnose, run_script
 from tests.support.skips import other_version
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+# These verdicts do not rest on idle cores.
+ON_A_BUSY_MACHINE = {
+    "batch-queue-wait",
+    "hang",
+    "iteration-cap-hit",
+    "lossy-serialization",
+    "memory-growth",
+    "stalled-progress",
+    "worker-death",
+}
 
 
 def report_of(folder, name, *arguments, timeout=120, **how):
@@ -27,7 +37,11 @@ def points_at_culprit(finding):
     return "# culprit" in "".join(lines[finding["location"]["line"] - 3 : finding["location"]["line"] + 1])
 
 
-@pytest.mark.parametrize("name", [name for name in FINDING_IDS if name != "subnormal-slowdown"])
+def in_its_tier(name):
+    return pytest.param(name, marks=[pytest.mark.jobs] if name in ON_A_BUSY_MACHINE else [])
+
+
+@pytest.mark.parametrize("name", [in_its_tier(name) for name in FINDING_IDS if name != "subnormal-slowdown"])
 def test_the_fault_is_the_verdict_at_its_line_and_is_gone_once_fixed(tmp_path, name):
     if name == "repeated-work" and tuple(map(int, version("dask").split(".")[:2])) < (2024, 12):
         pytest.skip(other_version("this Dask keeps no keys for the steps of a fused task"))
@@ -58,6 +72,7 @@ def test_verdicts_hold_without_proc_and_py_spy(tmp_path, name):
     assert report_of(tmp_path, name, env={"DIAGNOSE_DISABLE": "proc,py-spy"})["verdict"] == name
 
 
+@pytest.mark.jobs
 def test_joining_before_reading_a_large_result_is_a_hang(tmp_path):
     source = """
         from multiprocessing import Process, Queue

@@ -21,6 +21,7 @@ def reference(first: str, second: str, source: str = WITH_CLOCK, tolerance: floa
     [
         ("sum 7 in 3.12 s", "sum 7 in 3.25 s", "sum 7 in 0.98 s"),
         ("sum 7\ntook 3.1s", "sum 7\ntook 3.1s", "sum 7\ntook 0.9s"),
+        ("sum 7\ntook 3.106 s", "sum 7\ntook 3.106 s", "sum 7\ntook 0.903 s"),
         ('{"sum": 7, "elapsed": 3.1211}', '{"sum": 7, "elapsed": 3.2}', '{"sum": 7, "elapsed": 0.91}'),
         ("sum 7, 310 items/s", "sum 7, 322 items/s", "sum 7, 1,010 items/s"),
         ("12:00:01 sum 7", "12:00:05 sum 7", "12:01:00 sum 7"),

@@ -107,6 +107,18 @@ def test_a_cache_is_a_leak_unless_its_bound_is_near():
     assert not found(in_workers(50 + 160 * DONE, "load", bound=64)[0])
 
 
+@pytest.mark.parametrize(
+    ("use", "is_leak"),
+    [
+        ("load.cache_clear()", True),
+        ("if debugging: load.cache_clear()", True),
+        ("if n > 500: load.cache_clear()", False),
+    ],
+)
+def test_a_removal_excuses_growth_only_if_it_waits_for_a_limit(use, is_leak):
+    assert bool(found(in_workers(50 + 160 * DONE, "load", use=use)[0])) == is_leak
+
+
 def test_results_that_an_engine_holds_are_no_leak():
     run, _ = in_workers(50 + 400 * DONE)
     assert found(run)

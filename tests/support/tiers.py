@@ -1,7 +1,7 @@
 """A pytest plugin that puts each test in one tier, and checks that it belongs there.
 
 quick    starts no process: recordings and made-up data
-jobs     starts real processes, but holds on a busy machine, so CI runs two at a time
+jobs     starts real processes, but holds on a busy machine, so CI runs three at a time
 timing   judges the times of a real job, so it runs alone
 
 A test's tier is its marker, else the longest matching path in `TIER_OF_PATH`, else `quick`.
@@ -27,6 +27,7 @@ TIER_OF_PATH = {
     "api/test_notebook.py": "timing",
     "attach": "timing",
     "attach/test_bad_input.py": "jobs",
+    "attach/test_comings_and_goings.py": "jobs",
     "attach/test_history.py": "jobs",
     "attach/test_live.py": "jobs",
     "attach/test_no_ptrace.py": "jobs",

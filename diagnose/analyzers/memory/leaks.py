@@ -76,7 +76,7 @@ def _is_leak(growth: Growth, holder: Holder, uses: Uses) -> bool:
     definition, adding = uses.first("define"), uses.first("add", "look-up")
     if bound := definition and bound_of(definition):
         return bound * per_call([growth]) > _NEARLY_FULL * growth.size
-    if uses.first("remove"):  # The job bounds it by a rule of its own.
+    if uses.is_bounded:
         return False
     if definition and cache_of(definition):
         return True

@@ -28,7 +28,7 @@ _FIELD = re.compile(
 )
 _SAYS_ELAPSED = re.compile(r"elapsed|took|taken|wall|runtime|(?:done|finished|completed) in|^\W*(total )?time\b", re.I)
 _CLOCK_CALL = re.compile(r"\b(?:time|perf_counter|monotonic|process_time|default_timer|timer|now)(?:_ns)?\(\)")
-_MOST_STEADY_DIGITS = 3  # A clock that is read more finely does not give the same figure twice.
+_MOST_STEADY_DIGITS = 4  # A clock that is read more finely does not give the same figure twice.
 _HIDDEN = "\0"
 
 Slot = tuple[str, int]
