@@ -66,7 +66,7 @@ def rank(whole: Part, savings: Savings, found: list[tuple[Part, Finding]]) -> li
         finding = each.finding
         finding.saving_s = savings.alone(each.fix, each.share)
         is_confirmed = _stake(finding) >= _CONFIRMING * each.threshold or finding.lost_s >= _WELL_OVER * each.threshold
-        if finding.lost_s < each.threshold or not is_confirmed:
+        if _best_estimate(finding) < each.threshold or not is_confirmed:
             finding.severity = "note"
     _settle_large_notes(view, candidates)
     findings = [each.finding for each in candidates]
@@ -99,6 +99,12 @@ def _replayed(finding: Finding) -> Remedy | None:
 
 def _stake(finding: Finding) -> float:
     return finding.lost_s if finding.saving_s is None else finding.saving_s
+
+
+def _best_estimate(finding: Finding) -> float:
+    """The ledger and the replay measure one loss in two ways, so a loss at the threshold is settled by both."""
+    saving_s = min(finding.saving_s or 0.0, _WELL_OVER * finding.lost_s)
+    return max(finding.lost_s, (finding.lost_s + saving_s) / 2)
 
 
 def _is_drivers_work(finding: Finding) -> bool:

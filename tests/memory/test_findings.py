@@ -111,7 +111,7 @@ def test_a_cache_is_a_leak_unless_its_bound_is_near():
     ("use", "is_leak"),
     [
         ("load.cache_clear()", True),
-        ("if debugging: load.cache_clear()", True),
+        ("if mode == 'lean': load.cache_clear()", True),
         ("if n > 500: load.cache_clear()", False),
     ],
 )

@@ -83,6 +83,8 @@ class Profile:
     phrases: Mapping[str, str] = field(default_factory=dict)
     """Its own words for what a finding otherwise says neutrally."""
     spell_layout: Callable[[Layout], list[str]] = lambda layout: []
+    replicating: tuple[str, ...] = ()
+    """Code that puts a copy of some data on every worker."""
     explain_pile_up: Callable[[Mapping[str, Scalar]], tuple[str, str]] | None = None
     """From the facts of a `pile-up` event to its reason and the advice."""
 

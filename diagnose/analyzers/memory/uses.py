@@ -22,7 +22,7 @@ _REDUCING = ("sum", "max", "min", "any", "all", "Counter", "reduce")
 _CACHES = ("cache", "lru_cache")
 _USUAL_BOUND = 128  # Of `lru_cache`.
 _UNKNOWN_BOUND = 1  # A bound that cannot be read is trusted.
-_LIMITING = (ast.Gt, ast.GtE, ast.Lt, ast.LtE, ast.Eq, ast.Mod)
+_LIMITING = (ast.Gt, ast.GtE, ast.Lt, ast.LtE, ast.Mod)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -44,7 +44,8 @@ class Uses:
         """Items go once a limit is passed. Any other removal has had its chance if the variable still grew."""
         blocks = (block.node for removal in self.by_kind.get("remove", []) for block in removal.enclosing)
         tests = (block.test for block in blocks if isinstance(block, ast.If | ast.While))
-        return any(isinstance(node, _LIMITING) for test in tests for node in ast.walk(test))
+        nodes = (node for test in tests for node in ast.walk(test))
+        return any(isinstance(node, _LIMITING) or _name_of(node) == "len" for node in nodes)
 
     @property
     def is_read_in_one_pass(self) -> bool:

@@ -8,6 +8,8 @@ from diagnose.analyzers.engines.profiles import _dask_calls, _stdlib, dask
 from diagnose.analyzers.words import size
 from diagnose.recording.model import Scalar
 
+_KEEP_COPIES = "client.amm.stop()   # or Dask drops the copies between tasks"
+
 
 def _explain_pile_up(facts: Mapping[str, Scalar]) -> tuple[str, str]:
     if facts.get("reason_unseen"):
@@ -33,6 +35,12 @@ def _explain_pile_up(facts: Mapping[str, Scalar]) -> tuple[str, str]:
             "Make one actor for each worker, or pass plain data.",
         )
     stealing = " Work stealing, which would move them, is off." if facts.get("stealing") is False else ""
+    if facts.get("input") and facts.get("copies_dropped"):
+        return (
+            f"They all need `{facts['input']}`, and Dask's memory manager has dropped the copies that the job made of "
+            f"it, as it does whenever no task needs them.{stealing}",
+            f"Stop the memory manager before you make the copies.\n{_KEEP_COPIES}",
+        )
     if facts.get("input"):
         amount = facts.get("input_bytes")
         held = f"{size(amount)} " if isinstance(amount, int | float) else ""
@@ -40,6 +48,7 @@ def _explain_pile_up(facts: Mapping[str, Scalar]) -> tuple[str, str]:
             f"Dask runs a task where its data is, and they all need `{facts['input']}` "
             f"(a {held}{facts.get('input_type') or 'value'}), which lies on that worker.{stealing}",
             "Put a copy of the data on every worker before you submit the tasks.\n"
+            f"{_KEEP_COPIES}\n"
             "client.replicate(data)   # or: data = client.scatter(value, broadcast=True)",
         )
     return (
@@ -80,6 +89,7 @@ PROFILE = replace(
         "was seen to hold it, so a library or its C code probably does.",
         "send-once": "Send it to the cluster once, and pass the handle to the tasks in its place.",
     },
+    replicating=("replicate(", "broadcast=True"),
     explain_pile_up=_explain_pile_up,
     usual_fixes={},
 )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from diagnose.analyzers.attribution.causes.links import Link, slow_link
+from diagnose.analyzers.attribution.losses import SLOW_PICKLE_S
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -28,6 +29,7 @@ ENTRY = Entry(
 )
 
 _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size against its pickling time.
+_DWARFING = 10
 _FEW_SCATTERS = 3  # Data that the workers need has to reach them once.
 
 
@@ -36,6 +38,8 @@ def find(view: View) -> Iterator[Finding]:
         return
     payloads = [payload for payload in view.run.payloads if payload.kind != "startup"]
     payload = max(payloads, key=lambda each: each.seconds + each.total_bytes / _BYTES_PER_SECOND, default=None)
+    if payload and _is_beside_the_point(view, payload):
+        return
     evidence = _describe(payload) if payload else []
     evidence.append(
         f"Workers spent {seconds(view.total('compute'))} computing, {seconds(view.total('serialize', 'transfer'))} "
@@ -50,6 +54,13 @@ def find(view: View) -> Iterator[Finding]:
         remedy, advice = _avoid_link(view, link, place)
     minor = payload is not None and payload.kind == "scatter" and payload.count <= _FEW_SCATTERS
     yield ENTRY.loss(view, view.losses.series("bytes"), remedy, "Communication overhead", evidence, advice, minor)
+
+
+def _is_beside_the_point(view: View, payload: Payload) -> bool:
+    """Small messages, beside data that the workers were told to copy once: that is what took the time."""
+    is_small = payload.kind == "task" and payload.total_bytes < view.engine.break_even_bytes * payload.count
+    is_quick = payload.seconds < SLOW_PICKLE_S * payload.count
+    return is_small and is_quick and view.counter("fetched_bytes") > _DWARFING * payload.total_bytes
 
 
 def _place(view: View, payload: Payload) -> Place | None:

@@ -56,6 +56,8 @@ def find(view: View) -> Iterator[Finding]:
     is_replicated = facts.get("input_copies") == len(workers)
     if is_replicated:
         facts["input"] = None
+    elif facts.get("input") and _asks_for_copies(view) and all(each.tasks for each in workers):
+        is_replicated = facts["copies_dropped"] = True
     place = view.submit_place(str(facts.get("task"))) or view.main_place
     remedy = Remedy("spread", "pinning", place)
     if view.engine.explain_pile_up:
@@ -77,9 +79,14 @@ def find(view: View) -> Iterator[Finding]:
     ]
     # With its data everywhere and the others doing their part, the load is uneven rather than stuck.
     minor = is_replicated and share < min(_MOST_OF_THE_WORK, _FAIR_SHARES / len(workers))
-    finding = ENTRY.loss(view, lost, remedy, "One worker gets all the work", evidence, advice, minor)
+    title = f"One worker gets {'all' if share >= _MOST_OF_THE_WORK else 'too much of'} the work"
+    finding = ENTRY.loss(view, lost, remedy, title, evidence, advice, minor)
     finding.workers = [index]
     yield finding
+
+
+def _asks_for_copies(view: View) -> bool:
+    return any(code in text for code in view.engine.replicating for text in view.run.excerpts.values())
 
 
 def _pile_up(view: View, worker: int) -> dict[str, Scalar]:

@@ -78,18 +78,23 @@ class AtomicRead:
             any(finish)
 
 
-class CollectorHeldBack:
-    """A collection set off by the probe would run the job's finalizers in its thread, where Tk and SQLite fail."""
+class CollectorHold:
+    """A collection set off by the probe would run the job's finalizers in its thread, where Tk and SQLite fail.
+
+    It is made beforehand, and is no context manager: the objects that `with` makes could be the ones too many.
+    """
 
     def __init__(self, objects: int) -> None:
         """So many more may be made in the meantime."""
-        self._threshold = gc.get_threshold()[0]
-        self._raised = self._threshold + objects if 0 < self._threshold < 2**30 else self._threshold
+        self._objects = objects
+        self._threshold = self._raised = 0
 
-    def __enter__(self) -> None:
+    def begin(self) -> None:
+        self._threshold = gc.get_threshold()[0]
+        self._raised = self._threshold + self._objects if 0 < self._threshold < 2**30 else self._threshold
         gc.set_threshold(self._raised)
 
-    def __exit__(self, *error: object) -> None:
+    def end(self) -> None:
         if gc.get_threshold()[0] == self._raised:
             gc.set_threshold(self._threshold)
 

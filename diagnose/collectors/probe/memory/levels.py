@@ -8,7 +8,7 @@ from time import perf_counter, thread_time
 
 from ..context import Probe
 from ..cpython import small_file_reader
-from ..inspection.atomic import CollectorHeldBack, obstacle
+from ..inspection.atomic import CollectorHold, obstacle
 from ..wire import Holding, MemoryWindow, Window
 from .holders import survey
 
@@ -73,9 +73,12 @@ class LevelWatcher:
         self._not_before = _NEVER  # One that fails or is not safe is not tried again.
         if obstacle():
             return False
-        with CollectorHeldBack(_SURVEY_OBJECTS):
-            began = thread_time()
+        hold, began = CollectorHold(_SURVEY_OBJECTS), thread_time()
+        hold.begin()
+        try:
             holdings = survey(self._probe.places, self._probe.worker_namespaces())
+        finally:
+            hold.end()
         pause_s = (thread_time() - began) / _SURVEY_BUDGET
         if holdings is None:
             self._not_before = perf_counter() + pause_s * 4  # Such tries may go on for ever, so they get less.

@@ -13,7 +13,7 @@ from time import perf_counter, sleep, thread_time
 from ..address_space import STACK_BYTES
 from ..context import Probe
 from ..cpython import untraced_start
-from ..inspection.atomic import CollectorHeldBack
+from ..inspection.atomic import CollectorHold
 from . import switch_interval
 from .sampler import Sampler
 
@@ -75,6 +75,7 @@ class SamplerThread:
         self._tick_s = TICK_S
         self._wake = allocate_lock()
         self._alive = allocate_lock()
+        self._hold = CollectorHold(_GARBAGE_ALLOWANCE)
         self._native_id = 0
         self.ident: int | None = None
 
@@ -121,8 +122,11 @@ class SamplerThread:
         self._native_id, self._used = get_native_id(), 0.0
         try:
             while probe.active and not self._wake.acquire(True, pause):
-                with CollectorHeldBack(_GARBAGE_ALLOWANCE):
+                self._hold.begin()
+                try:
                     pause = self._step()
+                finally:
+                    self._hold.end()
         except BaseException as error:
             probe.note_fault("sampler", error)
             probe.give_up()
