@@ -43,7 +43,7 @@ class Remedy:
     subject: str = ""
     """The user's own name for what it concerns: the variable to send once, the function to cache."""
     text: str = ""
-    """Code to write: the option's new value, or the call to append."""
+    """Code to write: the option's new value, the call to append, or a line's faster form."""
     stacks: tuple[tuple[int, float], ...] = ()
     """The stacks that it speeds up, each with the share of its time that it saves."""
     saves_s: float = 0.0

@@ -35,6 +35,8 @@ EDITORS: dict[str, tuple[str, ...]] = {
     "keep-workers-alive": ("options:set_option",),
     "prefetch-more": ("options:set_option",),
     "append-call": ("options:append_call",),
+    "compute-together": ("gathering:gather_computes", "gathering:gather_loop"),
+    "drop-option": ("options:drop_option",),
     "drop-call": ("options:drop_call",),
     "one-partition": ("options:one_partition",),
     "use-set": ("hot_lines:use_set",),
@@ -43,6 +45,10 @@ EDITORS: dict[str, tuple[str, ...]] = {
     "compile-once": ("hot_lines:compile_once",),
     "load-once": ("hot_lines:load_once",),
     "whole-column": ("hot_lines:whole_column",),
+    "plain-rows": ("hot_lines:faster_statement",),
+    "vectorize": ("hot_lines:faster_statement",),
+    "iso-dates": ("hot_lines:faster_statement",),
+    "chain-lists": ("hot_lines:faster_statement",),
     "drop-collect": ("hot_lines:drop_collect",),
     "freeze-gc": ("hot_lines:freeze_heap",),
     "raise-gc-threshold": ("hot_lines:raise_threshold", "hot_lines:freeze_heap"),
@@ -58,10 +64,18 @@ def remedies_to_try(diagnosis: Diagnosis) -> list[tuple[str, Remedy]]:
     findings = diagnosis.findings
     if not diagnosis.alarms:  # In a healthy job, a trial of a small matter could only win by chance.
         findings = [each for each in findings if (each.saving_s or 0) >= LEAST_GAIN * diagnosis.run.job.wall_s]
-    found = [(each.id, each.remedy) for each in findings if each.remedy and each.remedy.action in EDITORS]
+    remedies = [(each.id, remedy) for each in findings if each.remedy for remedy in _with_fallback(each.remedy)]
+    found = [(name, remedy) for name, remedy in remedies if remedy.action in EDITORS]
     if workers := _better_worker_count(diagnosis):
         found.append((MORE_WORKERS, Remedy(MORE_WORKERS, None, value=workers)))
     return found
+
+
+def _with_fallback(remedy: Remedy) -> list[Remedy]:
+    """Where `persist()` does not fit or does not pay, one `compute` for all results may."""
+    if remedy.action == "append-call" and remedy.removes == "repeats":
+        return [remedy, Remedy("compute-together", remedy.removes, remedy.place)]
+    return [remedy]
 
 
 def has_edit_to_try(diagnosis: Diagnosis) -> bool:

@@ -16,6 +16,7 @@ from diagnose.analyzers.graphs.needless_moves import needless_move
 from diagnose.analyzers.graphs.piece_sizes import too_small
 from diagnose.analyzers.graphs.rereads import recomputed
 from diagnose.analyzers.graphs.uneven import uneven_partitions
+from diagnose.fixes.proposals import parse_all, proposals
 from diagnose.recording.model import Host
 from tests.support.command import run_script
 from tests.support.skips import other_version
@@ -167,3 +168,15 @@ def test_data_that_waits_for_its_own_mean_is_held_only_if_it_fills_the_memory(vi
 
     assert held_for_reduction(own, 50_000).fix.code == "mean = tiny.mean(axis=0).compute()"
     assert held_for_reduction(own, 5_000_000) is None
+
+
+def test_fix_makes_the_edit_that_the_advice_shows(view):
+    [source] = parse_all({Path("job.py"): SOURCE.encode()})
+    moves = [("small merge", "merge"), ("needless rechunk", "rechunk"), ("rechunk of a source", "rechunk")]
+    causes = [needless_move(view, operation(view, *each)) for each in moves]
+    reread = only(view, "reread")
+    causes += [too_small(only(view, "tiny chunks"), 50), recomputed(reread, repeats(reread))]
+
+    for fix in (cause.fix for cause in causes):
+        edits = next(proposals(fix.remedy, view.run, {fix.remedy.place.file: source}))
+        assert fix.code in edits[0].content.decode()

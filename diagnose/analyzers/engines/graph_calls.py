@@ -57,3 +57,6 @@ NEED_ORDER = frozenset(
 OPTIMIZER_FUNCTIONS = ("optimize", "collections_to_dsk", "__dask_graph__", "_materialize_graph", "materialize_graph")
 RUNNING_FUNCTIONS = ("get_async", "sync", "get")
 """Below one of these the driver is no longer building the graph."""
+
+# Like `npartitions`, each of these says how to cut the data, and a call takes only one of them.
+RIVAL_OPTIONS = ("chunksize", "partition_size", "divisions", "freq")

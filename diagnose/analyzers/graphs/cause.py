@@ -12,9 +12,6 @@ from diagnose.analyzers.words import counted, size
 from diagnose.recording.operations import Operation
 from diagnose.recording.place import Place
 
-# Each of these says how to cut the data, and a call takes only one of them.
-_RIVAL_OPTIONS = ("chunksize", "partition_size", "divisions", "freq")
-
 
 @dataclass(frozen=True)
 class Fix:
@@ -40,6 +37,8 @@ class Cause:
     fix: Fix
     place: Place | None = None
     """Where the fault shows, if that is not where the edit goes."""
+    is_unavoidable: bool = False
+    """It is the price of fitting into memory."""
 
 
 def call_of(view: View, operation: Operation) -> Call | None:
@@ -95,7 +94,7 @@ def set_option(view: View, operation: Operation, option: str, text: str, value: 
         return Fix(remedy, prose, f"{option}={text}")
     if operation.call in graph_calls.RECHUNK and len(call.node.args) < 2 and not call.argument(option):
         return Fix(remedy, prose, call.with_arguments([text]))
-    rivals = {rival: None for rival in _RIVAL_OPTIONS if option == "npartitions" and call.argument(rival)}
+    rivals = {rival: None for rival in graph_calls.RIVAL_OPTIONS if option == "npartitions" and call.argument(rival)}
     if rivals:
         return Fix(remedy, prose, call.with_keywords({**rivals, option: text}))
     position = graph_calls.CHUNKS_POSITION.get(operation.call)

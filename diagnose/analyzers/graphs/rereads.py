@@ -1,5 +1,6 @@
 """Which line's result to keep, where several calls compute it again."""
 
+import ast
 import math
 
 from diagnose.analyzers.attribution.repeats import Repeat
@@ -40,7 +41,9 @@ def recomputed(view: View, again: list[Repeat]) -> Cause | None:
         why,
     ]
     in_loop = callers[0] if len(callers) == 1 and not sorts else None
-    return Cause("The same data is computed again", evidence, _keep(view, index, callers).removing("repeats"), in_loop)
+    fix = _keep(view, index, callers).removing("repeats")
+    is_needed = fix.remedy.action == "compute-together" and _needs_two_passes(view, index, callers)
+    return Cause("The same data is computed again", evidence, fix, in_loop, is_needed)
 
 
 def _subject(view: View, operation: Operation) -> str:
@@ -66,7 +69,7 @@ def _for_lines(callers: list[Place]) -> str:
 
 
 def _keep(view: View, index: int, callers: list[Place]) -> Fix:
-    operation, total = view.graph[index], view.graph.bytes(index)
+    operation, total = view.graph[index], _bytes_to_keep(view, index)
     if total and total > _ROOM * _memory_bytes(view):
         prose = f"At {size(total)} it is too large to keep in memory. Ask for the results in one call where you can."
         code = view.engine.code.get("compute-together", "")
@@ -78,6 +81,22 @@ def _keep(view: View, index: int, callers: list[Place]) -> Fix:
     if statement and statement.function and all(place.function != statement.function.name for place in callers):
         needs += f" Call `{statement.function.name}` only once, and pass its result on."
     return words.append_call(view, operation, "persist()", f"Keep it in memory, at {where}.{needs}")
+
+
+def _bytes_to_keep(view: View, index: int) -> float:
+    """A line that runs for each file has the planned size of only one of them."""
+    graph, operation = view.graph, view.graph[index]
+    is_source = all(graph[each].call in graph_calls.DELAYED for each in operation.inputs)
+    runs = max(operation.layers // max(len(operation.kinds), 1), 1) if is_source and operation.bytes else 1
+    return (graph.bytes(index) or 0) * runs
+
+
+def _needs_two_passes(view: View, index: int, callers: list[Place]) -> bool:
+    """One call's result goes into the graph that a later call computes."""
+    results = {each.target for place in callers if (each := statement_at(view.run, place)) and each.target}
+    places = {view.graph[each].place for each in view.graph.downstream(index)} - set(callers)
+    steps = (each for place in places if (each := statement_at(view.run, place)))
+    return any(isinstance(node, ast.Name) and node.id in results for each in steps for node in ast.walk(each.node))
 
 
 def _above_the_loop(view: View, operation: Operation, needs: str) -> Fix:

@@ -6,8 +6,9 @@ import libcst as cst
 
 from diagnose.fixes.outcome import Edit
 from diagnose.fixes.request import Request
-from diagnose.fixes.syntax import effects, nodes
-from diagnose.fixes.syntax.rewrite import Rewrite
+from diagnose.fixes.syntax import effects, imports, nodes
+from diagnose.fixes.syntax.nodes import Statement
+from diagnose.fixes.syntax.rewrite import Rewrite, statements
 from diagnose.fixes.syntax.source import Source
 
 _TEXT_ARGUMENTS = {"search": 1, "match": 1, "fullmatch": 1, "findall": 1, "finditer": 1, "split": 1, "sub": 2}
@@ -163,6 +164,29 @@ def whole_column(request: Request) -> Iterator[Edit]:
         stands_alone = isinstance(request.source.parent(calls[0]), cst.Assign | cst.Return | cst.Arg)
         rewrite.swap(calls[0], nodes.code(faster) if stands_alone else nodes.operand(faster))
         yield rewrite.edit("work on the whole column at once", calls[0])
+
+
+def faster_statement(request: Request) -> Iterator[Edit]:
+    """Where the advice's code is imports and one statement, which gives its value to the same target as the old one."""
+    source, old = request.source, request.source.statement_at(request.line)
+    *needed, new = statements(request.remedy.text) or [None]
+    if old is None or new is None or _target(old) is None or _target(old) != _target(new):
+        return
+    if all(isinstance(nodes.only_statement(each), cst.Import | cst.ImportFrom) for each in needed):
+        rewrite = Rewrite(source)
+        rewrite.replace(old, [new])
+        if needed:
+            rewrite.before(imports.first_code(source.module)[0], needed)
+        yield rewrite.edit("write the line in its faster form", old)
+
+
+def _target(statement: Statement) -> str | None:
+    match nodes.only_statement(statement):
+        case cst.Return():
+            return "return"
+        case cst.Assign(targets=[assigned]):
+            return nodes.code(assigned.target).replace("'", '"')
+    return None
 
 
 def drop_collect(request: Request) -> Iterator[Edit]:

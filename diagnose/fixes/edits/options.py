@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from diagnose.analyzers.engines.graph_calls import RIVAL_OPTIONS
 from diagnose.fixes.outcome import Edit
 from diagnose.fixes.request import Request
 from diagnose.fixes.syntax import imports, nodes, pools, settings
@@ -54,14 +55,18 @@ def set_option(request: Request) -> Iterator[Edit]:
     for call in _named_calls(request)[:1]:
         if remedy.action == "keep-workers-alive":
             values = ["True"]
-        elif remedy.subject:
-            values = [remedy.subject]
+        elif remedy.text and not remedy.text.isdecimal():
+            values = [remedy.text]
         else:
-            values = [str(each) for each in settings.with_neighbours(request.value, 2)]
+            values = [str(each) for each in settings.with_neighbours(int(remedy.text or request.value), 2)]
+        rivals = [name for name in RIVAL_OPTIONS if remedy.setting == "npartitions" and nodes.argument(call, name)]
+        position = settings.CHUNKS_BY_POSITION.get(nodes.last_name(call)) if remedy.setting == "chunks" else None
         for value in values:
             rewrite = Rewrite(request.source)
-            position = settings.CHUNKS_BY_POSITION.get(nodes.last_name(call)) if remedy.setting == "chunks" else None
-            settings.set_argument(request.source, rewrite, call, remedy.setting, position, value)
+            if rivals:
+                rewrite.swap(call, nodes.with_arguments(call, **dict.fromkeys(rivals), npartitions=value))
+            else:
+                settings.set_argument(request.source, rewrite, call, remedy.setting, position, value)
             yield rewrite.edit(f"set `{remedy.setting}={value}`", call)
 
 
@@ -73,10 +78,22 @@ def keep_alive(request: Request) -> Iterator[Edit]:
 
 
 def append_call(request: Request) -> Iterator[Edit]:
+    """To the call that the remedy names, or else to its variable."""
+    remedy, rewrite = request.remedy, Rewrite(request.source)
+    calls, statement = _named_calls(request) if remedy.api else [], request.source.statement_at(request.line)
+    if calls:
+        rewrite.swap(calls[0], nodes.code(calls[0]) + remedy.text)
+        yield rewrite.edit(f"add `{remedy.text}`", calls[0])
+    elif statement and remedy.subject:
+        rewrite.after(statement, f"{remedy.subject} = {remedy.subject}{remedy.text}")
+        yield rewrite.edit(f"add `{remedy.subject}{remedy.text}`", statement)
+
+
+def drop_option(request: Request) -> Iterator[Edit]:
     for call in _named_calls(request)[:1]:
         rewrite = Rewrite(request.source)
-        rewrite.swap(call, nodes.code(call) + request.remedy.subject)
-        yield rewrite.edit(f"add `{request.remedy.subject}`", call)
+        rewrite.swap(call, nodes.with_arguments(call, **{request.remedy.setting: None}))
+        yield rewrite.edit(f"leave out `{request.remedy.setting}=`", call)
 
 
 def drop_call(request: Request) -> Iterator[Edit]:

@@ -61,11 +61,12 @@ def _finding(view: View, profile: Profile, match: Match, gains: dict[Seen, float
     held = Totals.of((seen.sample.stack, seen.sample.seconds) for seen in profile.working)
     saved = Totals.of((seen.sample.stack, seen.sample.seconds * share) for seen, share in gains.items())
     shares = tuple((stack, saved_s / held[stack]) for stack, saved_s in saved.items() if saved_s > 0)
-    remedy = Remedy(match.action, "slow-line", match.place, setting=match.setting, stacks=shares)
+    code = [*_imports(profile, match), *match.code]
+    remedy = Remedy(match.action, "slow-line", match.place, setting=match.setting, text="\n".join(code), stacks=shares)
     evidence = [match.why, _cost(profile, gains)]
     if not match.is_certain:
         evidence.append("The time was seen at or just after this line, so it may be a neighbour's.")
-    advice = "\n".join([match.fix, *_imports(profile, match), *match.code])
+    advice = "\n".join([match.fix, *code])
     return ENTRY.loss(view, _lost(view, gains), remedy, match.title, evidence, advice)
 
 

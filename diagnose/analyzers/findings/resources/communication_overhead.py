@@ -29,7 +29,6 @@ ENTRY = Entry(
 )
 
 _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size against its pickling time.
-_DWARFING = 10
 _FEW_SCATTERS = 3  # Data that the workers need has to reach them once.
 
 
@@ -57,10 +56,10 @@ def find(view: View) -> Iterator[Finding]:
 
 
 def _is_beside_the_point(view: View, payload: Payload) -> bool:
-    """Small messages, beside data that the workers were told to copy once: that is what took the time."""
+    """The heaviest messages are light, so the time went to something that was not recorded, such as replicas."""
     is_small = payload.kind == "task" and payload.total_bytes < view.engine.break_even_bytes * payload.count
     is_quick = payload.seconds < SLOW_PICKLE_S * payload.count
-    return is_small and is_quick and view.counter("fetched_bytes") > _DWARFING * payload.total_bytes
+    return is_small and is_quick and not slow_link(view)
 
 
 def _place(view: View, payload: Payload) -> Place | None:

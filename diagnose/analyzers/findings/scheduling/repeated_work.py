@@ -58,6 +58,8 @@ def find(view: View) -> Iterator[Finding]:
     lost = view.busy_lanes.clip(0, view.widths) * share
     finding = ENTRY.loss(view, lost, remedy, "The same results are computed again", evidence, advice)
     if cause := recomputed(view, again):
+        if cause.is_unavoidable:
+            return
         finding = ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence, cause.fix.advice)
         finding.place = cause.place or finding.place
     finding.spans = view.spans(view.during(repeat.task for repeat in own[:_MOST_MARKED]))

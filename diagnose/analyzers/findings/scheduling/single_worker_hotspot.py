@@ -41,6 +41,7 @@ ENTRY = Entry(
     per_stage=True,
 )
 
+_ABOUT_FAIR = 1.2  # Times a fair share.
 _MOST_OF_THE_WORK, _FAIR_SHARES = 0.85, 3  # A worker that did less than both is only busier than the rest.
 
 
@@ -79,6 +80,7 @@ def find(view: View) -> Iterator[Finding]:
     ]
     # With its data everywhere and the others doing their part, the load is uneven rather than stuck.
     minor = is_replicated and share < min(_MOST_OF_THE_WORK, _FAIR_SHARES / len(workers))
+    minor |= share < _ABOUT_FAIR / len(workers)  # The piles move from worker to worker, and even out.
     title = f"One worker gets {'all' if share >= _MOST_OF_THE_WORK else 'too much of'} the work"
     finding = ENTRY.loss(view, lost, remedy, title, evidence, advice, minor)
     finding.workers = [index]
