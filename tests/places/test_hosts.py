@@ -83,6 +83,7 @@ def test_a_watch_outlasts_a_link_that_is_cut_and_restored(hosts, tmp_path):
 def test_nothing_is_left_30_s_after_diagnose_is_cut_off(hosts, tmp_path):
     with attached(tmp_path, SCHEDULER) as watch:
         assert hosts.traces() != "[]"
+        time.sleep(3)  # Until the first reports are fetched.
         with hosts.cut("outside"):
             time.sleep(25)
             assert hosts.traces() == "[]"
@@ -94,33 +95,42 @@ def test_nothing_is_left_30_s_after_diagnose_is_cut_off(hosts, tmp_path):
 def test_workers_that_come_and_go_under_adaptive_scaling_are_followed(hosts, tmp_path):
     scaling = f"""
         import subprocess
+        from distributed.core import Status
         from distributed.deploy import Adaptive, Cluster
 
         class Node(Cluster):
             def __init__(self):
                 super().__init__(asynchronous=True, loop=client.loop)
                 self.scheduler_comm, self.started = client.scheduler, {{}}
+                self.status = Status.running
 
             plan = requested = property(lambda self: {{"node1", "node2", *self.started}})
             observed = property(lambda self: self.plan)
 
             async def scale(self, count):
                 command = {hosts.worker_command("node2", "extra")!r}
-                self.started["extra"] = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+                self.started["extra"] = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
             async def scale_down(self, names):
                 self.started.clear()
 
+        class SparingTheNodes(Adaptive):
+            async def workers_to_close(self, target):
+                return ["extra"]
+
         async def adapt():
-            return Adaptive(Node(), minimum=2, maximum=3, interval="0.2s", target_duration="0.5s")
+            return SparingTheNodes(Node(), minimum=2, maximum=3, interval="0.2s", target_duration="0.5s")
 
         adaptive = client.sync(adapt)
         client.gather(client.map(time.sleep, [0.2] * 100, pure=False))
-        while len(client.nthreads()) > 2:
+        for _ in until_done(20):
+            if len(client.nthreads()) == 2:
+                break
             time.sleep(0.1)
         time.sleep(1)
         """
-    report = jobs.run(tmp_path, CONNECT, scaling).json
-    assert len(report["workers"]) == 3
+    result = jobs.run(tmp_path, CONNECT, scaling)
+    report = result.json
+    assert len(report["workers"]) == 3, result.stderr
     assert sum(worker["tasks"] for worker in report["workers"]) >= 95
     assert "worker-death" not in [finding["id"] for finding in report["findings"]]

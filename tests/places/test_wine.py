@@ -13,8 +13,8 @@ pytestmark = [pytest.mark.timing, pytest.mark.timeout(1100)]
 ROOT = Path(__file__).parents[2]
 
 
-def test_what_must_hold_on_every_system_holds_on_windows(tmp_path):
-    windows, log = PLACES / "windows", tmp_path / "wine.log"
+def test_what_must_hold_on_every_system_holds_on_windows():
+    windows = PLACES / "windows"
     environment = {
         **os.environ,
         "WINEPREFIX": str(PLACES / "wine"),
@@ -24,11 +24,11 @@ def test_what_must_hold_on_every_system_holds_on_windows(tmp_path):
         "PYTHONPATH": f"Z:{ROOT}",
     }
     tests = ["wine", windows / "python.exe", "-m", "pytest", "-c", "tests/systems/pytest.ini", "tests/systems"]
-    with log.open("w") as output:
-        how = {"cwd": ROOT, "env": environment, "stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-        try:
-            subprocess.run(["wine", "winecfg", "-v", "win10"], **how, check=True, timeout=120)
-            status = subprocess.run(tests, **how, timeout=900).returncode
-        finally:
-            subprocess.run(["wineserver", "--kill"], **how)
-    assert status == 0, log.read_text()
+    # Wine gives Windows' Python no usable handle for a file, so all three streams are pipes.
+    how = {"cwd": ROOT, "env": environment, "input": "", "capture_output": True, "text": True, "errors": "replace"}
+    try:
+        subprocess.run(["wine", "winecfg", "-v", "win10"], **how, check=True, timeout=120)
+        result = subprocess.run(tests, **how, timeout=900)
+    finally:
+        subprocess.run(["wineserver", "--kill"], **how)
+    assert result.returncode == 0, result.stdout + result.stderr

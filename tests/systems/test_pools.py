@@ -48,7 +48,7 @@ def diagnose(folder, command, *arguments):
     done = subprocess.run(line, cwd=folder, env={**os.environ, "DIAGNOSE_DEBUG": "1"}, capture_output=True, timeout=200)
     assert b"internal error" not in done.stderr, done.stderr.decode(errors="replace")
     report = json.loads((folder / "report.json").read_bytes())
-    assert [spot for spot in report["blind_spots"] if "diagnose" in spot and "failed" in spot] == []
+    assert [spot for spot in report["blind_spots"] if "failed" in spot and "py-spy" not in spot] == []
     return done.returncode, report
 
 

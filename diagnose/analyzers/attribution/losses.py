@@ -37,7 +37,7 @@ Cause = Literal[
 _HEAVY_BYTES = 5_000_000
 USUAL_GIL_WAIT = 0.25  # Per second of computing. Code that releases the GIL still waits a little between calls.
 _PER_TASK = 2  # Messages: the task, and its result.
-SLOW_PICKLE_S = 0.002  # A small message takes microseconds, so this much is its content's doing.
+_SLOW_PICKLE_S = 0.002  # A small message takes microseconds, so this much is its content's doing.
 _SOME_LANE_BUSY = 0.5  # For most of the bucket, and not only at its edge.
 _MOVABLE_TASK_S = 0.004  # A shorter task is done before it could be moved to another worker.
 _REAL_TASK_S = 0.001  # Between shorter tasks, a lane idles for the engine and not for want of work.
@@ -68,7 +68,7 @@ def _byte_share(view: Timeline) -> float:
     messages = view.task_count * _PER_TASK or max(sum(payload.count for payload in run.payloads), _PER_TASK)
     share = moved / (moved + messages * view.engine.break_even_bytes)
     # Small objects that are slow to pickle, and round trips, are communication as well.
-    slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > SLOW_PICKLE_S * p.count)
+    slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > _SLOW_PICKLE_S * p.count)
     return max(share, min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
 
 

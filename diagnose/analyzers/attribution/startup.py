@@ -16,8 +16,10 @@ MIN_GENERATIONS = 3
 
 def repeated_startup(view: View) -> Array:
     """Wall time that went to starting and stopping workers, between the first task and the last."""
-    tasks, workers = view.run.tasks, view.run.workers
-    if not tasks or len(workers) * max(worker.threads for worker in workers) < MIN_GENERATIONS * view.peak_lanes:
+    tasks = view.run.tasks
+    # The workers of another engine are another step's, and replace none.
+    started = Totals.of((worker.engine, worker.threads) for worker in view.run.workers)
+    if not tasks or max(started.values()) < MIN_GENERATIONS * view.peak_lanes:
         return np.zeros(view.n)
     return view.losses.series("startup") * view.alive(tasks[0].start, tasks[-1].end) / view.widths
 

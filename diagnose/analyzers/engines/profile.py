@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from diagnose.analyzers.engines.calls import Layout, Method, Starter
-from diagnose.recording.model import Scalar
+from diagnose.recording.model import Run, Scalar
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,3 +96,6 @@ class Profile:
 
     def say(self, phrase: str, neutral: str) -> str:
         return self.phrases.get(phrase, neutral)
+
+    def replicates_in(self, run: Run) -> bool:
+        return any(code in text for code in self.replicating for text in run.excerpts.values())

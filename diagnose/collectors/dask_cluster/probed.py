@@ -36,6 +36,7 @@ class ProbedSource:
         orders = {**self._orders, "scheduler": connection.identity["id"], "every_s": self.every_s}
         await connection.ask("run_function", **install_request(orders))
         # Asking with a number that never came leaves the records there for the first real fetch.
+        await connection.ask(self._op, received=-1)  # The first request loads the probe, so it cannot set the clock.
         _, self.clock_offset = await connection.offset_by(self._op, received=-1)
         self._assembler.amendments.append(self._amend)
 

@@ -52,8 +52,8 @@ def _gateway_credentials(name: str) -> dict[str, str]:
             "A gateway:// address needs dask-gateway. Install it beside diagnose: pip install dask-gateway"
         ) from None
     try:
-        with Gateway() as gateway:
-            cluster = gateway.get_cluster(name)
+        # Without `with`: a `Gateway` closes itself when it is dropped, and a second closing prints an error.
+        cluster = Gateway().get_cluster(name)
     except Exception as error:
         raise NotDeliveredError(
             f"The gateway gave no credentials for the cluster {name} ({error}). Check the name, and that "

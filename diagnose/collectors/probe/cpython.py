@@ -39,7 +39,7 @@ def c_function(name: str, result: Any = None) -> Any:
 
 
 # Made once: each is a new class, and these are needed after every fork.
-thread_state = c_function("PyThreadState_Get", Pointer) if HAS_CTYPES else None
+thread_state: Any = c_function("PyThreadState_Get", Pointer) if HAS_CTYPES else None
 interpreter_state = c_function("PyInterpreterState_Get", Pointer) if HAS_CTYPES else None
 _enter_tracing = c_function("PyThreadState_EnterTracing")
 if _enter_tracing is not None:

@@ -138,6 +138,11 @@ def start_from_parcel(parcel: bytes, entry: str, orders: "dict[str, Any]") -> No
     import zlib
 
     key = f"{SHIPPED}{zlib.crc32(parcel):x}"
+
+    def withdraw() -> None:
+        if not hasattr(sys, PACKAGE):
+            sys.modules.pop(key, None)
+
     try:
         if key not in sys.modules:
             sources = json.loads(zlib.decompress(parcel))
@@ -147,8 +152,11 @@ def start_from_parcel(parcel: bytes, entry: str, orders: "dict[str, Any]") -> No
 
             holder = sys.modules[key] = _Module(key)
             vars(holder)["load"] = PrivateImporter(set(sources), code_of).load
-        sys.modules[key].load(f"{PACKAGE}.remote.{entry}").arrive(orders)
+        load = sys.modules[key].load
+        if entry == "agent":
+            load(f"{PACKAGE}.remote.agent").arrive(orders)
+        else:
+            load(f"{PACKAGE}.remote.arrival").arrive(orders, lambda name: load(f"{PACKAGE}.{name}"), withdraw)
     except BaseException:
-        if not hasattr(sys, PACKAGE):
-            sys.modules.pop(key, None)
+        withdraw()
         raise

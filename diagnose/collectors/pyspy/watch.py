@@ -175,7 +175,7 @@ class ProcessWatch:
 def _is_python(process: psutil.Process) -> bool:
     names = []
     for read in (process.name, process.exe, lambda: (process.cmdline() or [""])[0]):
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):
             names.append(PurePath(read()).name)
     if any(PYTHON_NAME.match(name) for name in names):
         return True

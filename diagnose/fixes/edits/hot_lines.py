@@ -169,8 +169,10 @@ def whole_column(request: Request) -> Iterator[Edit]:
 def faster_statement(request: Request) -> Iterator[Edit]:
     """Where the advice's code is imports and one statement, which gives its value to the same target as the old one."""
     source, old = request.source, request.source.statement_at(request.line)
-    *needed, new = statements(request.remedy.text) or [None]
-    if old is None or new is None or _target(old) is None or _target(old) != _target(new):
+    if old is None or not (code := statements(request.remedy.text)):
+        return
+    *needed, new = code
+    if _target(old) is None or _target(old) != _target(new):
         return
     if all(isinstance(nodes.only_statement(each), cst.Import | cst.ImportFrom) for each in needed):
         rewrite = Rewrite(source)

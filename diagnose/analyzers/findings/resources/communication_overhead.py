@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from diagnose.analyzers.attribution.causes.links import Link, slow_link
-from diagnose.analyzers.attribution.losses import SLOW_PICKLE_S
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -29,6 +28,7 @@ ENTRY = Entry(
 )
 
 _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size against its pickling time.
+_LIGHT_S = 0.005  # To pickle a message. A small one takes longer only if it holds very many objects.
 _FEW_SCATTERS = 3  # Data that the workers need has to reach them once.
 
 
@@ -37,8 +37,19 @@ def find(view: View) -> Iterator[Finding]:
         return
     payloads = [payload for payload in view.run.payloads if payload.kind != "startup"]
     payload = max(payloads, key=lambda each: each.seconds + each.total_bytes / _BYTES_PER_SECOND, default=None)
-    if payload and _is_beside_the_point(view, payload):
-        return
+    if payload and _is_light(view, payload):
+        # What arrives in this stage may have been packed in the one before.
+        fetched = int(view.counter("fetched_bytes"))
+        if fetched <= payload.total_bytes:
+            return  # The time went to something that was not recorded, such as making replicas.
+        payload = Payload("peer", "", 1, fetched, place=payload.place)
+    if (
+        payload
+        and payload.kind == "result"
+        and payload.count < len(view.run.workers)
+        and view.engine.replicates_in(view.run)
+    ):
+        return  # A replica leaves its worker as a result does.
     evidence = _describe(payload) if payload else []
     evidence.append(
         f"Workers spent {seconds(view.total('compute'))} computing, {seconds(view.total('serialize', 'transfer'))} "
@@ -55,11 +66,9 @@ def find(view: View) -> Iterator[Finding]:
     yield ENTRY.loss(view, view.losses.series("bytes"), remedy, "Communication overhead", evidence, advice, minor)
 
 
-def _is_beside_the_point(view: View, payload: Payload) -> bool:
-    """The heaviest messages are light, so the time went to something that was not recorded, such as replicas."""
+def _is_light(view: View, payload: Payload) -> bool:
     is_small = payload.kind == "task" and payload.total_bytes < view.engine.break_even_bytes * payload.count
-    is_quick = payload.seconds < SLOW_PICKLE_S * payload.count
-    return is_small and is_quick and not slow_link(view)
+    return is_small and payload.seconds < _LIGHT_S * payload.count
 
 
 def _place(view: View, payload: Payload) -> Place | None:
@@ -75,6 +84,8 @@ def _describe(payload: Payload) -> list[str]:
             f"trip to another process and takes {seconds(payload.seconds / max(payload.count, 1))}, "
             f"{seconds(payload.seconds)} in all."
         ]
+    if not payload.type_name:
+        return [f"The workers fetch {size(payload.total_bytes)} from each other."]
     each = payload.total_bytes / max(payload.count, 1)
     copied = f"{size(payload.total_bytes)} pickled and copied between processes in all."
     if payload.type_name == "object":  # Watched from outside, where only the bytes written are seen.

@@ -57,7 +57,7 @@ def find(view: View) -> Iterator[Finding]:
     is_replicated = facts.get("input_copies") == len(workers)
     if is_replicated:
         facts["input"] = None
-    elif facts.get("input") and _asks_for_copies(view) and all(each.tasks for each in workers):
+    elif facts.get("input") and view.engine.replicates_in(view.run) and all(each.tasks for each in workers):
         is_replicated = facts["copies_dropped"] = True
     place = view.submit_place(str(facts.get("task"))) or view.main_place
     remedy = Remedy("spread", "pinning", place)
@@ -85,10 +85,6 @@ def find(view: View) -> Iterator[Finding]:
     finding = ENTRY.loss(view, lost, remedy, title, evidence, advice, minor)
     finding.workers = [index]
     yield finding
-
-
-def _asks_for_copies(view: View) -> bool:
-    return any(code in text for code in view.engine.replicating for text in view.run.excerpts.values())
 
 
 def _pile_up(view: View, worker: int) -> dict[str, Scalar]:

@@ -12,8 +12,8 @@ from ._wrappers import Function, many_calls, name_of, one_call, submitting
 
 # Engines use these pools for their own chores.
 _SERVICE_THREADS = ("asyncio", "Dask-Offload", "Dask-Callback", "Dask-Actor", "Dask-Event", "Dask-GetAddrInfo")
-# Pools with no name are known by what they run: one splits the data of a shuffle, one converts a frame's columns.
-_CHORE_MODULES = ("distributed.utils", "pyarrow.pandas_compat")
+# Pools with no name are known by what they run: they split a shuffle's data, convert a frame, or look up a host.
+_CHORE_MODULES = ("distributed.utils", "pyarrow.pandas_compat", "tornado.netutil")
 
 
 def _is_chore_function(function: Any) -> bool:

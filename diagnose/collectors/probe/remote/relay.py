@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import asyncio
 import pickle
-import sys
 import time
 from typing import Any
 
@@ -22,11 +21,6 @@ CALLS_A_SECOND = 60
 """Between first and last words. Each call costs the scheduler about a third of a millisecond."""
 LAST_WORDS_S = 2.0
 MAX_FAILURES = 3
-
-
-def arrive(orders: dict[str, Any]) -> None:
-    schedulers = list(sys.modules["distributed.scheduler"].Scheduler._instances)
-    Relay(next(each for each in schedulers if each.id == orders["scheduler"]), orders)
 
 
 class _Link:
