@@ -37,8 +37,8 @@ class Cluster(NamedTuple):
 class Report(NamedTuple):
     seconds: float
     workers: int
-    stall_s: float
-    stall_cpu_s: float
+    lag_s: float
+    step_s: float
 
 
 @contextlib.contextmanager
@@ -76,7 +76,7 @@ def report(workers: int, seconds: float) -> None:
             took = time_the_report(cluster, seconds, *options)
             print(
                 f"{' '.join(options) or 'probe':12} {took.workers} workers in {took.seconds:.1f} s; the scheduler's "
-                f"longest stall was {took.stall_s:.3f} s, and {took.stall_cpu_s:.3f} s of CPU time"
+                f"longest step took {took.step_s:.3f} s, and its longest lag was {took.lag_s:.3f} s"
             )
 
 

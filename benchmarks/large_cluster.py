@@ -1,7 +1,8 @@
 """A scheduler with hundreds of workers, for attach_scale.py: `python -m benchmarks.large_cluster WORKERS`.
 
-It prints its address. For each line on its input it prints the scheduler's longest stall since the last, on the clock
-and in CPU time. The workers share a second process, and each has tasks that sleep.
+It prints its address. For each line on its input it prints the scheduler's longest lag and longest step since the last.
+The workers share a second process, and each has tasks that sleep. So they also pause together, and a lag may be the
+scheduler's own work on all their messages at once.
 """
 
 import asyncio
@@ -47,11 +48,23 @@ def run_workers(address: str, workers: int) -> None:
     asyncio.run(work(address, workers))
 
 
-async def note_stalls(stalls: list[tuple[float, float]]) -> None:
+async def note_lags(lags: list[float]) -> None:
     while True:
-        began, cpu_before = time.monotonic(), time.process_time()
+        began = time.monotonic()
         await asyncio.sleep(TICK_S)
-        stalls.append((time.monotonic() - began - TICK_S, time.process_time() - cpu_before))
+        lags.append(time.monotonic() - began - TICK_S)
+
+
+def note_steps(steps: list[float]) -> None:
+    """The CPU time of each callback of the event loop, during which the scheduler can do nothing else."""
+    run = asyncio.Handle._run
+
+    def timed(handle: asyncio.Handle) -> None:
+        began = time.thread_time()
+        run(handle)
+        steps[0] = max(steps[0], time.thread_time() - began)
+
+    asyncio.Handle._run = timed
 
 
 async def schedule(workers: int) -> None:
@@ -60,12 +73,13 @@ async def schedule(workers: int) -> None:
         multiprocessing.get_context("spawn").Process(target=run_workers, args=arguments, daemon=True).start()
         while not all(worker.processing for worker in scheduler.workers.values()) or not scheduler.tasks:
             await asyncio.sleep(0.1)
-        stalls: list[tuple[float, float]] = []
-        noting = asyncio.create_task(note_stalls(stalls))
+        lags, steps = [0.0], [0.0]
+        noting = asyncio.create_task(note_lags(lags))
+        note_steps(steps)
         print(scheduler.address, flush=True)
         while await asyncio.to_thread(sys.stdin.readline):
-            print(*map(max, zip(*stalls, strict=True)), flush=True)
-            stalls.clear()
+            print(max(lags), steps[0], flush=True)
+            lags[:] = steps[:] = [0.0]
         noting.cancel()
 
 

@@ -12,4 +12,4 @@ def test_attach_reports_on_500_workers_without_stalling_the_scheduler():
         report = time_the_report(cluster, 10)
     assert report.workers == 500
     assert report.seconds < 20
-    assert report.stall_cpu_s < 0.2
+    assert report.step_s < 0.2
