@@ -17,6 +17,7 @@ _MADE_IN_A_LOOP = 3  # One helper may make two loaders, for training and validat
 _NEAR_BEST = 1.05  # More workers than it takes to come this near are not worth their memory.
 _WORTHWHILE = 0.3  # Of the wait. A setting that removes less does not answer it.
 _BUSY = 0.7  # Workers that are less busy are not what limits the loop.
+_MOST_OF_THE_WAIT = 0.5
 _LONG_WAIT = 0.4  # Of the loop's time. A shorter wait that no setting cures is just the job's work.
 _UNEVEN = 3  # Times the mean: an item that outlasts what is fetched ahead.
 _MOST_PREFETCHED = 64
@@ -156,11 +157,13 @@ def _uneven_items(words: LoaderWords) -> Finding | None:
 
 def _costly_items(words: LoaderWords) -> Finding | None:
     consumer, loading, loader = words.consumer, words.loading, words.loader
-    if consumer.producers and loading.producers_busy < _BUSY:
+    # Workers also idle at the end of each pass, so it is enough that their work explains the wait.
+    explains_wait = loading.making_s > _MOST_OF_THE_WAIT * consumer.producers * loading.steady_wait_s
+    if consumer.producers and loading.producers_busy < _BUSY and not explains_wait:
         return None
     line, _ = words.hot_line()
     why = "More workers would not help: " + (
-        f"all {counted(words.view.cores, 'core')} are in use."
+        f"the job has only {counted(words.view.cores, 'core')}."
         if consumer.producers
         else "there is no core to spare, or sending would cost as much."
     )
