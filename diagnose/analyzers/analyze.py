@@ -9,6 +9,7 @@ from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
 from diagnose.analyzers.graphs.lines import building_lines
 from diagnose.analyzers.line_gains import hot_lines
 from diagnose.analyzers.memory import footprint
+from diagnose.analyzers.own_cost import own_cost
 from diagnose.analyzers.parts import Part, split
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.savings import Savings
@@ -31,8 +32,6 @@ def analyze(run: Run) -> Diagnosis:
     curve, sizing = what_if(view, replay, needs_other_fix=judgement != "healthy")
     if any(entry.stops_job for entry in alarms):
         curve, sizing = [], None
-    cpu_s = sum(process.cpu_s or 0.0 for process in run.processes)
-    own_s = [process.probe_cpu_s for process in run.processes if process.probe_cpu_s is not None]
     return Diagnosis(
         run,
         judgement,
@@ -52,7 +51,7 @@ def analyze(run: Run) -> Diagnosis:
         blind_spots=blind_spots(view),
         peak_memory_bytes=footprint.peak(view),
         task_peaks=footprint.task_peaks(run),
-        own_cost=sum(own_s) / max(cpu_s, view.wall_s) if own_s and cpu_s else None,
+        own_cost=own_cost(run),
     )
 
 

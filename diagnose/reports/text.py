@@ -175,6 +175,5 @@ def replay_error(share: float) -> str:
 
 
 def own_cost(share: float) -> str:
-    return (
-        f"The probe inside the job took {'under 0.1%' if share < _ONE_PER_MILLE else f'{share:.1%}'} of its CPU time."
-    )
+    amount = "under 0.1%" if share < _ONE_PER_MILLE else f"about {share:.1%}"
+    return f"The probe inside the job took {amount} of its CPU time, hooks included."

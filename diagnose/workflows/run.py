@@ -81,7 +81,7 @@ def _await_job(session: Session, command: JobCommand) -> int:
 
 
 def _watch(session: Session, writer: RecordingWriter, duration_s: float | None) -> None:
-    saving = Poll("saving a snapshot", lambda: writer.save_snapshot(session.snapshot()), 2, budget=0.001, due_s=2)
+    saving = Poll("saving a snapshot", lambda: writer.save_snapshot(session.snapshot()), 2, budget=0.0005, due_s=2)
     session.poller.polls += [_time_limit_poll(session, writer, saving), saving]
     with live_view(session):
         session.watch(duration_s)

@@ -3,6 +3,9 @@
 import pytest
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.startup import repeated_startup
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.own_cost import own_cost
 from diagnose.analyzers.remedy import Remedy
 from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.recording.loops import Loss
@@ -99,6 +102,20 @@ def test_an_uneven_load_is_a_hotspot_if_data_holds_it_there(copies, verdict):
     run.events = [Event(20.0, "pile-up", 0, {"task": "work", "input": "load", "input_copies": copies})]
 
     assert analyze(run).verdict == verdict
+
+
+def test_a_job_that_replicates_is_told_why_its_copies_are_gone():
+    run = timeline([back_to_back(40, 1.0), back_to_back(2, 1.0)])
+    for worker in run.workers:
+        worker.engine = "distributed"
+    run.workers[0].gauges = {"ready": gauge(run, 5)}
+    run.events = [Event(20.0, "pile-up", 0, {"task": "work", "input": "load", "input_copies": 1})]
+    run.excerpts = {"job.py": "client.replicate(table)"}
+
+    advice = analyze(run).findings[0].advice
+
+    assert "amm.stop()" in advice
+    assert "replicate" not in advice
 
 
 def test_a_pile_up_that_ends_in_deaths_is_one_story():
@@ -252,3 +269,29 @@ def test_a_job_that_swaps_is_given_the_number_of_workers_that_fit():
 
     [finding] = analyze(run).findings
     assert (finding.id, finding.remedy) == ("memory-pressure", Remedy("fewer-workers", None, None, 2))
+
+
+def test_the_stated_cost_grows_with_the_number_of_tasks():
+    def cost(tasks):
+        run = timeline(FULL)
+        for process in run.processes:
+            process.cpu_s, process.probe_cpu_s = 40.0, 0.4
+        for worker in run.workers:
+            worker.tasks = tasks
+        return own_cost(run)
+
+    assert cost(0) == pytest.approx(0.01)
+    assert 0.05 < cost(1_000_000) < 0.2
+
+
+def test_the_workers_of_two_engines_are_no_restarts():
+    def lost_s(engines):
+        turns = [[(start + 2, start + 12)] for start in (0, 0, 13, 13, 26, 26)]
+        run = timeline(turns)
+        for worker, engine, [(start, end)] in zip(run.workers, engines, turns, strict=True):
+            worker.engine, worker.start, worker.end = engine, start - 2, end
+            worker.ledger.buckets["startup"] = gauge(run, 1)
+        return repeated_startup(View(run)).sum()
+
+    assert lost_s(["multiprocessing"] * 6) > 0
+    assert lost_s(["distributed"] * 2 + ["joblib"] * 4) == 0

@@ -75,6 +75,10 @@ class Profile:
     starts_lanes_lazily: bool = False
     break_even_bytes: int = 8_000
     """A message of this size costs about as much for its bytes as for being a message."""
+    hook_s: float = 30e-6
+    """The CPU time of the probe's hooks for each task, in all processes."""
+    brief_hook_s: float | None = None
+    """The same in a long run of tiny tasks, where the probe has a short cut for them."""
     spills_at: float = 1.0
     """The share of its memory limit at which a worker begins to spill."""
 

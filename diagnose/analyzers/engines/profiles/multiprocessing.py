@@ -18,6 +18,7 @@ _APPLY = Method(
 
 PROFILE = Profile(
     name="multiprocessing",
+    brief_hook_s=4e-6,
     stdlib_folders=("multiprocessing",),
     apis={
         "Pool.map": Api(

@@ -18,6 +18,8 @@ from . import switch_interval
 from .containers import ContainerWatcher
 from .meters import Meter, is_blocked
 
+_IDLE_SHARE = 0.05  # Of one core.
+
 
 class Sampler:
     def __init__(self, probe: Probe, loops: LoopReader, late: bool) -> None:
@@ -58,7 +60,7 @@ class Sampler:
                     self._gone.append(probe.accounts.pop(ident))
             elif snapshot is not None:
                 self._locate(account, snapshot, ident, moved=cpu != 0)
-                if account.phase == WORK and (account.engine or meter.runs_user_code or account.role == "main"):
+                if account.phase == WORK and _is_the_jobs(account):
                     stack = snapshot.stack(ident)
                     probe.guard("loop watcher", self.loops.sample, ident, stack, elapsed)
                     if cpu != 0:
@@ -77,7 +79,9 @@ class Sampler:
         process_cpu = process_time()
         self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
         metered = [each for each in list(probe.accounts.values()) if each.meter]
-        activities = [each.meter.activity() for each in metered]
+        # A pool's own threads stir now and then in a process that only waits. That is no change worth a closer look.
+        is_idle = clocked_cpu < _IDLE_SHARE * elapsed and not unclocked
+        activities = [each.meter.activity() for each in metered if _is_the_jobs(each) or not is_idle]
         if activities != self._activities or self.loops.has_read():
             self._activities, self.steady_since = activities, now
         self.crowded_ticks = self.crowded_ticks + 1 if switch_interval.is_crowded(metered, now, elapsed) else 0
@@ -168,6 +172,10 @@ class Sampler:
         for account, claim in zip(accounts, claims, strict=True):
             share = max(cpu, 0.0) * claim / total if total else 0.0
             account.meter.charge(min(share, sum(account.meter.tick_wall)))
+
+
+def _is_the_jobs(account: Account) -> bool:
+    return bool(account.engine or account.role == "main" or account.meter.runs_user_code)
 
 
 def _role_of(thread: ThreadFacts) -> ThreadRole | None:

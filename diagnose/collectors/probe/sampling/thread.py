@@ -27,19 +27,19 @@ _ALL_SIGNALS = tuple(_signal.valid_signals())
 
 def _budget(age: float) -> float:
     """The share of one core that the thread may use. A longer job needs fewer samples a second."""
-    return min(max(0.025 / age, 0.0025), 0.01)
+    return min(max(0.01 / age, 0.0015), 0.01)
 
 
 def _needed_tick_s(age: float) -> float:
     """Enough for a verdict on a job that ends now, whatever it costs."""
-    return max(age / 150, 2 * TICK_S)
+    return max(age / 100, 2.5 * TICK_S)
 
 
 def _tick_s(age: float, cost_s: float, steady_s: float) -> float:
     """As long as the budget asks and the job allows: threads that keep doing the same need few samples."""
-    if age < 1:
+    if age < 0.6:
         return TICK_S
-    return max(min(cost_s / _budget(age), max(_needed_tick_s(age), steady_s / 12), LONGEST_TICK_S), TICK_S)
+    return max(min(cost_s / _budget(age), max(_needed_tick_s(age), steady_s / 8), LONGEST_TICK_S), TICK_S)
 
 
 def _window_s(age: float) -> float:
