@@ -47,7 +47,9 @@ def caveat(rows: list[LineRow]) -> str:
     exact = [row.is_exact for row in rows]
     if all(exact):
         return ""
-    return _INEXACT if any(exact) else _INEXACT + _HOW_TO_GET_EXACT
+    samples = (sample for owner in (*diagnosis.run.workers, *diagnosis.run.threads) for sample in owner.samples)
+    was_read_from_outside = any(exact) or any(sample.outside_share for sample in samples)
+    return _INEXACT if was_read_from_outside else _INEXACT + _HOW_TO_GET_EXACT
 
 
 def remark(diagnosis: Diagnosis, line: HotLine) -> str:
