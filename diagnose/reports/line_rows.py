@@ -43,7 +43,7 @@ def line_rows(diagnosis: Diagnosis, most_stages: int, most_lines: int) -> list[L
     return rows
 
 
-def caveat(rows: list[LineRow]) -> str:
+def caveat(diagnosis: Diagnosis, rows: list[LineRow]) -> str:
     exact = [row.is_exact for row in rows]
     if all(exact):
         return ""

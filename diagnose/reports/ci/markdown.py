@@ -93,7 +93,7 @@ def _details(diagnosis: Diagnosis) -> Iterator[str]:
         yield markup.table([("all workers" if diagnosis.workers else "the script", "time", "share"), *rows])
     if lines := line_rows.line_rows(diagnosis, most_stages=5, most_lines=2):
         yield markup.table([("line", "time", "what it does", "if it were faster"), *map(_hot_line, lines)])
-    if caveat := line_rows.caveat(lines):
+    if caveat := line_rows.caveat(diagnosis, lines):
         yield markup.prose(caveat)
     if built := building_rows.building_rows(diagnosis, most=8):
         yield markup.table([building_rows.COLUMNS, *map(_building_line, built)])

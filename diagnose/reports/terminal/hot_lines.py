@@ -25,7 +25,7 @@ def add_hot_lines(out: Lines, diagnosis: Diagnosis) -> None:
         if row.stage or number < _MOST_EXPLAINED:
             for sentence in filter(None, (row.facts, row.gain)):
                 out.add(out.prose(sentence, "dim"), indent=min(_PLACE_COLUMN, out.width // 4))
-    if caveat := line_rows.caveat(rows):
+    if caveat := line_rows.caveat(diagnosis, rows):
         out.add(out.prose(caveat, "dim"))
 
 
