@@ -28,6 +28,8 @@ ENTRY = Entry(
 )
 
 _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size against its pickling time.
+_SLOWEST_BYTES_PER_SECOND = 400e6
+_BRIEF_LOSS_S, _BORNE_OUT = 1.0, 0.65
 _LIGHT_S = 0.005  # To pickle a message. A small one takes longer only if it holds very many objects.
 _FEW_SCATTERS = 3  # Data that the workers need has to reach them once.
 
@@ -63,12 +65,22 @@ def find(view: View) -> Iterator[Finding]:
         evidence.insert(0, _describe_link(link))
         remedy, advice = _avoid_link(view, link, place)
     minor = payload is not None and payload.kind == "scatter" and payload.count <= _FEW_SCATTERS
+    if payloads and not _is_borne_out(view, payloads):
+        return
     yield ENTRY.loss(view, view.losses.series("bytes"), remedy, "Communication overhead", evidence, advice, minor)
 
 
 def _is_light(view: View, payload: Payload) -> bool:
     is_small = payload.kind == "task" and payload.total_bytes < view.engine.break_even_bytes * payload.count
     return is_small and payload.seconds < _LIGHT_S * payload.count
+
+
+def _is_borne_out(view: View, payloads: list[Payload]) -> bool:
+    """Where the cores are full, any brief wait for one is put down to the messages. Their own cost must agree."""
+    lost_s = view.losses.seconds("bytes")
+    sending_s = sum(each.seconds + each.total_bytes / _SLOWEST_BYTES_PER_SECOND for each in payloads)
+    receiving_s = view.total("serialize", "transfer") / view.peak_lanes
+    return lost_s > _BRIEF_LOSS_S or sending_s + receiving_s > _BORNE_OUT * lost_s
 
 
 def _place(view: View, payload: Payload) -> Place | None:
