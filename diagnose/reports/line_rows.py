@@ -47,7 +47,8 @@ def caveat(diagnosis: Diagnosis, rows: list[LineRow]) -> str:
     exact = [row.is_exact for row in rows]
     if all(exact):
         return ""
-    samples = (sample for owner in (*diagnosis.run.workers, *diagnosis.run.threads) for sample in owner.samples)
+    samples = [sample for worker in diagnosis.run.workers for sample in worker.samples]
+    samples += [sample for thread in diagnosis.run.threads for sample in thread.samples]
     was_read_from_outside = any(exact) or any(sample.outside_share for sample in samples)
     return _INEXACT if was_read_from_outside else _INEXACT + _HOW_TO_GET_EXACT
 
