@@ -7,9 +7,17 @@ from multiprocessing import Process, Queue
 WRITERS = 4 if "fixed" in sys.argv else 1
 
 
+def decode(number):
+    """Takes 4 ms on any machine."""
+    until = time.process_time() + 0.004
+    while time.process_time() < until:
+        number = sum(n * number % 7 for n in range(500))
+    return number
+
+
 def parse(records):
     for number in range(400 if WRITERS > 1 else 130):
-        records.put(sum(n * number % 7 for n in range(25_000)))
+        records.put(decode(number))
     for _ in range(WRITERS):
         records.put(None)
 

@@ -95,7 +95,6 @@ def test_a_call_that_blocks_the_event_loop(tmp_path):
     assert [(group["name"], group["count"]) for group in fixed["task_groups"]] == [("download", 160)]
 
 
-@pytest.mark.jobs
 def test_the_side_that_limits_a_pipeline(tmp_path):
     assert_found_and_fixed(tmp_path, "slow_consumer", "io-bound", "Run `store` in")
 

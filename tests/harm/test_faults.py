@@ -11,7 +11,7 @@ SABOTAGE = """
     import sys, types
 
     SPARED = ("hook_", "_hook_", "dumps_hook", "_get_hook", "preceded_by", "in_phase", "submitting", "__")
-    SPARED += ("_timed_loads", "_keyed_loads", "raise_if_from_handler")
+    SPARED += ("_noting_result", "_keyed_loads", "raise_if_from_handler")
 
     def fail(*args, **kwargs):
         raise ZeroDivisionError
