@@ -57,7 +57,7 @@ class Sampler:
             cpu = meter.read_cpu(account) if self.with_proc else None
             if ident not in alive:
                 if account.since < now and probe.accounts.get(ident) is account:
-                    self._gone.append(probe.accounts.pop(ident))
+                    self._retire(ident, account)
             elif snapshot is not None:
                 self._locate(account, snapshot, ident, moved=cpu != 0)
                 if account.phase == WORK and _is_the_jobs(account):
@@ -108,6 +108,14 @@ class Sampler:
         window = Window(start=self.last_flush, end=self.last_flush, own_cpu=self.own_cpu)
         self.stacks.add_sent_to(window)
         return window
+
+    def _retire(self, ident: int, account: Account) -> None:
+        """A new thread may take over the ident at any moment. It then hands in the old account itself."""
+        found = self.probe.accounts.pop(ident)
+        if found is account:
+            self._gone.append(account)
+        else:
+            self.probe.accounts.setdefault(ident, found)
 
     def _take_snapshot(self, own_ident: int | None) -> Snapshot | None:
         reason = obstacle()
