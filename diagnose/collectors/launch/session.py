@@ -62,8 +62,8 @@ class Session:
             observer = UnprobedWatcher(self.assembler, command, self.job.pid, self.spool.boot)
         self.sampler = ProcessSampler(self.job.pid, observer, self.job.started_at, older)
         self.job.known_processes = self.sampler.processes
-        self.poller.polls.append(Poll(_SAMPLING, self.sampler.poll, every_s=0.1, budget=0.0015))
-        self.poller.polls.append(Poll("timing the machine", self._host.calibration.read, every_s=0.1, budget=0.0002))
+        self.poller.polls.append(Poll(_SAMPLING, self.sampler.poll, every_s=0.1, budget=0.0015, longest_s=0.4))
+        self.poller.polls.append(Poll("timing the machine", self._host.calibration.read, every_s=0.1, longest_s=1))
         self.poller.polls.append(SharingSampler(self.sampler.processes, self.assembler.observe_sharing).poll)
         self.suspension = Suspension(self.job)
         self.poller.polls.append(Poll("noting pauses", self.suspension.tick, every_s=1))

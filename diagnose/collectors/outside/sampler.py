@@ -23,7 +23,7 @@ from diagnose.collectors.system.switches import is_disabled
 from diagnose.recording.place import Place
 
 _SHORTEST_STEP_S, _LONGEST_STEP_S = 0.05, 0.2
-_STEPS_PER_AGE = 70  # The probe's windows grow with a process's age too, and each needs a sample or two.
+_STEPS_PER_AGE = 45  # The probe's windows grow with a process's age too, and each needs a sample or two.
 _BUDGET_PER_CORE = 0.0015
 _YOUNG_BUDGET_S, _MOST_YOUNG_BUDGET = 0.02, 0.015  # Over the age: a job of a few seconds needs its samples sooner.
 _ATTEMPTS = 4  # Quick calls tear the most reads, and would be undercounted if one attempt were all.

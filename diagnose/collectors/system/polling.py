@@ -11,7 +11,8 @@ from diagnose.recording.model import Gap
 
 _MAX_FAILURES = 3
 # CPU time that a poll may use ahead of its budget, so that a short job is seen closely.
-_ADVANCE_S = 0.02
+_ADVANCE_S = 0.012
+_PAUSES_PER_AGE = 12
 
 
 @dataclass
@@ -24,8 +25,13 @@ class Poll:
     """The share of one core that it may use: it runs more rarely where it costs more."""
     due_s: float = 0.0
     """When it runs next, counted from the start of the loop."""
+    longest_s: float = 0.0
+    """If given, its pauses grow with the job's age, from `every_s` to this."""
     spent_s: float = 0.0
     failures: int = 0
+
+    def pause_s(self, age_s: float) -> float:
+        return max(self.every_s, min(age_s / _PAUSES_PER_AGE, self.longest_s))
 
 
 class Poller:
@@ -41,7 +47,7 @@ class Poller:
         while not stop.is_set() and (now_s := time.monotonic() - began) < end_s:
             for poll in self.polls:
                 # Waking up is most of the cost, so what is nearly due is done now.
-                if poll.due_s <= now_s + poll.every_s / 10 and not stop.is_set():
+                if poll.due_s <= now_s + poll.pause_s(now_s) / 4 and not stop.is_set():
                     self._do(poll, now_s)
             next_s = min(end_s, now_s + 1, *(poll.due_s for poll in self.polls))
             stop.wait(max(next_s - (time.monotonic() - began), 0))
@@ -65,4 +71,4 @@ class Poller:
         poll.failures = 0 if self.attempt(poll.name, poll.action) else poll.failures + 1
         poll.spent_s += time.thread_time() - cpu_before
         affordable_s = (poll.spent_s - _ADVANCE_S) / poll.budget
-        poll.due_s = max(now_s + poll.every_s, affordable_s) if poll.failures < _MAX_FAILURES else float("inf")
+        poll.due_s = max(now_s + poll.pause_s(now_s), affordable_s) if poll.failures < _MAX_FAILURES else float("inf")

@@ -48,6 +48,11 @@ class _Function:
         self.is_introduced = False
         self.window_start = self.window_s = self.seconds = 0.0
         self.readings = 0
+        self.has_floats = False
+
+    def may_converge(self) -> bool:
+        """Only such a loop needs many readings. One over text or whole numbers has no residual to follow."""
+        return self.has_floats or self.readings <= _DISCOVERIES[-1]
 
 
 class _Stream:
@@ -104,6 +109,7 @@ class LoopReader:
         return wanted and self._close_looks <= _MAX_CLOSE_LOOKS
 
     def has_read(self) -> bool:
+        """A loop that may converge, since the last call."""
         answer, self._has_read = self._has_read, False
         return answer
 
@@ -163,7 +169,7 @@ class LoopReader:
 
     def _read(self, function: _Function, stream: _Stream, thread_id: int, stack: list[Frame], nesting: int) -> None:
         """`stack` begins at the function's own frame."""
-        self._found_new_loop |= function.readings < _CLOSE_READINGS
+        self._found_new_loop |= function.readings < _CLOSE_READINGS and function.may_converge()
         reading = None
         if function.variables.can_be_read():
             reading = function.variables.read(thread_id, stream.values)
@@ -184,7 +190,9 @@ class LoopReader:
             values=self._changes(stream, reading) if reading else None,
         )
         stream.unreported_s = 0.0
-        stream.is_read = self._has_read = True
+        stream.is_read = True
+        function.has_floats |= any(map(_is_float_or_array, (record.values or {}).values()))
+        self._has_read |= function.may_converge()
         caller = places.user_place_in(stack[1:])
         context = Context(caller, self._probe.task_name_of(thread_id), nesting)
         if context != stream.context:
@@ -207,6 +215,10 @@ class LoopReader:
                 if isinstance(now, Array) and now.subnormal:
                     self._saw_subnormals = True
         return changes
+
+
+def _is_float_or_array(summary: Summary) -> bool:
+    return summary is not None and not isinstance(summary, int)
 
 
 def _function_with_loops(known: Code) -> _Function | None:

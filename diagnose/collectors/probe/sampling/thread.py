@@ -32,13 +32,11 @@ def _budget(age: float) -> float:
 
 def _needed_tick_s(age: float) -> float:
     """Enough for a verdict on a job that ends now, whatever it costs."""
-    return max(age / 100, 2.5 * TICK_S)
+    return TICK_S if age < 0.6 else max(age / 100, 2.5 * TICK_S)
 
 
 def _tick_s(age: float, cost_s: float, steady_s: float) -> float:
     """As long as the budget asks and the job allows: threads that keep doing the same need few samples."""
-    if age < 0.6:
-        return TICK_S
     return max(min(cost_s / _budget(age), max(_needed_tick_s(age), steady_s / 8), LONGEST_TICK_S), TICK_S)
 
 
