@@ -1,7 +1,8 @@
 """The result of an analysis: all that a report says."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.model import Program, Run, State
@@ -15,8 +16,7 @@ _MOST_PROGRAMS = 5  # What fits a screen beside the rest.
 _PROGRAM_SHARE = 0.05  # Of the run. Libraries run small programs of their own as they are imported.
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(Struct, frozen=True):
     """Values to plot beside a finding: a residual, the time of an iteration, memory."""
 
     label: str
@@ -27,8 +27,7 @@ class Curve:
     """At which the values were read, where a loop counts them."""
 
 
-@dataclass
-class Finding:
+class Finding(Struct):
     id: str
     title: str
     """A few words without figures that change from run to run: "Communication overhead"."""
@@ -41,17 +40,17 @@ class Finding:
     saving_s: float | None = None
     lost_s: float = 0.0
     """Wall time charged to this cause. It ranks findings that have no `saving_s`."""
-    chain: list[str] = field(default_factory=list)
+    chain: list[str] = []
     """Where findings share a cause, the steps of the story, cause first."""
-    curves: list[Curve] = field(default_factory=list)
-    spans: list[tuple[float, float]] = field(default_factory=list)
+    curves: list[Curve] = []
+    spans: list[tuple[float, float]] = []
     """The stretches of the run that it explains."""
-    workers: list[int] = field(default_factory=list)
+    workers: list[int] = []
     """Indexes into `Diagnosis.workers`; empty for all of them."""
     remedy: Remedy | None = None
     saving_bytes: int | None = None
     """Where the gain of its fix is memory."""
-    stages: list[int] = field(default_factory=list)
+    stages: list[int] = []
     """Indexes into `Diagnosis.stages` of those that it hurts, the worst hit first."""
 
     @property
@@ -59,8 +58,7 @@ class Finding:
         return self.severity != "note"
 
 
-@dataclass(frozen=True)
-class Account:
+class Account(Struct, frozen=True):
     """The ledger of one worker, or of one thread that runs no tasks."""
 
     name: str
@@ -74,15 +72,14 @@ class Account:
     tasks: int | None = None
     cpu_s: float | None = None
     peak_rss_bytes: int | None = None
-    background_s: dict[State, float | None] = field(default_factory=dict)
+    background_s: dict[State, float | None] = {}
     gc_s: float | None = None
     """Of its whole process."""
     outlier: bool = False
     """Unlike its peers, so worth a row of its own among many."""
 
 
-@dataclass(frozen=True)
-class HotLine:
+class HotLine(Struct, frozen=True):
     place: Place
     seconds: float
     """Summed over threads."""
@@ -93,7 +90,7 @@ class HotLine:
     """False where its time was seen only from inside, and so may be that of an earlier line."""
     span: tuple[int, int] | None = None
     """Then the first and last of the lines that may have spent it."""
-    span_code: list[str] = field(default_factory=list)
+    span_code: list[str] = []
     call: str = ""
     """The library function that holds most of its time."""
     native_share: float | None = None
@@ -105,8 +102,7 @@ class HotLine:
     """False if it is off the critical path."""
 
 
-@dataclass(frozen=True)
-class BuildingLine:
+class BuildingLine(Struct, frozen=True):
     """A line that added work to a graph."""
 
     place: Place
@@ -117,8 +113,7 @@ class BuildingLine:
     output: Partitions | None
 
 
-@dataclass
-class Stage:
+class Stage(Struct):
     """A step of the job: the calls from one line that hand out work, the serial code between, or starting up."""
 
     kind: StageKind
@@ -132,7 +127,7 @@ class Stage:
     peak_memory_bytes: int | None = None
     verdict: str = "healthy"
     """The id of its worst finding that is not a note, or healthy, or inconclusive."""
-    hot_lines: list[HotLine] = field(default_factory=list)
+    hot_lines: list[HotLine] = []
 
     @property
     def start_s(self) -> float:
@@ -143,14 +138,12 @@ class Stage:
         return sum(end - start for start, end in self.spans)
 
 
-@dataclass(frozen=True)
-class WhatIf:
+class WhatIf(Struct, frozen=True):
     workers: int
     wall_s: float
 
 
-@dataclass(frozen=True)
-class Sizing:
+class Sizing(Struct, frozen=True):
     """How far the job scales, and the layout to give it."""
 
     enough_workers: int
@@ -162,8 +155,7 @@ class Sizing:
     """Calls to paste."""
 
 
-@dataclass
-class Diagnosis:
+class Diagnosis(Struct):
     run: Run
     verdict: str
     """The id of the first finding that is not a note, or healthy, or inconclusive."""
@@ -177,20 +169,20 @@ class Diagnosis:
     others: list[Account]
     """The driver first, then its feeders, the scheduler and the like."""
     findings: list[Finding]
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[Stage] = []
     """In order of their start. Each moment of the run is in one of them."""
-    hot_lines: list[HotLine] = field(default_factory=list)
+    hot_lines: list[HotLine] = []
     """The user's lines that hold the most time."""
-    building_lines: list[BuildingLine] = field(default_factory=list)
+    building_lines: list[BuildingLine] = []
     """Most time first."""
-    what_if: list[WhatIf] = field(default_factory=list)
+    what_if: list[WhatIf] = []
     replay_error: float | None = None
     """By what share the model misses the run as it was."""
     sizing: Sizing | None = None
-    blind_spots: list[str] = field(default_factory=list)
+    blind_spots: list[str] = []
     peak_memory_bytes: int | None = None
     """Of all processes at once."""
-    task_peaks: dict[str, int] = field(default_factory=dict)
+    task_peaks: dict[str, int] = {}
     """By task name, the most that one process held while it ran such a task."""
     own_cost: float | None = None
     """The probe's CPU time as a share of the job's."""

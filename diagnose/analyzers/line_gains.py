@@ -1,7 +1,8 @@
 """The hot lines of a run and of each stage, with what the whole job would gain if they were faster."""
 
-from dataclasses import replace
 from functools import cache
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import HotLine, Stage

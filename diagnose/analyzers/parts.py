@@ -1,8 +1,7 @@
 """The parts of a run that are judged alone: each large stage, with the serial code that leads up to it."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
@@ -15,8 +14,7 @@ _SHORTEST_TURN_S, _FEWEST_BUCKETS = 0.25, 3  # Ledgers are blurred over about th
 _HURT_SHARE = 0.2  # Of a finding's time in its worst stage. Less may be blur from next door.
 
 
-@dataclass(eq=False)
-class Part:
+class Part(Struct, eq=False):
     view: View
     stages: dict[int, Stage]
     """By their index among all."""

@@ -1,6 +1,6 @@
 """Severity, savings and order; and one story where findings share a cause."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.losses import Cause
 from diagnose.analyzers.attribution.startup import repeated_startup
@@ -33,14 +33,13 @@ _THE_JOB_SHARE = 0.75  # A stage that holds this much of the work is the job, an
 _OWN_CAUSES: tuple[Cause, ...] = ("bytes", "dispatch", "driver", "shape", "piled", "memory", "gil", "lock")
 
 
-@dataclass
-class _Candidate:
+class _Candidate(Struct):
     """One cause at one line, in all the parts where it was found."""
 
     finding: Finding
     is_minor: bool
     """Its own rule made it a note: the remedy would do less than the lost time suggests."""
-    fix: Fix = field(default_factory=dict)
+    fix: Fix = {}
     """Empty if the replay has no model for it. Else its severity follows from the time at stake."""
     share: float = 1.0
     """Of the driver's own work, where several of its lines are findings of their own."""

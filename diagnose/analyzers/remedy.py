@@ -1,7 +1,8 @@
 """A fix as data. An engine's profile spells it as code, and the replay predicts what it saves."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from diagnose.recording.place import Place
 
@@ -27,8 +28,7 @@ Cost = Literal[
 PIECES_PER_LANE = 4  # Enough that uneven pieces even out.
 
 
-@dataclass(frozen=True)
-class Remedy:
+class Remedy(Struct, frozen=True):
     action: str
     """What to change, such as `batch`. Profiles list their code under this name."""
     removes: Cost | None

@@ -1,9 +1,9 @@
 """What the `diagnose` marker does to a test."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from diagnose.api.watching import Watch
 from diagnose.errors import DiagnoseError

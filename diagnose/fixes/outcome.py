@@ -1,9 +1,10 @@
 """What `diagnose fix` tried and proved: all that its reports say."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Literal
+
+from msgspec import Struct
 
 from diagnose.analyzers.diagnosis import Diagnosis
 
@@ -11,8 +12,7 @@ Verdict = Literal["kept", "changed-result", "failed", "too-slow", "no-gain", "un
 Stop = Literal["job-failed", "left-the-copy", "no-output", "not-comparable", "check-failed", "budget", "interrupted"]
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     summary: str
     """What it does, as an order: "send `model` once per worker"."""
     file: Path
@@ -21,22 +21,20 @@ class Edit:
     """The whole file afterwards."""
 
 
-@dataclass
-class Attempt:
+class Attempt(Struct):
     finding: str
     edit: Edit
     verdict: Verdict = "unfinished"
     reason: str = "there was no time left to prove it"
     """Why it was not kept."""
-    before_s: list[float] = field(default_factory=list)
-    after_s: list[float] = field(default_factory=list)
+    before_s: list[float] = []
+    after_s: list[float] = []
 
 
-@dataclass
-class Outcome:
+class Outcome(Struct):
     command: list[str]
     directory: Path
-    attempts: list[Attempt] = field(default_factory=list)
+    attempts: list[Attempt] = []
     original: Diagnosis | None = None
     diagnosis: Diagnosis | None = None
     """Of the job with the kept edits; None if the search was stopped before that was made."""

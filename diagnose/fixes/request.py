@@ -1,15 +1,15 @@
 """What an editor is given. An editor is a function from a request to the edits that it thinks safe."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers.remedy import Remedy
 from diagnose.fixes.outcome import Edit
 from diagnose.fixes.syntax.source import Source
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(Struct, frozen=True):
     remedy: Remedy
     source: Source
     line: int

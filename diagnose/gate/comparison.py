@@ -1,8 +1,9 @@
 """A candidate against its baseline: which rules apply, and where the time went."""
 
-from dataclasses import replace
 from pathlib import PurePath
 from statistics import median
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.losses import Cause
 from diagnose.analyzers.diagnosis import Stage

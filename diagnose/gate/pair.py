@@ -1,7 +1,8 @@
 """A baseline beside a candidate, and how far the two can be compared."""
 
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.gate.rules import Rules
@@ -11,8 +12,7 @@ FASTER = 0.9
 """A candidate that takes at most this share of the baseline's time is clearly faster."""
 
 
-@dataclass
-class Pair:
+class Pair(Struct, dict=True):
     before: Side
     after: Side
     rules: Rules

@@ -1,7 +1,8 @@
 """What a gate made of a job."""
 
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 from diagnose.analyzers import words
 from diagnose.recording.place import Place
@@ -10,8 +11,7 @@ Outcome = Literal["passed", "failed", "undecided"]
 _SHORTEST_S = 0.001  # Less is rounding, not a measured time.
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """What one rule of a gate made of the job."""
 
     name: str
@@ -28,8 +28,7 @@ class Check:
         return [self.text, *(f"Fix: {self.advice}".splitlines() if self.advice else ())]
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(Struct, frozen=True):
     """One figure of the baseline beside the candidate's."""
 
     name: str
@@ -43,9 +42,8 @@ class Change:
         return words.size(value) if self.unit == "bytes" else f"{value:,.0f}"
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(Struct, frozen=True):
     result: Outcome
     reasons: list[str]
-    checks: list[Check] = field(default_factory=list)
-    changes: list[Change] = field(default_factory=list)
+    checks: list[Check] = []
+    changes: list[Change] = []

@@ -1,6 +1,6 @@
 """What a gate is asked to check."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from diagnose.recording.model import State
 
@@ -9,8 +9,7 @@ DEFAULT_SLOWDOWN = 0.15
 RUNS_NEEDED = 5
 
 
-@dataclass(frozen=True)
-class Acceptance:
+class Acceptance(Struct, frozen=True):
     """A known finding that fails no gate."""
 
     finding: str
@@ -20,14 +19,13 @@ class Acceptance:
     function: str | None = None
 
 
-@dataclass(frozen=True)
-class Rules:
+class Rules(Struct, frozen=True):
     fail_on: tuple[str, ...] = ()
     min_efficiency: float | None = None
     max_wall: float | None = None
     max_memory: float | None = None
     max_serialized: float | None = None
-    max_share: dict[State, float] = field(default_factory=dict)
+    max_share: dict[State, float] = {}
     max_slowdown: float = DEFAULT_SLOWDOWN
     """The least growth in time over a baseline that counts."""
     accept: tuple[Acceptance, ...] = ()

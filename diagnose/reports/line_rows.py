@@ -1,6 +1,6 @@
 """The user's hot lines in words, by stage."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis, HotLine
@@ -15,8 +15,7 @@ _INEXACT = (
 _HOW_TO_GET_EXACT = " For exact lines, start the job with `diagnose run` on Linux, with ptrace rights."
 
 
-@dataclass(frozen=True)
-class LineRow:
+class LineRow(Struct, frozen=True):
     stage: str
     """Empty in a job of one step."""
     seconds: str

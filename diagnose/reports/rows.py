@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Account, Diagnosis
@@ -16,8 +17,7 @@ _ALL_BUT_A_CELL = 0.95  # The rest is about one cell of a bar.
 _ODD_PLURALS = {"process": "processes", "nanny": "nannies"}
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     name: str
     accounts: list[Account]
 

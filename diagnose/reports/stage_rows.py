@@ -2,7 +2,8 @@
 
 import builtins
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis, Finding, HotLine, Stage
@@ -15,8 +16,7 @@ _TELLING_SHARE = 0.25  # A line that holds less does not say what the stage is b
 _ASSIGNMENT = re.compile(r"^[\w.,() ]*\w\)? = (?=\S)")
 
 
-@dataclass(frozen=True)
-class StageRow:
+class StageRow(Struct, frozen=True):
     where: str
     """Its line, or what it is if it has none."""
     code: str

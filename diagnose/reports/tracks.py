@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.timeline.series import Array, summed
 from diagnose.recording.model import STATES, Run, Sample, Thread, Worker
 
 
-@dataclass(frozen=True)
-class Track:
+class Track(Struct, frozen=True):
     """One worker, or the threads of one process that share a role: a job may start a feeder in each round."""
 
     name: str

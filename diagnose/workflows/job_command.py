@@ -4,15 +4,15 @@ import os
 import shlex
 import shutil
 import sys
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from diagnose.errors import DiagnoseError
 from diagnose.recording.secrets import mask_command
 
 
-@dataclass(frozen=True)
-class JobCommand:
+class JobCommand(Struct, frozen=True):
     argv: list[str]
     label: str
     script: Path | None = None

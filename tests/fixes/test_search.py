@@ -2,11 +2,11 @@
 
 import io
 import json
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.diagnosis import Finding

@@ -1,11 +1,11 @@
 import json
 import math
-from dataclasses import replace
 from pathlib import Path
 
 import jsonschema
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from diagnose.gate.result import Gate
 from diagnose.reports.exports.json_report import render_json, render_schema

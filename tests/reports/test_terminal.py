@@ -1,9 +1,9 @@
 import io
 import math
 import re
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 from rich.cells import cell_len
 
 from diagnose.analyzers.diagnosis import Curve, HotLine

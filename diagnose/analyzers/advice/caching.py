@@ -1,6 +1,6 @@
 """Advice for workers that are asked the same thing again."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import names_in

@@ -1,7 +1,8 @@
 """Advice for a main process that keeps its workers waiting."""
 
 import ast
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
 from diagnose.analyzers.advice.expressions import (

@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from diagnose.analyzers.advice.expressions import Iteration, iteration_around, last_name, origin, quoted
 from diagnose.analyzers.attribution.view import View
@@ -17,8 +18,7 @@ from diagnose.recording.place import Place
 _WORKER_KEYWORDS = ("n_jobs", "workers", "n_workers", "num_workers", "num_proc", "processes", "max_workers")
 
 
-@dataclass(frozen=True)
-class Handout:
+class Handout(Struct, frozen=True):
     statement: Statement
     call: Call
     method: Method

@@ -2,7 +2,8 @@
 
 import ast
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import iteration_around, last_name, names_in, origin

@@ -1,7 +1,8 @@
 """Advice on the time that goes to starting workers."""
 
 import ast
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
 from diagnose.analyzers.advice.expressions import names_in

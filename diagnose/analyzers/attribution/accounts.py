@@ -1,8 +1,7 @@
 """The ledgers as a report shows them, and the two figures that sum them up."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Account, Stage

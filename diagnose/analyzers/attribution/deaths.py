@@ -1,7 +1,8 @@
 """Which workers died. Findings, gates and timelines all go by this one rule."""
 
 import signal
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Event
@@ -12,8 +13,7 @@ _AROUND_S = 0.1  # The scheduler notes a removal about this near its cause.
 _CLOSING_S = 0.08  # Nearly all of the time on one side of the removal.
 
 
-@dataclass
-class Death:
+class Death(Struct):
     """All that was recorded of one worker's end."""
 
     worker: int | None

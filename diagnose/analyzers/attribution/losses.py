@@ -4,10 +4,10 @@ An idle worker is a symptom. The cause is what the driver, the scheduler or the 
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.causes.batch_queue import halted_share
 from diagnose.analyzers.attribution.causes.delegation import waits_for_library
@@ -46,8 +46,7 @@ _MOVING_SHARE = 0.1  # Heartbeats alone stay below this.
 _UNCLOCKED = 2  # The clocks see about half of a transfer: the kernel's copying is not in them.
 
 
-@dataclass(frozen=True)
-class Losses:
+class Losses(Struct, frozen=True):
     by_cause: dict[Cause, Array]
     """Seconds of wall time in each bucket."""
     driver: DriverWork

@@ -1,9 +1,9 @@
 """Why too few tasks were ready: one task far longer than its peers, work tied to one worker, or a narrow graph."""
 
-from dataclasses import dataclass
 from statistics import median
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.losses import Losses
 from diagnose.analyzers.engines import api_of
@@ -26,8 +26,7 @@ _CHAIN_FACTOR = 1.25  # Over the time that the work would take if it were spread
 _DWARFED = 0.5  # Moving the tasks behind it would gain less than splitting it.
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(Struct, frozen=True):
     """The wall time lost to the shape of the work, in three parts."""
 
     stragglers: list[Task]

@@ -1,9 +1,10 @@
 """The only part of the analyzers that names an engine. The rest asks here."""
 
-from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pkgutil import walk_packages
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.engines import profiles
 from diagnose.analyzers.engines.profile import Api, Profile

@@ -1,13 +1,13 @@
 """How an engine's calls look in the user's code, so that advice can find and rewrite them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers.source import Call
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     lanes: int
     threads: int | None
     """Per process; None where each lane should be a process."""
@@ -16,8 +16,7 @@ class Layout:
     on_batch_system: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Method:
+class Method(Struct, frozen=True, kw_only=True):
     """A call that hands out work. Its first argument is the function."""
 
     maps: bool = False
@@ -41,8 +40,7 @@ class Method:
     """The handle's method that waits for the result."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Starter:
+class Starter(Struct, frozen=True, kw_only=True):
     """A call that starts workers."""
 
     respell: Callable[[Call, Layout], list[str]]

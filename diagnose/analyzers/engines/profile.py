@@ -1,21 +1,21 @@
 """What the analyzers know of an engine. Every default is neutral, and is what an unknown engine gets."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from diagnose.analyzers.engines.calls import Layout, Method, Starter
 from diagnose.recording.model import Run, Scalar
 
 
-@dataclass(frozen=True, kw_only=True)
-class Loader:
+class Loader(Struct, frozen=True, kw_only=True):
     """An iterator whose workers make items ahead of the loop that takes them."""
 
     item: str = "item"
     items: str = "items"
     a_pass: str = "pass"
     """What a run through all items is called."""
-    options: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str] = {}
     """Its keywords, by `Remedy.action`."""
     sharding: str = ""
     """Code that gives each worker its own part of a stream."""
@@ -23,32 +23,29 @@ class Loader:
     """Its own code that joins samples into an item."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class EventLoopCalls:
+class EventLoopCalls(Struct, frozen=True, kw_only=True):
     offloading: tuple[str, ...] = ()
     """They hand a function to a thread or an executor."""
     spawning: tuple[str, ...] = ()
     """They run coroutines side by side."""
 
 
-@dataclass(frozen=True)
-class Api:
+class Api(Struct, frozen=True):
     """A call that hands out work or starts workers."""
 
-    code: Mapping[str, str] = field(default_factory=dict)
+    code: Mapping[str, str] = {}
     """As `Profile.code`, which it overrules."""
     sends_messages: bool = False
     """The caller picks the queue or pipe, so one worker can be given everything."""
     computes_graph: bool = False
     is_remote: bool = False
     threads_ignore_batches: bool = False
-    methods: Mapping[str, Method] = field(default_factory=dict)
+    methods: Mapping[str, Method] = {}
     """The names under which the user makes this call."""
     loader: Loader = field(default_factory=Loader)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Profile:
+class Profile(Struct, frozen=True, kw_only=True):
     name: str
     """As in `Worker.engine`."""
     runs_on: tuple[str, ...] = ()
@@ -60,9 +57,9 @@ class Profile:
     """How the names of its own helper threads begin."""
     inline_runners: tuple[str, ...] = ()
     """Its functions that run the job's code in the caller's own thread, with no workers."""
-    apis: Mapping[str, Api] = field(default_factory=dict)
+    apis: Mapping[str, Api] = {}
     """By `Submission.api`."""
-    starters: Mapping[str, Starter] = field(default_factory=dict)
+    starters: Mapping[str, Starter] = {}
     """The calls that set its workers, by name."""
 
     has_tasks: bool = True
@@ -82,9 +79,9 @@ class Profile:
     spills_at: float = 1.0
     """The share of its memory limit at which a worker begins to spill."""
 
-    code: Mapping[str, str] = field(default_factory=dict)
+    code: Mapping[str, str] = {}
     """Code to paste, by `Remedy.action`. `{value}` stands for the remedy's value."""
-    phrases: Mapping[str, str] = field(default_factory=dict)
+    phrases: Mapping[str, str] = {}
     """Its own words for what a finding otherwise says neutrally."""
     spell_layout: Callable[[Layout], list[str]] = lambda layout: []
     replicating: tuple[str, ...] = ()
@@ -95,7 +92,7 @@ class Profile:
     heading: str = ""
     """What `diagnose explain` calls it."""
     order: int = 100
-    usual_fixes: Mapping[str, str] = field(default_factory=dict)
+    usual_fixes: Mapping[str, str] = {}
     """For `diagnose explain`, by finding id."""
 
     def say(self, phrase: str, neutral: str) -> str:

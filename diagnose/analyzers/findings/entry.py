@@ -1,8 +1,9 @@
 """How a finding declares itself. Its module holds an `ENTRY`, and a function `find` from a view to findings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -13,8 +14,7 @@ from diagnose.recording.model import State
 CountKind = Literal["bytes", "tasks", "calls", "pools", "iterations", "deaths"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Entry:
+class Entry(Struct, frozen=True, kw_only=True):
     id: str
     """The module's name, with hyphens."""
     order: int = 100

@@ -1,7 +1,9 @@
 """What a finding says of a graph, and its remedy as the user's line would read afterwards."""
 
 import ast
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
@@ -13,8 +15,7 @@ from diagnose.recording.operations import Operation
 from diagnose.recording.place import Place
 
 
-@dataclass(frozen=True)
-class Fix:
+class Fix(Struct, frozen=True):
     remedy: Remedy
     prose: str
     code: str = ""
@@ -30,8 +31,7 @@ class Fix:
         return replace(self, remedy=replace(self.remedy, removes="graph", saves_s=seconds))
 
 
-@dataclass(frozen=True)
-class Cause:
+class Cause(Struct, frozen=True):
     title: str
     evidence: list[str]
     fix: Fix

@@ -1,6 +1,6 @@
 """Why one task held the others up: there is only one partition, or one is far larger than the rest."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls

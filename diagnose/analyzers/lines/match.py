@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from diagnose.analyzers.lines.profile import Profile, Seen, Site
 from diagnose.analyzers.lines.spans import suspects, with_callees
@@ -15,8 +16,7 @@ _OPERATIONS = (ast.Attribute, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare
 _ATOMS = (ast.Call, ast.Name, ast.Attribute, ast.Subscript)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Match:
+class Match(Struct, frozen=True, kw_only=True):
     action: str
     """The remedy's."""
     title: str
@@ -24,7 +24,7 @@ class Match:
     why: str
     """A sentence on what makes the line slow."""
     fix: str
-    code: list[str] = field(default_factory=list)
+    code: list[str] = []
     """The faster form."""
     setting: str = ""
     gains: dict[Seen, float]

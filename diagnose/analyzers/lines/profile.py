@@ -4,10 +4,10 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -22,8 +22,7 @@ _NOT_COLUMNS = ("columns", "index", "values", "T", "shape", "dtypes")
 _MIDDLE = (0.1, 0.9)  # Of a line's time: its first and last samples blur into the tasks around it.
 
 
-@dataclass(frozen=True, eq=False)
-class Seen:
+class Seen(Struct, frozen=True, eq=False, dict=True):
     """A sample, with its stack and whose it is."""
 
     sample: Sample
@@ -62,14 +61,13 @@ def seconds_of(seen: Iterable[Seen]) -> float:
     return sum(each.sample.seconds for each in seen)
 
 
-@dataclass
-class Site:
+class Site(Struct):
     """One statement of the user's that held time."""
 
     statement: Statement
-    seen: list[Seen] = field(default_factory=list)
+    seen: list[Seen] = []
     """In it, or in anything that it called."""
-    own: list[Seen] = field(default_factory=list)
+    own: list[Seen] = []
     """Those with no other statement of the user's beneath."""
 
 

@@ -1,8 +1,9 @@
 """Which calls of a sampled loop ran to its limit."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
+
+from msgspec import Struct
 
 from diagnose.analyzers.loops.readings import Point, iteration_cost, points, share_of_loop
 from diagnose.analyzers.loops.trend import Trend, is_smooth, trend, value_at
@@ -13,8 +14,7 @@ _SMALLEST_LIMIT = 3
 _PLAINLY_A_TOLERANCE = 1e-3
 
 
-@dataclass(frozen=True)
-class Residual:
+class Residual(Struct, frozen=True):
     test: ExitTest
     series: list[Point]
     tolerance: float | None
@@ -37,8 +37,7 @@ class Residual:
         return math.inf if math.isnan(ratio) else ratio
 
 
-@dataclass(frozen=True)
-class CapHits:
+class CapHits(Struct, frozen=True):
     loop: Loop
     limit: int
     share: float

@@ -1,16 +1,16 @@
 """How the cost of an iteration changes over a call."""
 
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
+
+from msgspec import Struct
 
 from diagnose.recording.loops import Call
 
 _FEWEST_STRETCHES = 6
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(Struct, frozen=True):
     """From one reading to the next that saw a later iteration."""
 
     first: int

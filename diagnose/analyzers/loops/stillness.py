@@ -1,7 +1,8 @@
 """Calls of a loop whose state does not move: from the start, or from some iteration on."""
 
 import math
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers.loops.readings import iteration_at, share_of_loop
 from diagnose.recording.loops import Call, Loop, Loss, Variable
@@ -13,8 +14,7 @@ _TOO_SOON_TO_CONVERGE = 25
 _NEAR_ZERO, _CLEARLY_NOT_ZERO = 1e-6, 1e-3
 
 
-@dataclass(frozen=True)
-class Stall:
+class Stall(Struct, frozen=True):
     loop: Loop
     calls: list[Call]
     parameters: list[Variable]

@@ -1,10 +1,11 @@
 """Where a residual is heading."""
 
 import math
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import linear_regression, median, pstdev
 from typing import Literal
+
+from msgspec import Struct
 
 from diagnose.analyzers.loops.readings import Point
 
@@ -15,8 +16,7 @@ _FLAT = 0.05
 """A plateau stays within this share of its level."""
 
 
-@dataclass(frozen=True)
-class Trend:
+class Trend(Struct, frozen=True):
     kind: Kind
     since: int = 0
     """The iteration at which a plateau, or NaN, began."""

@@ -1,8 +1,7 @@
 """What the garbage collector cost each process, and what that cost the job."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -14,8 +13,7 @@ FREEING_S = 1e-7  # For each object in a cycle. No setting spares this work.
 _AVOIDABLE_IF_AUTOMATIC = 0.8
 
 
-@dataclass(frozen=True)
-class Burden:
+class Burden(Struct, frozen=True):
     process: Process
     gc: Gc
     has_lanes: bool

@@ -1,10 +1,10 @@
 """Finds memory that rises in step with the work done, as opposed to a warm-up, a plateau or a passing peak."""
 
-from dataclasses import dataclass
 from itertools import combinations, pairwise
 from statistics import median
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.memory.footprint import level, resident
 from diagnose.analyzers.timeline.series import Array
@@ -21,8 +21,7 @@ _STILL_RISING = 0.6  # Of the usual slope, in the last third: a cache that fills
 _WHOLE_BUCKET = 0.99  # A bucket in which a process was only partly measured would show a dip.
 
 
-@dataclass(frozen=True)
-class Growth:
+class Growth(Struct, frozen=True):
     process: Process
     group: TaskGroup
     """The kind of task that took most of the time in which it grew."""

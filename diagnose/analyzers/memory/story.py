@@ -1,6 +1,6 @@
 """What each way of wasting memory hands to the finding, and the sentences that they share."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 from diagnose.analyzers.diagnosis import Curve
 from diagnose.analyzers.memory.footprint import held, host_of, limit_of
@@ -11,8 +11,7 @@ from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.memory import Holder
 
 
-@dataclass
-class Story:
+class Story(Struct):
     title: str
     evidence: list[str]
     advice: str
@@ -20,8 +19,8 @@ class Story:
     saving_bytes: float
     is_waste: bool
     """Large and certain enough for a warning."""
-    curves: list[Curve] = field(default_factory=list)
-    spans: list[tuple[float, float]] = field(default_factory=list)
+    curves: list[Curve] = []
+    spans: list[tuple[float, float]] = []
 
 
 def curve(view: Timeline, growth: Growth, label: str) -> Curve:

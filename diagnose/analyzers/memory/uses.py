@@ -1,9 +1,9 @@
 """What the user's code does with a variable that holds much memory: does it need all of it at once?"""
 
 import ast
-from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from diagnose.analyzers.source import Statement
@@ -26,11 +26,10 @@ _LIMITING = (ast.Gt, ast.GtE, ast.Lt, ast.LtE, ast.Mod)
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-@dataclass
-class Uses:
+class Uses(Struct):
     """The statements in which a name is used, by what they do with it."""
 
-    by_kind: dict[Use, list[Statement]] = field(default_factory=dict)
+    by_kind: dict[Use, list[Statement]] = {}
 
     def first(self, *kinds: Use) -> Statement | None:
         return next((each for kind in kinds for each in self.by_kind.get(kind, [])), None)

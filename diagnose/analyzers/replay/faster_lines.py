@@ -1,9 +1,9 @@
 """A plan in which some of the user's lines take less time. Only the tasks that ran them get shorter."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy

@@ -1,10 +1,10 @@
 """The job reduced to what a replay needs: rounds of tasks, the serial time between them, and what each costs."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
 from statistics import median
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.repeats import repeats
 from diagnose.analyzers.attribution.startup import needless_startup, repeated_startup
@@ -20,8 +20,7 @@ _IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples cover the range from 0 to 1 evenly, in any stretch of them.
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(Struct, frozen=True):
     seconds: float
     """As recorded, waits included."""
     tasks: float = 1.0
@@ -34,8 +33,7 @@ class Step:
     """When it ran, if it is a single task."""
 
 
-@dataclass(frozen=True)
-class Serial:
+class Serial(Struct, frozen=True):
     """Seconds of work that one thread does."""
 
     own: float = 0.0
@@ -45,19 +43,17 @@ class Serial:
     rest: float = 0.0
 
 
-@dataclass
-class Round:
+class Round(Struct):
     """Tasks that the driver hands out without waiting for any, and then waits for."""
 
     before: Serial
     beside: Serial
     """What the driver and the scheduler do while the tasks run."""
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Step] = []
     span: Span = (0.0, 0.0)
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Struct, frozen=True):
     rounds: list[Round]
     after: Serial
     shares: dict[str, float]

@@ -1,7 +1,8 @@
 """What fixes would save, each replayed in the parts of the run where its fault was found."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers.parts import Part
 from diagnose.analyzers.remedy import Remedy
@@ -12,8 +13,7 @@ Fix = dict[Part, Remedy]
 """The part that loses the most comes first."""
 
 
-@dataclass(frozen=True)
-class Saving:
+class Saving(Struct, frozen=True):
     seconds: float
     follows_another: bool
     """An earlier fix has taken time out of the same stages."""

@@ -2,8 +2,10 @@
 
 import heapq
 from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
 from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from diagnose.analyzers.remedy import Cost, Remedy
 from diagnose.analyzers.replay.plan import Plan, Round, Serial, Step
@@ -15,15 +17,13 @@ KEPT = 0.03
 Limit = Literal["serial", "work", "critical-path", "driver", "lock", "gil"]
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Struct, frozen=True):
     wall_s: float
     limits: Totals[Limit]
     """Seconds for which each thing was what held the job back."""
 
 
-@dataclass(frozen=True)
-class _Rates:
+class _Rates(Struct, frozen=True):
     """For each second of recorded task time."""
 
     lane: float

@@ -2,13 +2,13 @@
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers.source.excerpt import Excerpt, Node, Span
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     excerpt: Excerpt
     statement: ast.stmt
     node: ast.Call

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import takewhile
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from diagnose.analyzers.source.call import Call
@@ -36,8 +36,7 @@ def call_at(run: Run, place: Place | None, *names: str) -> Call | None:
     return statement.call(*names) if statement else None
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(Struct, frozen=True):
     excerpt: Excerpt
     node: ast.stmt
     place: Place

@@ -1,6 +1,6 @@
 """What each worker did in its last seconds."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Run, State, Worker
@@ -9,8 +9,7 @@ RECENT_S = 2.0
 SILENT_S = 10.0
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Struct, frozen=True):
     name: str
     state: State | None
     """None if it has not been heard for a while."""

@@ -2,10 +2,10 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from diagnose.collectors.assembly.totals.buckets import FINEST_S, NamedBuckets
@@ -23,13 +23,12 @@ _WORTH_KEEPING_S = 0.05
 Span = tuple[float, float]
 
 
-@dataclass
-class _Watched:
+class _Watched(Struct):
     """A loop as called from one line."""
 
     loop: Loop
     variables: Variables
-    lanes: set[tuple[int, int]] = field(default_factory=set)
+    lanes: set[tuple[int, int]] = set()
     spacing: int = 1
     rows: int = 0
 
@@ -45,11 +44,10 @@ class _Watched:
             self.rows = sum(len(each.times) for each in loop.calls)
 
 
-@dataclass
-class _Stream:
+class _Stream(Struct):
     values: Values = field(default_factory=Values)
     context: records.Context = field(default_factory=records.Context)
-    open: dict[Structure, tuple[_Watched, OpenCall]] = field(default_factory=dict)
+    open: dict[Structure, tuple[_Watched, OpenCall]] = {}
 
     def note_end(self, time: float) -> None:
         for _, call in self.open.values():
@@ -60,10 +58,9 @@ class _Stream:
         watched.keep(call)
 
 
-@dataclass
-class _SolverTotals:
+class _SolverTotals(Struct):
     solver: Solver
-    lanes: set[tuple[int, int]] = field(default_factory=set)
+    lanes: set[tuple[int, int]] = set()
     over_time: NamedBuckets[str] = field(default_factory=NamedBuckets)
 
     def build(self, width: float) -> Solver:

@@ -4,8 +4,9 @@ import ast
 import math
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeVar
+
+from msgspec import Struct, field
 
 from diagnose.collectors.loops.expressions import called, copied, evaluate, paths_in
 from diagnose.collectors.loops.structure import Structure, Test
@@ -52,16 +53,14 @@ class Row(NamedTuple):
     values: dict[str, Value]
 
 
-@dataclass
-class _Change:
+class _Change(Struct):
     mark: object
     as_at_start: bool
     last: int = 0
     """The number of the row at which it last changed."""
 
 
-@dataclass
-class OpenCall:
+class OpenCall(Struct):
     structure: Structure
     process: int
     frame: int
@@ -69,13 +68,13 @@ class OpenCall:
     limit: int | None = None
     rounds: int = 0
     ended_by: float | None = None
-    rows: list[Row] = field(default_factory=list)
+    rows: list[Row] = []
     _line: int = 0
     _spacing: int = 1
     _strides: deque[int] = field(default_factory=lambda: deque(maxlen=8))
-    _tolerances: list[float | None] = field(default_factory=list)
-    _changes: dict[str, _Change] = field(default_factory=dict)
-    _numbers: dict[str, float] = field(default_factory=dict)
+    _tolerances: list[float | None] = []
+    _changes: dict[str, _Change] = {}
+    _numbers: dict[str, float] = {}
 
     def continues(self, reading: Reading, values: Values) -> bool:
         counter, before = self.structure.counter, self.rows[-1].iteration

@@ -3,7 +3,8 @@
 import ast
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.collectors.loops.exits import Below, Condition, Exits, Same
 from diagnose.collectors.loops.expressions import called, evaluate, path_of, paths_in
@@ -14,8 +15,7 @@ _ZERO, _ONE = ast.Constant(0), ast.Constant(1)
 _MAX_COUNT = 2**53
 
 
-@dataclass(frozen=True)
-class Counter:
+class Counter(Struct, frozen=True):
     name: str
     start: ast.expr
     stop: ast.expr | None = None

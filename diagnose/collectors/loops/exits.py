@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.collectors.loops.expressions import called, path_of, substitute
 from diagnose.collectors.loops.flow import Flow
@@ -15,8 +16,7 @@ _MAX_INDIRECTION = 4
 Guards = tuple[tuple[ast.expr, bool], ...]
 
 
-@dataclass(frozen=True)
-class Below:
+class Below(Struct, frozen=True):
     """The loop ends when `small` is below `large`."""
 
     small: ast.expr
@@ -24,15 +24,13 @@ class Below:
     or_equal: bool
 
 
-@dataclass(frozen=True)
-class Same:
+class Same(Struct, frozen=True):
     one: ast.expr
     other: ast.expr
     text: ast.expr
 
 
-@dataclass(frozen=True)
-class Other:
+class Other(Struct, frozen=True):
     """A condition that is no comparison, or one that could not be followed."""
 
     node: ast.expr

@@ -4,9 +4,9 @@ import ast
 import warnings
 from collections import Counter as Tally
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from diagnose.collectors.loops.counters import find_counter
@@ -24,8 +24,7 @@ _MAX_TESTS = 4
 _MAX_TEXT = 80
 
 
-@dataclass(frozen=True)
-class Test:
+class Test(Struct, frozen=True):
     facts: ExitTest
     residual: ast.expr | None = None
     tolerance: ast.expr | None = None

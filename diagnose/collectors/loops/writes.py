@@ -2,7 +2,8 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from diagnose.collectors.loops.expressions import called, own_nodes, path_of, paths_in, substitute, whole_of
 
@@ -15,9 +16,8 @@ _MAX_HELPERS = 8
 _MAX_WRITES = 400
 
 
-@dataclass(frozen=True)
-class Module:
-    functions: Mapping[str, Function] = field(default_factory=dict)
+class Module(Struct, frozen=True):
+    functions: Mapping[str, Function] = {}
     """Functions and methods whose name is unique in the file."""
     imports: frozenset[str] = frozenset()
 
@@ -37,8 +37,7 @@ class Module:
         return function, bound | {keyword.arg: keyword.value for keyword in call.keywords if keyword.arg}
 
 
-@dataclass(frozen=True)
-class Write:
+class Write(Struct, frozen=True):
     target: str
     """A helper's own variable is "helper:name"."""
     reads: frozenset[str]

@@ -1,10 +1,10 @@
 """Where each 64-bit CPython keeps a thread's frames. The figures are byte offsets, from `offsetof` on its headers."""
 
-from dataclasses import dataclass, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layout:
+class Layout(Struct, frozen=True, kw_only=True):
     native_id: int | None
     """In `PyThreadState`. Python 3.10 does not keep it."""
     frame_path: tuple[int, ...]

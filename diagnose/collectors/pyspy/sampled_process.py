@@ -1,9 +1,10 @@
 """One process that is watched from outside: its clocks over time, joined with its stacks as they arrive."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from diagnose.collectors.probe import wire
 from diagnose.collectors.pyspy import stacks
@@ -22,8 +23,7 @@ class CpuReading(NamedTuple):
     threads: dict[int, Clock]
 
 
-@dataclass
-class _Thread:
+class _Thread(Struct):
     number: int
     name: str
     is_main: bool
@@ -32,8 +32,7 @@ class _Thread:
     sends: bool = False
 
 
-@dataclass
-class Sent:
+class Sent(Struct):
     """What a process's engine wrote to pipes."""
 
     bytes: float = 0

@@ -4,7 +4,8 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.collectors.system.switches import is_debugging
 from diagnose.recording.model import Gap
@@ -15,8 +16,7 @@ _ADVANCE_S = 0.012
 _PAUSES_PER_AGE = 12
 
 
-@dataclass
-class Poll:
+class Poll(Struct):
     name: str
     """What it does, to complete "diagnose failed at ..."."""
     action: Callable[[], object]

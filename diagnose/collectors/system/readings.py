@@ -1,10 +1,9 @@
 """What a look from outside gives the assembler. Times are Unix times."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 
-@dataclass(frozen=True, slots=True)
-class ProcessReading:
+class ProcessReading(Struct, frozen=True):
     """One look at one process. Counters are totals since the process began."""
 
     time: float
@@ -20,8 +19,7 @@ class ProcessReading:
     peak_rss_bytes: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class SharingReading:
+class SharingReading(Struct, frozen=True):
     """A process's memory: all of it, with each shared page split among its users, and without shared pages."""
 
     time: float

@@ -7,8 +7,9 @@ import os
 import stat
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from diagnose.errors import DiagnoseError
 
@@ -25,12 +26,11 @@ Stamp = tuple[int, int, int]
 """Changes whenever a file is written or replaced, or gets other permissions."""
 
 
-@dataclass
-class Project:
+class Project(Struct):
     roots: list[Path]
     """The project's folder first, then what the job reaches outside it by a link or a relative path."""
-    entries: dict[Path, os.stat_result] = field(default_factory=dict)
-    left_out: list[Path] = field(default_factory=list)
+    entries: dict[Path, os.stat_result] = {}
+    left_out: list[Path] = []
 
     @property
     def size_bytes(self) -> int:

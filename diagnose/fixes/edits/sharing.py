@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import libcst as cst
+from msgspec import Struct
 
 from diagnose.fixes.edits.batching import resize_batches
 from diagnose.fixes.outcome import Edit
@@ -17,14 +17,13 @@ from diagnose.fixes.syntax.source import Source
 _BATCHES_PER_CORE = (4, 1)  # Several even out uneven tasks; one sends the least.
 
 
-@dataclass
-class _Task:
+class _Task(Struct):
     """A call that hands out tasks, taken apart."""
 
     function: cst.BaseExpression
-    fixed: list[cst.Arg] = field(default_factory=list)
+    fixed: list[cst.Arg] = []
     """What a `partial` adds."""
-    slots: list[cst.CSTNode] = field(default_factory=list)
+    slots: list[cst.CSTNode] = []
     """For each further argument, the `Arg` or `Element` that gives it."""
     is_packed: bool = False
     """The function takes these as one tuple."""

@@ -2,8 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from diagnose.fixes.proof import volatile
 from diagnose.fixes.proof.volatile import Printed
@@ -12,8 +13,7 @@ _FLOAT = re.compile(r"((?<![\w.])-?(?:\d+\.\d*(?:[eE][-+]?\d+)?|\d+[eE][-+]?\d+)
 _LONGEST_QUOTE = 60  # Two of them fit a message.
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Struct, frozen=True):
     """Content that is large or not text is given by its checksum."""
 
     status: int
@@ -69,8 +69,7 @@ class Reference:
         return sorted(result.files, key=lambda name: (self._names.hide(name), name))
 
 
-@dataclass
-class _Text:
+class _Text(Struct, dict=True):
     """One stream or file. It is only searched for volatile fields once it differs, since it may be long."""
 
     first: Printed

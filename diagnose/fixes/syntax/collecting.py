@@ -1,9 +1,9 @@
 """A list of futures: how it is filled, and how it is waited for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import libcst as cst
+from msgspec import Struct
 
 from diagnose.fixes.syntax import effects, nodes
 from diagnose.fixes.syntax.rewrite import Rewrite
@@ -12,8 +12,7 @@ from diagnose.fixes.syntax.source import Source
 _LISTS = ("range", "list", "sorted", "tuple", "items", "keys", "values", "split", "splitlines", "readlines")
 
 
-@dataclass
-class Collected:
+class Collected(Struct):
     """A list comprehension, or a loop that only appends to a new list."""
 
     source: Source
@@ -49,8 +48,7 @@ class Collected:
             rewrite.swap(self.node, value)
 
 
-@dataclass
-class Waits:
+class Waits(Struct):
     """`future.result()` for each future of a list, and nothing else with them."""
 
     calls: list[cst.Call]

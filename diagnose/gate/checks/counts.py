@@ -1,9 +1,10 @@
 """Counts that do not depend on the machine's speed. One fails only if its growth costs time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from operator import attrgetter
 from statistics import median
+
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.deaths import deaths
 from diagnose.analyzers.engines import api_of
@@ -30,8 +31,7 @@ LoopKey = tuple[str, str, str, int]
 _kind = attrgetter("kind", "type_name", "task")
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(Struct, frozen=True):
     name: str
     value: Figure
     least_growth: float

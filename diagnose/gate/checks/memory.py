@@ -1,8 +1,9 @@
 """Peak memory beside the baseline's: of the whole job, of each stage and of each kind of task."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
+
+from msgspec import Struct
 
 from diagnose.analyzers.diagnosis import Stage
 from diagnose.analyzers.memory.footprint import counts_pages_once, task_peaks
@@ -20,8 +21,7 @@ _MOST_ROWS = 4
 _NAME = "peak memory"
 
 
-@dataclass(frozen=True)
-class _Peak:
+class _Peak(Struct, frozen=True):
     change: Change
     highest_before: float
     place: Place | None

@@ -165,7 +165,7 @@ def _account(account: Account, shape: type[Shape]) -> Shape:
         for name in ("time_s", "background_s")
     }
     figures = {"cpu_s": _measured(account.cpu_s), "lifetime_s": float(account.lifetime_s)}
-    return msgspec.convert(vars(account) | times | figures, shape)
+    return msgspec.convert(msgspec.structs.asdict(account) | times | figures, shape)
 
 
 def _location(run: Run, place: Place | None) -> model.Location | None:

@@ -1,7 +1,8 @@
 """The rows of the page's tables."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from diagnose.analyzers import words
 from diagnose.analyzers.diagnosis import Diagnosis
@@ -23,12 +24,11 @@ _PAYLOAD_WORDS = {
 _LARGEST_EXPONENT = 64  # Beyond this it is no duration, and its power of two may overflow.
 
 
-@dataclass
-class CitedLine:
+class CitedLine(Struct):
     place: Place
     text: str
     seconds: float = 0.0
-    findings: list[str] = field(default_factory=list)
+    findings: list[str] = []
 
 
 def cited_lines(diagnosis: Diagnosis) -> list[CitedLine]:

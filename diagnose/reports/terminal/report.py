@@ -1,9 +1,9 @@
 """The report on a terminal. Its first screen answers the question."""
 
 import io
-from dataclasses import dataclass
 from typing import TextIO
 
+from msgspec import Struct
 from rich.console import Console, ConsoleOptions, RenderResult
 
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
@@ -38,8 +38,7 @@ def render_text(diagnosis: Diagnosis) -> str:
     return written.getvalue()
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(Struct, frozen=True):
     diagnosis: Diagnosis
     gate: Gate | None = None
 

@@ -1,8 +1,8 @@
 """The stage table on a terminal."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
+from msgspec.structs import replace
 from rich.text import Text
 
 from diagnose.analyzers.diagnosis import Diagnosis

@@ -6,8 +6,9 @@ import os
 import sys
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from diagnose.analyzers import words
 from diagnose.collectors.launch.job_process import inherited_environment

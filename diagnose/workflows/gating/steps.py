@@ -3,8 +3,9 @@
 import os
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from diagnose.analyzers.diagnosis import Diagnosis
 from diagnose.errors import GATE_FAILED, GATE_UNDECIDED, DiagnoseError
@@ -20,8 +21,7 @@ from diagnose.workflows.messages import report_error, say
 GATE_STATUS = {"passed": 0, "failed": GATE_FAILED, "undecided": GATE_UNDECIDED}
 
 
-@dataclass
-class Gating:
+class Gating(Struct):
     rules: Rules
     baseline: Recording | None = None
     save_to: Path | None = None

@@ -1,10 +1,10 @@
 """What the threads that serve the workers were busy with, bucket by bucket."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.engines import is_engine_code, is_engine_thread, package_of, runs_job_inline
 from diagnose.analyzers.timeline.series import Array
@@ -18,8 +18,7 @@ _OWN_STATES = ("compute", "io", "lock_wait")
 _MOST_QUEUED = 3  # Per second on a core. A thread that hardly ran would else be stretched without bound.
 
 
-@dataclass(frozen=True)
-class DriverWork:
+class DriverWork(Struct, frozen=True):
     """Seconds in each bucket, summed over the driver's threads, a scheduler and managers."""
 
     serialize: Array

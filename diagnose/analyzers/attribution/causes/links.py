@@ -1,6 +1,6 @@
 """The network link between two hosts that holds the workers up."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
@@ -10,8 +10,7 @@ _LEAST_SHARE = 0.25  # Of the workers' wait for data. A link that took less is n
 _PACKING_SHARE = 0.5  # Of a transfer's time. With more, it is slow to pack and unpack, on any network.
 
 
-@dataclass(frozen=True)
-class Link:
+class Link(Struct, frozen=True):
     sender: str
     receiver: str
     bytes_per_s: float

@@ -1,9 +1,9 @@
 """What the job's event loop does: wait for what is under way, or run one coroutine while the others cannot."""
 
 import ast
-from dataclasses import dataclass
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import Array
@@ -17,8 +17,7 @@ _TURN = "_run_once"
 """The function that makes one turn of the loop."""
 
 
-@dataclass(frozen=True)
-class EventLoop:
+class EventLoop(Struct, frozen=True):
     pending: Array
     """Coroutines that are ready, and timers and sockets that others wait for: the mean of each bucket."""
     idle: Array

@@ -1,9 +1,9 @@
 """What it costs to make the items of a loop that takes them from a loader, and how fast the loop could go."""
 
-from dataclasses import dataclass
 from statistics import median
 
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.engines import is_engine_code
 from diagnose.analyzers.timeline.series import Array, ratio
@@ -16,8 +16,7 @@ _HANDOVER_S = 0.0006  # What the loop itself pays to take a small item from anot
 _MOSTLY = 0.5
 
 
-@dataclass(frozen=True)
-class Loading:
+class Loading(Struct, frozen=True):
     """All seconds are those of the stretches in which the loop ran."""
 
     consumer: Consumer

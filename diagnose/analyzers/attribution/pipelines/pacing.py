@@ -1,8 +1,7 @@
 """When an idle worker is no loss, because something else is meant to set the pace."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.pipelines.event_loop import EventLoop, event_loop
 from diagnose.analyzers.attribution.pipelines.loading import Loading, loadings
@@ -13,8 +12,7 @@ from diagnose.analyzers.timeline.timeline import Timeline
 _MOSTLY = 0.5
 
 
-@dataclass(frozen=True)
-class Pacing:
+class Pacing(Struct, frozen=True):
     loaders: list[Loading]
     """The longest wait first."""
     pipeline: Pipeline | None

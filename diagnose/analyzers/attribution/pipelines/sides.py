@@ -1,9 +1,10 @@
 """Producers and consumers that the job has joined by a queue, and the side that limits them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
+
+from msgspec import Struct
 
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.timeline.series import Array
@@ -21,8 +22,7 @@ _WAITING = 0.35  # Two sides that are evenly matched wait less for each other.
 _FEWEST_SIDES = 2
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Struct, frozen=True):
     """Threads or processes that run the same function."""
 
     function: str
@@ -45,8 +45,7 @@ class Side:
         return all(not isinstance(member, Worker) or member.is_thread for member in self.members)
 
 
-@dataclass(frozen=True)
-class Pipeline:
+class Pipeline(Struct, frozen=True):
     limit: Side
     role: Role
     others: list[Side]

@@ -1,7 +1,8 @@
 """A Dask cluster."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.engines.profile import Api
 from diagnose.analyzers.engines.profiles import _dask_calls, _stdlib, dask

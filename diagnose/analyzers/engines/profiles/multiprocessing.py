@@ -1,6 +1,6 @@
 """Pools, processes, queues and pipes of `multiprocessing`."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.engines.profile import Api, Profile

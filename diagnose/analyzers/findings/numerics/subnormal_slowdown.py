@@ -1,7 +1,8 @@
 """The same work turns slower because floats have become subnormal."""
 
-from dataclasses import dataclass
 from statistics import median
+
+from msgspec import Struct
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Curve, Finding
@@ -39,8 +40,7 @@ _LESS_CPU = 0.7  # A share of a core wavers by less.
 _MORE_MEMORY = 1.3  # An allocator's slack is less.
 
 
-@dataclass(frozen=True)
-class _Slowdown:
+class _Slowdown(Struct, frozen=True):
     call: Call
     before: list[Stretch]
     after: list[Stretch]

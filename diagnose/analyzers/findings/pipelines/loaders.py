@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding

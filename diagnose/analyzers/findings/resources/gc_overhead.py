@@ -1,9 +1,9 @@
 """Time in Python's garbage collector."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding

@@ -1,10 +1,11 @@
 """When each line's parallel work ran: from its call until its last task is done."""
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
 
 from diagnose.analyzers.timeline.series import Span, merged
 from diagnose.analyzers.timeline.stages.callers import Callers
@@ -26,8 +27,7 @@ _MOST_TOGETHER = 12  # More overlapping calls than this come from a loop, whose 
 _BUSY_LANES = 0.3  # Less is the blur at the edge of a stretch.
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(Struct, frozen=True):
     time: float
     source: Source
     names: tuple[str, ...] = ()
@@ -37,8 +37,7 @@ class Call:
     """That made it. It differs from `source` in a helper function that several steps share."""
 
 
-@dataclass
-class Turn:
+class Turn(Struct):
     """Calls from one line with none from another between them."""
 
     source: Source

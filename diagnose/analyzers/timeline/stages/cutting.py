@@ -1,7 +1,8 @@
 """Gives each moment of a run to one stage."""
 
 from collections import Counter
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from diagnose.analyzers.diagnosis import Stage, StageKind
 from diagnose.analyzers.timeline.series import Span, merged
@@ -18,8 +19,7 @@ _LOOP_PAUSE_SHARE = 0.15  # A longer pause between two calls of one line is a st
 _TOUCHING_S = 1e-6
 
 
-@dataclass
-class _Piece:
+class _Piece(Struct):
     kind: StageKind
     source: Source | None
     start: float

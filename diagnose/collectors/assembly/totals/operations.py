@@ -2,9 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from math import ceil, prod
 from statistics import median_low
+
+from msgspec import Struct
 
 from diagnose.collectors.probe import wire
 from diagnose.recording.model import Run, Scalar, Task
@@ -16,17 +17,15 @@ MAX_LAYERS = 200_000
 _MOST_KINDS, _MOST_INPUTS = 12, 16  # Of one operation. More come from a loop, and are alike.
 
 
-@dataclass
-class _Call:
+class _Call(Struct):
     place: Place
     name: str
-    facts: dict[str, Scalar] = field(default_factory=dict)
+    facts: dict[str, Scalar] = {}
     layers: int = 0
-    kinds: dict[str, None] = field(default_factory=dict)
+    kinds: dict[str, None] = {}
 
 
-@dataclass(frozen=True, slots=True)
-class _Layer:
+class _Layer(Struct, frozen=True):
     operation: int
     origin: int
     """The token of the layer that the user's call built, and of which the optimizer made this one."""
@@ -36,8 +35,7 @@ class _Layer:
     """Not 0 if it works on some partitions or columns only, and then the same for the same choice."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Step:
+class _Step(Struct, frozen=True):
     task: Task
     part: Part
     layer: _Layer

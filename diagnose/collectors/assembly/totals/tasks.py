@@ -6,8 +6,8 @@ import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import astuple
 
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
@@ -21,8 +21,7 @@ SAMPLED_TASKS = 30_000
 LONGEST_TASKS = 5_000
 
 
-@dataclass(slots=True)
-class SingleTask:
+class SingleTask(Struct):
     name: str
     owner: TimeTotals
     lane: int

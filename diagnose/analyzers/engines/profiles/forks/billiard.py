@@ -1,6 +1,6 @@
 """billiard, Celery's fork. It has the calls of `multiprocessing`."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from diagnose.analyzers.engines.profiles import multiprocessing
 

@@ -1,6 +1,6 @@
 """`multiprocess`: the calls of `multiprocessing`, with dill for a pickler."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from diagnose.analyzers.engines.profiles import multiprocessing
 
