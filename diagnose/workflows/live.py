@@ -1,19 +1,24 @@
 """What the user sees while the job runs: a status line, and a hang as it happens."""
 
+from __future__ import annotations
+
 import contextlib
 import signal
 import sys
 import time
 from collections import deque
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from diagnose.analyzers import words
-from diagnose.collectors.launch.session import Session
 from diagnose.collectors.probe.machine import usable_cores
 from diagnose.collectors.system.polling import Poll
 from diagnose.workflows.messages import say
 from diagnose.workflows.outputs import diagnose, load_analyzers
 from diagnose.workflows.status_line import StatusLine
+
+if TYPE_CHECKING:
+    from diagnose.collectors.launch.session import Session
 
 _SILENT_FOR_S = 10.0
 _QUIET_FOR_S = 10.0

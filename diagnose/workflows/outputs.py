@@ -81,9 +81,8 @@ class Outputs:
     def _report(self, diagnosis: Diagnosis, gate: Gate | None) -> int:
         from diagnose.reports.terminal.report import print_report
         from diagnose.workflows.fix_hint import print_hint
-        from diagnose.workflows.formats import RENDERERS
 
-        status = self.write(lambda kind: RENDERERS[kind](diagnosis, gate))
+        status = self.write(lambda kind: _render(kind, diagnosis, gate))
         self.show(lambda terminal: print_report(diagnosis, terminal, gate=gate))
         if gate is None:
             self.show(lambda terminal: print_hint(diagnosis, terminal))
@@ -122,6 +121,12 @@ def load_analyzers() -> Callable[[Run], Diagnosis]:
         else:
             os.environ[_BLAS_THREADS] = before
     return analyze
+
+
+def _render(kind: str, diagnosis: Diagnosis, gate: Gate | None) -> str:
+    from diagnose.workflows.formats import RENDERERS
+
+    return RENDERERS[kind](diagnosis, gate)
 
 
 def _write(target: str, text: str) -> None:

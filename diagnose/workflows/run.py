@@ -1,12 +1,14 @@
 """The steps of `diagnose run`. Once the job has started, no fault of ours may end it or change its status."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from diagnose.analyzers import words
-from diagnose.collectors.launch.session import Session
+from diagnose.collectors.launch.launch import Launch
 from diagnose.collectors.launch.time_limit import TimeLimitWatcher
 from diagnose.collectors.system.polling import Poll
 from diagnose.errors import DiagnoseError
@@ -19,6 +21,9 @@ from diagnose.workflows.live import live_view
 from diagnose.workflows.messages import report_error, say
 from diagnose.workflows.outputs import Outputs
 from diagnose.workflows.recordings import RecordingWriter
+
+if TYPE_CHECKING:
+    from diagnose.collectors.launch.session import Session
 
 _UNCAUGHT_EXCEPTION = 1
 _LAST_SNAPSHOTS_BUDGET = 0.05  # Of a core, for the half minute that SLURM may take to act.
@@ -45,7 +50,7 @@ def run_and_report(command: JobCommand, how: RunOptions, output: Path | None, fl
     while True:
         if how.repeat > 1:
             say(f"diagnose: run {len(runs) + 1} of {how.repeat}")
-        with contextlib.closing(Session(command.argv, how.timeout_s, how.read_only, how.native)) as session:
+        with contextlib.closing(_start(command, how.timeout_s, how.read_only, how.native)) as session:
             try:
                 session.poller.attempt("watching the job", lambda: _watch(session, writer, how.duration_s))
                 runs.append(session.finish())
@@ -65,10 +70,17 @@ def run_and_report(command: JobCommand, how: RunOptions, output: Path | None, fl
 
 def record(command: JobCommand, timeout_s: float | None) -> tuple[Run, int, bool]:
     """One run with no report, its exit status, and whether Ctrl-C ended it."""
-    with contextlib.closing(Session(command.argv, timeout_s)) as session:
+    with contextlib.closing(_start(command, timeout_s)) as session:
         with live_view(session):
             session.poller.attempt("watching the job", session.watch)
         return session.finish(), _await_job(session, command), session.job.was_interrupted
+
+
+def _start(command: JobCommand, timeout_s: float | None, read_only: bool = False, native: bool = False) -> Session:
+    launch = Launch(command.argv, timeout_s)
+    from diagnose.collectors.launch.session import Session  # The job need not wait for these imports.
+
+    return Session(launch, read_only, native)
 
 
 def _await_job(session: Session, command: JobCommand) -> int:

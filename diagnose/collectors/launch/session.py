@@ -1,22 +1,17 @@
 """One launched job, and all that watches it."""
 
-from pathlib import Path
 from typing import Protocol
-
-import psutil
 
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.dask_cluster.finder import ClusterFinder
 from diagnose.collectors.launch import cleanup
-from diagnose.collectors.launch.job_process import JobProcess, inherited_environment
-from diagnose.collectors.launch.spool import Spool
+from diagnose.collectors.launch.launch import Launch
 from diagnose.collectors.launch.spool_reader import SpoolReader
 from diagnose.collectors.launch.suspension import Suspension
 from diagnose.collectors.launch.unprobed import UnprobedWatcher
 from diagnose.collectors.outside.sampler import OutsideSampler
 from diagnose.collectors.pyspy.native import NativeSampler
 from diagnose.collectors.pyspy.stuck import StuckWatcher
-from diagnose.collectors.system.local_host import LocalHost
 from diagnose.collectors.system.polling import Poll, Poller
 from diagnose.collectors.system.process_sampler import Observer, ProcessSampler
 from diagnose.collectors.system.sharing import SharingSampler
@@ -37,30 +32,19 @@ class Collector(Protocol):
 
 
 class Session:
-    """Making one starts the job. Then: `watch`, `finish`, `wait`, and always `close`."""
+    """Call `watch`, `finish`, `wait`, and always `close`."""
 
-    def __init__(
-        self, command: list[str], timeout_s: float | None = None, read_only: bool = False, native: bool = False
-    ) -> None:
-        self._command = mask_command(command)
-        self._directory = _working_directory()
-        self._host = LocalHost()
+    def __init__(self, launch: Launch, read_only: bool = False, native: bool = False) -> None:
+        self.job, self.spool = launch.job, launch.spool
+        self._command = mask_command(launch.command)
+        self._directory, self._host = launch.directory, launch.host
         self._collectors: list[tuple[str, Collector]] = []
-        older = psutil.pids()
-        self.spool, gap = _make_spool()
-        inherited = inherited_environment()
-        environment = self.spool.environment(inherited) if self.spool else inherited
-        try:
-            self.job = JobProcess(command, environment, timeout_s, self.spool.folder if self.spool else None)
-        except BaseException:
-            self._remove_spool()
-            raise
         self.assembler = Assembler(self.job.started_at)
         self.poller = Poller(self.assembler.note_gap)
         observer: Observer = self.assembler
         if self.spool:
-            observer = UnprobedWatcher(self.assembler, command, self.job.pid, self.spool.boot)
-        self.sampler = ProcessSampler(self.job.pid, observer, self.job.started_at, older)
+            observer = UnprobedWatcher(self.assembler, launch.command, self.job.pid, self.spool.boot)
+        self.sampler = ProcessSampler(self.job.pid, observer, self.job.started_at, launch.older_pids)
         self.job.known_processes = self.sampler.processes
         self.poller.polls.append(Poll(_SAMPLING, self.sampler.poll, every_s=0.1, budget=0.0015, longest_s=0.4))
         self.poller.polls.append(Poll("timing the machine", self._host.calibration.read, every_s=0.1, longest_s=1))
@@ -80,8 +64,8 @@ class Session:
             self.add_collector("watching a remote cluster", finder, every_s=0.2)
         if native:
             self.add_collector("sampling compiled code", NativeSampler(self.job.pid, self.assembler), every_s=0.3)
-        if gap:
-            self.assembler.note_gap(gap)
+        if launch.gap:
+            self.assembler.note_gap(launch.gap)
 
     def add_collector(self, name: str, collector: Collector, every_s: float = 1.0) -> None:
         """`name` completes "diagnose failed at ..."."""
@@ -159,22 +143,3 @@ def _suspended(seconds: float) -> Gap:
         f"about {seconds:.0f} s in which the job was suspended; its times include that pause. "
         "For true figures, run it without one.",
     )
-
-
-def _make_spool() -> tuple[Spool | None, Gap | None]:
-    try:
-        return Spool(), None
-    except OSError as error:
-        reason = error.strerror or "its files could not be written"
-        return None, Gap(
-            "no-spool",
-            f"the inside of the job, since diagnose could not use a temporary folder ({reason}). "
-            "Set TMPDIR to a folder with free space.",
-        )
-
-
-def _working_directory() -> str:
-    try:
-        return str(Path.cwd())
-    except OSError:
-        return ""

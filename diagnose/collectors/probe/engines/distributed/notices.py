@@ -10,10 +10,9 @@ from typing import Any
 from ...accounting.accounts import STARTUP
 from ...context import Probe
 from ...output.sinks import to_line
+from ...spool_names import NOTICES, attached_mark
 from .._wrappers import preceded_by
 
-NOTICES = "clusters"
-"""A file in the spool. It exists only if somebody reads it."""
 _TLS_FIELDS = {"tls_ca_file": "tls_cert", "tls_client_cert": "tls_cert", "tls_client_key": "tls_key"}
 """As a `Security` names them, and as Dask Gateway's does."""
 
@@ -67,11 +66,6 @@ def hook_cluster(probe: Probe, cluster_class: Any) -> None:
 def await_last_fetch(probe: Probe, scheduler: str) -> None:
     if probe.folder and _exists(f"{probe.folder}/{attached_mark(scheduler)}"):
         post_and_wait(probe, LAST_FETCH_S, kind="closing", scheduler=scheduler)
-
-
-def attached_mark(scheduler: str) -> str:
-    """The name of a file in the spool that exists while `diagnose` watches that cluster over the network."""
-    return f"attached-{scheduler.encode().hex()[:120]}"
 
 
 def post(probe: Probe, **notice: Any) -> bool:
