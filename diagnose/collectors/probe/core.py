@@ -24,7 +24,7 @@ from .memory.watcher import MemoryWatcher
 from .output.listeners import Listener
 from .output.sinks import FileSink, Sink, to_line
 from .sampling.sampler import Sampler
-from .sampling.thread import SamplerThread
+from .sampling.thread import TICK_S, SamplerThread
 from .serialization.watcher import SerializationWatcher
 from .solvers import SolverWatcher
 from .wire import End, Hello, ProcessFacts, Record
@@ -89,7 +89,7 @@ class RunningProbe(Probe):
             # A sampler that is stuck must not keep the process from ending.
             if self._sampling.acquire(True, 1.0):
                 try:
-                    self.guard("last sample", self.sample, True)
+                    self.guard("last sample", self._take_last_sample)
                 finally:
                     self._sampling.release()
             self.send(End(time.perf_counter(), self.guard("memory", machine.peak_rss_bytes)))
@@ -190,6 +190,12 @@ class RunningProbe(Probe):
         else:
             self._sink = sink
             self._begin(late=False, forked=True)
+
+    def _take_last_sample(self) -> None:
+        """The stack of a child that ends before its first sample shows only that it is ending."""
+        is_brief = self.hello.forked and time.perf_counter() - self.hello.clock < TICK_S
+        self.sampler.tick(self._thread.ident, with_stacks=not is_brief)
+        self._flush()
 
     def _flush(self) -> None:
         window = self.sampler.window()

@@ -12,6 +12,7 @@ from ..context import Probe
 from ..wire import Window
 from ._wrappers import Function, name_of, submitting
 
+_DASKS_EXECUTOR = "distributed.threadpoolexecutor"
 _NAME_LOOKUPS = ("getaddrinfo", "getnameinfo")
 # Callbacks that could run now, timers, and sockets or pipes that are watched.
 _PENDING = attrgetter("_ready", "_scheduled", "_selector._fd_to_key")
@@ -69,7 +70,8 @@ def hook_loop(probe: Probe, module: ModuleType) -> None:
         return place is not None and not by_library and name_of(function)[0] not in _NAME_LOOKUPS
 
     def run_in_executor(run: Function, loop: Any, executor: Any, function: Any, /, *args: Any) -> Any:
-        if not probe.guard("event loop", is_a_task, function):
+        # A Dask worker comes here for every task, and its own hooks follow those.
+        if type(executor).__module__ == _DASKS_EXECUTOR or not probe.guard("event loop", is_a_task, function):
             return run(loop, executor, function, *args)
         probe.traffic.uses_loop_executor |= executor is None
         return submit(run, loop, executor, function, *args)

@@ -42,9 +42,9 @@ class Sampler:
         self._gone: list[Account] = []
         self._readings: dict[tuple[int, int], tuple[str, str, bool]] = {}
 
-    def tick(self, own_ident: int | None) -> None:
+    def tick(self, own_ident: int | None, with_stacks: bool = True) -> None:
         began = thread_time()
-        probe, snapshot = self.probe, self._take_snapshot(own_ident)
+        probe, snapshot = self.probe, self._take_snapshot(own_ident) if with_stacks else None
         alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
         now = perf_counter()
         elapsed = now - self.last_tick

@@ -32,7 +32,7 @@ def _budget(age: float) -> float:
 
 def _needed_tick_s(age: float) -> float:
     """Enough for a verdict on a job that ends now, whatever it costs."""
-    return TICK_S if age < 0.6 else max(age / 100, 2.5 * TICK_S)
+    return TICK_S if age < 0.6 else max(age / 60, 2.5 * TICK_S)
 
 
 def _tick_s(age: float, cost_s: float, steady_s: float) -> float:

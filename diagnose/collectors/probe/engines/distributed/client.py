@@ -50,16 +50,25 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
     serializing = in_phase(probe, SERIALIZE)
 
     def measured_loads(loads: Function, frames: Any, /, *args: Any, **kwargs: Any) -> Any:
-        began = perf_counter()
-        message = serializing(loads, frames, *args, **kwargs)
-        probe.guard("payloads", _note_moved, probe, frames)
-        if type(message) is dict and type(message.get("data")) is dict and message.get("status") == "OK":
-            probe.guard("payloads", _note_data, probe, message["data"], frames, perf_counter() - began)
+        account = probe.local.account
+        previous, began = account.switch(SERIALIZE), account.since
+        try:
+            message = loads(frames, *args, **kwargs)
+        finally:
+            account.switch(previous)
+        if not _is_control_message(frames):
+            probe.guard("payloads", _note_arrival, probe, message, frames, account.since - began)
         return message
 
     def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
-        frames = serializing(dumps, *args, **kwargs)
-        probe.guard("payloads", _note_moved, probe, frames)
+        account = probe.local.account
+        previous = account.switch(SERIALIZE)
+        try:
+            frames = dumps(*args, **kwargs)
+        finally:
+            account.switch(previous)
+        if not _is_control_message(frames):
+            probe.guard("payloads", _note_moved, probe, frames)
         return frames
 
     def measured_pickle(dumps: Function, graph: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -80,23 +89,28 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(sys.modules["distributed.protocol.pickle"], "dumps", measured_pickle)
 
 
+def _is_control_message(frames: Any) -> bool:
+    return type(frames) is list and len(frames) < 2
+
+
 def _bytes_in(frames: Any) -> int:
     return sum([len(frame) if type(frame) is bytes else memoryview(frame).nbytes for frame in frames])
 
 
 def _note_moved(probe: Probe, frames: Any) -> None:
-    if len(frames) > 1:  # A first frame alone is a small control message.
-        probe.local.account.moved += _bytes_in(frames)
+    probe.local.account.moved += _bytes_in(frames)
 
 
 def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> None:
     probe.traffic.sent(probe.traffic.last_site, "task", None, graph, _bytes_in(frames), seconds)
 
 
-def _note_data(probe: Probe, data: dict[Any, Any], frames: Any, seconds: float) -> None:
-    """Results that arrive at a client, or at a worker from its peer. The scheduler passes them on unopened."""
+def _note_arrival(probe: Probe, message: Any, frames: Any, seconds: float) -> None:
+    """Results arrive at a client, or at a worker from its peer. The scheduler passes them on unopened."""
     size = _bytes_in(frames)
-    if size >= LARGE_BYTES and data:
+    probe.local.account.moved += size
+    data = message.get("data") if type(message) is dict and message.get("status") == "OK" else None
+    if size >= LARGE_BYTES and type(data) is dict and data:
         key, value = next(iter(data.items()))
         if type_name(value) != "Serialized":
             kind = "peer" if probe.local.account.serves else "result"
