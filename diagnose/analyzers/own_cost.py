@@ -1,9 +1,10 @@
-"""What the probe cost the job. Its thread times itself. Its hooks are too brief for that, and are estimated."""
+"""What the probe cost the job. Its thread times itself. Its hooks and its start in each process are estimated."""
 
 from diagnose.analyzers.engines import profile_of
-from diagnose.recording.model import Run, Worker
+from diagnose.recording.model import Process, Run, Worker
 
-_REFERENCE_CALIBRATION_S = 0.00022  # Of the machine on which the profiles' `hook_s` were measured.
+_REFERENCE_CALIBRATION_S = 0.00022  # Of the machine on which these and the profiles' `hook_s` were measured.
+_FORK_S, _NEW_INTERPRETER_S = 0.0045, 0.04
 _BRIEF_TASK_S = 0.0005
 
 
@@ -15,8 +16,19 @@ def own_cost(run: Run) -> float | None:
         return None
     calibration_s = next(filter(None, (host.yardstick_s for host in run.hosts)), _REFERENCE_CALIBRATION_S)
     probed = (worker for worker in run.workers if run.processes[worker.process].probe_cpu_s is not None)
-    hooks_s = sum(map(_hooks_s, probed)) * calibration_s / _REFERENCE_CALIBRATION_S
-    return min((sum(sampling) + hooks_s) / max(cpu_s, run.job.wall_s), 1.0)
+    at_reference_s = sum(map(_hooks_s, probed)) + _starts_s(run)
+    estimated_s = at_reference_s * calibration_s / _REFERENCE_CALIBRATION_S
+    return min((sum(sampling) + estimated_s) / max(cpu_s, run.job.wall_s), 1.0)
+
+
+def _starts_s(run: Run) -> float:
+    """Of the processes that the job started while it was watched."""
+    started = (process for process in run.processes if process.start_method and process.start > 0)
+    return sum(_start_s(process) for process in started if process.probe_cpu_s is not None)
+
+
+def _start_s(process: Process) -> float:
+    return _FORK_S if process.start_method in ("fork", "forkserver") else _NEW_INTERPRETER_S
 
 
 def _hooks_s(worker: Worker) -> float:

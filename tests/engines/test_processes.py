@@ -2,6 +2,7 @@
 
 import pytest
 
+from diagnose.analyzers.own_cost import own_cost
 from tests.support.command import run_script
 
 
@@ -30,6 +31,23 @@ def test_a_task_runs_from_one_get_to_the_next(tmp_path, method, queue):
     assert len(result.json["workers"]) == 2
     assert [(group.name, group.count) for group in result.run.groups if group.count] == [("consume", 12)]
     assert "manager" in {process.role for process in result.run.processes}
+
+
+@pytest.mark.jobs
+def test_children_that_end_at_once_are_all_recorded_and_their_cost_is_stated(tmp_path):
+    source = """
+        import multiprocessing
+
+        multiprocessing.set_start_method("fork")
+        for _ in range(60):
+            child = multiprocessing.Process(target=int)
+            child.start()
+            child.join()
+    """
+    run = run_script(tmp_path, source).run
+
+    assert sum(process.probed and process.start_method == "fork" for process in run.processes) == 60
+    assert own_cost(run) > 0.05
 
 
 @pytest.mark.jobs

@@ -9,7 +9,7 @@ from diagnose.analyzers.own_cost import own_cost
 from diagnose.analyzers.remedy import Remedy
 from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.recording.loops import Loss
-from diagnose.recording.model import Event, Job, Payload, Sample
+from diagnose.recording.model import Event, Job, Payload, Process, Sample
 from diagnose.recording.place import Place
 from tests.support.made_up import ledger
 from tests.support.timelines import IN_TASK, PREPARE, SUBMIT, back_to_back, timeline
@@ -282,6 +282,15 @@ def test_the_stated_cost_grows_with_the_number_of_tasks():
 
     assert cost(0) == pytest.approx(0.01)
     assert 0.05 < cost(1_000_000) < 0.2
+
+
+@pytest.mark.parametrize(("start_method", "share"), [("fork", 0.45), ("forkserver", 0.45), ("spawn", 1.0)])
+def test_the_stated_cost_counts_the_start_of_each_process(start_method, share):
+    run = timeline(FULL)
+    brief = {"start_method": start_method, "cpu_s": 0.01, "probe_cpu_s": 0.0, "probed": True}
+    run.processes = [Process(pid, "here", "worker", "Process", 1.0, 1.01, **brief) for pid in range(5000)]
+
+    assert own_cost(run) == pytest.approx(share, rel=0.01)
 
 
 def test_the_workers_of_two_engines_are_no_restarts():

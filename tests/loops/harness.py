@@ -22,6 +22,14 @@ from tests.support import made_up
 
 
 def records_of(function: Callable[[Callable[..., None]], object], every: int = 9) -> list[dict]:
+    return [json.loads(to_line(record)) for record in reader_after(function, every).drain()]
+
+
+def reader_after(
+    function: Callable[[Callable[..., None]], object],
+    every: int = 9,
+    after_tick: Callable[[reader.LoopReader], object] = id,
+) -> reader.LoopReader:
     """`function` gets a `work` to call in its loop; each `every`-th call of it is sampled from another thread."""
     clock = SimpleNamespace(calls=0, now=0.0)
     turn, done, finished = threading.Lock(), threading.Lock(), []
@@ -53,10 +61,11 @@ def records_of(function: Callable[[Callable[..., None]], object], every: int = 9
         while turn.acquire() and not finished:
             loops.sample(thread.ident, Snapshot().stack(thread.ident), every * 0.002)
             loops.end_tick()
+            after_tick(loops)
             done.release()
     thread.join()
     assert len(finished) == 2, "the function raised"
-    return [json.loads(to_line(record)) for record in loops.drain()]
+    return loops
 
 
 def facts_of(records: list[dict]) -> LoopFacts:

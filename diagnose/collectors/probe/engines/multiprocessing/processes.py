@@ -120,8 +120,15 @@ def _begin(probe: Probe, process: Any, package: str) -> None:
             account.begin_task(name_of(target)[0] if target else f"{type_name(process)}.run")
             account.ticket = "whole process"
         account.tally = Tally(lambda: probe.guard("tally", probe.open_tally))
-    name, start_method = str(vars(process).get("_name"))[:80], getattr(type(process), "_start_method", None)
-    probe.send(Role(role or "worker", name, account.engine, start_method, account.task))
+    name = str(vars(process).get("_name"))[:80]
+    probe.send(Role(role or "worker", name, account.engine, _start_method(process, package), account.task))
+
+
+def _start_method(process: Any, package: str) -> str | None:
+    """A plain `Process` names none. It goes by the default, which `get_start_method` would fix if it were asked."""
+    default = getattr(sys.modules.get(f"{package}.context"), "_default_context", None)
+    chosen = getattr(default, "_actual_context", None)
+    return getattr(type(process), "_start_method", None) or getattr(chosen, "_name", None)
 
 
 def end_process(probe: Probe) -> None:
