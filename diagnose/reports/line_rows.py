@@ -12,7 +12,7 @@ _INEXACT = (
     "Lines marked ~ are not exact: they were seen only from inside the job, where time shows up a few lines late, or "
     "in the caller of the function that spent it."
 )
-_HOW_TO_GET_EXACT = " For exact lines, start the job with `diagnose run` on Linux, with ptrace rights."
+_HOW_TO_GET_EXACT = " Exact lines need `diagnose run` on Linux, with ptrace rights, and code that computes for a while."
 
 
 class LineRow(Struct, frozen=True):
