@@ -1,6 +1,7 @@
 """The parts of a run that are judged alone: each large stage, with the serial code that leads up to it."""
 
-import numpy as np
+from statistics import median
+
 from msgspec import Struct
 
 from diagnose.analyzers.attribution.view import View
@@ -100,9 +101,9 @@ def _working_s(stages: dict[int, Stage]) -> float:
 
 def _stands_alone(view: View, stages: dict[int, Stage]) -> bool:
     call = next(stage for stage in stages.values() if stage.kind == "parallel")
-    typical_turn_s = np.median([end - start for start, end in call.spans])
+    typical_turn_s = median(end - start for start, end in call.spans)
     is_sharp = len(call.spans) == 1 or typical_turn_s >= max(_SHORTEST_TURN_S, _FEWEST_BUCKETS * view.run.bucket_s)
-    return bool(is_sharp) and _working_s(stages) >= _LARGE_SHARE * view.wall_s
+    return is_sharp and _working_s(stages) >= _LARGE_SHARE * view.wall_s
 
 
 def _part(view: View, stages: dict[int, Stage]) -> Part:

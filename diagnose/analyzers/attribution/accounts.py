@@ -1,5 +1,7 @@
 """The ledgers as a report shows them, and the two figures that sum them up."""
 
+from statistics import median
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -20,7 +22,7 @@ def worker_accounts(view: View) -> list[Account]:
     busy = [
         (account.time_s["compute"] or 0.0) / max(account.lifetime_s * account.threads, 1e-9) for account in accounts
     ]
-    typical = float(np.median(busy)) if busy else 0.0
+    typical = median(busy) if busy else 0.0
     return [replace(a, outlier=abs(share - typical) > OUTLIER_GAP) for a, share in zip(accounts, busy, strict=True)]
 
 

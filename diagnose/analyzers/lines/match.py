@@ -39,9 +39,7 @@ def saving(share: float, seen: Iterable[Seen]) -> dict[Seen, float]:
 
 def nodes_of(statement: Statement) -> Iterator[ast.expr]:
     """Its expressions; of a compound statement, those of its header."""
-    start, end = statement.excerpt.own_span(statement.node)
-    nodes = (node for node in ast.walk(statement.node) if isinstance(node, ast.expr))
-    return (node for node in nodes if start <= statement.excerpt.span(node)[0] < end)
+    return iter(statement.excerpt.own_expressions(statement.node))
 
 
 def place_of(statement: Statement, node: ast.expr) -> Place:

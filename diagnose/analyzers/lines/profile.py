@@ -4,7 +4,7 @@ import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from msgspec import Struct
@@ -170,6 +170,7 @@ class Profile:
         return by_name
 
 
+@lru_cache(maxsize=1024)
 def _is_local(function: ast.AST, name: str) -> bool:
     nodes = list(ast.walk(function))
     if any(isinstance(node, ast.Global) and name in node.names for node in nodes):

@@ -19,6 +19,7 @@ class Excerpt:
         self._data = text.encode()
         self._line_starts = [0, *accumulate(map(len, self._data.splitlines(keepends=True)))]
         self._parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+        self._own_expressions: dict[ast.stmt, list[ast.expr]] = {}
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         """Innermost first."""
@@ -47,6 +48,14 @@ class Excerpt:
         start, end = self.span(statement)
         inner = (node for node in ast.walk(statement) if isinstance(node, ast.stmt) and node is not statement)
         return start, min((self.span(node)[0] for node in inner), default=end)
+
+    def own_expressions(self, statement: ast.stmt) -> list[ast.expr]:
+        """Outermost first. Of a compound statement, those in its header."""
+        if statement not in self._own_expressions:
+            start, end = self.own_span(statement)
+            nodes = (node for node in ast.walk(statement) if isinstance(node, ast.expr))
+            self._own_expressions[statement] = [node for node in nodes if start <= self.span(node)[0] < end]
+        return self._own_expressions[statement]
 
     def text(self, span: Span, changes: Mapping[Span, str] | None = None) -> str:
         """On one line."""

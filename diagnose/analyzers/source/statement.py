@@ -72,9 +72,8 @@ class Statement(Struct, frozen=True):
     @property
     def calls(self) -> list[Call]:
         """Outermost first. Of a compound statement, those in its header."""
-        start, end = self.excerpt.own_span(self.node)
-        nodes = (node for node in ast.walk(self.node) if isinstance(node, ast.Call))
-        return [Call(self.excerpt, self.node, node) for node in nodes if start <= self.excerpt.span(node)[0] < end]
+        nodes = self.excerpt.own_expressions(self.node)
+        return [Call(self.excerpt, self.node, node) for node in nodes if isinstance(node, ast.Call)]
 
     def call(self, *names: str) -> Call | None:
         """The outermost call of one of `names`, or of any. One whose name is on the line of `place` comes first."""

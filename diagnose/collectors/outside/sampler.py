@@ -46,7 +46,9 @@ class OutsideSampler:
     def join(self, poller: Poller) -> None:
         # It needs the same rights as py-spy, so the same switch turns it off.
         if has_proc() and not is_disabled("py-spy"):
-            finding = Poll("finding the job's stacks", self._find_new_processes, every_s=0.1, budget=0.02)
+            finding = Poll(
+                "finding the job's stacks", self._find_new_processes, every_s=0.1, longest_s=0.2, budget=0.02
+            )
             poller.polls += [finding, self._poll]
 
     def close(self) -> None:
