@@ -48,7 +48,7 @@ def test_the_switch_interval_is_shortened_only_among_few_threads():
 
 
 def test_steady_threads_are_sampled_rarely_until_they_change():
-    steady, changed = (sampler_thread._tick_s(age=6.0, cost_s=0.001, steady_s=seconds) for seconds in (5.0, 0.0))
+    steady, changed = (sampler_thread._tick_s(age=3.0, cost_s=0.001, steady_s=seconds) for seconds in (2.5, 0.0))
 
     assert changed <= 0.06
     assert 4 * changed < steady <= sampler_thread.LONGEST_TICK_S

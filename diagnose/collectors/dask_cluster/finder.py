@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 import msgspec
 
 from diagnose.collectors.assembly.assembler import Assembler
-from diagnose.collectors.probe.spool_names import NOTICES, attached_mark
+from diagnose.collectors.probe.output.spool_names import NOTICES, attached_mark
 from diagnose.collectors.system.files import new_lines
 
 if TYPE_CHECKING:

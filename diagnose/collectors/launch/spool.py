@@ -12,6 +12,7 @@ from pathlib import Path
 _PREFIX = "diagnose-spool-"
 _SOURCES = Path(__file__).parents[1]
 _SETTLED_AFTER_S = 60
+_LEAST_ROOM_BYTES = 500_000
 
 
 class Spool:
@@ -23,6 +24,7 @@ class Spool:
         try:
             if os.pathsep in str(self.folder):
                 raise OSError(0, f"its path holds a '{os.pathsep}'")
+            _check_room(self.folder)
             shutil.copytree(_SOURCES / "boot", self.boot, copy_function=_link_or_copy)
             shutil.copytree(_SOURCES / "probe", self.boot / "probe", copy_function=_link_or_copy)
             with contextlib.suppress(OSError):  # Not every file system has locks.
@@ -65,6 +67,12 @@ class Spool:
                     if (folder / "boot" / _host_mark()).exists():
                         os.close(_lock(folder))
                         _delete(folder)
+
+
+def _check_room(folder: Path) -> None:
+    """Links need no room, but the records will. Only a write also meets quotas and limits."""
+    with tempfile.TemporaryFile(dir=folder) as trial:
+        trial.write(bytes(_LEAST_ROOM_BYTES))
 
 
 def _link_or_copy(source: str, target: str) -> None:

@@ -6,7 +6,7 @@ import contextlib
 
 from diagnose.collectors.dask_cluster.finder import ClusterFinder
 from diagnose.collectors.launch.block.request import RunningCluster
-from diagnose.collectors.probe.spool_names import attached_mark
+from diagnose.collectors.probe.output.spool_names import attached_mark
 from diagnose.errors import DiagnoseError
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from ...accounting.accounts import STARTUP
 from ...context import Probe
 from ...output.sinks import to_line
-from ...spool_names import NOTICES, attached_mark
+from ...output.spool_names import NOTICES, attached_mark
 from .._wrappers import preceded_by
 
 _TLS_FIELDS = {"tls_ca_file": "tls_cert", "tls_client_cert": "tls_cert", "tls_client_key": "tls_key"}
