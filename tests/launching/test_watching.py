@@ -1,4 +1,3 @@
-import errno
 import os
 import subprocess
 import sys
@@ -78,19 +77,6 @@ def test_pauses_grow_with_the_age_of_the_job_only_where_asked():
     growing, steady = Poll("growing", int, every_s=0.1, longest_s=0.4), Poll("steady", int, every_s=0.1)
     assert [growing.pause_s(age_s) for age_s in (0, 3, 3600)] == [0.1, 0.25, 0.4]
     assert steady.pause_s(3600) == 0.1
-
-
-def test_the_probe_is_copied_where_it_cannot_be_linked(monkeypatch):
-    def refuse(*_):
-        raise OSError(errno.EXDEV, "Invalid cross-device link")
-
-    monkeypatch.setattr(os, "link", refuse)
-    spool = Spool()
-    try:
-        asked = [sys.executable, "-c", "import sys; print(sys._diagnose_probe.active)"]
-        assert subprocess.check_output(asked, env=spool.environment(os.environ), text=True) == "True\n"
-    finally:
-        spool.remove()
 
 
 def test_only_abandoned_spools_are_removed(temporary, monkeypatch):

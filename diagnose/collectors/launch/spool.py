@@ -12,7 +12,6 @@ from pathlib import Path
 _PREFIX = "diagnose-spool-"
 _SOURCES = Path(__file__).parents[1]
 _SETTLED_AFTER_S = 60
-_LEAST_ROOM_BYTES = 500_000
 
 
 class Spool:
@@ -24,9 +23,9 @@ class Spool:
         try:
             if os.pathsep in str(self.folder):
                 raise OSError(0, f"its path holds a '{os.pathsep}'")
-            _check_room(self.folder)
-            shutil.copytree(_SOURCES / "boot", self.boot, copy_function=_link_or_copy)
-            shutil.copytree(_SOURCES / "probe", self.boot / "probe", copy_function=_link_or_copy)
+            # Times are copied too, so that the bytecode stays valid.
+            shutil.copytree(_SOURCES / "boot", self.boot)
+            shutil.copytree(_SOURCES / "probe", self.boot / "probe")
             with contextlib.suppress(OSError):  # Not every file system has locks.
                 self._lock = _lock(self.folder)
         except OSError:
@@ -67,20 +66,6 @@ class Spool:
                     if (folder / "boot" / _host_mark()).exists():
                         os.close(_lock(folder))
                         _delete(folder)
-
-
-def _check_room(folder: Path) -> None:
-    """Links need no room, but the records will. Only a write also meets quotas and limits."""
-    with tempfile.TemporaryFile(dir=folder) as trial:
-        trial.write(bytes(_LEAST_ROOM_BYTES))
-
-
-def _link_or_copy(source: str, target: str) -> None:
-    """Either keeps the file's time, so that its bytecode stays valid. A link takes a fifth as long."""
-    try:
-        os.link(source, target)
-    except OSError:
-        shutil.copy2(source, target)
 
 
 def _host_mark() -> str:
