@@ -4,6 +4,10 @@ import pytest
 from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.causes.links import slow_link
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.diagnosis import Stage
+from diagnose.analyzers.timeline.stages.stage_run import stage_run
 from diagnose.collectors.launch import time_limit
 from diagnose.recording.model import Event, Host, Payload, Task, TaskGroup
 from diagnose.reports.text import ending
@@ -76,6 +80,13 @@ def test_a_slow_link_is_named_and_starves_nobody():
     assert finding.id == "communication-overhead"
     assert finding.evidence[0] == "The network from node0 to node1 is slow: it carried 4.5 MB a second."
     assert "--interface" in finding.advice
+
+
+def test_a_stage_knows_of_a_slow_link_that_was_told_after_its_end():
+    run = crossing(4.5e6)
+    run.events = [replace(event, time=WALL_S - 1) for event in run.events]
+    first_half = stage_run(View(run), [Stage("parallel", [(0.0, WALL_S / 2)])])
+    assert slow_link(View(first_half)).sender == "node0"
 
 
 def test_one_slow_link_among_fast_ones_is_to_be_checked():

@@ -3,6 +3,7 @@
 The workflow runs them on Windows and macOS, and tests/places under Wine. Each costs seconds, so Linux leaves them out.
 """
 
+import contextlib
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ import textwrap
 import venv
 from pathlib import Path
 
+import psutil
 import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -80,8 +82,13 @@ def test_a_virtual_environment_hides_nothing(tmp_path, job):
 
 
 def test_attach_to_a_process_reports_even_without_the_right_to_read_it(tmp_path, job):
-    with subprocess.Popen([sys.executable, job, "160"], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([sys.executable, job, "4000"], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
-        status, report = diagnose(tmp_path, "attach", "--pid", process.pid, "--duration", 2)
+        try:
+            status, report = diagnose(tmp_path, "attach", "--pid", process.pid, "--duration", 2)
+        finally:
+            for each in [*psutil.Process(process.pid).children(recursive=True), process]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    each.kill()
     assert status == 0
     assert report["core_utilization"] > 0
