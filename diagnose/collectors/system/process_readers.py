@@ -15,6 +15,13 @@ PYTHON_NAME = re.compile(r"python|pypy", re.IGNORECASE)
 _PEAK_RSS = re.compile(rb"VmHWM:\s*(\d+)")
 
 
+def _name_of(process: psutil.Process) -> str:
+    try:
+        return process.name()
+    except OSError:  # Wine lacks the call that psutil uses, and its other figures are still good.
+        return PurePath(next(iter(process.cmdline()), "")).name
+
+
 class PsutilReader:
     """Its methods raise psutil.Error or OSError once the process is gone."""
 
@@ -33,7 +40,7 @@ class PsutilReader:
             raise psutil.NoSuchProcess(process.pid)
         with process.oneshot():
             self.has_exited = process.status() == psutil.STATUS_ZOMBIE
-            name, cpu, memory = process.name(), process.cpu_times(), process.memory_info()
+            name, cpu, memory = _name_of(process), process.cpu_times(), process.memory_info()
             return self._reading(
                 name, cpu.user + cpu.system, memory.rss, process.num_threads(), None, getattr(memory, "peak_wset", None)
             )
