@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import time
-from pathlib import PurePath
+from pathlib import Path
 
 import psutil
 
@@ -18,8 +18,20 @@ _PEAK_RSS = re.compile(rb"VmHWM:\s*(\d+)")
 def _name_of(process: psutil.Process) -> str:
     try:
         return process.name()
+    except OSError:
+        return _program_of(process).name
+
+
+def _program_of(process: psutil.Process) -> Path:
+    try:
+        return Path(process.exe())
     except OSError:  # Wine lacks the call that psutil uses, and its other figures are still good.
-        return PurePath(next(iter(process.cmdline()), "")).name
+        return Path(next(iter(process.cmdline()), ""))
+
+
+def _is_launcher(program: Path) -> bool:
+    """On Windows, the python.exe of a virtual environment only starts the real one."""
+    return program.suffix == ".exe" and (program.parent.parent / "pyvenv.cfg").exists()
 
 
 class PsutilReader:
@@ -57,10 +69,10 @@ class PsutilReader:
     def _is_python(self, name: str) -> bool:
         """A console script has its own name, and a new name may mean a new program."""
         if name != self._known_as:
-            self._known_as, program = name, ""
+            self._known_as, self._runs_python = name, bool(PYTHON_NAME.match(name))
             with contextlib.suppress(psutil.Error, OSError):
-                program = PurePath(psutil.Process(self.process.pid).exe()).name
-            self._runs_python = bool(PYTHON_NAME.match(program or name))
+                program = _program_of(psutil.Process(self.process.pid))
+                self._runs_python = bool(PYTHON_NAME.match(program.name or name)) and not _is_launcher(program)
         return self._runs_python
 
 
