@@ -61,7 +61,8 @@ DASK = """
         total = dask.delayed(sum)([dask.delayed(len)(dask.delayed(bytes)(50_000 + n)) for n in range(4)])
         with dask.config.set({"multiprocessing.context": "fork"}):
             print(total.compute(scheduler="threads"), total.compute(scheduler="processes", num_workers=1))
-        settings = dict(processes=False, protocol="tcp", host="127.0.0.1", n_workers=2, dashboard_address=None)
+        any_port = "127.0.0.1:0"  # With None, Dask still takes port 8787, and warns if another test has it.
+        settings = dict(processes=False, protocol="tcp", host="127.0.0.1", n_workers=2, dashboard_address=any_port)
         with distributed.Client(**settings) as client:
             print(total.compute(), client.submit(len, client.scatter(bytes(50_000))).result())
 """
