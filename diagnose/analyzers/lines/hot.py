@@ -8,7 +8,6 @@ from pathlib import PurePath
 
 from diagnose.analyzers.diagnosis import HotLine
 from diagnose.analyzers.lines.elementwise import function_named
-from diagnose.analyzers.lines.match import nodes_of
 from diagnose.analyzers.lines.profile import Profile, Seen, in_library, seconds_of
 from diagnose.analyzers.lines.spans import suspects
 from diagnose.analyzers.source import Statement
@@ -95,8 +94,8 @@ class HotLines:
         if seen.beneath:
             has_arrays = in_library(seen.beneath[-1], *_ARRAY_LIBRARIES)
         else:
-            names = [node.id for node in nodes_of(statement) if isinstance(node, ast.Name)] if statement else []
-            is_whole = statement and not any(isinstance(node, ast.Subscript) for node in nodes_of(statement))
+            names = [node.id for node in statement.expressions if isinstance(node, ast.Name)] if statement else []
+            is_whole = statement and not any(isinstance(node, ast.Subscript) for node in statement.expressions)
             has_arrays = any(self._profile.dimensions(statement, name) for name in names if statement and is_whole)
         return min((seen.sample.call_share or 0.0) + seen.sample.operator_share * has_arrays, 1.0)
 

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import COMPREHENSIONS, called_name, calls_in, names_in, nodes_of
+from diagnose.analyzers.lines.match import COMPREHENSIONS, called_name, calls_in, names_in
 from diagnose.analyzers.source import Statement, parameters
 
 _DEEPEST = 8  # Steps from a name to where it comes from.
@@ -120,5 +120,5 @@ def _by_position(calls: list[ast.Call], use: ast.Name, position: int | None) -> 
 def _namesakes(user: Statement, name: str) -> list[ast.expr]:
     """As in `starmap(score, [(part, path) for part in parts])`, or in a list of jobs that is made before."""
     sources = [user, *(each for used in names_in(user.node) - {name} for each in user.definitions(used))]
-    nodes = (node for each in sources if each.function is user.function for node in nodes_of(each))
+    nodes = (node for each in sources if each.function is user.function for node in each.expressions)
     return [node for node in nodes if isinstance(node, ast.Name) and node.id == name]

@@ -37,11 +37,6 @@ def saving(share: float, seen: Iterable[Seen]) -> dict[Seen, float]:
     return dict.fromkeys(seen, share)
 
 
-def nodes_of(statement: Statement) -> Iterator[ast.expr]:
-    """Its expressions; of a compound statement, those of its header."""
-    return iter(statement.excerpt.own_expressions(statement.node))
-
-
 def place_of(statement: Statement, node: ast.expr) -> Place:
     """The line of `node`, in a statement of several."""
     line = (node.func.end_lineno if isinstance(node, ast.Call) else None) or node.lineno
@@ -69,7 +64,7 @@ def is_repeated(profile: Profile, site: Site, node: ast.AST) -> bool:
 
 def _has_loop(profile: Profile, place: Place) -> bool:
     statement = profile.statement(place)
-    return bool(statement and (statement.loops or any(isinstance(n, COMPREHENSIONS) for n in nodes_of(statement))))
+    return bool(statement and (statement.loops or any(isinstance(n, COMPREHENSIONS) for n in statement.expressions)))
 
 
 def operator_sites(profile: Profile) -> Iterator[tuple[Statement, list[Seen], bool]]:
@@ -89,7 +84,7 @@ def operator_sites(profile: Profile) -> Iterator[tuple[Statement, list[Seen], bo
 
 def _may_be_costly(profile: Profile, statement: Statement) -> bool:
     """A power or a sum of arrays can take as long as any search, and the probe cannot tell which one did."""
-    operations = [node for node in nodes_of(statement) if isinstance(node, ast.BinOp)]
+    operations = [node for node in statement.expressions if isinstance(node, ast.BinOp)]
     operands = (ast.unparse(side) for node in operations for side in (node.left, node.right))
     has_power = any(isinstance(node.op, ast.Pow | ast.MatMult) for node in operations)
     return has_power or any(profile.dimensions(statement, name) for name in operands)

@@ -70,10 +70,14 @@ class Statement(Struct, frozen=True):
         return ""
 
     @property
-    def calls(self) -> list[Call]:
+    def expressions(self) -> list[ast.expr]:
         """Outermost first. Of a compound statement, those in its header."""
-        nodes = self.excerpt.own_expressions(self.node)
-        return [Call(self.excerpt, self.node, node) for node in nodes if isinstance(node, ast.Call)]
+        return self.excerpt.own_expressions(self.node)
+
+    @property
+    def calls(self) -> list[Call]:
+        """In the order of `expressions`."""
+        return [Call(self.excerpt, self.node, node) for node in self.expressions if isinstance(node, ast.Call)]
 
     def call(self, *names: str) -> Call | None:
         """The outermost call of one of `names`, or of any. One whose name is on the line of `place` comes first."""

@@ -7,7 +7,7 @@ from copy import deepcopy
 from typing import TypeVar
 
 from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter
-from diagnose.analyzers.lines.match import Match, called_name, names_in, nodes_of, saving
+from diagnose.analyzers.lines.match import Match, called_name, names_in, saving
 from diagnose.analyzers.lines.profile import Profile, Seen
 from diagnose.analyzers.source import Statement
 
@@ -53,7 +53,7 @@ def _whole_form(profile: Profile, statement: Statement) -> tuple[list[str], list
                 return elements.checked(_Body(statement, elements, body).lines())
             except NoWholeForm:
                 continue
-    for node in nodes_of(statement):
+    for node in statement.expressions:
         match node:
             case ast.ListComp(elt=value, generators=[loop]) | ast.GeneratorExp(elt=value, generators=[loop]):
                 elements = _Elements(profile, statement, [loop])

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.lines.invariance import is_invariant, varying
-from diagnose.analyzers.lines.match import Match, called_name, is_repeated, names_in, nodes_of, place_of
+from diagnose.analyzers.lines.match import Match, called_name, is_repeated, names_in, place_of
 from diagnose.analyzers.lines.patterns.list_search import LONG, SAVED, TITLE
 from diagnose.analyzers.lines.profile import Profile, Site
 from diagnose.analyzers.source import Statement
@@ -35,7 +35,7 @@ def _searches(profile: Profile, statement: Statement) -> Iterator[tuple[Statemen
                 stops = isinstance(then[-1], ast.Return | ast.Break)
                 if statement.node in (node, branch) and (stops or _has_many_keys(profile, loop)):
                     yield loop, node, test
-    for each in nodes_of(statement):
+    for each in statement.expressions:
         match each:
             case ast.GeneratorExp(generators=[only]) | ast.ListComp(generators=[only]) if len(only.ifs) == 1:
                 outer = next(statement.excerpt.ancestors(each))

@@ -9,7 +9,6 @@ from diagnose.analyzers.lines.match import (
     called_name,
     is_in_loop,
     names_in,
-    nodes_of,
     operator_sites,
     place_of,
     saving,
@@ -28,7 +27,7 @@ TITLE = "A look-up walks through a whole list"
 def find(profile: Profile) -> Iterator[Match]:
     for statement, seen, is_certain in operator_sites(profile):
         least = LONG if is_certain else _SURELY_LONG
-        for node in nodes_of(statement):
+        for node in statement.expressions:
             match node:
                 case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[items]):
                     what = _long_sequence(profile, statement, items, least)

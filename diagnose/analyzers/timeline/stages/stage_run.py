@@ -31,12 +31,13 @@ def stage_run(view: Timeline, stages: Sequence[Stage]) -> Run:
     """Sums over time blur into the neighbouring stages, so what a line or a task name ties to a stage goes there."""
     time = time_of(stages)
     run = splice(view.run, time, workers_of(view, time))
-    if run is not view.run:
-        # A link is as slow in every stage, and a transfer is told only some time after it has ended.
-        run.events = [event for event in run.events if event.kind != "transfer"]
-        run.events += [replace(event, time=0.0, worker=None) for event in view.run.events if event.kind == "transfer"]
+    if run is view.run:
+        return run
+    # A link is as slow in every stage, and a transfer is told only some time after it has ended.
+    run.events = [event for event in run.events if event.kind != "transfer"]
+    run.events += [replace(event, time=0.0, worker=None) for event in view.run.events if event.kind == "transfer"]
     calling = [stage for stage in stages if stage.kind == "parallel" and stage.place]
-    if run is view.run or not calling:
+    if not calling:
         return run
     own = {line_of(stage.place) for stage in calling if stage.place}
     made_here = {line_of(entry.place) for entry in run.submissions if entry.place and entry.times}
