@@ -1,10 +1,9 @@
 """A probe that is taken out, or that gives up, leaves nothing behind."""
 
-import shutil
 import subprocess
 import sys
 
-from diagnose.collectors import probe
+from diagnose.collectors.launch.probe_archive import pack
 from tests.support.command import run_script, write_script
 
 
@@ -36,7 +35,7 @@ def test_removed_probe_leaves_no_patch_or_thread(tmp_path):
         probe.stop()
         assert [old == new for old, new in zip(before, state())] == [True] * 4
     """
-    shutil.copytree(probe.__path__[0], tmp_path / "boot" / "probe")
+    pack(tmp_path / "boot")
     job = subprocess.run([sys.executable, write_script(tmp_path, source), tmp_path], capture_output=True, text=True)
     assert job.returncode == 0, job.stderr
 

@@ -143,10 +143,7 @@ def test_no_environment_value_or_secret_is_recorded(tmp_path):
 
 def test_job_that_writes_no_bytecode_gets_none_outside_the_spool(tmp_path):
     write_script(tmp_path, "", "helper.py")
-    source = """
-        import glob, sys, helper
-        print(sys.dont_write_bytecode, any(glob.glob(f"{sys._diagnose_probe.folder}/boot/probe/*/core.*.pyc")))
-    """
+    source = "import sys, helper; print(sys.dont_write_bytecode, sys._diagnose_probe.active)"
     assert run_script(tmp_path, source, env={"PYTHONDONTWRITEBYTECODE": "1"}).stdout == "True True\n"
     assert not (tmp_path / "__pycache__").exists()
 

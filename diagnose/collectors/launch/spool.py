@@ -9,8 +9,9 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from diagnose.collectors.launch.probe_archive import pack
+
 _PREFIX = "diagnose-spool-"
-_SOURCES = Path(__file__).parents[1]
 _SETTLED_AFTER_S = 60
 
 
@@ -23,9 +24,7 @@ class Spool:
         try:
             if os.pathsep in str(self.folder):
                 raise OSError(0, f"its path holds a '{os.pathsep}'")
-            # Times are copied too, so that the bytecode stays valid.
-            shutil.copytree(_SOURCES / "boot", self.boot)
-            shutil.copytree(_SOURCES / "probe", self.boot / "probe")
+            pack(self.boot)
             with contextlib.suppress(OSError):  # Not every file system has locks.
                 self._lock = _lock(self.folder)
         except OSError:
@@ -47,9 +46,9 @@ class Spool:
         doomed = self.folder
         with contextlib.suppress(OSError):
             doomed = self.folder.rename(f"{self.folder}.old")
-        _delete(doomed)
+        shutil.rmtree(doomed, ignore_errors=True)
         if sys.pycache_prefix:
-            _delete(Path(sys.pycache_prefix, *self.folder.parts[1:]))
+            shutil.rmtree(Path(sys.pycache_prefix, *self.folder.parts[1:]), ignore_errors=True)
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
@@ -65,7 +64,7 @@ class Spool:
                     # A lock says nothing about a run on another host that shares this folder.
                     if (folder / "boot" / _host_mark()).exists():
                         os.close(_lock(folder))
-                        _delete(folder)
+                        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _host_mark() -> str:
@@ -85,11 +84,3 @@ def _lock(folder: Path) -> int:
         os.close(descriptor)
         raise
     return descriptor
-
-
-def _delete(folder: Path) -> None:
-    # Copies from a read-only installation are read-only folders.
-    for parent, _, _ in os.walk(folder):
-        with contextlib.suppress(OSError):
-            Path(parent).chmod(0o700)
-    shutil.rmtree(folder, ignore_errors=True)

@@ -8,9 +8,11 @@ This file runs by itself, from the spool or as text sent to a cluster, so it imp
 
 import _imp
 import builtins
+import marshal
 import os
 import sys
 from _frozen_importlib_external import SourceFileLoader  # importlib.machinery would import more.
+from _io import FileIO
 
 _BUILTINS = globals()["__builtins__"] = dict(vars(builtins))
 
@@ -25,8 +27,11 @@ SHIPPED = "_diagnose_shipped_"
 FOLDER = "<diagnose, like importlib._bootstrap>"
 """What the probe's frames give as their folder. `warnings` and `logging` step over frames that are named like
 importlib's, and coverage.py leaves out names in angle brackets."""
+ARCHIVE, INDEX = "archive", "index"
+"""In the spool: the probe's files end to end, and for each its offset, size and time of change."""
 
 _Module = type(sys)
+_access = os.access
 
 
 class PrivateImporter:
@@ -100,36 +105,46 @@ def _first_copies() -> "dict[str, Any]":
     return copies
 
 
+class _ArchiveLoader(SourceFileLoader):  # type: ignore[misc, unused-ignore]
+    """Reads the probe's files from the archive. Bytecode that it lacks, as for another Python, is cached beside it."""
+
+    def __init__(self, folder: str, index: "dict[str, tuple[int, int, float]]", file: str) -> None:
+        super().__init__(PACKAGE, f"{folder}/{file}")
+        self._folder, self._index, self._file = folder, index, file
+
+    def path_stats(self, path: str) -> "dict[str, Any]":
+        _, size, changed_at = self._index[self._file]
+        return {"mtime": changed_at, "size": size}
+
+    def get_data(self, path: str) -> bytes:
+        entry = self._index.get(path[len(self._folder) + 1 :].replace("\\", "/"))
+        # Bytecode on the disk was made because the archive's is outdated.
+        if entry is None or (path != self.path and _access(path, os.F_OK)):
+            return super().get_data(path)
+        with FileIO(f"{self._folder}/{ARCHIVE}") as archive:
+            archive.seek(entry[0])
+            return archive.read(entry[1])
+
+    def code(self) -> "CodeType":
+        """Cached also for a job that writes no bytecode: else each of its processes would compile the probe."""
+        choice = sys.dont_write_bytecode
+        sys.dont_write_bytecode = choice and bool(sys.pycache_prefix)
+        try:
+            code: Any = self.get_code(PACKAGE)
+        finally:
+            sys.dont_write_bytecode = choice
+        _imp._fix_co_filename(code, f"{FOLDER}/{self._file}")  # type: ignore[attr-defined, unused-ignore]
+        return code  # type: ignore[no-any-return]
+
+
 def start_from_spool(spool: str, late: bool = False) -> "Any":
     """Watch this process; returns the probe, or None if there is one already."""
     folder = os.path.join(spool, "boot", "probe")
-
-    def code_of(file: str) -> "CodeType":
-        code = _cached_code(f"{folder}/{file}")
-        _imp._fix_co_filename(code, f"{FOLDER}/{file}")  # type: ignore[attr-defined, unused-ignore]
-        return code
-
-    return PrivateImporter(_files_under(folder), code_of).load(f"{PACKAGE}.core").start(spool, late)
-
-
-def _files_under(folder: str) -> "set[str]":
-    files = set()
-    for name in os.listdir(folder):
-        if name.endswith(".py"):
-            files.add(name)
-        elif name.isidentifier() and name != "__pycache__":
-            files.update(f"{name}/{inner}" for inner in _files_under(f"{folder}/{name}"))
-    return files
-
-
-def _cached_code(path: str) -> "CodeType":
-    """Cached also for a job that writes no bytecode: else each of its processes would compile the probe."""
-    choice = sys.dont_write_bytecode
-    sys.dont_write_bytecode = choice and bool(sys.pycache_prefix)
-    try:
-        return SourceFileLoader(PACKAGE, path).get_code(PACKAGE)  # type: ignore[return-value]
-    finally:
-        sys.dont_write_bytecode = choice
+    with FileIO(f"{folder}/{INDEX}") as file:
+        index = marshal.loads(file.read())
+    modules = {name for name in index if name.endswith(".py")}
+    importer = PrivateImporter(modules, lambda file: _ArchiveLoader(folder, index, file).code())
+    return importer.load(f"{PACKAGE}.core").start(spool, late)
 
 
 def start_from_parcel(parcel: bytes, entry: str, orders: "dict[str, Any]") -> None:
