@@ -118,6 +118,27 @@ def test_what_stands_out_among_tiny_tasks_is_seen_and_reaches_the_job(tmp_path):
 
 
 @pytest.mark.jobs
+def test_a_long_task_shortly_before_the_pool_ends_its_worker_is_seen(tmp_path):
+    source = """
+        import sys, time
+        from multiprocessing import Pool
+
+        def nap(seconds):
+            sys._diagnose_probe._thread.stop()  # So that only the tally can tell.
+            time.sleep(seconds)
+
+        if __name__ == "__main__":
+            with Pool(1) as pool:
+                pool.map(nap, [0, 0, 0.3, 0, 0], chunksize=1)
+    """
+    run = run_script(tmp_path, source).run
+
+    (group,) = run.groups
+    assert group.count == 5 and group.max_s >= 0.3
+    assert sum(task.end - task.start >= 0.3 for task in run.tasks) == 1
+
+
+@pytest.mark.jobs
 def test_a_cancelled_call_is_no_task(tmp_path):
     source = """
         import threading

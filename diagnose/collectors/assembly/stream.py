@@ -1,6 +1,5 @@
 """Follows the records of one probe, and adds them to the totals of its process, threads and workers."""
 
-import struct
 from collections import defaultdict
 
 from diagnose.collectors.assembly.coroutine_states import CoroutineLedger
@@ -14,7 +13,8 @@ from diagnose.collectors.assembly.totals.tasks import SingleTask, TaskTotals, su
 from diagnose.collectors.assembly.totals.times import TimeTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.accounts import PHASES, SPILL, WAIT, WORK
-from diagnose.collectors.probe.output.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
+from diagnose.collectors.probe.accounting.tally import FIGURES
+from diagnose.collectors.probe.output.sinks import TALLY_BYTES
 from diagnose.recording.model import State, ThreadRole
 from diagnose.recording.place import Place
 
@@ -115,8 +115,9 @@ class Stream:
         """What the main lane did after its last window, from the memory that outlived the process."""
         if len(data) != TALLY_BYTES or self.role is None or self._folded:
             return
-        clock, count, items, task_s, last_start, last_end, cpu, *spent = struct.unpack_from(TALLY_FORMAT, data)
-        figures = (count, items, task_s, cpu, last_end - last_start, *spent)
+        clock, count, items, task_s, cpu, *rest = FIGURES.unpack_from(data)
+        last, longest, spent = (rest[0], rest[1]), (rest[2], rest[3]), rest[4:]
+        figures = (count, items, task_s, cpu, last[1] - last[0], longest[1] - longest[0], *spent)
         if not (0 <= clock - self._last_end < 3600 and all(0 <= figure < 1e12 for figure in figures)):
             return
         self._folded = True
@@ -127,13 +128,16 @@ class Stream:
         rate = min(used / busy, 1.0) if busy else 0.0
         tail = wire.ThreadWindow(number, "MainThread", wall, [seconds * rate for seconds in wall], role="main")
         tail.engine, tail.cpu[WAIT] = main.engine if main else self.role.engine, 0.0
-        name = data[TALLY_NAME_AT:].rstrip(b"\0").decode(errors="replace")
+        name = data[FIGURES.size :].rstrip(b"\0").decode(errors="replace")
         missing = int(count) - (main.tasks if main else 0)
         if missing > 0:
-            total = max(task_s - (main.task_s if main else 0.0), last_end - last_start)
+            # The last window may have come after the longest task, and before the tally's next store.
+            untold = [longest, last] if missing > 1 and longest != last and longest[1] > self._last_end else [last]
+            spans = [end - start for start, end in untold]
+            total = max(task_s - (main.task_s if main else 0.0), sum(spans))
             calls = max(int(items) - (main.items if main else 0), missing)
-            tail.groups = [sums_of(name, missing, calls, total, last_end - last_start)]
-            tail.tasks = [(name, last_start, last_end, None)]
+            tail.groups = [sums_of(name, missing, calls, total, max(spans))]
+            tail.tasks = [(name, start, end, None) for start, end in untold]
         self.add(wire.Window(start=self._last_end, end=clock, cpu=used, threads=[tail]))
 
     def _add_coroutines(

@@ -51,6 +51,7 @@ class Account:
         "task_start",
         "tasks",
         "ticket",
+        "told_until",
         "worker",
     )
 
@@ -97,6 +98,8 @@ class Account:
         self.task_s = 0.0
         self.last_ended: EndedTask = ("", 0.0, 0.0, 0, None)
         self.ended: list[EndedTask] = []
+        self.told_until = 0.0
+        """The end of the last task that was taken from `ended` for a window."""
 
     def switch(self, phase: int) -> int:
         now = perf_counter()

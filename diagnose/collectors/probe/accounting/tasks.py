@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from _bisect import bisect_left
 from _operator import itemgetter, sub
-from _struct import Struct  # type: ignore[import-not-found, unused-ignore]
-from collections.abc import Callable
 from itertools import filterfalse, groupby
 from math import frexp
-from time import thread_time
 from typing import Any
 
-from ..output.sinks import TALLY_BYTES, TALLY_FORMAT, TALLY_NAME_AT
 from ..wire import GroupSums, Key, ThreadWindow
 from .accounts import Account
 
@@ -27,8 +23,6 @@ LONGEST_KEPT = 2
 MAX_NAMES = 500
 _MAX_KEYS = 4_096
 _REPEATS_PER_RANK = 32
-
-_pack_tally = Struct(TALLY_FORMAT).pack_into
 
 
 class KeyRanks:
@@ -63,6 +57,7 @@ class TaskLog:
             return
         ended = account.ended[:count]
         del account.ended[:count]
+        account.told_until = ended[-1][2]
         # A window may hold many thousands, so the loops over all of them are C's.
         groups: dict[str, list[Any]] = {}
         spans: list[float] = []
@@ -118,34 +113,3 @@ def _summary(durations: list[float]) -> tuple[int, float, float, list[tuple[int,
         histogram.append((exponent, upto - below))
         below = upto
     return len(durations), sum(durations), durations[-1], histogram
-
-
-class Tally:
-    """A lane's running totals in shared memory, so that what it did since the last flush outlives a kill."""
-
-    __slots__ = ("_open", "cells", "cpu", "cpu_read", "memory", "name")
-
-    def __init__(self, open_memory: Callable[[], Any]) -> None:
-        self._open = open_memory
-        self.memory: Any = None
-        self.cells: Any = None
-        """For a streak, which keeps only the clock and the count up to date."""
-        self.name = ""
-        self.cpu = self.cpu_read = 0.0
-
-    def store(self, account: Account) -> None:
-        if self.memory is None:  # Opened late, since a process that is one task needs none.
-            self.memory = self._open() or bytearray(TALLY_BYTES)
-            self.cells = memoryview(self.memory).cast("d")
-        now = account.since
-        name, start, end, _, _ = account.last_ended
-        if name != self.name:
-            self.name = name
-            room = TALLY_BYTES - TALLY_NAME_AT
-            self.memory[TALLY_NAME_AT:] = name.encode("utf-8", "replace")[:room].ljust(room, b"\0")
-        if now - self.cpu_read > 0.001:  # The CPU clock is a system call.
-            self.cpu_read = now
-            self.cpu = thread_time()
-        _pack_tally(
-            self.memory, 0, now, account.tasks, account.calls, account.task_s, start, end, self.cpu, *account.spent
-        )

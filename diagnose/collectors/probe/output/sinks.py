@@ -14,9 +14,6 @@ from ..wire import Record
 
 SEGMENT_BYTES = 1 << 20
 TALLY_BYTES = 256
-TALLY_FORMAT = "<13d"
-"""Clock, tasks ended, items, their seconds, the last one's start and end, CPU time, seconds in six phases."""
-TALLY_NAME_AT = 104
 
 # The C encoder alone: importing `json` would bring `re` and `enum`, 10 ms for each process.
 _encode: Any = _json.make_encoder(None, to_builtins, _json.encode_basestring_ascii, None, ":", ",", False, True, True)

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 
 from ...accounting.accounts import STARTUP, WAIT, WORK
-from ...accounting.tasks import Tally
+from ...accounting.tally import Tally
 from ...context import Probe
 from ...inspection.sizes import type_module, type_name
 from ...wire import ChildEnding, ChildExit, ProcessRole, Role
