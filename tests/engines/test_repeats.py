@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from diagnose.analyzers.attribution.repeats import repeats
+from diagnose.analyzers.attribution.repeats import find_repeats
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.collectors.probe.inspection.checksums import Checksummer, UnreadableError
 from tests.support.command import run_script
@@ -51,7 +51,7 @@ class Point:
 def test_only_the_same_call_with_the_same_result_is_a_repeat(tmp_path):
     run = run_script(tmp_path, JOB).run
 
-    assert {run.groups[repeat.task.group].name for repeat in repeats(Timeline(run))} == {
+    assert {run.groups[repeat.task.group].name for repeat in find_repeats(Timeline(run))} == {
         "pure",
         "in_executor",
         "in_joblib",

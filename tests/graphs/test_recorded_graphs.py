@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace
 
-from diagnose.analyzers.attribution.repeats import repeats
+from diagnose.analyzers.attribution.repeats import find_repeats
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.graphs.held import held_for_reduction
 from diagnose.analyzers.graphs.needless_moves import needless_move
@@ -149,7 +149,7 @@ def test_a_needed_move_is_no_fault(view, comment, call):
 
 def test_an_input_that_is_read_for_each_call_is_a_repeat_though_its_keys_differ(view):
     own = only(view, "reread")
-    cause = recomputed(own, repeats(own))
+    cause = recomputed(own, find_repeats(own))
 
     assert "was computed 3 times" in cause.evidence[0]
     assert cause.fix.code == 'trips = dd.read_csv("*.csv").persist()'
@@ -175,7 +175,7 @@ def test_fix_makes_the_edit_that_the_advice_shows(view):
     moves = [("small merge", "merge"), ("needless rechunk", "rechunk"), ("rechunk of a source", "rechunk")]
     causes = [needless_move(view, operation(view, *each)) for each in moves]
     reread = only(view, "reread")
-    causes += [too_small(only(view, "tiny chunks"), 50), recomputed(reread, repeats(reread))]
+    causes += [too_small(only(view, "tiny chunks"), 50), recomputed(reread, find_repeats(reread))]
 
     for fix in (cause.fix for cause in causes):
         edits = next(proposals(fix.remedy, view.run, {fix.remedy.place.file: source}))

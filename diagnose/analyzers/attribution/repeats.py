@@ -20,7 +20,7 @@ class Repeat(NamedTuple):
     """Of all those."""
 
 
-def repeats(view: Timeline) -> list[Repeat]:
+def find_repeats(view: Timeline) -> list[Repeat]:
     """In order of start."""
     repeated = _repeated_seconds(view)
     found = []

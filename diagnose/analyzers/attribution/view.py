@@ -4,6 +4,7 @@ from functools import cached_property
 
 from diagnose.analyzers.attribution.losses import Losses, charge_losses
 from diagnose.analyzers.attribution.pipelines.pacing import Pacing, pacing_of
+from diagnose.analyzers.attribution.repeats import Repeat, find_repeats
 from diagnose.analyzers.attribution.work_shape import Shape, shape_of_work
 from diagnose.analyzers.timeline.timeline import Timeline
 
@@ -16,6 +17,10 @@ class View(Timeline):
     @cached_property
     def losses(self) -> Losses:
         return charge_losses(self, self.pacing.share)
+
+    @cached_property
+    def repeats(self) -> list[Repeat]:
+        return find_repeats(self)
 
     @cached_property
     def shape(self) -> Shape:

@@ -6,7 +6,6 @@ from statistics import median
 import numpy as np
 from msgspec import Struct
 
-from diagnose.analyzers.attribution.repeats import repeats
 from diagnose.analyzers.attribution.startup import needless_startup, repeated_startup
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.timeline.series import Array, Span, merged
@@ -126,17 +125,22 @@ def _uncontended(view: View) -> float:
 def _from_tasks(view: View, tasks: list[Task]) -> tuple[list[tuple[float, float]], list[list[Step]]]:
     """A round ends where no task runs, the driver had been waiting, and it then submits more."""
     submitted = sorted(time for entry in view.run.submissions for time in entry.times)
-    work, again = view.losses.driver, {id(repeat.task): repeat.seconds for repeat in repeats(view)}
+    work, again = view.losses.driver, {id(repeat.task): repeat.seconds for repeat in view.repeats}
     waited = (work.waiting + work.startup) / view.widths
+
+    def is_new_round(end: float, start: float) -> bool:
+        next_call = bisect_left(submitted, end)
+        resumed = next_call < len(submitted) and submitted[next_call] <= start
+        if resumed and waited[min(int(max(end - 0.002, 0) / view.run.bucket_s), view.n - 1)] > 0.15:
+            return True
+        return start - end > 0.1 * view.wall_s
+
     spans: list[tuple[float, float]] = []
     rounds: list[list[Step]] = []
     made: dict[int, int] = {}
     for task in tasks:
         end = spans[-1][1] if spans else -1.0
-        next_call = bisect_left(submitted, end)
-        resumed = next_call < len(submitted) and submitted[next_call] <= task.start
-        blocked = waited[min(int(max(end - 0.002, 0) / view.run.bucket_s), view.n - 1)] > 0.15
-        if not spans or (task.start >= end and ((resumed and blocked) or task.start - end > 0.1 * view.wall_s)):
+        if not spans or (task.start >= end and is_new_round(end, task.start)):
             spans.append((task.start, task.end))
             rounds.append([])
             made = {}
@@ -154,7 +158,7 @@ def _from_sums(view: View, busy_s: float) -> tuple[list[tuple[float, float]], li
     finished = view.sum(group.finished for group in view.groups)
     long = view.shape.stragglers if view.shape.straggling.sum() >= _STRAGGLING_SHARE * view.wall_s else []
     spans = view.spans(((finished > 0) | (view.during(long) > 0)) * view.widths)
-    repeated_share = min(sum(repeat.total_s for repeat in repeats(view)) / busy_s, 1.0)
+    repeated_share = min(sum(repeat.total_s for repeat in view.repeats) / busy_s, 1.0)
     even_s = max(busy_s - sum(task.end - task.start for task in long if task.finished), 0.0)
     rounds = []
     for start, end in spans:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Sequence, Set
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from diagnose.analyzers.timeline.totals import Totals
 
 KEPT = 0.03
 """What is left of a cost that was fixed: the data is still sent once, and the batches are still tasks."""
+_SECONDS, _TASKS = attrgetter("seconds"), attrgetter("tasks")
 
 Limit = Literal["serial", "work", "critical-path", "driver", "lock", "gil"]
 
@@ -75,18 +77,23 @@ def _serial_s(serial: Serial, rates: _Rates, fixed: Set[Cost], lanes: float) -> 
 
 def _schedule(steps: list[Step], rates: _Rates, feed_s: float, lanes: int, pinned: bool) -> float:
     """List scheduling: each task takes the first free lane once it has been sent and its inputs are done."""
-    if pinned:
-        free_at = {step.worker: 0.0 for step in steps}
+    free_at = {step.worker: 0.0 for step in steps} if pinned else {}
     free = [0.0] * min(lanes, len(steps))
     ends: list[float] = []
-    each_s = feed_s / max(len(steps), 1)
+    # The loop runs for every task of every prediction. NumPy's numbers, or calls of `max`, would triple its time.
+    each_s, lane, gap_s = float(feed_s) / max(len(steps), 1), float(rates.lane), float(rates.gap_s)
     for index, step in enumerate(steps):
-        ready = max([index * each_s, *(ends[need] for need in step.needs)])
-        duration = step.seconds * rates.lane + step.tasks * rates.gap_s
+        start = index * each_s
+        for need in step.needs:
+            if ends[need] > start:
+                start = ends[need]
+        lane_free = free_at[step.worker] if pinned else free[0]
+        if lane_free > start:
+            start = lane_free
+        end = start + (step.seconds * lane + step.tasks * gap_s)
         if pinned:
-            end = free_at[step.worker] = max(free_at[step.worker], ready) + duration
+            free_at[step.worker] = end
         else:
-            end = max(free[0], ready) + duration
             heapq.heapreplace(free, end)
         ends.append(end)
     return max(ends, default=0.0)
@@ -96,11 +103,11 @@ def _play(round_: Round, plan: Plan, rates: _Rates, fixed: Set[Cost], lanes: int
     steps = round_.steps
     if "repeats" in fixed:
         steps = [replace(step, seconds=step.seconds - step.repeated_s) for step in steps]
-    work = sum(step.seconds for step in steps)
+    work, tasks = sum(map(_SECONDS, steps)), sum(map(_TASKS, steps))
     moved = round_.beside.own * ("driver-work" in fixed)
     beside = replace(round_.beside, own=round_.beside.own - moved)
     feed_s = _serial_s(beside, rates, set(), 1)
-    even_s = (work * rates.lane + moved + sum(step.tasks for step in steps) * rates.gap_s) / lanes
+    even_s = (work * rates.lane + moved + tasks * rates.gap_s) / lanes
     if fixed & {"long-tasks", "rounds"} or ("pinning" in fixed and len(steps) < lanes):
         lanes_s = even_s
     else:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from diagnose.analyzers.attribution.repeats import repeats
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, profile_of
@@ -30,7 +29,7 @@ _MOST_MARKED = 2000  # Each takes a pass over the timeline.
 
 
 def find(view: View) -> Iterator[Finding]:
-    again = repeats(view)
+    again = view.repeats
     if not again:
         return
     by_group = Totals.of((repeat.task.group, repeat.total_s) for repeat in again)
