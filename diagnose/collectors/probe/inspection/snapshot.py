@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
-from _operator import attrgetter, methodcaller
+from _operator import attrgetter
 from _weakref import ref
+from collections.abc import Collection
 from itertools import accumulate, chain, compress, islice, repeat
 from types import CodeType
 from typing import Any
@@ -22,11 +23,11 @@ code_of = attrgetter("f_code")
 
 
 class Snapshot:
-    def __init__(self, but: int | None = None) -> None:
-        """Of all threads `but` one."""
+    def __init__(self, but: Collection[int | None] = ()) -> None:
+        """Of all threads `but` those."""
         read = AtomicRead()
         by_thread = read.all_frames()
-        read.hold(map(methodcaller("pop", but, None), by_thread))
+        read.hold(map(dict.pop, chain.from_iterable(repeat(by_thread)), but, repeat(None)))
         idents = read.keep(chain.from_iterable(by_thread))
         # Breadth first: the innermost frames, then their callers, and so on.
         frames = read.hold(chain.from_iterable(map(dict.values, by_thread)))

@@ -80,9 +80,10 @@ class LoopReader:
         self._found_new_loop, self._close_looks = False, 0
         self._has_read = self._saw_subnormals = self._sent_penalty = False
 
-    def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float) -> None:
-        seen = set()
-        for nesting, (depth, function) in enumerate(reversed(self._looping(stack))):
+    def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float) -> bool:
+        """Returns whether the thread is inside a loop."""
+        seen, looping = set(), self._looping(stack)
+        for nesting, (depth, function) in enumerate(reversed(looping)):
             if function not in seen and self._is_watched(function, elapsed_s):
                 seen.add(function)  # Of a recursion, only the outermost call.
                 stream = self._stream(thread_id, function)
@@ -94,6 +95,7 @@ class LoopReader:
                     self._discover(function, thread_id)
                     with allowance:
                         self._read(function, stream, thread_id, stack[depth:], nesting)
+        return bool(looping)
 
     def end_tick(self) -> None:
         """Notes which loops were left. How far a call can have got after its last reading depends on that."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ..accounting.accounts import PHASES, WAIT, Account
+from ..inspection.snapshot import Frame
 from ..machine import read_small
 from ..wire import StackSample, ThreadWindow
 
@@ -36,6 +37,28 @@ class Meter:
         self._cpu = [0.0] * len(PHASES)
         self._samples: dict[Position, list[float]] = {}
         self._run_queue = 0.0
+        self.looping_stack: list[Frame] | None = None
+        """At the last look, if the loop reader follows it."""
+        self._still_since: float | None = None
+        """When the account last changed, if the last look found that the thread had not run."""
+        self._parked_s = 0.0
+
+    def stays_parked(self, account: Account, cpu: float | None, elapsed: float) -> bool:
+        """A thread that has not run is where it was. It needs no look, and its time is added up until it does."""
+        if cpu == 0 and self._still_since == account.since and self.position and self.position[0] == account.phase:
+            self._parked_s += elapsed
+            return True
+        self._charge_parked()
+        self._still_since = account.since if cpu == 0 else None
+        return False
+
+    def _charge_parked(self) -> None:
+        if self._parked_s and self._before:
+            phase = self._before[0]
+            self._spent[phase] += self._parked_s
+            self._wall[phase] += self._parked_s
+            self._samples.setdefault(self._before, [0.0, 0.0])[1] += self._parked_s
+        self._parked_s = 0.0
 
     def activity(self) -> object:
         """What the thread did at the last sample, as far as the ledger cares."""
@@ -99,6 +122,7 @@ class Meter:
             weights[1] += off * off_share
 
     def drain(self, account: Account, with_proc: bool) -> ThreadWindow:
+        self._charge_parked()
         window = ThreadWindow(
             id=self.number,
             name=self.name,

@@ -43,28 +43,27 @@ class Sampler:
         self._readings: dict[tuple[int, int], tuple[str, str, bool]] = {}
 
     def tick(self, own_ident: int | None, with_stacks: bool = True) -> None:
-        began = thread_time()
-        probe, snapshot = self.probe, self._take_snapshot(own_ident) if with_stacks else None
-        alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
-        now = perf_counter()
+        probe, began, now = self.probe, thread_time(), perf_counter()
         elapsed = now - self.last_tick
+        parked, cpu_of = self._read_clocks(elapsed)
+        snapshot = self._take_snapshot([own_ident, *parked]) if with_stacks else None
+        alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
         for ident in alive - probe.accounts.keys():
             probe.accounts.setdefault(ident, Account(now - elapsed / 2))
         unclocked, clocked_cpu = [], 0.0
         for ident, account in list(probe.accounts.items()):
             meter = account.meter or self._open_meter(ident, account)
+            if parked.get(ident) is account:
+                if snapshot is not None and meter.looping_stack:
+                    probe.guard("loop watcher", self.loops.sample, ident, meter.looping_stack, elapsed)
+                continue
             meter.read_wall(account, now)
-            cpu = meter.read_cpu(account) if self.with_proc else None
+            cpu = cpu_of[account] if account in cpu_of else self._read_cpu(account)
             if ident not in alive:
                 if account.since < now and probe.accounts.get(ident) is account:
                     self._retire(ident, account)
             elif snapshot is not None:
-                self._locate(account, snapshot, ident, moved=cpu != 0)
-                if account.phase == WORK and _is_the_jobs(account):
-                    stack = snapshot.stack(ident)
-                    probe.guard("loop watcher", self.loops.sample, ident, stack, elapsed)
-                    if cpu != 0:
-                        probe.guard("container watcher", self.containers.sample, ident, stack)
+                self._look_at(account, snapshot, ident, elapsed, moved=cpu != 0)
             if cpu is None:
                 unclocked.append(account)
             else:
@@ -109,6 +108,32 @@ class Sampler:
         self.stacks.add_sent_to(window)
         return window
 
+    def _read_clocks(self, elapsed: float) -> tuple[dict[int, Account], dict[Account, float | None]]:
+        """The threads that stay parked, by ident; and the CPU time of the others that were seen before."""
+        parked, cpu_of = {}, {}
+        for ident, account in list(self.probe.accounts.items()):
+            if account.meter:
+                cpu = self._read_cpu(account)
+                if account.meter.stays_parked(account, cpu, elapsed):
+                    parked[ident] = account
+                else:
+                    cpu_of[account] = cpu
+        return parked, cpu_of
+
+    def _read_cpu(self, account: Account) -> float | None:
+        cpu: float | None = account.meter.read_cpu(account) if self.with_proc else None
+        return cpu
+
+    def _look_at(self, account: Account, snapshot: Snapshot, ident: int, elapsed: float, moved: bool) -> None:
+        self._locate(account, snapshot, ident, moved)
+        account.meter.looping_stack = None
+        if account.phase == WORK and _is_the_jobs(account):
+            stack = snapshot.stack(ident)
+            if self.probe.guard("loop watcher", self.loops.sample, ident, stack, elapsed):
+                account.meter.looping_stack = stack
+            if moved:
+                self.probe.guard("container watcher", self.containers.sample, ident, stack)
+
     def _retire(self, ident: int, account: Account) -> None:
         """A new thread may take over the ident at any moment. It then hands in the old account itself."""
         found = self.probe.accounts.pop(ident)
@@ -117,10 +142,10 @@ class Sampler:
         else:
             self.probe.accounts.setdefault(ident, found)
 
-    def _take_snapshot(self, own_ident: int | None) -> Snapshot | None:
+    def _take_snapshot(self, but: list[int | None]) -> Snapshot | None:
         reason = obstacle()
         if reason is None:
-            return Snapshot(but=own_ident)
+            return Snapshot(but)
         if reason != self._obstacle:
             self._obstacle = reason
             self.probe.send(Unsampled(reason))
