@@ -44,6 +44,8 @@ class Account:
         "since",
         "spent",
         "streak",
+        "streak_began",
+        "streak_length",
         "submitting",
         "tally",
         "task",
@@ -84,6 +86,8 @@ class Account:
         self.flow_task: Any = None
         self.streak = 0
         """How many more tiny tasks of the pool's call `job` take the short cut."""
+        self.streak_length = 0
+        self.streak_began = 0.0
         self.job = -1
         self.moved = 0
         self.tally: Any = None

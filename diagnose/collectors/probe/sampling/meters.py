@@ -37,6 +37,9 @@ class Meter:
         self._cpu = [0.0] * len(PHASES)
         self._samples: dict[Position, list[float]] = {}
         self._run_queue = 0.0
+        self.has_tiny_tasks = False
+        """Since the last look, the thread has run or sent many of a pool's."""
+        self._streak = (0.0, 0)
         self.looping_stack: list[Frame] | None = None
         """At the last look, if the loop reader follows it."""
         self._still_since: float | None = None
@@ -62,6 +65,8 @@ class Meter:
 
     def activity(self) -> object:
         """What the thread did at the last sample, as far as the ledger cares."""
+        if self.has_tiny_tasks:  # Samples land at random among their steps, and the hooks have the times.
+            return "tiny tasks"
         position = self.position
         return position and (position[:2] if is_blocked(position) else position[::2])
 
@@ -88,6 +93,8 @@ class Meter:
         spent[phase] += max(now - since, 0.0)
         self.tick_wall = [new - old for new, old in zip(spent, self._spent, strict=True)]
         self._spent = spent
+        streak = account.streak_began, account.streak
+        self.has_tiny_tasks, self._streak = streak != self._streak, streak
 
     def charge(self, cpu: float) -> None:
         """Spread a tick's CPU time over its phases: evenly over the busy ones, and what is left over waiting."""

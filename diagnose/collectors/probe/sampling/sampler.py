@@ -78,9 +78,11 @@ class Sampler:
         process_cpu = process_time()
         self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
         metered = [each for each in list(probe.accounts.values()) if each.meter]
-        # A pool's own threads stir now and then in a process that only waits. That is no change worth a closer look.
+        # A pool's own threads stir now and then in a process that only waits, and all the time among tiny tasks.
+        # That is no change worth a closer look.
         is_idle = clocked_cpu < _IDLE_SHARE * elapsed and not unclocked
-        activities = [each.meter.activity() for each in metered if _is_the_jobs(each) or not is_idle]
+        is_routine = is_idle or any(each.meter.has_tiny_tasks for each in metered)
+        activities = [each.meter.activity() for each in metered if _is_the_jobs(each) or not is_routine]
         if activities != self._activities or self.loops.has_read():
             self._activities, self.steady_since = activities, now
         self.crowded_ticks = self.crowded_ticks + 1 if switch_interval.is_crowded(metered, now, elapsed) else 0

@@ -20,20 +20,30 @@ TINY_S = 20e-6
 """To pickle or unpickle."""
 FIRST_TASKS = 200
 """Of each worker: these are always measured in full."""
-LENGTH = 127
+_SHORTEST_STREAK, _LONGEST_STREAK = 127, 2047
+"""In tasks. The full hooks have left the processor's caches by the next one, which then costs as much as a hundred."""
+_QUICK_STREAK_S = 0.04  # Longer ones would leave the tally's times far behind.
 
 
 def offer_result(account: Account, message: Any, size: int) -> None:
     """A worker has sent a result like the one before."""
     is_brief = size < TINY_BYTES and account.since - account.task_start < BRIEF_TASK_S
     if is_brief and type(message) is tuple and account.items == 1 and account.tasks > FIRST_TASKS and account.tally:
-        account.job, account.streak, account.key = message[0], LENGTH, None
+        account.key = None
+        _begin_streak(account, message[0])
 
 
 def offer_task(account: Account, message: Any, size: int, seconds: float) -> None:
     """A feeder has sent a task like the one before."""
     if type(message) is tuple and size < TINY_BYTES and seconds < TINY_S and not account.in_pool:
-        account.job, account.streak = message[0], LENGTH
+        _begin_streak(account, message[0])
+
+
+def _begin_streak(account: Account, job: int) -> None:
+    was_quick = account.since - account.streak_began < _QUICK_STREAK_S
+    length = min(2 * account.streak_length + 1, _LONGEST_STREAK) if was_quick else account.streak_length // 2
+    account.streak = account.streak_length = max(length, _SHORTEST_STREAK)
+    account.job, account.streak_began = job, account.since
 
 
 def quick_get(probe: Probe, full: Function, take: Function) -> Function:
