@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from diagnose.collectors.assembly.coroutine_states import CoroutineLedger
-from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger
+from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger, is_service
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.dask_worker import BACKGROUND_STATES, DaskWorkerTotals
 from diagnose.collectors.assembly.totals.outside import OutsideSamples
@@ -50,6 +50,8 @@ class Stream:
         self.background: NamedBuckets[State] = NamedBuckets()
         """What the threads that run no tasks spent on messages."""
         self.outside = OutsideSamples(stacks)
+        self.service_threads: set[int | None] = set()
+        """The system's ids of an engine's own threads, in which no code of the user's has been seen."""
         self.hello = hello
         self._stacks, self._tasks = stacks, tasks
         self._frames: dict[int, Place] = {}
@@ -84,6 +86,7 @@ class Stream:
             self._worker_totals(address, end - levels.up, levels)
         coroutines = CoroutineLedger(window.coroutine_lanes, self._stacks.has_user_line)
         self.outside.begin_window(end)
+        self.service_threads = {each.native_id for each in window.threads if is_service(each) and not each.user}
         for thread in window.threads:
             totals = self._thread_totals(thread, start, end)
             gil_held_s = python_cpu - sum(thread.cpu) if self.process.facts.has_gil else 0.0

@@ -139,7 +139,7 @@ class ThreadLedger:
             yield from _spread(off, stalled, "other")
         else:
             weighted = [(s.off, self._blocked_state(window, s) or "other", s) for s in self._blocked]
-            yield from _spread(off, weighted, "queue_wait" if _is_service(window) else "other")
+            yield from _spread(off, weighted, "queue_wait" if is_service(window) else "other")
 
     def _within_bytes_moved(self, window: ThreadWindow, charges: Iterator[Charge]) -> list[Charge]:
         """An event loop hands over the GIL at each read and write, so samples overstate those: bytes bound them."""
@@ -166,7 +166,7 @@ class ThreadLedger:
         if sample.instruction == "bytecode" and sample.purpose != "startup":
             return None
         state = _PURPOSES.get(sample.purpose) or _INSTRUCTIONS.get(sample.instruction)
-        if state in ("lock_wait", "transfer", "io") and _is_service(window):
+        if state in ("lock_wait", "transfer", "io") and is_service(window):
             return state if window.role == "feeder" and window.user and not sample.purpose else "queue_wait"
         return state
 
@@ -178,6 +178,6 @@ def _works_in_call(sample: StackSample) -> bool:
     return sample.cpu > 2 * sample.off and sample.purpose in ("", "poll")
 
 
-def _is_service(window: ThreadWindow) -> bool:
+def is_service(window: ThreadWindow) -> bool:
     """An engine's own thread: when it is blocked, it has nothing to do."""
     return not window.engine and window.role != "main" and (window.role is not None or not window.user)

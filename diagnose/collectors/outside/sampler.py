@@ -134,7 +134,8 @@ class _Process:
         running = []
         for thread in threads:
             if thread in self._threads and self._is_running(thread):
-                self._take_stack(now, thread, self._threads[thread])
+                if thread not in self.stream.service_threads:  # Their stacks are deep, and hold no line to blame.
+                    self._take_stack(now, thread, self._threads[thread])
                 self._last_run[thread] = self._looks
                 running.append(thread)
         return running
