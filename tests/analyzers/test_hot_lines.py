@@ -34,6 +34,12 @@ def test_a_line_has_its_library_call_its_native_time_and_its_gain():
     assert [each.place for stage in diagnosis.stages for each in stage.hot_lines] == [line.place]
 
 
+def test_the_time_of_a_loop_on_one_line_is_not_given_to_the_call_in_its_header():
+    run, _ = hot_run(Hot("def work(end):\n    while time.time() < end: sum(range(10_000))  # spin\n", "spin", "call"))
+
+    assert [line.call for line in analyze(run).hot_lines] == [""]
+
+
 def test_a_line_off_the_critical_path_gains_nothing():
     run, places = hot_run(Hot(CODE, "power"), lanes=[[(0, 10)], [(0, 6)]])
     run.frames.append(places["digest"])

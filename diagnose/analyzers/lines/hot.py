@@ -120,10 +120,17 @@ def _call_beneath(statement: Statement | None, held: dict[Seen, float]) -> str:
             entered = each.beneath[0]
             is_unnamed = entered.function == "__init__" or "wrap" in entered.function
             by_call[spelled.get(entered.function) or (is_unnamed and only) or _qualified(entered)] += seconds
-        elif len(spelled) == 1:  # Compiled code has no frame, so only a line's one call can be named.
+        elif len(spelled) == 1 and not _has_body_on_its_line(statement):
+            # Compiled code has no frame, so only a line's one call can be named.
             by_call[next(iter(spelled.values()))] += seconds * (each.sample.call_share or 0.0)
     least_s = _TELLING_SHARE * sum(held.values())
     return next((name for name, seconds in by_call.most_common(1) if seconds >= least_s), "")
+
+
+def _has_body_on_its_line(statement: Statement | None) -> bool:
+    """`while going(): work()` makes more calls than those of its header."""
+    body = getattr(statement.node, "body", []) if statement else []
+    return bool(statement and body and body[0].lineno == statement.place.line)
 
 
 def _qualified(place: Place) -> str:
