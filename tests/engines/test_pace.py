@@ -3,9 +3,10 @@
 import sys
 from types import SimpleNamespace
 
-from diagnose.collectors.probe.accounting.accounts import Account
+from diagnose.collectors.probe.accounting.accounts import WAIT, WORK, Account
 from diagnose.collectors.probe.sampling import switch_interval
 from diagnose.collectors.probe.sampling import thread as sampler_thread
+from diagnose.collectors.probe.sampling.meters import Meter
 
 
 def thread(cpu_s, last_task_began=0.0):
@@ -56,3 +57,13 @@ def test_steady_threads_are_sampled_rarely_until_they_change():
 
 def test_cheap_samples_are_never_thinned():
     assert sampler_thread._tick_s(age=600.0, cost_s=0.00001, steady_s=600.0) == sampler_thread.TICK_S
+
+
+def test_a_lane_of_tiny_tasks_is_steady_wherever_a_sample_finds_it():
+    meter, account, seen = Meter(1, "lane"), Account(0.0), []
+    for streak, phase in [(100, WORK), (20, WAIT), (20, WORK)]:  # The last task is a long one.
+        account.streak, meter.position = streak, (phase, 1, "", "call")
+        meter.read_wall(account, 1.0)
+        seen.append(meter.activity())
+
+    assert seen[0] == seen[1] != seen[2]
