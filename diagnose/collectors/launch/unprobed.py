@@ -11,6 +11,7 @@ import psutil
 
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.assembly.unprobed import UNKNOWN_REASON
+from diagnose.collectors.system.process_readers import program_of
 from diagnose.collectors.system.readings import ProcessReading
 
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?", re.IGNORECASE)
@@ -65,7 +66,7 @@ class UnprobedWatcher:
         if hasattr(os, "geteuid") and process.uids().effective not in (0, os.geteuid()):
             self._reasons[process.pid] = _OTHER_USER
             return
-        program, environment, command = process.exe(), process.environ(), process.cmdline()
+        program, environment, command = str(program_of(process)), process.environ(), process.cmdline()
         # Both are empty once it has ended, and the command line is read last.
         if command:
             reason = _reason_in_python([program, *command[1:]]) or _reason_in_path(

@@ -19,10 +19,10 @@ def _name_of(process: psutil.Process) -> str:
     try:
         return process.name()
     except OSError:
-        return _program_of(process).name
+        return program_of(process).name
 
 
-def _program_of(process: psutil.Process) -> Path:
+def program_of(process: psutil.Process) -> Path:
     try:
         return Path(process.exe())
     except OSError:  # Wine lacks the call that psutil uses, and its other figures are still good.
@@ -71,7 +71,7 @@ class PsutilReader:
         if name != self._known_as:
             self._known_as, self._runs_python = name, bool(PYTHON_NAME.match(name))
             with contextlib.suppress(psutil.Error, OSError):
-                program = _program_of(psutil.Process(self.process.pid))
+                program = program_of(psutil.Process(self.process.pid))
                 self._runs_python = bool(PYTHON_NAME.match(program.name or name)) and not _is_launcher(program)
         return self._runs_python
 
