@@ -6,6 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.lines.hot import _qualified
+from diagnose.recording.place import Place
 from diagnose.reports.ci.markdown import render_markdown
 from diagnose.reports.exports.json_report import render_json
 from diagnose.reports.html.page import render_html
@@ -38,6 +40,12 @@ def test_the_time_of_a_loop_on_one_line_is_not_given_to_the_call_in_its_header()
     run, _ = hot_run(Hot("def work(end):\n    while time.time() < end: sum(range(10_000))  # spin\n", "spin", "call"))
 
     assert [line.call for line in analyze(run).hot_lines] == [""]
+
+
+def test_a_frozen_module_goes_by_its_name():
+    places = [Place("<frozen importlib._bootstrap>", 1, "_find_and_load"), Place("<frozen os>", 1, "makedirs")]
+
+    assert list(map(_qualified, places)) == ["importlib", "os.makedirs"]
 
 
 def test_a_line_off_the_critical_path_gains_nothing():

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -22,6 +23,7 @@ MOST_LINES = 5  # What fits the first screen.
 _HOT_SHARE = 0.02  # Speeding up a cooler line gains nothing that could be measured.
 _ONE_SAMPLE_S = 0.05  # A line that was seen only once may be chance.
 _SPILL = 0.1  # A line with less, of both the stage's time and its own, has spilled over from the next stage.
+_FROZEN = re.compile(r"^<frozen (\w+).*")  # A module that is built into Python, such as importlib._bootstrap.
 _TELLING_SHARE = 0.4  # A call that holds less of a line's time does not explain it.
 _MOST_SHOWN = 8  # Statements of a span.
 _OF_LANES: tuple[State, ...] = ("compute", "io", "lock_wait", "serialize", "startup")
@@ -135,7 +137,8 @@ def _has_body_on_its_line(statement: Statement | None) -> bool:
 
 def _qualified(place: Place) -> str:
     """ "pandas.concat"; of a method that no user would recognise, the library alone."""
-    path = PurePath(place.file.replace("\\", "/"))
+    file = _FROZEN.sub(r"\1.py", place.file)
+    path = PurePath(file.replace("\\", "/"))
     _, installed, within = path.as_posix().rpartition("-packages/")
     library = within.partition("/")[0].removesuffix(".py") if installed else path.stem
     library = path.parent.name if library == "__init__" else library
