@@ -85,15 +85,17 @@ def test_arrays_can_be_resized_and_their_buffers_released(tmp_path):
     def train():
         model, weights, memory = Model(), np.ones(5_000), bytearray(800)
         model.layers = [np.ones(3), np.ones(3)]
+        counts = set()
         for turn, _ in enumerate(turns()):
             weights = weights - 0.001 * weights
             weights.resize(5_000 + turn % 2)
-            model.layers[0].resize(3 + turn % 2)
+            counts.add(sys.getrefcount(model.layers[0]))  # On Python 3.14, NumPy never resizes an item in place.
             view = np.frombuffer(memory)
             view += 1
             del view
             memory.extend(b"")
             memory.pop(), memory.append(0)
+        assert len(counts) == 1, counts
 
     train()
     """
