@@ -7,6 +7,7 @@ from statistics import median
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.analyzers.findings.catalogue import CATALOGUE
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Payload, State
 
 _LOST_DATA = ("spool-deleted", "damaged-records", "cluster-unreached", "scheduler-lost", "suspended")
@@ -28,10 +29,13 @@ class Measured:
         """Wall time lost because other programs held the cores."""
         # The ledgers miss a wait for a core while workers start, and all waits of the driver.
         unseen = 0.0
+        # A brief process can fall between two looks from outside, but its probe has read its lanes' waits.
+        queued = ((worker.process, worker.over_time.get("run_queue_s")) for worker in self.run.workers)
+        by_probe = Totals.of((process, float(self.view.sum([series]).sum())) for process, series in queued)
         for host in self.run.hosts:
-            processes = [process for process in self.run.processes if process.host == host.name]
-            others = (host.busy_s or 0.0) - sum(process.cpu_s or 0.0 for process in processes)
-            waited = sum(process.run_queue_s or 0.0 for process in processes)
+            here = {index: each for index, each in enumerate(self.run.processes) if each.host == host.name}
+            others = (host.busy_s or 0.0) - sum(process.cpu_s or 0.0 for process in here.values())
+            waited = sum(max(process.run_queue_s or 0.0, by_probe[index]) for index, process in here.items())
             unseen = max(unseen, min(others, waited) / max(host.cores, 1.0))
         return min(max(self.view.losses.seconds("crowded"), unseen), 0.9 * self.wall_s)
 

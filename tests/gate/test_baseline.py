@@ -10,6 +10,7 @@ from diagnose.recording import model
 from diagnose.recording.loops import Call, Loop
 from diagnose.recording.place import Place
 from diagnose.recording.storage import file
+from tests.support.made_up import series
 from tests.support.timelines import IN_TASK, SUBMIT, back_to_back, timeline
 from tests.support.versions import crashed, even, failed, gate, lossy, pickling, unobserved
 
@@ -125,6 +126,16 @@ def test_time_needs_an_effect_a_floor_and_a_test():
 def test_other_programs_are_no_regression():
     found = gate(five(2.0, shares={"compute": 0.5, "cpu_wait": 0.5}), five())
     assert found.result == "passed" and "other programs" in found.reasons[0]
+
+
+@pytest.mark.parametrize(("others_s", "result"), [(20.0, "passed"), (0.0, "failed")])
+def test_waits_that_only_the_probes_saw_excuse_a_loss_if_other_programs_ran(others_s, result):
+    before, after = pickling(0.4), pickling(0.6)
+    after.hosts[0].busy_s = sum(process.cpu_s or 0.0 for process in after.processes) + others_s
+    for worker in after.workers:
+        worker.over_time["run_queue_s"] = series([3.2])
+
+    assert gate(after, before).result == result
 
 
 def test_a_slower_machine_excuses_a_slowdown_but_a_faster_one_makes_none():

@@ -58,6 +58,8 @@ def _has_grown(pair: Pair, finding: Finding) -> bool:
     # A slower machine stretches the loss and the work alike.
     work_before, work_after = pair.both(lambda run: run.quiet_wall_s - run.lost_to(finding.id))
     stretch = max(work_after / work_before, 1.0) if work_before > 0.2 * pair.before.wall_s else 1.0
+    # Time lost to starting includes its waits for a core, which other programs lengthen.
+    stretch = max(stretch, (1 - pair.before.load) / (1 - pair.after.load))
     return after >= MUCH_WORSE * before * stretch and pair.costs_time(after * (1 - pair.after.load) - before)
 
 
