@@ -19,6 +19,7 @@ def look(meter, account, now, cpu):
     return True
 
 
+@pytest.mark.quick
 def test_a_parked_thread_gets_one_look_and_all_its_time():
     meter, account = Meter(1, "waiter"), Account(0.0)
 
@@ -30,6 +31,7 @@ def test_a_parked_thread_gets_one_look_and_all_its_time():
     assert [(sample.stack, sample.off) for sample in window.samples] == [(7, pytest.approx(6.7))]
 
 
+@pytest.mark.quick
 def test_a_parked_thread_whose_account_another_has_changed_gets_a_look():
     meter, account = Meter(1, "lane"), Account(0.0)
     for now in (1, 2):

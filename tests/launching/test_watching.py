@@ -79,6 +79,16 @@ def test_pauses_grow_with_the_age_of_the_job_only_where_asked():
     assert steady.pause_s(3600) == 0.1
 
 
+@pytest.mark.quick
+@pytest.mark.parametrize(
+    ("spent_s", "age_s", "strict", "due_s"),
+    [(0.112, 2, False, 3), (0.112, 90, False, 100), (0.112, 2, True, 100), (0.001, 2, False, 2.1)],
+)
+def test_a_costly_start_does_not_leave_the_rest_of_the_job_unseen(spent_s, age_s, strict, due_s):
+    poll = Poll("sampling", int, every_s=0.1, budget=0.001, strict=strict, spent_s=spent_s)
+    assert poll.next_after(age_s) == pytest.approx(due_s)
+
+
 def test_only_abandoned_spools_are_removed(temporary, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     subprocess.run([sys.executable, "-c", "from diagnose.collectors.launch.spool import Spool; Spool()"], check=True)

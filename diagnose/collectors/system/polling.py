@@ -14,6 +14,8 @@ _MAX_FAILURES = 3
 # CPU time that a poll may use ahead of its budget, so that a short job is seen closely.
 _ADVANCE_S = 0.012
 _PAUSES_PER_AGE = 12
+# A few costly polls, as when many processes start, must not leave the rest of a job unseen.
+_LONGEST_PAUSE_PER_AGE = 0.5
 
 
 class Poll(Struct):
@@ -27,11 +29,22 @@ class Poll(Struct):
     """When it runs next, counted from the start of the loop."""
     longest_s: float = 0.0
     """If given, its pauses grow with the job's age, from `every_s` to this."""
+    strict: bool = False
+    """Whether it keeps to its budget even if that leaves much of the job unseen."""
     spent_s: float = 0.0
     failures: int = 0
 
     def pause_s(self, age_s: float) -> float:
         return max(self.every_s, min(age_s / _PAUSES_PER_AGE, self.longest_s))
+
+    def next_after(self, age_s: float) -> float:
+        """When it is due again, having run at this age of the job."""
+        if self.failures >= _MAX_FAILURES:
+            return float("inf")
+        affordable_s = (self.spent_s - _ADVANCE_S) / self.budget
+        if not self.strict:
+            affordable_s = min(affordable_s, age_s * (1 + _LONGEST_PAUSE_PER_AGE))
+        return max(age_s + self.pause_s(age_s), affordable_s)
 
 
 class Poller:
@@ -70,5 +83,4 @@ class Poller:
         cpu_before = time.thread_time()
         poll.failures = 0 if self.attempt(poll.name, poll.action) else poll.failures + 1
         poll.spent_s += time.thread_time() - cpu_before
-        affordable_s = (poll.spent_s - _ADVANCE_S) / poll.budget
-        poll.due_s = max(now_s + poll.pause_s(now_s), affordable_s) if poll.failures < _MAX_FAILURES else float("inf")
+        poll.due_s = poll.next_after(now_s)

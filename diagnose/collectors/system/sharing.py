@@ -23,7 +23,9 @@ class SharingSampler:
         self._note = note
         self._pids: set[int] = set()
         self._changed_at = self._due_at = time.monotonic()
-        self.poll = Poll("reading shared memory", self._read_if_due, 0.2, budget=_BUDGET, due_s=0.2, longest_s=0.8)
+        self.poll = Poll(
+            "reading shared memory", self._read_if_due, 0.2, budget=_BUDGET, due_s=0.2, longest_s=0.8, strict=True
+        )
 
     def _read_if_due(self) -> None:
         processes, now = self._processes(), time.monotonic()
