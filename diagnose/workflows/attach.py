@@ -83,7 +83,7 @@ def _show_while_watching(watch: Watch, duration_s: float) -> None:
 
         # Analysis takes longer with many workers; the budget keeps it from taking the job's cores.
         every_s = display.every_s
-        watch.poller.polls.append(Poll("showing progress", show, every_s, display.budget, due_s=every_s))
+        watch.poller.polls.append(Poll("showing progress", show, every_s, display.budget, due_s=every_s, strict=True))
         watch.poller.run(watch.over, duration_s)
 
 

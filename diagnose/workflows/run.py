@@ -93,7 +93,10 @@ def _await_job(session: Session, command: JobCommand) -> int:
 
 
 def _watch(session: Session, writer: RecordingWriter, duration_s: float | None) -> None:
-    saving = Poll("saving a snapshot", lambda: writer.save_snapshot(session.snapshot()), 2, budget=0.0005, due_s=2)
+    def save() -> None:
+        writer.save_snapshot(session.snapshot())
+
+    saving = Poll("saving a snapshot", save, every_s=2, budget=0.0005, due_s=2, strict=True)
     session.poller.polls += [_time_limit_poll(session, writer, saving), saving]
     with live_view(session):
         session.watch(duration_s)
