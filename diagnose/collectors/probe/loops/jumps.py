@@ -6,7 +6,7 @@ import sys
 from opcode import opmap
 from types import CodeType
 
-_EXTENDED_ARG = opmap["EXTENDED_ARG"]
+_EXTENDED_ARG, _FOR_ITER = opmap["EXTENDED_ARG"], opmap["FOR_ITER"]
 # Before Python 3.11 a jump gives its target, which may lie either way.
 _ABSOLUTE_JUMPS = ("JUMP_ABSOLUTE", "POP_JUMP_IF_FALSE", "POP_JUMP_IF_TRUE") if sys.version_info < (3, 11) else ()
 _JUMPS = [
@@ -26,6 +26,15 @@ def loop_lines(code: CodeType) -> frozenset[int]:
         for start, end, line in code.co_lines()
         if line is not None and any(start <= last and end > first for first, last in spans)
     )
+
+
+def outermost_for_lines(code: CodeType) -> frozenset[int]:
+    """The headers of the `for` loops that lie in no other loop."""
+    bytecode = code.co_code
+    spans = _backward_jumps(bytecode)
+    heads = {head for head, _ in spans if not any(first < head <= last for first, last in spans)}
+    fetches = [head for head in heads if bytecode[head + 2 * (bytecode[head] == _EXTENDED_ARG)] == _FOR_ITER]
+    return frozenset(line for start, end, line in code.co_lines() if line and any(start <= at < end for at in fetches))
 
 
 def _backward_jumps(bytecode: bytes) -> list[tuple[int, int]]:

@@ -18,7 +18,7 @@ from ..inspection.snapshot import Frame
 from ..loop_records import Array, Context, Function, Left, Penalty, Reading, Record, Summary
 from .allowance import Allowance
 from .arrays import subnormal_penalty
-from .jumps import loop_lines
+from .jumps import loop_lines, outermost_for_lines
 from .variables import Path, Values, Variables
 
 MAIN_SHARE, OTHER_SHARE = 0.01, 0.004
@@ -43,6 +43,7 @@ class _Function:
     def __init__(self, known: Code, code: CodeType, lines: frozenset[int]) -> None:
         self.file, self.name, self.user = known.file, known.name, known.owner == USER
         self.lines = lines
+        self.headers = outermost_for_lines(code) if self.user else frozenset()
         self.variables = Variables(code)
         self.number = _UNWATCHED
         self.is_introduced = False
@@ -80,9 +81,10 @@ class LoopReader:
         self._found_new_loop, self._close_looks = False, 0
         self._has_read = self._saw_subnormals = self._sent_penalty = False
 
-    def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float) -> bool:
-        """Returns whether the thread is inside a loop."""
+    def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float, is_waiting: bool = False) -> bool:
+        """Returns whether the thread is inside a loop. `is_waiting`: for workers, in a call of the engine's."""
         seen, looping = set(), self._looping(stack)
+        collector = self._collector_depth(stack, looping) if is_waiting else -1
         for nesting, (depth, function) in enumerate(reversed(looping)):
             if function not in seen and self._is_watched(function, elapsed_s):
                 seen.add(function)  # Of a recursion, only the outermost call.
@@ -94,7 +96,10 @@ class LoopReader:
                 if stream.unreported_s * _FULL_RATE_READINGS >= function.seconds and allowance.has_time_left():
                     self._discover(function, thread_id)
                     with allowance:
-                        self._read(function, stream, thread_id, stack[depth:], nesting)
+                        is_read = self._read(function, stream, thread_id, stack[depth:], nesting)
+                    if depth > collector and function.may_converge():
+                        self._found_new_loop |= function.readings <= _CLOSE_READINGS
+                        self._has_read |= is_read
         return bool(looping)
 
     def end_tick(self) -> None:
@@ -140,6 +145,14 @@ class LoopReader:
                 looping = [entry for entry in looping if entry[1].user]  # Libraries loop while they are imported.
         return looping
 
+    def _collector_depth(self, stack: list[Frame], looping: list[tuple[int, _Function]]) -> int:
+        """Of a loop like `for result in pool.imap(...)` that awaits its next item, or -1: it cannot converge."""
+        for depth, function in looping:
+            if function.user:
+                reference, offset = stack[depth]
+                return depth if self._probe.places.code(reference).place(offset)[1] in function.headers else -1
+        return -1
+
     def _is_watched(self, function: _Function, elapsed_s: float) -> bool:
         if function.number != _UNWATCHED:
             return True
@@ -169,14 +182,13 @@ class LoopReader:
             with self._other:
                 function.variables.discover(thread_id)
 
-    def _read(self, function: _Function, stream: _Stream, thread_id: int, stack: list[Frame], nesting: int) -> None:
-        """`stack` begins at the function's own frame."""
-        self._found_new_loop |= function.readings < _CLOSE_READINGS and function.may_converge()
+    def _read(self, function: _Function, stream: _Stream, thread_id: int, stack: list[Frame], nesting: int) -> bool:
+        """`stack` begins at the function's own frame. False if the thread has just moved on."""
         reading = None
         if function.variables.can_be_read():
             reading = function.variables.read(thread_id, stream.values)
             if reading is None:
-                return  # The thread has just moved on.
+                return False
         function.readings += 1
         if not function.is_introduced:
             self._introduce(function, reading)
@@ -194,12 +206,12 @@ class LoopReader:
         stream.unreported_s = 0.0
         stream.is_read = True
         function.has_floats |= any(map(_is_float_or_array, (record.values or {}).values()))
-        self._has_read |= function.may_converge()
         caller = places.user_place_in(stack[1:])
         context = Context(caller, self._probe.task_name_of(thread_id), nesting)
         if context != stream.context:
             record.context = stream.context = context
         self._records.append(record)
+        return True
 
     def _introduce(self, function: _Function, reading: Values | None) -> None:
         function.is_introduced = True

@@ -10,7 +10,7 @@ from ..context import Probe
 from ..inspection.atomic import obstacle
 from ..inspection.places import Stacks
 from ..inspection.positions import instruction_at, purpose_of
-from ..inspection.snapshot import Snapshot, ThreadFacts, known_threads
+from ..inspection.snapshot import Frame, Snapshot, ThreadFacts, known_threads
 from ..loops.reader import LoopReader
 from ..machine import has_proc
 from ..wire import ThreadRole, ThreadWindow, Unsampled, Window
@@ -55,7 +55,7 @@ class Sampler:
             meter = account.meter or self._open_meter(ident, account)
             if parked.get(ident) is account:
                 if snapshot is not None and meter.looping_stack:
-                    probe.guard("loop watcher", self.loops.sample, ident, meter.looping_stack, elapsed)
+                    self._read_loops(ident, meter, meter.looping_stack, elapsed)
                 continue
             meter.read_wall(account, now)
             cpu = cpu_of[account] if account in cpu_of else self._read_cpu(account)
@@ -131,10 +131,14 @@ class Sampler:
         account.meter.looping_stack = None
         if account.phase == WORK and _is_the_jobs(account):
             stack = snapshot.stack(ident)
-            if self.probe.guard("loop watcher", self.loops.sample, ident, stack, elapsed):
+            if self._read_loops(ident, account.meter, stack, elapsed):
                 account.meter.looping_stack = stack
             if moved:
                 self.probe.guard("container watcher", self.containers.sample, ident, stack)
+
+    def _read_loops(self, ident: int, meter: Meter, stack: list[Frame], elapsed: float) -> bool:
+        is_waiting = meter.position is not None and meter.position[2] in ("wait", "drive")
+        return bool(self.probe.guard("loop watcher", self.loops.sample, ident, stack, elapsed, is_waiting))
 
     def _retire(self, ident: int, account: Account) -> None:
         """A new thread may take over the ident at any moment. It then hands in the old account itself."""
