@@ -29,6 +29,8 @@ def reader_after(
     function: Callable[[Callable[..., None]], object],
     every: int = 9,
     after_tick: Callable[[reader.LoopReader], object] = id,
+    is_waiting: bool = False,
+    has_run: bool = True,
 ) -> reader.LoopReader:
     """`function` gets a `work` to call in its loop; each `every`-th call of it is sampled from another thread."""
     clock = SimpleNamespace(calls=0, now=0.0)
@@ -59,7 +61,7 @@ def reader_after(
         loops = reader.LoopReader(SimpleNamespace(places=Places(), task_name_of=lambda _: None))
         thread.start()
         while turn.acquire() and not finished:
-            loops.sample(thread.ident, Snapshot().stack(thread.ident), every * 0.002)
+            loops.sample(thread.ident, Snapshot().stack(thread.ident), every * 0.002, is_waiting, has_run)
             loops.end_tick()
             after_tick(loops)
             done.release()

@@ -28,7 +28,7 @@ main, seen, rounds = threading.get_ident(), {}, [0]
 
 def sample():
     while True:
-        reader.sample(main, Snapshot().stack(main), 0.02)
+        reader.sample(main, Snapshot().stack(main), 0.02, False, True)
         for record in reader.drain():
             seen.update(getattr(record, "values", None) or {})
         rounds[0] += 1

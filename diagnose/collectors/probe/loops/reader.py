@@ -32,6 +32,8 @@ _FULL_RATE_READINGS = 400
 """After these the interval grows with the time in the loop, so the data grow with the logarithm of time."""
 _CLOSE_READINGS, _MAX_CLOSE_LOOKS = 120, 500
 """The first readings of a loop come at the sampler's full rate, or a short job would end unseen."""
+_STILL_SAMPLES = 8
+"""A thread that did not run in so many is parked, or its loop is slow enough for the usual rate."""
 _MAX_WATCHED, _MAX_STREAMS, _MAX_DEPTH, _MAX_SOURCE_BYTES = 200, 500, 200, 500_000
 _UNWATCHED = -1
 _MACHINERY = ("tlz/", "tqdm/", "_pytest/", "pluggy/", "IPython/", "ipykernel/", "coverage/", "diagnose/")
@@ -66,6 +68,7 @@ class _Stream:
         self.context: Context | None = None
         self.is_read = False
         """Since the thread last entered the loop."""
+        self.still_samples = 0
 
 
 class LoopReader:
@@ -81,7 +84,7 @@ class LoopReader:
         self._found_new_loop, self._close_looks = False, 0
         self._has_read = self._saw_subnormals = self._sent_penalty = False
 
-    def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float, is_waiting: bool = False) -> bool:
+    def sample(self, thread_id: int, stack: list[Frame], elapsed_s: float, is_waiting: bool, has_run: bool) -> bool:
         """Returns whether the thread is inside a loop. `is_waiting`: for workers, in a call of the engine's."""
         seen, looping = set(), self._looping(stack)
         collector = self._collector_depth(stack, looping) if is_waiting else -1
@@ -90,6 +93,7 @@ class LoopReader:
                 seen.add(function)  # Of a recursion, only the outermost call.
                 stream = self._stream(thread_id, function)
                 stream.unreported_s += elapsed_s
+                stream.still_samples = 0 if has_run else stream.still_samples + 1
                 function.seconds += elapsed_s
                 self._seen_now.add(stream)
                 allowance = self._main if function.user or not nesting else self._other
@@ -97,7 +101,7 @@ class LoopReader:
                     self._discover(function, thread_id)
                     with allowance:
                         is_read = self._read(function, stream, thread_id, stack[depth:], nesting)
-                    if depth > collector and function.may_converge():
+                    if depth > collector and function.may_converge() and stream.still_samples < _STILL_SAMPLES:
                         self._found_new_loop |= function.readings <= _CLOSE_READINGS
                         self._has_read |= is_read
         return bool(looping)

@@ -55,7 +55,7 @@ class Sampler:
             meter = account.meter or self._open_meter(ident, account)
             if parked.get(ident) is account:
                 if snapshot is not None and meter.looping_stack:
-                    self._read_loops(ident, meter, meter.looping_stack, elapsed)
+                    self._read_loops(ident, meter, meter.looping_stack, elapsed, moved=False)
                 continue
             meter.read_wall(account, now)
             cpu = cpu_of[account] if account in cpu_of else self._read_cpu(account)
@@ -131,14 +131,14 @@ class Sampler:
         account.meter.looping_stack = None
         if account.phase == WORK and _is_the_jobs(account):
             stack = snapshot.stack(ident)
-            if self._read_loops(ident, account.meter, stack, elapsed):
+            if self._read_loops(ident, account.meter, stack, elapsed, moved):
                 account.meter.looping_stack = stack
             if moved:
                 self.probe.guard("container watcher", self.containers.sample, ident, stack)
 
-    def _read_loops(self, ident: int, meter: Meter, stack: list[Frame], elapsed: float) -> bool:
+    def _read_loops(self, ident: int, meter: Meter, stack: list[Frame], elapsed: float, moved: bool) -> bool:
         is_waiting = meter.position is not None and meter.position[2] in ("wait", "drive")
-        return bool(self.probe.guard("loop watcher", self.loops.sample, ident, stack, elapsed, is_waiting))
+        return bool(self.probe.guard("loop watcher", self.loops.sample, ident, stack, elapsed, is_waiting, moved))
 
     def _retire(self, ident: int, account: Account) -> None:
         """A new thread may take over the ident at any moment. It then hands in the old account itself."""
