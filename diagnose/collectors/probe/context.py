@@ -113,6 +113,10 @@ class Probe:
         account = self.accounts.get(ident)
         return account.task if account else None
 
+    def observe_pickled(self, message: object, task: str | None = None, place: Line | None = None) -> None:
+        for observer in self.pickle_observers:
+            self.guard("serialization check", observer, message, task, place)
+
     def open_tally(self) -> Any:
         memory = self._sink.open_tally()
         self._tallies.append(memory)  # Never closed: by then its descriptor's number may be the job's.
@@ -125,9 +129,5 @@ class Probe:
         self.accounts: dict[int, Account] = {}
         self.replaced: list[Account] = []
         """Of ended threads whose ident a new one has taken."""
-        self.traffic = Traffic(self.places, self._observe)
+        self.traffic = Traffic(self.places, self.observe_pickled)
         self.local = _ThreadAccount(self)
-
-    def _observe(self, message: object, task: str | None, place: Line | None) -> None:
-        for observer in self.pickle_observers:
-            self.guard("serialization check", observer, message, task, place)

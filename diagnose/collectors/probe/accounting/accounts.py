@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
 from ..wire import Key, ThreadRole
 
-EndedTask = tuple[str, float, float, int, Key | None]
+EndedTask = tuple[str, float, float, int, "Key | Callable[[], Key] | None"]
 """Name, start, end, calls of the user's function, and Dask's key."""
 
 WORK, WAIT, SERIALIZE, SEND, STARTUP, SPILL = PHASES = range(6)
@@ -94,8 +95,8 @@ class Account:
         self.task: str | None = None
         self.task_start = 0.0
         self.items = 1
-        self.key: Key | None = None
-        """Checksums of a Dask task's key and inputs, and its fused steps."""
+        self.key: Key | Callable[[], Key] | None = None
+        """Checksums of the task's key, inputs and steps, or what makes them."""
         self.call_checksums: list[int] | None = None
         """Of the calls in the pool's task that is running. With their results they become its key."""
         self.tasks = self.calls = 0
@@ -113,7 +114,7 @@ class Account:
         self.phase = phase
         return previous
 
-    def begin_task(self, name: str, items: int = 1, key: Key | None = None) -> None:
+    def begin_task(self, name: str, items: int = 1, key: Callable[[], Key] | None = None) -> None:
         now = perf_counter()  # As `switch`, but this runs for every task, where a call counts.
         self.spent[self.phase] += now - self.since
         self.since = self.task_start = now

@@ -51,7 +51,7 @@ class TaskLog:
     def add_to(self, window: ThreadWindow, account: Account) -> None:
         task = account.task
         if task is not None:
-            window.running = (task, account.task_start, account.key)
+            window.running = (task, account.task_start, _made(account.key))
         count = len(account.ended)
         if not count:
             return
@@ -77,11 +77,12 @@ class TaskLog:
             GroupSums(self._bounded(name), items, *_summary(each)) for name, (items, each) in groups.items()
         ]
         window.tasks = [
-            (self._bounded(name), round(start, 6), round(end, 6), key) for name, start, end, _, key in ended
+            (self._bounded(name), round(start, 6), round(end, 6), _made(key)) for name, start, end, _, key in ended
         ]
 
     def _sample(self, ended: list[Any], share: float) -> list[Any]:
-        picked = [task for task in filter(itemgetter(4), ended) if self._key_ranks.of(task[4]) < share]
+        keyed = ((*task[:4], _made(task[4])) for task in filter(itemgetter(4), ended))
+        picked = [task for task in keyed if self._key_ranks.of(task[4]) < share]
         ended = list(filterfalse(itemgetter(4), ended))
         while self._next_pick < len(ended):
             picked.append(ended[int(self._next_pick)])
@@ -95,6 +96,10 @@ class TaskLog:
         if len(self._names) < MAX_NAMES:
             self._names.add(name)
         return name if name in self._names else "(other tasks)"
+
+
+def _made(key: Any) -> Any:
+    return key() if callable(key) else key
 
 
 def _take_largest(spans: list[float]) -> int:

@@ -17,7 +17,6 @@ from ..loop_records import Line, Lost
 from .losses import array_shape, own_attributes, pickle_losses, type_name
 
 _MAX_REPORTS = 20
-_FIRST_LOOKS = 8
 # These mean the same as a plain array.
 _PLAIN_ENOUGH = ("numpy.memmap", "numpy.core.memmap.memmap", "joblib.")
 
@@ -28,11 +27,9 @@ class SerializationWatcher:
         self.reset()
         probe.pickle_observers.append(self._look_into)
         probe.when_imported("distributed.protocol.serialize", self._hook_dask_family)
-        probe.when_imported("distributed.protocol.pickle", self._hook_dask_pickle)
 
     def reset(self) -> None:
         self._reported: set[tuple[str, str]] = set()
-        self._pickled: dict[int, int] = {}
 
     def _look_into(self, message: object, task: str | None = None, place: Line | None = None) -> None:
         try:
@@ -40,15 +37,6 @@ class SerializationWatcher:
                 self._report(loss, message, task, place)
         except Exception as error:  # Another thread may change the message meanwhile.
             raise_if_from_handler(error)
-
-    def _hook_dask_pickle(self, module: ModuleType) -> None:
-        def dumps(original: Callable[..., Any], x: object, /, *args: Any, **kwargs: Any) -> Any:
-            count = self._pickled[id(type(x))] = self._pickled.get(id(type(x)), 0) + 1
-            if count <= _FIRST_LOOKS or count & (count - 1) == 0:
-                self._look_into(x)
-            return original(x, *args, **kwargs)
-
-        self._probe.patches.wrap(module, "dumps", dumps)
 
     def _hook_dask_family(self, module: ModuleType) -> None:
         def dask_dumps(original: Callable[..., Any], x: object, /, *args: Any, **kwargs: Any) -> Any:

@@ -1,10 +1,9 @@
-"""Dask's keys, as names and as checksums: a key may hold the job's data, so it is not kept."""
+"""Dask's keys, as names and as checksums: a key may hold the job's data, so it is not recorded."""
 
 from __future__ import annotations
 
 import re
 import sys
-from _thread import _local  # type: ignore[attr-defined, unused-ignore]
 from collections.abc import Iterable
 from itertools import islice
 from time import perf_counter
@@ -23,15 +22,6 @@ _TOKEN = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _DIGITS = str.maketrans("", "", "0123456789")
 
 
-class _RunningTask(_local):
-    def __init__(self) -> None:
-        self.steps: list[tuple[Any, float, Size]] = []
-        """Each step's key, how long into the task it ended, and the size of its result."""
-
-
-_running = _RunningTask()
-
-
 def group_of(key: Any) -> str:
     name = str(sys.modules["dask.utils"].key_split(key))[:80]
     # Keys that the user numbers, "fit17_score", are one group.
@@ -48,34 +38,51 @@ def token_of(name: str) -> int:
     return checksum(token[0] if token else name)
 
 
+class TaskNotes:
+    """They become a `Key` with the next window. Many in a row take a fifth of the time that each takes by itself."""
+
+    __slots__ = ("has_result", "key", "needs", "steps")
+
+    def __init__(self, key: Any, needs: list[Any]) -> None:
+        self.key, self.needs = key, needs
+        self.steps: list[tuple[Any, float, Size]] = []
+        """Each step's key, how long into the task it ended, and the size of its result."""
+        self.has_result = False
+
+    def __call__(self) -> Key:
+        key = Key(checksum(self.key), list(map(checksum, self.needs)), [], [])
+        if self.has_result:
+            self._add_steps(key)
+        return key
+
+    def _add_steps(self, key: Key) -> None:
+        index: tuple[Any, ...] = ()
+        starts = [0.0, *(until for _, until, _ in self.steps[:-1])]
+        for (step, until, size), start in zip(reversed(self.steps), reversed(starts), strict=True):
+            # The steps of a fused array task go by their layer's name alone, and work on the next step's chunk.
+            name, index = (step[0], step[1:]) if type(step) is tuple and step else (step, index)
+            if type(name) is str:
+                seconds = round(until - start, 5)
+                key.parts.insert(0, Part(token_of(name), checksum((group_of(name), index)), seconds, *size))
+                if seconds > SHORTEST_STEP_S and step is not self.key:
+                    key.steps.insert(0, (checksum((name, *index) if index else name), seconds))
+
+
 def begin_task(account: Account, key: Any, needs: Iterable[Any]) -> None:
-    _running.steps = []
-    inputs = [checksum(need) for need in islice(needs, MAX_NEEDS)]
-    account.begin_task(group_of(key), 1, Key(checksum(key), inputs, [], []))
+    account.begin_task(group_of(key), 1, TaskNotes(key, list(islice(needs, MAX_NEEDS))))
 
 
 def note_step(account: Account, key: Any, result: Any) -> None:
     """A step has ended. The time of one that is left out counts for the next."""
-    steps, until = _running.steps, perf_counter() - account.task_start
-    if len(steps) < ALL_STEPS or (len(steps) < MAX_STEPS and until - steps[-1][1] > SHORTEST_STEP_S):
-        steps.append((key, until, size_of(result)))
+    if type(account.key) is TaskNotes:
+        steps, until = account.key.steps, perf_counter() - account.task_start
+        if len(steps) < ALL_STEPS or (len(steps) < MAX_STEPS and until - steps[-1][1] > SHORTEST_STEP_S):
+            steps.append((key, until, size_of(result)))
 
 
-def note_result(account: Account, key: Any, result: Any) -> None:
+def note_result(account: Account, result: Any) -> None:
     """The task's own step ends it."""
-    steps, _running.steps = [*_running.steps, (key, perf_counter() - account.task_start, size_of(result))], []
-    if account.key is None:
-        return
-    parts, repeatable = [], []
-    index: tuple[Any, ...] = ()
-    starts = [0.0, *(until for _, until, _ in steps[:-1])]
-    for (step, until, size), start in zip(reversed(steps), reversed(starts), strict=True):
-        # The steps of a fused array task go by their layer's name alone, and work on the chunk of the step after them.
-        name, index = (step[0], step[1:]) if type(step) is tuple and step else (step, index)
-        if type(name) is str:
-            seconds = round(until - start, 5)
-            piece = checksum((group_of(name), index))
-            parts.append(Part(token_of(name), piece, seconds, *size))
-            if seconds > SHORTEST_STEP_S and step is not key:
-                repeatable.append((checksum((name, *index) if index else name), seconds))
-    account.key.parts, account.key.steps = parts[::-1], repeatable[::-1]
+    notes = account.key
+    if type(notes) is TaskNotes:
+        notes.steps.append((notes.key, perf_counter() - account.task_start, size_of(result)))
+        notes.has_result = True

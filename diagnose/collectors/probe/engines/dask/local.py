@@ -33,7 +33,7 @@ def hook_local(probe: Probe, module: ModuleType) -> None:
         if type(task_info) is bytes:
             dumps, loads = _MeasuredDumps(probe, dumps, "result"), _keyed_loads(probe, account, key, loads)
         try:
-            return execute(key, task_info, _noting_result(probe, account, key, dumps), loads, *args, **kwargs)
+            return execute(key, task_info, _noting_result(probe, account, dumps), loads, *args, **kwargs)
         finally:
             account.end_task(WORK)
 
@@ -60,9 +60,9 @@ def _keyed_loads(probe: Probe, account: Account, key: Any, loads: Function) -> F
     return load_task
 
 
-def _noting_result(probe: Probe, account: Account, key: Any, dumps: Function) -> Function:
+def _noting_result(probe: Probe, account: Account, dumps: Function) -> Function:
     def dump_result(message: Any) -> Any:
-        probe.guard("Dask tasks", lambda: note_result(account, key, message[0]))
+        probe.guard("Dask tasks", lambda: note_result(account, message[0]))
         return dumps(message)
 
     return dump_result

@@ -4,6 +4,7 @@ from . import client, departures, scheduler, worker
 
 HOOKS = {
     "distributed.protocol": client.hook_protocol,
+    "distributed.protocol.pickle": client.hook_pickle,
     "distributed.client": client.hook_client,
     "distributed.deploy.spec": client.hook_cluster,
     "distributed.worker": worker.hook_worker,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from itertools import islice
 from time import perf_counter
 from types import ModuleType
@@ -15,6 +14,8 @@ from ...inspection.sizes import estimate, type_name
 from .._wrappers import Function, in_phase, preceded_by, submitting
 from ..dask.keys import group_of
 from . import departures, notices
+
+_FIRST_LOOKS = 8  # At values of one type, for what pickling loses. Later ones come at each power of two.
 
 
 def _graph_call(args: Any, kwargs: Any) -> tuple[set[str], int]:
@@ -47,8 +48,6 @@ def hook_cluster(probe: Probe, module: ModuleType) -> None:
 
 
 def hook_protocol(probe: Probe, module: ModuleType) -> None:
-    serializing = in_phase(probe, SERIALIZE)
-
     def measured_loads(loads: Function, frames: Any, /, *args: Any, **kwargs: Any) -> Any:
         account = probe.local.account
         previous, began = account.switch(SERIALIZE), account.since
@@ -71,22 +70,31 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
             probe.guard("payloads", _note_moved, probe, frames)
         return frames
 
-    def measured_pickle(dumps: Function, graph: Any, /, *args: Any, **kwargs: Any) -> Any:
+    probe.patches.wrap(module, "dumps", measured_dumps)
+    probe.patches.wrap(module, "loads", measured_loads)
+
+
+def hook_pickle(probe: Probe, module: ModuleType) -> None:
+    serializing = in_phase(probe, SERIALIZE)
+    pickled: dict[int, int] = {}
+
+    def measured_pickle(dumps: Function, value: Any, /, *args: Any, **kwargs: Any) -> Any:
+        count = pickled[id(type(value))] = pickled.get(id(type(value)), 0) + 1
+        if count <= _FIRST_LOOKS or count & (count - 1) == 0:
+            probe.observe_pickled(value)
         if not probe.local.account.submitting:
-            return dumps(graph, *args, **kwargs)
+            return dumps(value, *args, **kwargs)
         began, buffers, keep = perf_counter(), [], kwargs.get("buffer_callback")
 
         def keep_buffer(buffer: Any) -> Any:
             buffers.append(buffer)
             return keep(buffer)  # type: ignore[misc]
 
-        data = serializing(dumps, graph, *args, **({**kwargs, "buffer_callback": keep_buffer} if keep else kwargs))
-        probe.guard("payloads", _note_graph, probe, graph, [data, *buffers], perf_counter() - began)
+        data = serializing(dumps, value, *args, **({**kwargs, "buffer_callback": keep_buffer} if keep else kwargs))
+        probe.guard("payloads", _note_graph, probe, value, [data, *buffers], perf_counter() - began)
         return data
 
-    probe.patches.wrap(module, "dumps", measured_dumps)
-    probe.patches.wrap(module, "loads", measured_loads)
-    probe.patches.wrap(sys.modules["distributed.protocol.pickle"], "dumps", measured_pickle)
+    probe.patches.wrap(module, "dumps", measured_pickle)
 
 
 def _is_control_message(frames: Any) -> bool:

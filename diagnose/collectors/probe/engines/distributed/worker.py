@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from _operator import attrgetter
 from _thread import allocate_lock
 from time import perf_counter
 from types import ModuleType
@@ -19,6 +20,7 @@ from . import links, notices
 from .coroutines import CoroutineLanes, TimedCoroutine
 
 _COUNTERS = {"disk-read": "spill_read_bytes", "disk-write": "spill_write_bytes"}
+_key_of = attrgetter("key")
 
 
 def hook_worker(probe: Probe, module: ModuleType) -> None:
@@ -37,7 +39,7 @@ def hook_worker(probe: Probe, module: ModuleType) -> None:
         probe.guard("Dask tasks", begin, account, args)
         try:
             outcome = run(*args, **kwargs)
-            probe.guard("Dask tasks", _note_outcome, account, args[key_at], outcome)
+            probe.guard("Dask tasks", _note_outcome, account, outcome)
             return outcome
         finally:
             account.end_task(WAIT)
@@ -99,12 +101,11 @@ def _become_lane(account: Account, worker: Any) -> None:
 
 def _begin(account: Account, worker: Any, key: Any) -> None:
     task = worker.state.tasks.get(key)
-    needs = [need.key for need in list(task.dependencies)] if task else []
-    begin_task(account, key, needs)
+    begin_task(account, key, map(_key_of, list(task.dependencies)) if task else ())
 
 
-def _note_outcome(account: Account, key: Any, outcome: dict[str, Any]) -> None:
-    note_result(account, key, outcome.get("result"))
+def _note_outcome(account: Account, outcome: dict[str, Any]) -> None:
+    note_result(account, outcome.get("result"))
 
 
 class Latecomer:
