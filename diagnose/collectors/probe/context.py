@@ -43,6 +43,8 @@ class Probe:
         self.pickle_observers: list[Observer] = []
         self.worker_namespaces: Callable[[], list[dict[str, Any]]] = list
         """Where an engine's workers keep things for the job, beside its own variables."""
+        self.is_fetching = False
+        """A Dask worker awaits inputs. Only samples tell for how long, so they must not thin out."""
         self._sink = sink
         self._faults: set[str] = set()
         self._tallies: list[Any] = []

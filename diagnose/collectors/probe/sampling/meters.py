@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ..accounting.accounts import PHASES, WAIT, Account
+from ..accounting.tasks import BRIEF_TASK_S
 from ..inspection.snapshot import Frame
 from ..machine import read_small
 from ..wire import StackSample, ThreadWindow
@@ -14,6 +15,8 @@ Position = tuple[int, int, str, str]
 
 
 _BLOCKING = ("lock", "io", "wait", "drive")
+_MANY_TASKS = 2
+_LONGEST_LULL_S = 0.1  # After that, the thread has moved on from its tiny tasks.
 
 
 def is_blocked(position: Position) -> bool:
@@ -38,8 +41,9 @@ class Meter:
         self._samples: dict[Position, list[float]] = {}
         self._run_queue = 0.0
         self.has_tiny_tasks = False
-        """Since the last look, the thread has run or sent many of a pool's."""
+        """Since the last look, the thread has run many, or sent many of a pool's."""
         self._streak = (0.0, 0)
+        self._tasks, self._task_s = 0, 0.0
         self.looping_stack: list[Frame] | None = None
         """At the last look, if the loop reader follows it."""
         self._still_since: float | None = None
@@ -94,7 +98,10 @@ class Meter:
         self.tick_wall = [new - old for new, old in zip(spent, self._spent, strict=True)]
         self._spent = spent
         streak = account.streak_began, account.streak
-        self.has_tiny_tasks, self._streak = streak != self._streak, streak
+        tasks, task_s = account.tasks - self._tasks, account.task_s - self._task_s
+        are_tiny = tasks >= _MANY_TASKS and task_s < tasks * BRIEF_TASK_S and now - since < _LONGEST_LULL_S
+        self.has_tiny_tasks = are_tiny or streak != self._streak
+        self._streak, self._tasks, self._task_s = streak, account.tasks, account.task_s
 
     def charge(self, cpu: float) -> None:
         """Spread a tick's CPU time over its phases: evenly over the busy ones, and what is left over waiting."""

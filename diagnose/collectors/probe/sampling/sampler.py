@@ -50,7 +50,7 @@ class Sampler:
         alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
         for ident in alive - probe.accounts.keys():
             probe.accounts.setdefault(ident, Account(now - elapsed / 2))
-        unclocked, clocked_cpu = [], 0.0
+        unclocked, clocked_cpu, scheduling_cpu = [], 0.0, 0.0
         for ident, account in list(probe.accounts.items()):
             meter = account.meter or self._open_meter(ident, account)
             if parked.get(ident) is account:
@@ -68,6 +68,7 @@ class Sampler:
                 unclocked.append(account)
             else:
                 clocked_cpu += cpu
+                scheduling_cpu += cpu * (account.role == "scheduler")
                 meter.charge(cpu)
         self.loops.end_tick()
         while probe.replaced:
@@ -77,16 +78,10 @@ class Sampler:
             self._gone.append(account)
         process_cpu = process_time()
         self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
-        metered = [each for each in list(probe.accounts.values()) if each.meter]
-        # A pool's own threads stir now and then in a process that only waits, and all the time among tiny tasks.
-        # That is no change worth a closer look.
-        is_idle = clocked_cpu < _IDLE_SHARE * elapsed and not unclocked
-        is_routine = is_idle or any(each.meter.has_tiny_tasks for each in metered)
-        activities = [each.meter.activity() for each in metered if _is_the_jobs(each) or not is_routine]
-        if activities != self._activities or self.loops.has_read():
-            self._activities, self.steady_since = activities, now
-        self.crowded_ticks = self.crowded_ticks + 1 if switch_interval.is_crowded(metered, now, elapsed) else 0
         self._process_cpu, self.last_tick, self._skip_past = process_cpu, now, False
+        metered = [each for each in list(probe.accounts.values()) if each.meter]
+        self._note_activities(metered, is_idle=clocked_cpu - scheduling_cpu < _IDLE_SHARE * elapsed and not unclocked)
+        self.crowded_ticks = self.crowded_ticks + 1 if switch_interval.is_crowded(metered, now, elapsed) else 0
         for watcher in probe.watchers:
             probe.guard("engine watcher", watcher.tick, elapsed)
 
@@ -109,6 +104,15 @@ class Sampler:
         window = Window(start=self.last_flush, end=self.last_flush, own_cpu=self.own_cpu)
         self.stacks.add_sent_to(window)
         return window
+
+    def _note_activities(self, accounts: list[Account], is_idle: bool) -> None:
+        """An engine's own threads stir now and then in a process that only waits, and all the time in a scheduler or
+        among tiny tasks. That is no change worth a closer look.
+        """
+        is_routine = is_idle or any(each.meter.has_tiny_tasks for each in accounts)
+        activities = [each.meter.activity() for each in accounts if _is_the_jobs(each) or not is_routine]
+        if activities != self._activities or self.loops.has_read() or self.probe.is_fetching:
+            self._activities, self.steady_since = activities, self.last_tick
 
     def _read_clocks(self, elapsed: float) -> tuple[dict[int, Account], dict[Account, float | None]]:
         """The threads that stay parked, by ident; and the CPU time of the others that were seen before."""

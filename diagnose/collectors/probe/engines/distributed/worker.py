@@ -179,6 +179,7 @@ class WorkerWatcher:
     def tick(self, elapsed: float) -> None:
         workers = self._running()
         self._latecomer.tick(workers)
+        self._probe.is_fetching = any(worker.state.in_flight_tasks for worker in workers)
         for worker in workers:
             state = worker.state
             levels = self._levels.setdefault(_address_of(worker), DaskWorkerWindow())
