@@ -67,3 +67,17 @@ def test_a_lane_of_tiny_tasks_is_steady_wherever_a_sample_finds_it():
         seen.append(meter.activity())
 
     assert seen[0] == seen[1] != seen[2]
+
+
+def activity_after(tasks, each_s, lull_s=0.0):
+    meter, account = Meter(1, "lane"), Account(0.0)
+    account.tasks, account.task_s, account.since = tasks, tasks * each_s, 1.0
+    meter.position = (WORK, 1, "", "call")
+    meter.read_wall(account, 1.0 + lull_s)
+    return meter.activity()
+
+
+def test_tiny_tasks_of_any_engine_are_steady_until_a_long_one_or_a_pause_comes():
+    assert activity_after(tasks=20, each_s=0.0001) == "tiny tasks"
+    assert activity_after(tasks=20, each_s=0.02) == (WORK, "")
+    assert activity_after(tasks=20, each_s=0.0001, lull_s=0.3) == (WORK, "")

@@ -90,7 +90,7 @@ PROFILE = replace(
         "was seen to hold it, so a library or its C code probably does.",
         "send-once": "Send it to the cluster once, and pass the handle to the tasks in its place.",
     },
-    hook_s=200e-6,
+    hook_s=120e-6,
     replicating=("replicate(", "broadcast=True"),
     explain_pile_up=_explain_pile_up,
     usual_fixes={},

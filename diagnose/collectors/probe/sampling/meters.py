@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 
 from ..accounting.accounts import PHASES, WAIT, Account
-from ..accounting.tasks import BRIEF_TASK_S
 from ..inspection.snapshot import Frame
 from ..machine import read_small
 from ..wire import StackSample, ThreadWindow
@@ -16,6 +15,7 @@ Position = tuple[int, int, str, str]
 
 _BLOCKING = ("lock", "io", "wait", "drive")
 _MANY_TASKS = 2
+_TINY_TASK_S = 0.002  # On average, with their waits for the GIL.
 _LONGEST_LULL_S = 0.1  # After that, the thread has moved on from its tiny tasks.
 
 
@@ -99,7 +99,7 @@ class Meter:
         self._spent = spent
         streak = account.streak_began, account.streak
         tasks, task_s = account.tasks - self._tasks, account.task_s - self._task_s
-        are_tiny = tasks >= _MANY_TASKS and task_s < tasks * BRIEF_TASK_S and now - since < _LONGEST_LULL_S
+        are_tiny = tasks >= _MANY_TASKS and task_s < tasks * _TINY_TASK_S and now - since < _LONGEST_LULL_S
         self.has_tiny_tasks = are_tiny or streak != self._streak
         self._streak, self._tasks, self._task_s = streak, account.tasks, account.task_s
 
