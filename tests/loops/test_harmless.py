@@ -198,6 +198,9 @@ def test_loops_are_found_in_this_versions_bytecode(tmp_path, python):
             for length in (1, 300):
                 code = compile("a()\\n" + head + "\\n" + "    b()\\n" * length + "c()\\n", "job", "exec")
                 assert set(range(3, 3 + length)) <= jumps.loop_lines(code) <= set(range(2, 3 + length))
+                assert jumps.outermost_for_lines(code) == ({2} if head.startswith("for") else set())
+                nested = head + "\\n    for _ in y:\\n" + "        b()\\n" * length + "    c()\\n"
+                assert 2 not in jumps.outermost_for_lines(compile(nested, "job", "exec"))
     """
     run(tmp_path, source, python)
 

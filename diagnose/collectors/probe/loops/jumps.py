@@ -49,7 +49,7 @@ def _backward_jumps(bytecode: bytes) -> list[tuple[int, int]]:
             if sys.version_info < (3, 11):
                 target = argument
             else:
-                target = index + (2 if sys.version_info >= (3, 12) else 1) - argument
+                target = index + (2 if sys.version_info >= (3, 13) else 1) - argument
             if target <= index:
                 spans.append((2 * target, 2 * index))
             index = operations.find(jump, index + 1)
