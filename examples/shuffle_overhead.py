@@ -1,4 +1,4 @@
-"""The array is rechunked for a sum that works on any chunks. `fixed` leaves that out."""
+"""Each day's array is rechunked for a sum that works on any chunks. `fixed` leaves that out."""
 
 import sys
 
@@ -7,7 +7,8 @@ import dask.array as da
 
 if __name__ == "__main__":
     dask.config.set(num_workers=2)
-    readings = da.ones((9_000, 9_000), chunks=(90, 9_000), dtype="float32").map_blocks(abs)
-    if "fixed" not in sys.argv:
-        readings = readings.rechunk((9_000, 90))  # culprit
-    print(int(readings.sum(axis=0).max().compute()))
+    for day in range(10):
+        readings = da.full((9_000, 9_000), day, chunks=(90, 9_000), dtype="float32").map_blocks(abs)
+        if "fixed" not in sys.argv:
+            readings = readings.rechunk((9_000, 90))  # culprit
+        print(int(readings.sum(axis=0).max().compute()))
