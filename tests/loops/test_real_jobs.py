@@ -152,6 +152,26 @@ def test_attributes_that_a_pool_drops(tmp_path):
     assert finding["location"]["line"] == line_of(result, "pool.submit")
 
 
+def test_a_forked_child_looks_at_its_first_pickles_whatever_its_parent_sent(tmp_path):
+    source = """
+        from multiprocessing import get_context
+        from distributed.protocol import pickle
+
+        def send():
+            pickle.dumps([make()])
+
+        if __name__ == "__main__":
+            for number in range(20):
+                pickle.dumps([number])
+            child = get_context("fork").Process(target=send)
+            child.start()
+            child.join()
+    """
+    result = run_script(tmp_path, TAGGED + source)
+    [finding] = findings(result, "lossy-serialization")
+    assert finding["location"]["line"] == line_of(result, "[make()]")
+
+
 def test_a_class_that_dask_drops_and_the_stall_that_follows(tmp_path):
     source = """
         import time

@@ -43,8 +43,6 @@ class Probe:
         self.pickle_observers: list[Observer] = []
         self.worker_namespaces: Callable[[], list[dict[str, Any]]] = list
         """Where an engine's workers keep things for the job, beside its own variables."""
-        self.is_fetching = False
-        """A Dask worker awaits inputs. Only samples tell for how long, so they must not thin out."""
         self._sink = sink
         self._faults: set[str] = set()
         self._tallies: list[Any] = []
@@ -58,6 +56,10 @@ class Probe:
 
     def sample(self, flush: bool) -> None:
         """Look at every thread now; with `flush`, also write a window."""
+        raise NotImplementedError
+
+    def keep_sampling(self) -> None:
+        """Something goes on that only samples can time, so they must not thin out."""
         raise NotImplementedError
 
     def finish(self) -> None:

@@ -105,6 +105,9 @@ class RunningProbe(Probe):
             if flush:
                 self._flush()
 
+    def keep_sampling(self) -> None:
+        self.sampler.steady_since = self.sampler.last_tick
+
     def send(self, *records: Record) -> None:
         if not records or not self.is_watching_this_process():
             return

@@ -8,7 +8,9 @@ from typing import Any
 
 from ..wire import Key, ThreadRole
 
-EndedTask = tuple[str, float, float, int, "Key | Callable[[], Key] | None"]
+LazyKey = Key | Callable[[], Key] | None
+"""Checksums of a task's key, inputs and steps, or what makes them."""
+EndedTask = tuple[str, float, float, int, LazyKey]
 """Name, start, end, calls of the user's function, and Dask's key."""
 
 WORK, WAIT, SERIALIZE, SEND, STARTUP, SPILL = PHASES = range(6)
@@ -95,8 +97,7 @@ class Account:
         self.task: str | None = None
         self.task_start = 0.0
         self.items = 1
-        self.key: Key | Callable[[], Key] | None = None
-        """Checksums of the task's key, inputs and steps, or what makes them."""
+        self.key: LazyKey = None
         self.call_checksums: list[int] | None = None
         """Of the calls in the pool's task that is running. With their results they become its key."""
         self.tasks = self.calls = 0

@@ -9,7 +9,7 @@ from math import frexp
 from typing import Any
 
 from ..wire import GroupSums, Key, ThreadWindow
-from .accounts import Account
+from .accounts import Account, LazyKey
 
 SINGLE_TASKS = 5_000
 """So many are all sent. Later ones are sampled, so that the cost follows time and not the number of tasks."""
@@ -81,8 +81,11 @@ class TaskLog:
         ]
 
     def _sample(self, ended: list[Any], share: float) -> list[Any]:
-        keyed = ((*task[:4], _made(task[4])) for task in filter(itemgetter(4), ended))
-        picked = [task for task in keyed if self._key_ranks.of(task[4]) < share]
+        picked = []
+        for task in filter(itemgetter(4), ended):
+            key = _made(task[4])
+            if key is not None and self._key_ranks.of(key) < share:
+                picked.append((*task[:4], key))
         ended = list(filterfalse(itemgetter(4), ended))
         while self._next_pick < len(ended):
             picked.append(ended[int(self._next_pick)])
@@ -98,7 +101,7 @@ class TaskLog:
         return name if name in self._names else "(other tasks)"
 
 
-def _made(key: Any) -> Any:
+def _made(key: LazyKey) -> Key | None:
     return key() if callable(key) else key
 
 

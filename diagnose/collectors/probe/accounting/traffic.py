@@ -17,6 +17,7 @@ Observer = Callable[[object, str | None, Line | None], None]
 
 LARGE_BYTES = 16_000
 OBSERVED_MESSAGES = 3
+_OBSERVED_OF_TYPE = 8  # Later values of the type are observed at each power of two.
 MAX_ENTRIES = 2_000
 MAX_TIMES = 2_000
 NOWHERE: Site = (None, False)
@@ -55,6 +56,7 @@ class Traffic:
         self._submissions: dict[tuple[Site, str, bool], Submission] = {}
         self._flows: dict[tuple[Site, str, str | None, str], Flow] = {}
         self._sent: dict[object, tuple[int, int]] = {}
+        self._pickled_by_type: dict[int, int] = {}
         self.last_site = NOWHERE
         self.executor_size = 0
         self.uses_loop_executor = False
@@ -116,6 +118,13 @@ class Traffic:
         if flow.count <= OBSERVED_MESSAGES and kind != "startup":
             self._observe(message, task, site[0])
         return flow
+
+    def note_pickled(self, value: object) -> None:
+        """For an engine that pickles each value by itself, outside any flow."""
+        kind = id(type(value))
+        count = self._pickled_by_type[kind] = self._pickled_by_type.get(kind, 0) + 1
+        if count <= _OBSERVED_OF_TYPE or count & (count - 1) == 0:
+            self._observe(value, None, None)
 
     def add_to(self, sums: TrafficSums) -> TrafficSums:
         """Entries that changed, as totals so far."""

@@ -111,7 +111,7 @@ class Sampler:
         """
         is_routine = is_idle or any(each.meter.has_tiny_tasks for each in accounts)
         activities = [each.meter.activity() for each in accounts if _is_the_jobs(each) or not is_routine]
-        if activities != self._activities or self.loops.has_read() or self.probe.is_fetching:
+        if activities != self._activities or self.loops.has_read():
             self._activities, self.steady_since = activities, self.last_tick
 
     def _read_clocks(self, elapsed: float) -> tuple[dict[int, Account], dict[Account, float | None]]:

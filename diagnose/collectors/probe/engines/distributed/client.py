@@ -15,8 +15,6 @@ from .._wrappers import Function, in_phase, preceded_by, submitting
 from ..dask.keys import group_of
 from . import departures, notices
 
-_FIRST_LOOKS = 8  # At values of one type, for what pickling loses. Later ones come at each power of two.
-
 
 def _graph_call(args: Any, kwargs: Any) -> tuple[set[str], int]:
     keys = args[2]
@@ -76,12 +74,9 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
 
 def hook_pickle(probe: Probe, module: ModuleType) -> None:
     serializing = in_phase(probe, SERIALIZE)
-    pickled: dict[int, int] = {}
 
     def measured_pickle(dumps: Function, value: Any, /, *args: Any, **kwargs: Any) -> Any:
-        count = pickled[id(type(value))] = pickled.get(id(type(value)), 0) + 1
-        if count <= _FIRST_LOOKS or count & (count - 1) == 0:
-            probe.observe_pickled(value)
+        probe.traffic.note_pickled(value)
         if not probe.local.account.submitting:
             return dumps(value, *args, **kwargs)
         began, buffers, keep = perf_counter(), [], kwargs.get("buffer_callback")

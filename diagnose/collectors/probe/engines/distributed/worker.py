@@ -179,7 +179,6 @@ class WorkerWatcher:
     def tick(self, elapsed: float) -> None:
         workers = self._running()
         self._latecomer.tick(workers)
-        self._probe.is_fetching = any(worker.state.in_flight_tasks for worker in workers)
         for worker in workers:
             state = worker.state
             levels = self._levels.setdefault(_address_of(worker), DaskWorkerWindow())
@@ -189,6 +188,7 @@ class WorkerWatcher:
             levels.managed_bytes += elapsed * max(getattr(_results_in_memory(worker), "total_weight", state.nbytes), 0)
             if state.in_flight_tasks:
                 levels.fetching += elapsed * max(state.nthreads - len(state.executing), 0)
+                self._probe.keep_sampling()
 
     def add_to(self, window: Window) -> None:
         levels, self._levels = self._levels, {}
