@@ -74,7 +74,10 @@ def test_an_editable_install_is_imported_from_the_copy_and_environments_are_not_
     assert first.stdout == "src/package/__init__.py ['job.py', 'src']\n"
 
 
-def test_a_sparse_file_is_not_filled(project):
+@pytest.mark.parametrize("like_conda", [False, True])
+def test_a_sparse_file_is_not_filled(project, monkeypatch, like_conda):
+    if like_conda:
+        monkeypatch.delattr("os.copy_file_range", raising=False)
     with (project / "data.bin").open("wb") as file:
         file.seek(500_000_000)
         file.write(b"end")

@@ -123,7 +123,7 @@ def _clone(original: Path, copy: Path) -> None:
         with original.open("rb") as source, copy.open("wb") as target:
             size = target.truncate(os.fstat(source.fileno()).st_size)
             _copy_extents(source.fileno(), target.fileno(), size)
-    except (AttributeError, OSError):  # Only Linux has the call, and not between all file systems.
+    except (AttributeError, OSError):  # Only Linux has the calls.
         shutil.copyfile(original, copy)
 
 
@@ -132,7 +132,7 @@ def _copy_extents(source: int, target: int, size: int) -> None:
     while position < size:
         hole = os.lseek(source, position, os.SEEK_HOLE)
         if hole > position:
-            copied = os.copy_file_range(source, target, hole - position, position, position)
+            copied = _copy_range(source, target, position, hole - position)
             if not copied:
                 raise OSError("nothing was copied")
             position += copied
@@ -141,6 +141,14 @@ def _copy_extents(source: int, target: int, size: int) -> None:
             position = os.lseek(source, position, os.SEEK_DATA)
         except OSError:
             return  # The file ends in a hole.
+
+
+def _copy_range(source: int, target: int, start: int, count: int) -> int:
+    try:
+        return os.copy_file_range(source, target, count, start, start)
+    except (AttributeError, OSError):  # conda's Pythons lack it, and it refuses some pairs of file systems.
+        os.lseek(target, start, os.SEEK_SET)
+        return os.sendfile(target, source, start, count)
 
 
 def _remove(path: Path) -> None:
