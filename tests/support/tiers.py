@@ -67,7 +67,9 @@ def _count_calls(config: pytest.Config, owner: object, name: str) -> None:
     original = getattr(owner, name)
 
     def counted(*args, **kwargs):
-        _count_start()
+        # From Python 3.14 on even a `ThreadPool` starts the resource tracker, which is no job.
+        if name != "spawnv_passfds" or "resource_tracker" not in str(args):
+            _count_start()
         return original(*args, **kwargs)
 
     patch = mock.patch.object(owner, name, counted)
