@@ -12,14 +12,18 @@ SABOTAGE = """
 
     SPARED = ("hook_", "_hook_", "dumps_hook", "_get_hook", "preceded_by", "in_phase", "submitting", "__")
     SPARED += ("_noting_result", "_keyed_loads", "raise_if_from_handler")
+    SPARED += ("read_small",)  # The sampler needs it too.
 
     def fail(*args, **kwargs):
         raise ZeroDivisionError
 
+    def probe_module(name):
+        importer = sys._diagnose_probe.send.__builtins__["__import__"].__self__
+        return importer.load(f"_diagnose_probe.{name}")
+
     def sabotage(*modules):
         for name in modules if hasattr(sys, "_diagnose_probe") else ():
-            importer = sys._diagnose_probe.send.__builtins__["__import__"].__self__
-            module = importer.load(f"_diagnose_probe.{name}")
+            module = probe_module(name)
             classes = [value for value in vars(module).values() if isinstance(value, type)]
             watchers = [each for each in classes if each.__module__ == module.__name__ and each.__name__[0] != "_"]
             for owner in [module, *watchers]:
@@ -87,10 +91,27 @@ def test_exception_in_any_hook_leaves_the_job_alone(tmp_path, modules):
     assert faults(result) or modules == ["output.sinks"]  # With no sink, a fault cannot be told.
 
 
-def test_exception_in_any_hook_of_dask_leaves_the_job_alone(tmp_path):
+@pytest.mark.parametrize("first", ["pass", "import distributed"], ids=["before hooking", "after hooking"])
+def test_exception_in_any_hook_of_dask_leaves_the_job_alone(tmp_path, first):
     modules = ["engines.dask.keys", "engines.dask.local"]
     modules += [f"engines.distributed.{part}" for part in ("client", "scheduler", "worker")]
-    assert faults(same_as_bare(tmp_path, f"{SABOTAGE}\n    sabotage(*{modules})\n{DASK}"))
+    found = faults(same_as_bare(tmp_path, f"{SABOTAGE}\n    {first}\n    sabotage(*{modules})\n{DASK}"))
+    assert found
+    # A sampler that keeps failing takes every hook out, and the rest of the job would then prove nothing.
+    assert "sampler" not in " ".join(found)
+
+
+def test_tasks_whose_keys_cannot_be_made_are_still_counted(tmp_path):
+    source = """
+    import dask
+
+    if hasattr(sys, "_diagnose_probe"):
+        probe_module("engines.dask.keys").checksum = fail
+    print(dask.compute(*map(dask.delayed(abs), range(5))))
+    """
+    result = same_as_bare(tmp_path, SABOTAGE + source)
+    assert "Dask tasks" in " ".join(faults(result))
+    assert tasks_seen(result) == {"abs": 5}
 
 
 @pytest.mark.parametrize(

@@ -86,10 +86,14 @@ def test_buckets_stay_bounded_and_lose_nothing(added, wall_s):
     assert dense(series, MAX_BUCKETS).sum() == total
 
 
+def unguarded(part, function):
+    return function()
+
+
 @seeded(15)
 @given(st.integers(), st.lists(st.integers(0, 4_000), min_size=1, max_size=8))
 def test_probe_thins_tasks_but_keeps_their_totals_and_the_longest(seed, counts):
-    draw, log, account = random.Random(seed), tasks.TaskLog(), Account(0.0)
+    draw, log, account = random.Random(seed), tasks.TaskLog(unguarded), Account(0.0)
     singles = 0
     for count in counts:
         ended = [(draw.choice("ab"), 0.0, round(draw.lognormvariate(-5, 2), 6), 3, None) for _ in range(count)]
@@ -109,7 +113,7 @@ def recorded(ended, monkeypatch):
     """The groups and tasks that are left of `ended` once the probe, and then the assembler, have thinned them."""
     monkeypatch.setattr(task_totals, "SAMPLED_TASKS", 1_500)
     monkeypatch.setattr(task_totals, "LONGEST_TASKS", 50)
-    log, account = tasks.TaskLog(), Account(0.0)
+    log, account = tasks.TaskLog(unguarded), Account(0.0)
     totals, worker = task_totals.TaskTotals(), TimeTotals(StackTable(), 0.0)
     for at in range(0, len(ended), 400):
         account.ended += ended[at : at + 400]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from _bisect import bisect_left
 from _operator import itemgetter, sub
+from collections.abc import Callable
 from itertools import filterfalse, groupby
 from math import frexp
 from typing import Any
@@ -42,7 +43,8 @@ class KeyRanks:
 
 
 class TaskLog:
-    def __init__(self) -> None:
+    def __init__(self, guard: Callable[..., Any]) -> None:
+        self._guard = guard
         self._seen = 0
         self._next_pick = self._jitter = 0.0
         self._key_ranks = KeyRanks()
@@ -51,7 +53,7 @@ class TaskLog:
     def add_to(self, window: ThreadWindow, account: Account) -> None:
         task = account.task
         if task is not None:
-            window.running = (task, account.task_start, _made(account.key))
+            window.running = (task, account.task_start, self._made(account.key))
         count = len(account.ended)
         if not count:
             return
@@ -77,13 +79,13 @@ class TaskLog:
             GroupSums(self._bounded(name), items, *_summary(each)) for name, (items, each) in groups.items()
         ]
         window.tasks = [
-            (self._bounded(name), round(start, 6), round(end, 6), _made(key)) for name, start, end, _, key in ended
+            (self._bounded(name), round(start, 6), round(end, 6), self._made(key)) for name, start, end, _, key in ended
         ]
 
     def _sample(self, ended: list[Any], share: float) -> list[Any]:
         picked = []
         for task in filter(itemgetter(4), ended):
-            key = _made(task[4])
+            key = self._made(task[4])
             if key is not None and self._key_ranks.of(key) < share:
                 picked.append((*task[:4], key))
         ended = list(filterfalse(itemgetter(4), ended))
@@ -100,9 +102,9 @@ class TaskLog:
             self._names.add(name)
         return name if name in self._names else "(other tasks)"
 
-
-def _made(key: LazyKey) -> Key | None:
-    return key() if callable(key) else key
+    def _made(self, key: LazyKey) -> Key | None:
+        """A task whose key cannot be made still counts."""
+        return self._guard("Dask tasks", key) if callable(key) else key
 
 
 def _take_largest(spans: list[float]) -> int:

@@ -27,7 +27,7 @@ class Sampler:
         self.loops = loops
         self.stacks = Stacks(probe.places)
         self.containers = ContainerWatcher(probe.places)
-        self.tasks = TaskLog()
+        self.tasks = TaskLog(probe.guard)
         self.with_proc = has_proc()
         self.last_tick = self.last_flush = perf_counter()
         self.steady_since = self.last_tick

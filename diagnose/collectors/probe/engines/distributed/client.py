@@ -53,8 +53,7 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
             message = loads(frames, *args, **kwargs)
         finally:
             account.switch(previous)
-        if not _is_control_message(frames):
-            probe.guard("payloads", _note_arrival, probe, message, frames, account.since - began)
+        probe.guard("payloads", _note_arrival, probe, message, frames, account.since - began)
         return message
 
     def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -64,8 +63,7 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
             frames = dumps(*args, **kwargs)
         finally:
             account.switch(previous)
-        if not _is_control_message(frames):
-            probe.guard("payloads", _note_moved, probe, frames)
+        probe.guard("payloads", _note_moved, probe, frames)
         return frames
 
     probe.patches.wrap(module, "dumps", measured_dumps)
@@ -76,7 +74,7 @@ def hook_pickle(probe: Probe, module: ModuleType) -> None:
     serializing = in_phase(probe, SERIALIZE)
 
     def measured_pickle(dumps: Function, value: Any, /, *args: Any, **kwargs: Any) -> Any:
-        probe.traffic.note_pickled(value)
+        probe.guard("serialization check", probe.traffic.note_pickled, value)
         if not probe.local.account.submitting:
             return dumps(value, *args, **kwargs)
         began, buffers, keep = perf_counter(), [], kwargs.get("buffer_callback")
@@ -101,7 +99,8 @@ def _bytes_in(frames: Any) -> int:
 
 
 def _note_moved(probe: Probe, frames: Any) -> None:
-    probe.local.account.moved += _bytes_in(frames)
+    if not _is_control_message(frames):
+        probe.local.account.moved += _bytes_in(frames)
 
 
 def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> None:
@@ -110,6 +109,8 @@ def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> 
 
 def _note_arrival(probe: Probe, message: Any, frames: Any, seconds: float) -> None:
     """Results arrive at a client, or at a worker from its peer. The scheduler passes them on unopened."""
+    if _is_control_message(frames):
+        return
     size = _bytes_in(frames)
     probe.local.account.moved += size
     data = message.get("data") if type(message) is dict and message.get("status") == "OK" else None

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...accounting.accounts import PHASES, SPILL, WAIT, WORK, Account
 from ...accounting.tasks import TaskLog
+from ...context import Probe
 from ...wire import ThreadWindow, Window
 
 AWAITING = SPILL
@@ -44,10 +45,10 @@ class TimedCoroutine:
 
 
 class CoroutineLanes:
-    def __init__(self) -> None:
+    def __init__(self, probe: Probe) -> None:
         self._accounts: list[Account] = []
         self._told: dict[Account, list[float]] = {}
-        self._log = TaskLog()
+        self._log = TaskLog(probe.guard)
 
     def free_lane(self, address: str) -> Account:
         for account in self._accounts:

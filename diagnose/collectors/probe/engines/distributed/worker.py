@@ -51,7 +51,7 @@ def hook_worker(probe: Probe, module: ModuleType) -> None:
 
 
 def _hook_async_tasks(probe: Probe, module: ModuleType) -> None:
-    lanes = CoroutineLanes()
+    lanes = CoroutineLanes(probe)
 
     def begin(task: Any) -> Account:
         worker = module._worker_cvar.get()
