@@ -60,3 +60,16 @@ def test_a_comparison_says_which_side_lost_its_probe(tmp_path):
     result = diagnose(tmp_path, "compare", "--run", "--repeat", 1, f"env PYTHONPATH=src {python}", python)
     said = " ".join(result.stderr.split())
     assert "Not seen in the baseline" in said and "was replaced" in said and "Not seen in the candidate" not in said
+
+
+def test_threads_that_end_before_a_sample_are_not_called_the_main_thread(tmp_path):
+    source = """
+        from concurrent.futures import ThreadPoolExecutor
+
+        for _ in range(5):
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(abs, 1).result()
+    """
+    names = [worker["name"] for worker in run_script(tmp_path, source).json["workers"]]
+    assert names
+    assert "MainThread" not in names

@@ -75,6 +75,8 @@ class ThreadFacts:
         functions = compress(targets, have_type(targets, _FUNCTION))
         read.extend(facts, chain(map(getattr, functions, repeat("__name__")), ("",)))
         read.run()
+        self.is_known = bool(facts[0])
+        """Not once it has ended, nor before the job has imported `threading`."""
         self.name: str = facts[0] or "MainThread"
         self.native_id: int | None = facts[1]
         self.class_name: str = facts[2]

@@ -174,7 +174,8 @@ class Sampler:
         account.native_id = account.native_id or thread.native_id
         account.role = account.role or _role_of(thread)
         self._numbered += 1
-        meter = account.meter = Meter(self._numbered, thread.name[:80])
+        name = thread.name if thread.is_known or account.role == "main" else f"thread {self._numbered}"
+        meter = account.meter = Meter(self._numbered, name[:80])
         if self._skip_past and self.with_proc:
             meter.skip_past(account, self.with_proc)
         return meter
