@@ -24,7 +24,7 @@ class Spliced:
         return self._offsets[at] + min(max(time, self.starts[at]), self.ends[at]) - self.starts[at]
 
     def overlap(self, start: float, end: float) -> float:
-        return self.clock(end) - self.clock(start)
+        return max(self.clock(end) - self.clock(start), 0.0)  # Rounding can take it below 0.
 
     def holds(self, time: float) -> bool:
         """With each stretch's start, and without its end."""
