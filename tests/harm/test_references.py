@@ -15,8 +15,8 @@ STRESS = """
     import sys, threading, time, weakref
 
     probe, looks = sys._diagnose_probe, [0]
-    type(probe.loops).sample.__globals__.update(_FULL_RATE_READINGS=10**9)
-    probe.loops._main.share = 1e9
+    type(probe.sampler.loops).sample.__globals__.update(_FULL_RATE_READINGS=10**9)
+    probe.sampler.loops._main.share = 1e9
 
     def look():
         while True:

@@ -1,7 +1,7 @@
 """Data of which every worker has a copy: because it loads its own, or because a fork's pages were written to."""
 
 from diagnose.analyzers.memory import holders
-from diagnose.analyzers.memory.footprint import host_of, level, limit_of, resident
+from diagnose.analyzers.memory.footprint import host_of, level, limit_of, resident, was_followed
 from diagnose.analyzers.memory.story import Story, items
 from diagnose.analyzers.memory.uses import uses_of_holder
 from diagnose.analyzers.remedy import Remedy
@@ -20,7 +20,7 @@ _SHARE_ARRAY = 'np.save("data.npy", array)   # once\narray = np.load("data.npy",
 
 
 def find_copied_pages(view: Timeline) -> Story | None:
-    copied = [(process, _copied_bytes(view, process)) for process in _worker_processes(view)]
+    copied = [(process, _copied_bytes(view, process)) for process in filter(was_followed, _worker_processes(view))]
     copied = [(process, amount) for process, amount in copied if amount]
     if not copied:
         return None

@@ -17,6 +17,11 @@ def resident(view: Timeline, process: Process) -> Array:
     return view.sum([process.rss]) / view.widths
 
 
+def was_followed(process: Process) -> bool:
+    """Of a process that lived for milliseconds only the peak is known, and a job may have thousands of them."""
+    return bool((process.rss and process.rss.data) or (process.memory and process.memory.levels))
+
+
 def counts_pages_once(run: Run) -> bool:
     """The first release, and systems without /proc, cannot tell which pages are shared."""
     return any(process.memory and process.memory.levels for process in run.processes)
@@ -33,7 +38,7 @@ def held(view: Timeline, host: str | None = None) -> Array:
 def _held_on(view: Timeline, host: str) -> Array:
     own, libraries, largest = np.zeros(view.n), np.zeros(view.n), np.zeros(view.n)
     for process in view.run.processes:
-        if process.host != host:
+        if process.host != host or not was_followed(process):
             continue
         whole, others_share = resident(view, process), level(view, process, "others_share")
         anonymous = level(view, process, "anonymous")

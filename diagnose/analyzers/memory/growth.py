@@ -53,7 +53,7 @@ def own_levels(view: Timeline, index: int) -> Array:
     # The probe's first and last reports begin and end inside a bucket.
     known = np.flatnonzero(levels > 0)
     measured[known[:1]] = measured[known[-1:]] = False
-    managed = view.sum(worker.gauges.get("managed_bytes") for worker in view.run.workers if worker.process == index)
+    managed = view.sum(worker.gauges.get("managed_bytes") for worker in view.workers_by_process.get(index, ()))
     return np.where(measured & (levels > 0), np.maximum(levels - managed / view.widths, 1), 0.0)
 
 

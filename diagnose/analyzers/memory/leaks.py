@@ -4,6 +4,7 @@ import ast
 from statistics import median
 
 from diagnose.analyzers.memory import holders
+from diagnose.analyzers.memory.footprint import was_followed
 from diagnose.analyzers.memory.growth import Growth, own_levels, steady_growth
 from diagnose.analyzers.memory.leak_advice import explain_holder, explain_unknown
 from diagnose.analyzers.memory.story import Story, curve, per_call, until_the_limit
@@ -28,7 +29,9 @@ def find_leak(view: Timeline) -> Story | None:
     growths = []
     for index, own in tasks.items():
         process = view.run.processes[index]
-        if process.memory and (growth := steady_growth(view, process, own_levels(view, index), own)):
+        if not (process.memory and was_followed(process)):
+            continue
+        if growth := steady_growth(view, process, own_levels(view, index), own):
             growths.append((growth, max(task.end for task in own)))
     if not growths:
         return None

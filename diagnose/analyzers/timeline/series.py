@@ -30,7 +30,8 @@ def summed(many: Iterable[Series | None], n_buckets: int) -> Array:
         if series is not None and series.data and series.first < n_buckets:
             values = np.frombuffer(series.data, "<f4")[: n_buckets - series.first]
             total[series.first : series.first + len(values)] += values
-    return np.clip(np.nan_to_num(total, posinf=0.0), 0.0, None)
+    total[~((total > 0) & (total < np.inf))] = 0.0  # Also NaN. `nan_to_num` takes ten times as long.
+    return total
 
 
 def merged(spans: Iterable[Span], margin: float) -> list[Span]:

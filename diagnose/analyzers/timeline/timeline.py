@@ -71,6 +71,13 @@ class Timeline:
         return [(float(start), float(end)) for start, end in pairs]
 
     @cached_property
+    def workers_by_process(self) -> dict[int, list[Worker]]:
+        found: dict[int, list[Worker]] = {}
+        for worker in self.run.workers:
+            found.setdefault(worker.process, []).append(worker)
+        return found
+
+    @cached_property
     def host_cores(self) -> dict[str, float]:
         """Usable cores on each host where workers run."""
         used = {self.run.processes[worker.process].host for worker in self.run.workers}

@@ -7,6 +7,7 @@ from diagnose.collectors.assembly import roles, unprobed
 from diagnose.collectors.assembly.decoding import decode
 from diagnose.collectors.assembly.departures import DaskDepartures, was_ended_on_purpose
 from diagnose.collectors.assembly.loops import LoopCollector
+from diagnose.collectors.assembly.main_lane import window_of_brief_life
 from diagnose.collectors.assembly.remote_hosts import RemoteHosts
 from diagnose.collectors.assembly.sources import Sources
 from diagnose.collectors.assembly.stream import Stream
@@ -214,6 +215,9 @@ class Assembler:
                 if not -1e6 < record.start + stream.offset <= record.end + stream.offset < 1e8:
                     return False
                 self._add_window(stream, record)
+            case wire.BriefLife():
+                role = stream.role
+                return role is not None and self._add(stream, window_of_brief_life(record, role, stream.hello.clock))
             case wire.Role() as role:
                 stream.take_role(role)
                 process.role, process.name, process.start_method = role.role, role.name, role.start_method

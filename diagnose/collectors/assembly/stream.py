@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from diagnose.collectors.assembly.coroutine_states import CoroutineLedger
+from diagnose.collectors.assembly.main_lane import unsampled_lane
 from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger, is_service
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.dask_worker import BACKGROUND_STATES, DaskWorkerTotals
@@ -127,10 +128,8 @@ class Stream:
         main = self.main_thread()
         number = next((number for number, totals in self.threads.items() if totals is main), 0)
         wall = [max(total - told, 0.0) for total, told in zip(spent, main.wall if main else [0.0] * 6, strict=True)]
-        used, busy = max(cpu - (main.cpu_s if main else 0.0), 0.0), sum(wall) - wall[WAIT]
-        rate = min(used / busy, 1.0) if busy else 0.0
-        tail = wire.ThreadWindow(number, "MainThread", wall, [seconds * rate for seconds in wall], role="main")
-        tail.engine, tail.cpu[WAIT] = main.engine if main else self.role.engine, 0.0
+        used = max(cpu - (main.cpu_s if main else 0.0), 0.0)
+        tail = unsampled_lane(number, main.engine if main else self.role.engine, wall, used)
         name = data[FIGURES.size :].rstrip(b"\0").decode(errors="replace")
         missing = int(count) - (main.tasks if main else 0)
         if missing > 0:

@@ -1,6 +1,7 @@
 """Reads the files that probes append to, and deletes each once it is done with it."""
 
 import contextlib
+import os
 import re
 from pathlib import Path
 
@@ -24,9 +25,10 @@ class SpoolReader:
 
     def _read(self, last: bool) -> None:
         try:
-            found = [match for path in self._folder.iterdir() if (match := _SEGMENT.fullmatch(path.name))]
+            names = set(os.listdir(self._folder))  # noqa: PTH208  There may be thousands, and a `Path` is slow to make.
         except OSError:
             return
+        found = [match for name in names if (match := _SEGMENT.fullmatch(name))]
         # By start time, so that a parent is known before its children.
         found.sort(key=lambda match: (int(match[2], 16), int(match[3])))
         newest = {match[1]: match[0] for match in found}
@@ -35,7 +37,7 @@ class SpoolReader:
             done = self._assembler.has_ended(stream)
             lines, self._offsets[name] = new_lines(self._folder / name, self._offsets.get(name, 0))
             self._assembler.feed(stream, lines)
-            if name == newest[stream] and (done or last):
+            if name == newest[stream] and (done or last) and f"{stream}.tally" in names:
                 with contextlib.suppress(OSError):
                     self._assembler.feed_tally(stream, (self._folder / f"{stream}.tally").read_bytes())
                 self._delete(f"{stream}.tally")

@@ -35,6 +35,7 @@ class Probe:
 
     def __init__(self, sink: Sink) -> None:
         self.active = False
+        self.with_proc = machine.has_proc()
         self.places = Places()
         self.patches = Patches()
         self.imports = ImportWatcher(self.note_fault)

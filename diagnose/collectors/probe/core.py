@@ -14,35 +14,36 @@ from typing import Any
 
 from . import address_space, engines, machine, signals
 from .accounting.accounts import STARTUP, WAIT
-from .clock import unix_time
 from .context import Probe
-from .inspection.addresses import addresses
 from .inspection.atomic import is_free_threaded
 from .interrupts import raise_if_from_handler
-from .loops.reader import LoopReader
+from .introduction import introduce, introduce_child, is_starting_a_worker
 from .memory.watcher import MemoryWatcher
 from .output.listeners import Listener
 from .output.sinks import FileSink, Sink, to_line
+from .sampling.brief import brief_life
 from .sampling.sampler import Sampler
 from .sampling.thread import TICK_S, SamplerThread
 from .serialization.watcher import SerializationWatcher
 from .solvers import SolverWatcher
-from .wire import End, Hello, ProcessFacts, Record
+from .wire import End, Hello, ProcessFacts, Record, TrafficSums
 
 # One slot for the whole interpreter, since copies of this package may be loaded side by side.
 _SLOT = "_diagnose_probe"
 _live_sys = sys.modules["sys"]
 _NOTED_LIBRARIES = ("numpy", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
-_HELPER_PROGRAMS = ("resource_tracker import main", "forkserver import main")
-_STARTING_PROGRAMS = ("--multiprocessing-fork", "popen_loky", "forkserver import main")
 
 
 class RunningProbe(Probe):
     _listeners: list[Listener]
     _facts: ProcessFacts | None
+    _sampler: Sampler | None
 
     def install(self, late: bool) -> None:
-        self._begin(late, forked=False)
+        self._begin(introduce(late))
+        if not late and is_starting_a_worker():
+            self.local.account.phase = STARTUP
+        self._sampler = Sampler(self)
         self.imports.install()
         self._solvers = SolverWatcher(self)
         self._serialization = SerializationWatcher(self)
@@ -54,6 +55,14 @@ class RunningProbe(Probe):
         address_space.make_room(self)
         atexit.register(self.finish)
         self._start_thread()
+
+    @property
+    def sampler(self) -> Sampler:
+        """A forked child makes its own only when it needs one."""
+        if self._sampler is None:
+            with self._sampling:
+                self._sampler = self._sampler or Sampler(self)
+        return self._sampler
 
     def has_listener(self, watcher: str) -> bool:
         return any(listener.watcher == watcher for listener in self._listeners)
@@ -85,13 +94,8 @@ class RunningProbe(Probe):
 
     def finish(self) -> None:
         if self.is_watching_this_process():
-            self._thread.stop()
-            # A sampler that is stuck must not keep the process from ending.
-            if self._sampling.acquire(True, 1.0):
-                try:
-                    self.guard("last sample", self._take_last_sample)
-                finally:
-                    self._sampling.release()
+            if not self.guard("last sample", self._send_brief_life):
+                self._stop_sampling()
             self.send(End(time.perf_counter(), self.guard("memory", machine.peak_rss_bytes)))
             self._deactivate()
 
@@ -125,43 +129,25 @@ class RunningProbe(Probe):
     def send_loops(self) -> None:
         self.send(*self._drain_loops())
 
-    def _begin(self, late: bool, forked: bool) -> None:
+    def _begin(self, hello: Hello) -> None:
+        self.hello = hello
         self._open_accounts()
         self._sampling = RLock()
-        self.loops = LoopReader(self)
-        self.sampler = Sampler(self, self.loops, late)
-        self._thread = SamplerThread(self, self.sampler, forked, self._sink.head_start_s)
-        self._facts = None
+        self._sampler = self._facts = None
+        self._thread = SamplerThread(self, lambda: self.sampler, hello.forked, self._sink.head_start_s)
         self._listeners = []
-        command = " ".join(sys.orig_argv[1:])
-        self._is_helper = not forked and any(program in command for program in _HELPER_PROGRAMS)
-        if not late:
+        if not hello.late:
             self.local.account.role = "main"
-        if not forked and not late and any(program in command for program in _STARTING_PROGRAMS):
-            self.local.account.phase = STARTUP
-        self.hello = Hello(
-            pid=self._pid,
-            parent=os.getppid(),
-            host=machine.host_name(),
-            python=".".join(map(str, sys.version_info[:3])),
-            time=unix_time(),
-            clock=time.perf_counter(),
-            age=0.0 if late or forked else time.process_time(),
-            late=late,
-            forked=forked,
-            helper=self._is_helper,
-            addresses=addresses(),
-        )
-        self.send(self.hello)
+        self.send(hello)
 
     def _start_thread(self) -> None:
         # A resource tracker only waits, and so does a fork server once it has forked.
-        if self.active and (not self._is_helper or self._is_preloading()):
+        if self.active and (not self.hello.helper or self._is_preloading()):
             self.guard("sampler", self._thread.start)
 
     def _is_preloading(self) -> bool:
         """A fork server runs the top of the script, and imports what it was told to."""
-        return self._is_helper and self.local.account.phase == STARTUP
+        return self.hello.helper and self.local.account.phase == STARTUP
 
     def _around_fork(self, fork: Callable[[], Any]) -> Callable[[], Any]:
         """Iterators make the three calls, so that no frame of ours takes the blame for a warning of `fork`."""
@@ -169,7 +155,7 @@ class RunningProbe(Probe):
 
     def _before_fork(self) -> tuple[()]:
         if self.is_watching_this_process():
-            self.guard("fork", self._thread.stop)
+            self.guard("fork", self._thread.stop_for_fork)
             if self._is_preloading():
                 self.local.account.switch(WAIT)
                 self.guard("fork", self.sample, True)
@@ -184,6 +170,8 @@ class RunningProbe(Probe):
         return result
 
     def _begin_in_child(self) -> None:
+        # To free them, the child would have to copy their pages.
+        self._parents_notes = self._sampler, self._thread, self.traffic, self.accounts, self.local, self.hello
         sink = self._sink.for_child()
         self._solvers.reset()  # What the parent has seen is the parent's to report.
         self._serialization.reset()
@@ -192,7 +180,24 @@ class RunningProbe(Probe):
             self.give_up()
         else:
             self._sink = sink
-            self._begin(late=False, forked=True)
+            self._begin(introduce_child(self.hello, self.local.account.native_id))
+
+    def _send_brief_life(self) -> bool:
+        """If there is one. The thread may then sleep on, since such a child leaves through `os._exit`."""
+        life = None if self._sampler else brief_life(self.local.account, [*self.accounts.values()], self.with_proc)
+        if life is not None:
+            sums = [self.traffic.add_to(TrafficSums())] if self.traffic.has_entries() else []
+            self.send(life, *sums, *self._solvers.drain())
+        return life is not None
+
+    def _stop_sampling(self) -> None:
+        self._thread.stop()
+        # A sampler that is stuck must not keep the process from ending.
+        if self._sampling.acquire(True, 1.0):
+            try:
+                self.guard("last sample", self._take_last_sample)
+            finally:
+                self._sampling.release()
 
     def _take_last_sample(self) -> None:
         """The stack of a child that ends before its first sample shows only that it is ending."""
@@ -216,7 +221,7 @@ class RunningProbe(Probe):
         self.send(window, *self._drain_loops())
 
     def _drain_loops(self) -> list[Record]:
-        drained = (self.guard("loop watcher", watcher.drain) for watcher in (self.loops, self._solvers))
+        drained = (self.guard("loop watcher", watcher.drain) for watcher in (self.sampler.loops, self._solvers))
         return [record for records in drained for record in records or ()]
 
     def _deactivate(self) -> None:

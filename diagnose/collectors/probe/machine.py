@@ -42,6 +42,12 @@ def read_small(path: str) -> str:
         return ""
 
 
+def run_queue_s(native_id: int | None) -> float | None:
+    """How long a thread of this process has waited for a core so far."""
+    words = read_small(f"/proc/self/task/{native_id}/schedstat").split()
+    return int(words[1]) / 1e9 if len(words) > 1 else None
+
+
 def host_name() -> str:
     return os.uname().nodename if hasattr(os, "uname") else variable("COMPUTERNAME") or "localhost"
 

@@ -294,6 +294,17 @@ class Role(Record, tag="role"):
     task: str | None = None
 
 
+class BriefLife(Record, tag="brief"):
+    """In place of a window, for a forked child that was one task and ended before its first sample."""
+
+    task_start: Clock
+    end: Clock
+    wall: ByPhase
+    cpu_s: Amount
+    process_cpu_s: Amount
+    run_queue_s: Amount | None
+
+
 class End(Record, tag="end"):
     time: Clock
     peak_rss: Index | None = None
@@ -341,5 +352,5 @@ class Unsampled(Record, tag="unsampled"):
     reason: Literal["free-threaded", "audit-hook"]
 
 
-ProcessRecord = ProgramRun | Hello | Role | End | ChildEnding | ChildExit | Fault | Unsampled
+ProcessRecord = ProgramRun | Hello | Role | BriefLife | End | ChildEnding | ChildExit | Fault | Unsampled
 AnyRecord = ProcessRecord | Window | TrafficSums | Event | LoopRecord

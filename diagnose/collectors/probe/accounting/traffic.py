@@ -126,6 +126,9 @@ class Traffic:
         if count <= _OBSERVED_OF_TYPE or count & (count - 1) == 0:
             self._observe(value, None, None)
 
+    def has_entries(self) -> bool:
+        return bool(self._submissions or self._flows)
+
     def add_to(self, sums: TrafficSums) -> TrafficSums:
         """Entries that changed, as totals so far."""
         sums.submissions, sums.payloads = [], []

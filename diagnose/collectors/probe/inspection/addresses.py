@@ -21,3 +21,10 @@ def addresses() -> Addresses | None:
     if thread is None or interpreter is None:
         return None
     return Addresses(thread(), get_native_id(), interpreter(), id(type(addresses.__code__)), STDLIB)
+
+
+def addresses_in_child(parents: Addresses | None, forking_thread: int | None) -> Addresses | None:
+    """A fork moves nothing, so those of the same thread need not be asked for again."""
+    if parents is None or parents.native_id != forking_thread:
+        return addresses()
+    return Addresses(parents.thread, get_native_id(), parents.interpreter, parents.code_type, STDLIB)

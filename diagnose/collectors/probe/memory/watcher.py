@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..context import Probe, Watcher
 from ..cpython import HAS_CTYPES
-from ..machine import has_proc, read_small
+from ..machine import read_small
 from ..wire import Window
 from .gc_timer import GcTimer
 from .gc_watcher import GcWatcher
@@ -19,16 +19,16 @@ class MemoryWatcher:
         self._parts: list[Watcher] = []
         self._age_s = 0.0
         self._statm_at_fork = ""
-        self._has_proc = has_proc()
         self.timer = GcTimer()
         # A job that has been running may hold the list of callbacks already, so it cannot be given another.
         self.timer.install(hidden=not late)
         probe.watchers.append(self)
 
     def reset_in_child(self) -> None:
+        self._parents_parts = self._parts  # To free them, the child would have to copy their pages.
         self._parts, self._age_s = [], 0.0
         self.timer.reset()
-        if self._has_proc:
+        if self._probe.with_proc:
             self._statm_at_fork = read_small("/proc/self/statm")
 
     def tick(self, elapsed: float) -> None:
@@ -44,5 +44,5 @@ class MemoryWatcher:
 
     def _start(self) -> None:
         self._parts.append(GcWatcher(self._probe, self.timer))
-        if HAS_CTYPES and self._has_proc:
+        if HAS_CTYPES and self._probe.with_proc:
             self._parts.append(LevelWatcher(self._probe, self._statm_at_fork))

@@ -6,7 +6,7 @@ import time
 
 from ..accounting.accounts import PHASES, WAIT, Account
 from ..inspection.snapshot import Frame
-from ..machine import read_small
+from ..machine import run_queue_s
 from ..wire import StackSample, ThreadWindow
 
 Position = tuple[int, int, str, str]
@@ -166,9 +166,8 @@ class Meter:
         return self._read_run_queue(account, with_proc)
 
     def _read_run_queue(self, account: Account, with_proc: bool) -> float | None:
-        words = read_small(f"/proc/self/task/{account.native_id}/schedstat").split() if with_proc else []
-        if len(words) < 2:
+        total = run_queue_s(account.native_id) if with_proc else None
+        if total is None:
             return None
-        total = int(words[1]) / 1e9
         waited, self._run_queue = total - self._run_queue, total
         return round(max(waited, 0.0), 6)

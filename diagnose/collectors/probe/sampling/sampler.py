@@ -12,7 +12,6 @@ from ..inspection.places import Stacks
 from ..inspection.positions import instruction_at, purpose_of
 from ..inspection.snapshot import Frame, Snapshot, ThreadFacts, known_threads
 from ..loops.reader import LoopReader
-from ..machine import has_proc
 from ..wire import ThreadRole, ThreadWindow, Unsampled, Window
 from . import switch_interval
 from .containers import ContainerWatcher
@@ -22,14 +21,15 @@ _IDLE_SHARE = 0.05  # Of one core.
 
 
 class Sampler:
-    def __init__(self, probe: Probe, loops: LoopReader, late: bool) -> None:
+    def __init__(self, probe: Probe) -> None:
+        late = probe.hello.late
         self.probe = probe
-        self.loops = loops
+        self.loops = LoopReader(probe)
         self.stacks = Stacks(probe.places)
         self.containers = ContainerWatcher(probe.places)
         self.tasks = TaskLog(probe.guard)
-        self.with_proc = has_proc()
-        self.last_tick = self.last_flush = perf_counter()
+        self.with_proc = probe.with_proc
+        self.last_tick = self.last_flush = probe.hello.clock
         self.steady_since = self.last_tick
         """Since when every sample has found the same threads at work, and the others blocked at the same place."""
         self._activities: list[object] = []

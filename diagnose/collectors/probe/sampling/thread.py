@@ -63,7 +63,7 @@ def _start_with_small_stack(function: Callable[..., object], arguments: tuple[ob
 
 
 class SamplerThread:
-    def __init__(self, probe: Probe, sampler: Sampler, forked: bool, head_start_s: float) -> None:
+    def __init__(self, probe: Probe, sampler: Callable[[], Sampler], forked: bool, head_start_s: float) -> None:
         self._probe = probe
         self._sampler = sampler
         self._forked = forked
@@ -71,6 +71,7 @@ class SamplerThread:
         self._faults = 0
         self._born = perf_counter() - head_start_s
         self._tick_s = TICK_S
+        self._due_at, self._pause_s = perf_counter() + TICK_S, TICK_S
         self._wake = allocate_lock()
         self._alive = allocate_lock()
         self._hold = CollectorHold(_GARBAGE_ALLOWANCE)
@@ -81,6 +82,7 @@ class SamplerThread:
         if not self._alive.acquire(False):
             return
         self._wake.acquire(False)
+        self._schedule(self._due_at)
         # The thread inherits this mask, so that it never takes a signal that the job waits for.
         mask = getattr(_signal, "pthread_sigmask", None)
         before = mask(_signal.SIG_BLOCK, ()) if mask else None
@@ -96,7 +98,6 @@ class SamplerThread:
                 mask(_signal.SIG_SETMASK, before)
 
     def stop(self) -> None:
-        """Return once the system no longer counts the thread: Python 3.12 warns of a fork beside one."""
         deadline = perf_counter() + 2.0
         while True:
             # Again each time round: another thread that forks may have started it anew.
@@ -110,19 +111,26 @@ class SamplerThread:
                 break
         self._alive.release()
         self.ident = None
+
+    def stop_for_fork(self) -> None:
+        """Returns once the system no longer counts the thread: Python 3.12 warns of a fork beside one."""
+        self.stop()
         deadline = perf_counter() + 0.1
         while access(f"/proc/self/task/{self._native_id}", F_OK) and perf_counter() < deadline:
             sleep(0.00005)
 
+    def _schedule(self, due_at: float) -> None:
+        """Not left to the moment of waiting: outside the hold, even a call of `max` can set off a collection."""
+        self._due_at, self._pause_s = due_at, max(due_at - perf_counter(), 0.002)
+
     def _run(self) -> None:
         probe = self._probe
-        pause = max(self._sampler.last_tick + self._tick_s - perf_counter(), 0.002)
         self._native_id, self._used = get_native_id(), 0.0
         try:
-            while probe.active and not self._wake.acquire(True, pause):
+            while probe.active and not self._wake.acquire(True, self._pause_s):
                 self._hold.begin()
                 try:
-                    pause = self._step()
+                    self._schedule(self._step())
                 finally:
                     self._hold.end()
         except BaseException as error:
@@ -133,8 +141,8 @@ class SamplerThread:
             self._alive.release()
 
     def _step(self) -> float:
-        """One look; returns the time until the next."""
-        probe, sampler = self._probe, self._sampler
+        """One look; returns when the next is due."""
+        probe, sampler = self._probe, self._sampler()
         self._waiting_cpu_s += max(thread_time() - self._used - _WAKING_S, 0.0)
         if _has_subinterpreters():
             raise RuntimeError("the stacks of other interpreters cannot be read safely")
@@ -156,7 +164,7 @@ class SamplerThread:
         # An irregular step, so that samples do not lock on to a job's own rhythm.
         self._jitter = (self._jitter + 0.618) % 1
         tick_s = TICK_S if sampler.loops.wants_close_look() else self._tick_s
-        return max(sampler.last_tick + tick_s * (0.75 + self._jitter / 2) - perf_counter(), 0.002)
+        return sampler.last_tick + tick_s * (0.75 + self._jitter / 2)
 
     def _window_s(self) -> float:
         age = perf_counter() - self._born
