@@ -72,6 +72,8 @@ class Meter:
         if self.has_tiny_tasks:  # Samples land at random among their steps, and the hooks have the times.
             return "tiny tasks"
         position = self.position
+        if position and position[2] == "startup":  # An import reads files and computes by turns.
+            return "startup"
         return position and (position[:2] if is_blocked(position) else position[::2])
 
     def skip_past(self, account: Account, with_proc: bool) -> None:

@@ -26,7 +26,7 @@ class SerializationWatcher:
         self._probe = probe
         self.reset()
         probe.pickle_observers.append(self._look_into)
-        probe.when_imported("distributed.protocol.serialize", self._hook_dask_family)
+        probe.when_imported("distributed.protocol.numpy", self._hook_dask_arrays)
 
     def reset(self) -> None:
         self._reported: set[tuple[str, str]] = set()
@@ -38,8 +38,8 @@ class SerializationWatcher:
         except Exception as error:  # Another thread may change the message meanwhile.
             raise_if_from_handler(error)
 
-    def _hook_dask_family(self, module: ModuleType) -> None:
-        def dask_dumps(original: Callable[..., Any], x: object, /, *args: Any, **kwargs: Any) -> Any:
+    def _hook_dask_arrays(self, module: ModuleType) -> None:
+        def serialize(original: Callable[..., Any], x: object, /, *args: Any, **kwargs: Any) -> Any:
             header, frames = original(x, *args, **kwargs)
             try:
                 self._check_array(x, header, module.dask_serialize)
@@ -47,7 +47,8 @@ class SerializationWatcher:
                 raise_if_from_handler(error)
             return header, frames
 
-        self._probe.patches.wrap(module, "dask_dumps", dask_dumps)
+        for name in ("serialize_numpy_ndarray", "serialize_numpy_maskedarray"):
+            self._probe.patches.wrap(module, name, serialize)
 
     def _check_array(self, x: object, header: dict[str, Any], registry: Any) -> None:
         """Dask picks a serializer by the nearest base class that has one, and builds that class on arrival."""
@@ -55,7 +56,7 @@ class SerializationWatcher:
         if numpy is None or kind is numpy.ndarray or not issubclass(kind, numpy.ndarray):
             return
         name = type_name(kind)
-        if header["sub-header"].get("pickle") or name.startswith(_PLAIN_ENOUGH) or (name, "dask") in self._reported:
+        if header.get("pickle") or name.startswith(_PLAIN_ENOUGH) or (name, "dask") in self._reported:
             return
         serializer = registry.dispatch(kind)
         if not serializer.__module__.startswith("distributed."):

@@ -15,6 +15,8 @@ from .._wrappers import Function, in_phase, preceded_by, submitting
 from ..dask.keys import group_of
 from . import departures, notices
 
+_CONTROL_FRAMES = 1  # Most messages are such, and carry none of the job's data.
+
 
 def _graph_call(args: Any, kwargs: Any) -> tuple[set[str], int]:
     keys = args[2]
@@ -53,7 +55,8 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
             message = loads(frames, *args, **kwargs)
         finally:
             account.switch(previous)
-        probe.guard("payloads", _note_arrival, probe, message, frames, account.since - began)
+        if type(frames) is not list or len(frames) > _CONTROL_FRAMES:
+            probe.guard("payloads", _note_arrival, probe, message, frames, account.since - began)
         return message
 
     def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -63,7 +66,8 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
             frames = dumps(*args, **kwargs)
         finally:
             account.switch(previous)
-        probe.guard("payloads", _note_moved, probe, frames)
+        if type(frames) is not list or len(frames) > _CONTROL_FRAMES:
+            probe.guard("payloads", _note_moved, probe, frames)
         return frames
 
     probe.patches.wrap(module, "dumps", measured_dumps)
@@ -74,7 +78,10 @@ def hook_pickle(probe: Probe, module: ModuleType) -> None:
     serializing = in_phase(probe, SERIALIZE)
 
     def measured_pickle(dumps: Function, value: Any, /, *args: Any, **kwargs: Any) -> Any:
-        probe.guard("serialization check", probe.traffic.note_pickled, value)
+        try:  # As `guard`, but this runs several times for every task, where a call counts.
+            probe.traffic.note_pickled(value)
+        except Exception as error:
+            probe.note_fault("serialization check", error)
         if not probe.local.account.submitting:
             return dumps(value, *args, **kwargs)
         began, buffers, keep = perf_counter(), [], kwargs.get("buffer_callback")
@@ -90,17 +97,12 @@ def hook_pickle(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module, "dumps", measured_pickle)
 
 
-def _is_control_message(frames: Any) -> bool:
-    return type(frames) is list and len(frames) < 2
-
-
 def _bytes_in(frames: Any) -> int:
     return sum([len(frame) if type(frame) is bytes else memoryview(frame).nbytes for frame in frames])
 
 
 def _note_moved(probe: Probe, frames: Any) -> None:
-    if not _is_control_message(frames):
-        probe.local.account.moved += _bytes_in(frames)
+    probe.local.account.moved += _bytes_in(frames)
 
 
 def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> None:
@@ -109,8 +111,6 @@ def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> 
 
 def _note_arrival(probe: Probe, message: Any, frames: Any, seconds: float) -> None:
     """Results arrive at a client, or at a worker from its peer. The scheduler passes them on unopened."""
-    if _is_control_message(frames):
-        return
     size = _bytes_in(frames)
     probe.local.account.moved += size
     data = message.get("data") if type(message) is dict and message.get("status") == "OK" else None

@@ -205,6 +205,8 @@ class WorkerWatcher:
     def _add_facts(self, levels: DaskWorkerWindow, worker: Any) -> None:
         loop = self._probe.accounts.get(worker.thread_id)
         if loop is not None:
+            if loop.role == "main" and loop.meter:
+                loop.meter.runs_user_code = False  # A spawned worker has only imported the user's script.
             loop.role, loop.serves = "scheduler" if loop.role == "scheduler" else "event-loop", True
         spills = dict(getattr(worker.data, "cumulative_metrics", {}))
         levels.spilled_bytes = getattr(worker.data, "spilled_total", (0, 0))[1]
