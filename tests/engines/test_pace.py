@@ -3,7 +3,7 @@
 import sys
 from types import SimpleNamespace
 
-from diagnose.collectors.probe.accounting.accounts import WAIT, WORK, Account
+from diagnose.collectors.probe.accounting.accounts import SEND, WAIT, WORK, Account
 from diagnose.collectors.probe.sampling import switch_interval
 from diagnose.collectors.probe.sampling import thread as sampler_thread
 from diagnose.collectors.probe.sampling.meters import Meter
@@ -67,6 +67,25 @@ def test_a_lane_of_tiny_tasks_is_steady_wherever_a_sample_finds_it():
         seen.append(meter.activity())
 
     assert seen[0] == seen[1] != seen[2]
+
+
+def seen_at(*positions):
+    meter, seen = Meter(1, "lane"), []
+    for meter.position in positions:
+        seen.append(meter.activity())
+    return seen
+
+
+def test_sending_a_result_between_two_tasks_is_no_change_but_waiting_is():
+    computing = (WORK, 1, "", "bytecode")
+
+    before, sending, waiting = seen_at(computing, (SEND, 2, "transfer", "call"), (WAIT, 3, "", "lock"))
+
+    assert before == sending != waiting
+
+
+def test_an_import_is_one_activity_whether_it_reads_or_computes():
+    assert len(set(seen_at((WORK, 1, "startup", "io"), (WORK, 2, "startup", "bytecode")))) == 1
 
 
 def activity_after(tasks, each_s, lull_s=0.0):

@@ -79,7 +79,31 @@ def test_tiny_tasks_are_counted_exactly_though_the_pool_kills_its_workers(tmp_pa
     result = run_script(tmp_path, source)
 
     assert sum(worker["tasks"] for worker in result.json["workers"]) == 20_000
-    assert len(result.run.tasks) < 20_000
+    (group,), tasks = result.run.groups, result.run.tasks
+    assert group.count == group.items == sum(group.durations.values()) == 20_000
+    assert 200 < len(tasks) < 5_000
+    assert sum(task.weight for task in tasks) == pytest.approx(20_000, rel=0.01)
+
+
+@pytest.mark.jobs
+def test_a_pickler_that_the_job_puts_in_later_gets_every_tiny_message(tmp_path):
+    source = """
+        import multiprocessing
+        from multiprocessing.reduction import ForkingPickler
+
+        def count_messages():
+            standard = ForkingPickler.dumps
+            ForkingPickler.dumps = lambda message: counted.append(message is not None) or standard(message)
+
+        def sent_so_far(_):
+            return sum(counted)
+
+        counted = []
+        with multiprocessing.get_context("fork").Pool(1, count_messages) as pool:
+            count_messages()
+            print(max(pool.imap(sent_so_far, range(5_000))), sum(counted))
+    """
+    assert run_script(tmp_path, source).stdout == "4999 5000\n"
 
 
 @pytest.mark.jobs

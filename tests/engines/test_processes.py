@@ -50,6 +50,48 @@ def test_children_that_end_at_once_are_all_recorded_and_their_cost_is_stated(tmp
     assert own_cost(run) > 0.05
 
 
+BRIEF_CHILDREN = """
+    import multiprocessing, os, time
+
+    def spin(results, number):
+        while time.thread_time() < 0.005:
+            pass
+        if number == {crashing}:
+            os._exit(9)
+        results.put(bytes(20_000))
+
+    multiprocessing.set_start_method("fork")
+    results = multiprocessing.{queue}()
+    for number in range(30):
+        child = multiprocessing.Process(target=spin, args=(results, number))
+        child.start()
+        child.join()
+        if not child.exitcode:
+            results.get()
+"""
+
+
+@pytest.mark.parametrize("queue", ["Queue", "SimpleQueue"])
+@pytest.mark.jobs
+def test_children_that_end_before_their_first_sample_keep_their_task_time_and_result(tmp_path, queue):
+    run = run_script(tmp_path, BRIEF_CHILDREN.format(queue=queue, crashing=None)).run
+
+    assert [(group.name, group.count) for group in run.groups] == [("spin", 30)]
+    assert [worker.tasks for worker in run.workers] == [1] * 30
+    assert all(worker.cpu_s >= 0.005 for worker in run.workers)
+    assert all(worker.ledger.totals["compute"] > 0 and "cpu_wait" in worker.ledger.totals for worker in run.workers)
+    assert sum(payload.count for payload in run.payloads if payload.max_bytes > 20_000) == 30
+    assert run.gaps == []
+
+
+@pytest.mark.jobs
+def test_a_child_that_dies_before_its_first_sample_is_a_death(tmp_path):
+    result = run_script(tmp_path, BRIEF_CHILDREN.format(queue="SimpleQueue", crashing=20))
+
+    assert len(result.json["workers"]) == 30
+    assert "worker-death" in [finding["id"] for finding in result.json["findings"]]
+
+
 @pytest.mark.jobs
 def test_a_pipe_feeds_tasks_too(tmp_path):
     source = """

@@ -68,6 +68,21 @@ def test_nested_pools(tmp_path):
     assert (tasks_seen(result)["outer"], tasks_seen(result)["middle"], faults(result)) == (3, 6, [])
 
 
+def test_a_pool_that_is_dropped_closes_its_pipes_without_the_collector(tmp_path):
+    source = """
+        import gc, multiprocessing, weakref
+
+        gc.disable()
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            sum(pool.imap(abs, range(1_000)))
+        pool.join()
+        writer = weakref.ref(pool._inqueue._writer)
+        del pool
+        print(writer())
+    """
+    assert same_as_bare(tmp_path, source).stdout == "None\n"
+
+
 def test_every_exception_of_a_signal_handler_reaches_the_job(tmp_path):
     source = """
         import multiprocessing, signal

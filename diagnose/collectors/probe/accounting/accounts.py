@@ -7,6 +7,7 @@ from time import perf_counter
 from typing import Any
 
 from ..wire import Key, ThreadRole
+from .tiny_tasks import TinyTasks
 
 LazyKey = Key | Callable[[], Key] | None
 """Checksums of a task's key, inputs and steps, or what makes them."""
@@ -49,6 +50,7 @@ class Account:
         "streak",
         "streak_began",
         "streak_length",
+        "streak_tasks",
         "submitting",
         "tally",
         "task",
@@ -56,6 +58,7 @@ class Account:
         "task_start",
         "tasks",
         "ticket",
+        "tiny_tasks",
         "told_until",
         "worker",
     )
@@ -92,6 +95,10 @@ class Account:
         self.streak_length = 0
         self.streak_began = 0.0
         self.job = -1
+        self.tiny_tasks: dict[str, TinyTasks] = {}
+        """By name. They are not in `ended`."""
+        self.streak_tasks: Any = None
+        """The one of those that the streak adds to."""
         self.moved = 0
         self.tally: Any = None
         self.task: str | None = None

@@ -54,9 +54,14 @@ class TaskLog:
         task = account.task
         if task is not None:
             window.running = (task, account.task_start, self._made(account.key))
+        window.groups, window.tasks = [], []
+        if account.ended:
+            self._add_ended(window, account)
+        for name, tiny in list(account.tiny_tasks.items()):
+            self._seen += tiny.add_to(window, self._bounded(name))
+
+    def _add_ended(self, window: ThreadWindow, account: Account) -> None:
         count = len(account.ended)
-        if not count:
-            return
         ended = account.ended[:count]
         del account.ended[:count]
         account.told_until = ended[-1][2]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ..accounting.accounts import PHASES, WAIT, Account
+from ..accounting.accounts import PHASES, SEND, SERIALIZE, WAIT, Account
 from ..inspection.snapshot import Frame
 from ..machine import run_queue_s
 from ..wire import StackSample, ThreadWindow
@@ -42,6 +42,7 @@ class Meter:
         self._run_queue = 0.0
         self.has_tiny_tasks = False
         """Since the last look, the thread has run many, or sent many of a pool's."""
+        self._activity: object = None
         self._streak = (0.0, 0)
         self._tasks, self._task_s = 0, 0.0
         self.looping_stack: list[Frame] | None = None
@@ -69,9 +70,15 @@ class Meter:
 
     def activity(self) -> object:
         """What the thread did at the last sample, as far as the ledger cares."""
+        self._activity = self._find_activity()
+        return self._activity
+
+    def _find_activity(self) -> object:
         if self.has_tiny_tasks:  # Samples land at random among their steps, and the hooks have the times.
             return "tiny tasks"
         position = self.position
+        if position and position[0] in (SERIALIZE, SEND):  # The hooks time these, and the work then goes on as before.
+            return self._activity
         if position and position[2] == "startup":  # An import reads files and computes by turns.
             return "startup"
         return position and (position[:2] if is_blocked(position) else position[::2])

@@ -1,7 +1,7 @@
 """Short cuts for a `Pool` that runs tiny tasks one by one, where timing each step would cost as much as the step.
 
 After a tiny task or message that took the full hooks, the next few of the same call take these. Counts, bytes and the
-time in each task stay exact. Their pickling and sending count as transfer.
+time in all tasks stay exact, but only a sample of them is listed. Their pickling and sending count as transfer.
 """
 
 from __future__ import annotations
@@ -11,9 +11,11 @@ from typing import Any
 
 from ...accounting.accounts import SEND, SERIALIZE, WAIT, WORK, Account
 from ...accounting.tasks import BRIEF_TASK_S
+from ...accounting.tiny_tasks import TinyTasks
 from ...context import Probe
 from ...hooking.trampolines import drop_own_frames
 from .._wrappers import Function
+from .senders import Pickler, with_dumps
 
 TINY_BYTES = 512
 TINY_S = 20e-6
@@ -30,6 +32,7 @@ def offer_result(account: Account, message: Any, size: int) -> None:
     is_brief = size < TINY_BYTES and account.since - account.task_start < BRIEF_TASK_S
     if is_brief and type(message) is tuple and account.items == 1 and account.tasks > FIRST_TASKS and account.tally:
         account.key = None
+        account.streak_tasks = account.tiny_tasks.setdefault(account.flow_task, TinyTasks())
         _begin_streak(account, message[0])
 
 
@@ -74,36 +77,71 @@ def quick_get(probe: Probe, full: Function, take: Function) -> Function:
     return get
 
 
-def quick_dumps(probe: Probe, full: Function, note_result: Function) -> Function:
-    def dumps(plain: Function, pickler: Any, message: Any, protocol: Any) -> Any:
-        account = probe.local.account
+def quick_put(probe: Probe, put: Any, note_result: Function) -> Function:
+    """For a worker's own queue of results."""
+    account, pickler = probe.local.account, Pickler(probe, put)
+    spent, plain = account.spent, pickler.plain
+
+    def dumps(message: Any) -> Any:
         left, account.streak = account.streak, 0
-        if not left or type(message) is not tuple:
-            return full(plain, pickler, message, protocol)
-        if len(message) == 3 and message[0] is account.ticket and account.task is not None:
-            account.ticket = None
-            account.end_task(SERIALIZE)
-            data = plain(pickler, message, protocol)
-            size, ended = len(data), account.since
-            if size >= TINY_BYTES or ended - account.task_start >= BRIEF_TASK_S or account.tally is None:
-                account.switch(SEND)
-                facts = (account.flow_task, message, size, account.since - ended)
-                probe.guard("payloads", note_result, probe, account, *facts)
-                return data
-            account.phase = WAIT
-            cells = account.tally.cells
-            cells[0] = ended
-            cells[1] = account.tasks
-        elif len(message) == 5 and message[0] is account.job and not account.in_pool:
-            data = plain(pickler, message, protocol)
-            size = len(data)
-        else:
-            return full(plain, pickler, message, protocol)
-        if size < TINY_BYTES:
-            account.streak = left - 1
-        flow = account.flow
+        now, tally = perf_counter(), account.tally
+        took = now - account.task_start
+        try:
+            if not left or took >= BRIEF_TASK_S or tally is None:
+                return pickler.full(message)
+            spent[WORK] += now - account.since  # As `end_task`, but only sums are kept.
+            account.since = now
+            account.phase = SERIALIZE
+            account.task = account.ticket = None
+            account.tasks += 1
+            account.calls += 1
+            account.task_s += took
+            tiny = account.streak_tasks
+            tiny.count += 1
+            tiny.seconds += took
+            if tiny.count >= tiny.next_pick:
+                tiny.pick(now - took, now)
+            data = plain(message)
+        except BaseException:
+            drop_own_frames()
+            raise
+        size = len(data)
+        if size >= TINY_BYTES:
+            account.switch(SEND)
+            probe.guard("payloads", note_result, probe, account, account.flow_task, message, size, account.since - now)
+            return data
+        account.phase = WAIT
+        account.streak = left - 1
+        cells, flow = tally.cells, account.flow
+        cells[0] = now
+        cells[1] = account.tasks
         flow.count += 1
         flow.bytes += size
         return data
 
-    return dumps
+    return with_dumps(put, dumps)
+
+
+def quick_send(probe: Probe, send: Any) -> Function:
+    """For a pool's feeder, which sends nothing but tasks and the signal to stop."""
+    pickler = Pickler(probe, send)
+    plain = pickler.plain
+
+    def dumps(message: Any) -> Any:
+        account = probe.local.account
+        left, account.streak = account.streak, 0
+        try:
+            if not left or message is None or message[0] is not account.job:
+                return pickler.full(message)
+            data = plain(message)
+        except BaseException:
+            drop_own_frames()
+            raise
+        size, flow = len(data), account.flow
+        if size < TINY_BYTES:
+            account.streak = left - 1
+        flow.count += 1
+        flow.bytes += size
+        return data
+
+    return with_dumps(send, dumps)

@@ -28,11 +28,7 @@ def hook_dump(probe: Probe, module: ModuleType) -> None:
 
 
 def hook_reduction(probe: Probe, module: ModuleType) -> None:
-    dumps = dumps_hook(probe, 1)
-    # dill is never quick enough for the short cut.
-    if module.__package__ == "multiprocessing":
-        dumps = fast_path.quick_dumps(probe, dumps, _note_result)
-    probe.patches.wrap(module.ForkingPickler, "dumps", dumps)
+    probe.patches.wrap(module.ForkingPickler, "dumps", dumps_hook(probe, 1))
     hook_dump(probe, module)
     for name in ("connection", "queues"):
         probe.when_imported(f"{module.__package__}.{name}", lambda user: hook_loads(probe, user, "_ForkingPickler"))
@@ -68,7 +64,7 @@ def dumps_hook(probe: Probe, position: int, unwrap: Function | None = None) -> F
             account.switch(previous)
         try:
             if is_result:
-                _note_result(probe, account, task, message, len(data), account.since - began)
+                note_result(probe, account, task, message, len(data), account.since - began)
             elif not account.submitting or len(data) >= LARGE_BYTES:
                 _note_message(probe, account, message, len(data), account.since - began)
         except Exception as error:
@@ -108,7 +104,7 @@ def _remember(probe: Probe, account: Account, flow: Flow, task: str | None) -> N
     account.flow, account.flow_task, account.streak = flow if flow.count >= OBSERVED_MESSAGES else None, task, 0
 
 
-def _note_result(probe: Probe, account: Account, task: str | None, message: Any, size: int, seconds: float) -> None:
+def note_result(probe: Probe, account: Account, task: str | None, message: Any, size: int, seconds: float) -> None:
     if account.tally is not None:
         account.tally.store(account)
     if account.since - account.task_start > 0.05:

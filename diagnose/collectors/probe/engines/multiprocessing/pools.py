@@ -8,8 +8,10 @@ from typing import Any
 from ...accounting.accounts import SEND, WAIT, Account
 from ...context import Probe
 from .._wrappers import Function, many_calls, name_of, one_call, submitting
-from .fast_path import quick_get
+from .fast_path import quick_get, quick_put, quick_send
+from .pickling import note_result
 from .queues import take_item
+from .senders import is_standard
 
 
 def hook_pool(probe: Probe, module: ModuleType) -> None:
@@ -19,7 +21,7 @@ def hook_pool(probe: Probe, module: ModuleType) -> None:
             account.become_lane("threading")
             args = (_Inbox(probe, account, args[0]), _Outbox(account, args[1]), *args[2:])
         elif len(args) > 1 and type(args[0]).__module__ == "multiprocessing.queues":
-            probe.guard("Pool", _add_short_cut, probe, args[0])
+            probe.guard("Pool", _add_short_cuts, probe, args[0], args[1])
         elif len(args) > 1 and type(args[1]).__name__ == "CustomizablePicklingQueue":
             args = (args[0], _JoblibOutbox(probe, args[1]), *args[2:])
         return worker(*args, **kwargs)
@@ -30,7 +32,8 @@ def hook_pool(probe: Probe, module: ModuleType) -> None:
         try:
             pool._quick_put, pool._quick_get = map(probe.patches.unhooked, (pool._quick_put, pool._quick_get))
         except AttributeError:
-            pass
+            return
+        probe.guard("Pool", _add_feeders_short_cut, probe, pool)
 
     wrap, pool = probe.patches.wrap, module.Pool
     wrap(module, "worker", pool_worker)
@@ -48,8 +51,14 @@ def hook_calls(probe: Probe, pool: Any) -> None:
     wrap(pool, "apply_async", submitting(probe, "Pool.apply_async", one_call))
 
 
-def _add_short_cut(probe: Probe, tasks: Any) -> None:
-    if probe.local.account.in_pool:
+def _add_feeders_short_cut(probe: Probe, pool: Any) -> None:
+    if is_standard(pool._quick_put):
+        pool._quick_put = quick_send(probe, pool._quick_put)
+
+
+def _add_short_cuts(probe: Probe, tasks: Any, results: Any) -> None:
+    if probe.local.account.in_pool and is_standard(results.put):
+        results.put = quick_put(probe, results.put, note_result)
         tasks.get = quick_get(probe, tasks.get, take_item)
 
 

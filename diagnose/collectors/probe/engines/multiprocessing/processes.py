@@ -35,18 +35,32 @@ _SERVICES: dict[str, ProcessRole] = {
 def hook_process(probe: Probe, module: ModuleType) -> None:
     # Since Python 3.13 a child flushes its queues and ends its daemons later, in an exit handler.
     tidies_up_later = "_exit_function" not in module.BaseProcess._bootstrap.__code__.co_names
+    ending_pid = 0
 
     def live(bootstrap: Function, process: Any, /, *args: Any, **kwargs: Any) -> Any:
+        nonlocal ending_pid
         probe.guard("process start", _begin, probe, process, module.__package__)
         try:
             return bootstrap(process, *args, **kwargs)
         finally:
             account = probe.local.account
             if tidies_up_later and account.engine and not account.in_pool:
-                probe.guard("process end", _end_after_exit_handler, probe, module.__package__)
+                ending_pid = probe.hello.pid
             else:
                 probe.guard("process end", end_process, probe)
 
+    def tidy_up_and_end(tidy_up: Function, /, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return tidy_up(*args, **kwargs)
+        finally:
+            if probe.hello.pid == ending_pid:
+                probe.guard("process end", end_process, probe)
+
+    def hook_util(util: ModuleType) -> None:
+        probe.patches.wrap(util, "_exit_function", tidy_up_and_end)
+
+    if tidies_up_later:
+        probe.when_imported(f"{module.__package__}.util", hook_util)
     probe.patches.wrap(module.BaseProcess, "_bootstrap", live)
     probe.patches.wrap(module.BaseProcess, "start", submitting(probe, "Process", starts=True))
 
@@ -86,16 +100,6 @@ def _is_ready(descriptor: int) -> bool:
     poller = select.poll()  # `select` refuses descriptors above 1023.
     poller.register(descriptor, select.POLLIN)
     return bool(poller.poll(0))
-
-
-def _end_after_exit_handler(probe: Probe, package: str) -> None:
-    def tidy_up_and_end(tidy_up: Function, /, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return tidy_up(*args, **kwargs)
-        finally:
-            probe.guard("process end", end_process, probe)
-
-    probe.when_imported(f"{package}.util", lambda util: probe.patches.wrap(util, "_exit_function", tidy_up_and_end))
 
 
 def _home_of(process: Any, target: Any) -> str:
