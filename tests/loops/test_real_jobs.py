@@ -172,6 +172,23 @@ def test_a_forked_child_looks_at_its_first_pickles_whatever_its_parent_sent(tmp_
     assert finding["location"]["line"] == line_of(result, "[make()]")
 
 
+def test_a_kind_of_masked_array_that_dask_drops(tmp_path):
+    source = """
+        import numpy as np
+        from distributed.protocol import deserialize, serialize
+
+        class Readings(np.ma.MaskedArray):
+            pass
+
+        for array in (np.ma.masked_equal([1, 2], 1), Readings([1, 2], mask=[0, 1])):
+            print(type(deserialize(*serialize(array))).__name__)
+    """
+    result = run_script(tmp_path, source)
+    [finding] = findings(result, "lossy-serialization")
+    assert result.stdout.split() == ["MaskedArray", "MaskedArray"]
+    assert "`Readings` arrives" in finding["evidence"][0]
+
+
 def test_a_class_that_dask_drops_and_the_stall_that_follows(tmp_path):
     source = """
         import time

@@ -18,6 +18,7 @@ from diagnose.collectors.assembly.totals.times import TimeTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting import tasks
 from diagnose.collectors.probe.accounting.accounts import PHASES, Account
+from diagnose.collectors.probe.accounting.tiny_tasks import TinyTasks
 from diagnose.recording.model import MAX_BUCKETS, STATES
 from tests.support.seeded import seeded
 
@@ -107,6 +108,28 @@ def test_probe_thins_tasks_but_keeps_their_totals_and_the_longest(seed, counts):
         assert not ended or max(task[2] for task in window.tasks) == max(task[2] for task in ended)
         singles += len(window.tasks)
     assert singles <= tasks.SINGLE_TASKS + 3 * tasks.SAMPLED_TASKS
+
+
+@seeded(15)
+@given(st.integers(), st.lists(st.integers(0, 20_000), min_size=1, max_size=6))
+def test_tiny_tasks_in_streaks_keep_their_totals_and_a_small_sample(seed, counts):
+    draw, log, account = random.Random(seed), tasks.TaskLog(unguarded), Account(0.0)
+    tiny = account.tiny_tasks["a"] = TinyTasks()
+    singles = 0
+    for count in counts:
+        times = [draw.uniform(1e-6, 4e-4) for _ in range(count)]
+        for seconds in times:
+            tiny.count += 1
+            tiny.seconds += seconds
+            if tiny.count >= tiny.next_pick:
+                tiny.pick(0.0, seconds)
+        window = wire.ThreadWindow(1, "lane", [], [])
+        log.add_to(window, account)
+        assert sum(group.count for group in window.groups) == count
+        assert sum(group.total_s for group in window.groups) == pytest.approx(sum(times))
+        assert all(sum(dict(group.durations).values()) == group.items for group in window.groups)
+        singles += len(window.tasks)
+    assert min(sum(counts), 100) <= singles <= 1_500
 
 
 def recorded(ended, monkeypatch):
