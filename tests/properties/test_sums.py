@@ -132,6 +132,18 @@ def test_tiny_tasks_in_streaks_keep_their_totals_and_a_small_sample(seed, counts
     assert min(sum(counts), 100) <= singles <= 1_500
 
 
+def test_a_streak_counts_as_untold_until_a_window_has_it():
+    """Else the tally of a killed worker would give its tasks the name of the next call."""
+    account = Account(0.0)
+    tiny = account.tiny_tasks["first"] = TinyTasks()
+    tiny.count = 300
+
+    assert account.has_untold_tasks_besides("second")
+    assert not account.has_untold_tasks_besides("first")
+    tasks.TaskLog(unguarded).add_to(wire.ThreadWindow(1, "lane", [], []), account)
+    assert not account.has_untold_tasks_besides("second")
+
+
 def recorded(ended, monkeypatch):
     """The groups and tasks that are left of `ended` once the probe, and then the assembler, have thinned them."""
     monkeypatch.setattr(task_totals, "SAMPLED_TASKS", 1_500)

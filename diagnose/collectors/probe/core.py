@@ -16,8 +16,8 @@ from . import address_space, engines, machine, signals
 from .accounting.accounts import STARTUP, WAIT
 from .context import Probe
 from .inspection.atomic import is_free_threaded
+from .inspection.introduction import introduce, introduce_child, is_starting_a_worker
 from .interrupts import raise_if_from_handler
-from .introduction import introduce, introduce_child, is_starting_a_worker
 from .memory.watcher import MemoryWatcher
 from .output.listeners import Listener
 from .output.sinks import FileSink, Sink, to_line

@@ -145,6 +145,12 @@ class Account:
             self.calls += self.items
             self.task_s += now - self.task_start
 
+    def has_untold_tasks_besides(self, name: str | None) -> bool:
+        """Whether the next window begins with tasks of another name."""
+        if self.ended and self.ended[0][0] != name:
+            return True
+        return any(tiny.has_untold() for other, tiny in self.tiny_tasks.items() if other != name)
+
     def close(self) -> None:
         self.ended, self.tally = _Discarding(), None
 

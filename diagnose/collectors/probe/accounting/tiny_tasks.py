@@ -27,6 +27,9 @@ class TinyTasks:
         jitter = 0.5 + self.count * 0.618 % 1
         self.next_pick = self.count + int(jitter * self.count / _SAMPLED_TASKS)
 
+    def has_untold(self) -> bool:
+        return self.count > self._told[0]
+
     def add_to(self, window: ThreadWindow, name: str) -> int:
         """Those since the last window; returns how many. In the histogram they all have their mean time."""
         picked = self._picked[:]

@@ -116,7 +116,7 @@ def note_result(probe: Probe, account: Account, task: str | None, message: Any, 
     flow = probe.traffic.sent(NOWHERE, "result", task, value, size, seconds)
     _remember(probe, account, flow, task)
     # The pool may end this process once it has the result, and the tally knows only the last task's name.
-    if flow.count == 1 and account.ended and account.ended[0][0] != task:
+    if flow.count == 1 and account.has_untold_tasks_besides(task):
         probe.sample(True)
     elif size >= 1_000_000 or flow.count == 1:
         probe.send(probe.traffic.add_to(TrafficSums()))

@@ -6,10 +6,10 @@ import os
 import sys
 from time import perf_counter, process_time
 
-from .clock import unix_time
-from .inspection.addresses import addresses, addresses_in_child
-from .machine import host_name
-from .wire import Hello
+from ..clock import unix_time
+from ..machine import host_name
+from ..wire import Hello
+from .addresses import addresses, addresses_in_child
 
 _HELPER_PROGRAMS = ("resource_tracker import main", "forkserver import main")
 _STARTING_PROGRAMS = ("--multiprocessing-fork", "popen_loky", "forkserver import main")
