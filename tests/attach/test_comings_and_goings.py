@@ -69,7 +69,7 @@ def test_a_cluster_with_wrong_clocks_whose_scheduler_dies_leaves_a_report(tmp_pa
     write_script(tmp_path, WRONG_CLOCKS, "site/sitecustomize.py")
     with cluster_in(tmp_path, workers=1, PYTHONPATH=str(tmp_path / "site")) as cluster:
         with attached(tmp_path / "watch", cluster.address) as watcher:
-            cluster.ask(SLOW_ON_EACH + "time.sleep(0.5)")
+            cluster.ask(SLOW_ON_EACH + "time.sleep(4)")  # A record takes a second or two to reach diagnose.
             end(cluster.scheduler)
             result = finish(watcher, tmp_path / "watch")
     assert result.status == 0
