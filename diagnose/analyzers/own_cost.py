@@ -4,7 +4,7 @@ from diagnose.analyzers.engines import profile_of
 from diagnose.recording.model import Process, Run, Worker
 
 _REFERENCE_CALIBRATION_S = 0.00022  # Of the machine on which these and the profiles' `hook_s` were measured.
-_FORK_S, _NEW_INTERPRETER_S = 0.0045, 0.04
+_FORK_S, _NEW_INTERPRETER_S = 0.0025, 0.04
 _BRIEF_TASK_S = 0.0005
 
 

@@ -50,6 +50,49 @@ def test_children_that_end_at_once_are_all_recorded_and_their_cost_is_stated(tmp
     assert own_cost(run) > 0.05
 
 
+PROCESS_FOR_EACH_CALL = """
+    import multiprocessing
+
+    def work(n):
+        sum(range(n))
+
+    multiprocessing.set_start_method("fork")
+    for n in range(400):
+        wave = [multiprocessing.Process(target=work, args=(n,)) for _ in range({at_once})]
+        for child in wave:
+            child.start()
+        for child in wave:
+            child.join()
+"""
+
+
+@pytest.mark.parametrize("at_once", [1, 2])
+@pytest.mark.timing
+def test_a_process_for_each_tiny_call_is_start_up_and_its_cure_is_a_pool(tmp_path, at_once):
+    result = run_script(tmp_path, PROCESS_FOR_EACH_CALL.format(at_once=at_once))
+
+    assert result.json["verdict"] == "startup-overhead"
+    assert "pool.submit(work, n)" in result.json["findings"][0]["advice"]
+
+
+@pytest.mark.jobs
+def test_a_fork_counts_as_start_up_though_no_sampler_sees_it(tmp_path):
+    source = """
+        import multiprocessing, os, time
+
+        os.register_at_fork(before=lambda: time.sleep(0.02))
+        multiprocessing.set_start_method("fork")
+        for _ in range(20):
+            child = multiprocessing.Process(target=int)
+            child.start()
+            child.join()
+    """
+    run = run_script(tmp_path, source).run
+
+    (driver,) = [thread for thread in run.threads if thread.role == "main" and thread.process == 0]
+    assert driver.ledger.totals["startup"] >= 20 * 0.02
+
+
 BRIEF_CHILDREN = """
     import multiprocessing, os, time
 

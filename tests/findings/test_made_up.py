@@ -284,7 +284,7 @@ def test_the_stated_cost_grows_with_the_number_of_tasks():
     assert 0.05 < cost(1_000_000) < 0.2
 
 
-@pytest.mark.parametrize(("start_method", "share"), [("fork", 0.45), ("forkserver", 0.45), ("spawn", 1.0)])
+@pytest.mark.parametrize(("start_method", "share"), [("fork", 0.25), ("forkserver", 0.25), ("spawn", 1.0)])
 def test_the_stated_cost_counts_the_start_of_each_process(start_method, share):
     run = timeline(FULL)
     brief = {"start_method": start_method, "cpu_s": 0.01, "probe_cpu_s": 0.0, "probed": True}

@@ -28,6 +28,18 @@ class Iteration(NamedTuple):
         return len(loops) == 1 and not loops[0].ifs
 
 
+def started_by_hand(statement: Statement, kind: str) -> tuple[str, str] | None:
+    """Of a `kind(target=..., args=...)` near the statement: the target, and the target followed by its arguments."""
+    for node in ast.walk(statement.excerpt.tree):
+        if isinstance(node, ast.Call) and last_name(node.func) == kind:
+            keywords = {each.arg: each.value for each in node.keywords}
+            if "target" in keywords:
+                target, packed = statement.text_of(keywords["target"]), keywords.get("args")
+                arguments = map(statement.text_of, packed.elts) if isinstance(packed, ast.Tuple | ast.List) else []
+                return target, ", ".join([target, *arguments])
+    return None
+
+
 def iteration_around(statement: Statement, node: ast.AST) -> Iteration | None:
     """The innermost one that evaluates `node` in each pass."""
     for parent in statement.excerpt.ancestors(node):

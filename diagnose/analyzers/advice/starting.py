@@ -5,7 +5,7 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
-from diagnose.analyzers.advice.expressions import names_in
+from diagnose.analyzers.advice.expressions import names_in, started_by_hand
 from diagnose.analyzers.advice.handout import start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
@@ -16,7 +16,7 @@ from diagnose.analyzers.timeline.stacks import short
 def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
     start = start_of(view, remedy.place)
     if not start:
-        return None
+        return _in_place_of_processes(view, remedy)
     statement, name = start.statement, start.statement.target or "workers"
     header = f"with {statement.text_of(start.call.node)} as {name}:"
     remedy = replace(remedy, subject=name)
@@ -31,6 +31,20 @@ def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
         return None
     prose = f"Start `{name}` once, around the loop that calls `{function}`, and pass it in as an argument:"
     return Advice(prose, [header], remedy)
+
+
+def _in_place_of_processes(view: View, remedy: Remedy) -> Advice | None:
+    """The user starts each process by hand, with a `target`."""
+    statement = statement_at(view.run, remedy.place)
+    started = statement and started_by_hand(statement, "Process")
+    if not started or "replace-processes" not in view.engine.code:
+        return None
+    target, call = started
+    prose = (
+        f"Let a pool run `{target}`: it starts its workers only once. It cannot pass on a queue, pipe or lock, "
+        f"so drop any such argument and let `{target}` return its result."
+    )
+    return Advice(prose, view.engine.code["replace-processes"].format(call=call).splitlines())
 
 
 def _keep_workers(view: View, remedy: Remedy) -> Advice | None:

@@ -1,12 +1,11 @@
 """Advice on how many workers to have, and of which kind."""
 
-import ast
 import math
 
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.expressions import last_name
+from diagnose.analyzers.advice.expressions import started_by_hand
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines.calls import Layout
@@ -40,19 +39,16 @@ def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
     statement = statement_at(view.run, remedy.place)
     if not statement or view.engine.has_tasks or "replace-threads" not in view.engine.code:
         return None
-    for node in ast.walk(statement.excerpt.tree):
-        keywords = {each.arg: each.value for each in node.keywords} if isinstance(node, ast.Call) else {}
-        if isinstance(node, ast.Call) and last_name(node.func) == "Thread" and "target" in keywords:
-            target, packed = statement.text_of(keywords["target"]), keywords.get("args")
-            arguments = map(statement.text_of, packed.elts) if isinstance(packed, ast.Tuple | ast.List) else []
-            prose = (
-                f"Run `{target}` in processes, which each have a GIL of their own. They share no variables, so let it "
-                'return its result. Below `if __name__ == "__main__":`, write:'
-            )
-            code = view.engine.code["replace-threads"]
-            call = ", ".join([target, *arguments])
-            return Advice(prose, code.format(value=int(remedy.value or 1), call=call).splitlines())
-    return None
+    started = started_by_hand(statement, "Thread")
+    if not started:
+        return None
+    target, call = started
+    prose = (
+        f"Run `{target}` in processes, which each have a GIL of their own. They share no variables, so let it "
+        'return its result. Below `if __name__ == "__main__":`, write:'
+    )
+    code = view.engine.code["replace-threads"]
+    return Advice(prose, code.format(value=int(remedy.value or 1), call=call).splitlines())
 
 
 def _more_threads(view: View, remedy: Remedy) -> Advice | None:

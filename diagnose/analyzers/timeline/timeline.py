@@ -203,6 +203,10 @@ class Timeline:
     def task_count(self) -> int:
         return sum(group.count for group in self.groups)
 
+    @property
+    def has_worker_per_task(self) -> bool:
+        return self.peak_lanes < self.task_count <= len(self.run.workers)
+
     @cached_property
     def task_s(self) -> float:
         return sum(group.total_s for group in self.groups)

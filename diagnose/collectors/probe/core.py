@@ -179,8 +179,10 @@ class RunningProbe(Probe):
         if sink is None:
             self.give_up()
         else:
-            self._sink = sink
-            self._begin(introduce_child(self.hello, self.local.account.native_id))
+            self._sink, forking = sink, self.local.account
+            self._begin(introduce_child(self.hello, forking.native_id))
+            if forking.phase == STARTUP:  # An engine is starting a worker.
+                self.local.account.phase = STARTUP
 
     def _send_brief_life(self) -> bool:
         """If there is one. The thread may then sleep on, since such a child leaves through `os._exit`."""

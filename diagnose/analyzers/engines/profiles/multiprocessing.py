@@ -34,6 +34,11 @@ PROFILE = Profile(
     code={
         **_stdlib.CODE,
         "send-once": _stdlib.KEEP_SHARED + "Pool(initializer=keep, initargs=(value,))",
+        "replace-processes": (
+            "pool = concurrent.futures.ProcessPoolExecutor()   # before the loop\n"
+            "future = pool.submit({call})   # in place of each process\n"
+            "future.result()   # in place of each join"
+        ),
         "renew-workers": "Pool(maxtasksperchild=10)",
         "submit-together": "results = pool.map(f, items)",
         "use-processes": "multiprocessing.Pool({value})",

@@ -51,15 +51,18 @@ def find(view: View) -> Iterator[Finding]:
 def _many_pools(view: View, lost: Array) -> Finding:
     workers = view.run.workers
     entry = max(view.pool_starts or view.submissions, key=lambda each: each.calls, default=None)
-    each = view.total("startup") / sum(worker.threads for worker in workers)
+    lanes = sum(worker.threads for worker in workers)
+    # Most of a fork's cost falls outside the worker's own life.
+    each = max(view.total("startup"), float(lost.sum()) * view.parallelism) / lanes
     evidence = [
         f"The job started {counted(len(workers), 'worker')} to use {view.peak_lanes} at a time. Each took "
-        f"{seconds(each)} to start, and then worked for {seconds(view.total('compute') / len(workers))}."
+        f"{seconds(each)} to start and stop, and worked for {seconds(view.total('compute') / len(workers))}."
     ]
     if entry and entry.calls >= MIN_GENERATIONS:
         evidence.insert(0, f"This line starts new workers {counted(entry.calls, 'time')}.")
         remedy = Remedy("reuse-workers", "restarts", entry.place, api=entry.api)
-        advice = advise(view.engine, "Start the workers once, before the loop, and use them for every round.", remedy)
+        prose = "Start the workers once, before the loop, and use them for every round."
+        advice = advise(view.engine, prose, remedy)
     else:
         remedy = Remedy("keep-workers", "restarts", entry.place if entry else None)
         advice = view.engine.say("keep-workers", "Let workers live on: do not replace them after a few tasks.")

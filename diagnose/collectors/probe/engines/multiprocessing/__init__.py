@@ -8,7 +8,7 @@ def hooks_for(package: str) -> dict[str, Function]:
     """For `multiprocessing`, or a fork that has the same modules."""
     return {
         f"{package}.process": processes.hook_process,
-        f"{package}.popen_fork": processes.hook_popen,
+        f"{package}.popen_fork": processes.hook_popen_fork,
         f"{package}.popen_forkserver": processes.hook_popen,
         f"{package}.popen_spawn_win32": processes.hook_popen,
         f"{package}.reduction": pickling.hook_reduction,

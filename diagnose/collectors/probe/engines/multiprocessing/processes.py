@@ -13,7 +13,7 @@ from ...accounting.tally import Tally
 from ...context import Probe
 from ...inspection.sizes import type_module, type_name
 from ...wire import ChildEnding, ChildExit, ProcessRole, Role
-from .._wrappers import Function, name_of, preceded_by, submitting
+from .._wrappers import Function, in_phase, name_of, preceded_by, submitting
 
 _POOL_ENGINES = {
     "multiprocessing.pool": "multiprocessing",
@@ -65,6 +65,18 @@ def hook_process(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module.BaseProcess, "start", submitting(probe, "Process", starts=True))
 
 
+def hook_popen_fork(probe: Probe, module: ModuleType) -> None:
+    """The sampler steps aside for a fork, so only the clock can keep that time from going to the next line."""
+    starting = in_phase(probe, STARTUP)
+
+    def launch(fork: Function, /, *args: Any, **kwargs: Any) -> Any:
+        is_in_task = probe.local.account.engine
+        return fork(*args, **kwargs) if is_in_task else starting(fork, *args, **kwargs)
+
+    hook_popen(probe, module)
+    probe.patches.wrap(module.Popen, "_launch", launch)
+
+
 def hook_popen(probe: Probe, module: ModuleType) -> None:
     """Only a parent learns how its child ended, and only it knows whether that was its own doing."""
 
@@ -112,7 +124,7 @@ def _home_of(process: Any, target: Any) -> str:
 def _begin(probe: Probe, process: Any, package: str) -> None:
     account, target = probe.local.account, vars(process).get("_target")
     home = _home_of(process, target)
-    role = _SERVICES.get(home)
+    role, task = _SERVICES.get(home), None
     if role:
         account.switch(WORK)
     else:
@@ -121,11 +133,13 @@ def _begin(probe: Probe, process: Any, package: str) -> None:
         account.loops_on_queue = home not in _SELF_TIMED_ENGINES
         account.switch(STARTUP)
         if account.loops_on_queue and not account.in_pool:
-            account.begin_task(name_of(target)[0] if target else f"{type_name(process)}.run")
-            account.ticket = "whole process"
+            task = name_of(target)[0] if target else f"{type_name(process)}.run"
         account.tally = Tally(lambda: probe.guard("tally", probe.open_tally))
     name = str(vars(process).get("_name"))[:80]
-    probe.send(Role(role or "worker", name, account.engine, _start_method(process, package), account.task))
+    probe.send(Role(role or "worker", name, account.engine, _start_method(process, package), task))
+    if task is not None:  # Last, since in a new process our own first steps can outlast a brief task.
+        account.begin_task(task)
+        account.ticket = "whole process"
 
 
 def _start_method(process: Any, package: str) -> str | None:
