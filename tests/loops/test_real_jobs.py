@@ -189,6 +189,23 @@ def test_a_kind_of_masked_array_that_dask_drops(tmp_path):
     assert "`Readings` arrives" in finding["evidence"][0]
 
 
+def test_an_array_that_dask_only_tries_its_own_serializer_on_is_not_lost(tmp_path):
+    source = """
+        import numpy as np
+        from distributed.protocol import deserialize, serialize
+
+        class Readings(np.ndarray):
+            pass
+
+        # The lambda makes plain pickle fail. Dask then tries its own serializers, and settles on cloudpickle.
+        sent = (np.zeros(2).view(Readings), lambda: None)
+        print(type(deserialize(*serialize(sent, ["pickle"], iterate_collection=False))[0]).__name__)
+    """
+    result = run_script(tmp_path, source)
+    assert result.stdout == "Readings\n"
+    assert findings(result, "lossy-serialization") == []
+
+
 def test_a_class_that_dask_drops_and_the_stall_that_follows(tmp_path):
     source = """
         import time

@@ -59,7 +59,7 @@ class SerializationWatcher:
         if header.get("pickle") or name.startswith(_PLAIN_ENOUGH) or (name, "dask") in self._reported:
             return
         serializer = registry.dispatch(kind)
-        if not serializer.__module__.startswith("distributed."):
+        if not serializer.__module__.startswith("distributed.") or _is_trial(sys._getframe()):
             return
         bases = [base for base in kind.__mro__ if issubclass(base, numpy.ndarray)]
         base = [base for base in bases if registry.dispatch(base) is serializer][-1]
@@ -84,6 +84,15 @@ class SerializationWatcher:
             place = self._probe.places.user_place_in(Snapshot().stack(main))
         loss.time, loss.place, loss.task = unix_time(), place, task
         self._probe.send(loss)
+
+
+def _is_trial(frame: FrameType | None) -> bool:
+    """Where plain pickle fails, Dask tries a pickler that uses its serializers, and often discards the result."""
+    while frame is not None and frame.f_code.co_name != "dask_dumps":
+        if frame.f_code.co_name == "reducer_override":
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _dask_task_of(sent: object, frame: FrameType | None) -> str | None:
