@@ -128,6 +128,8 @@ if __name__ == "__main__":
     parser.add_argument("--task-ms", type=float, default=20)
     parser.add_argument("--seconds", type=float, default=10, help="the length of a watch")
     given = parser.parse_args()
+    # SIGINT ends each watch. A shell's background job ignores it, and so would our children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if given.what == "report":
         report(given.workers, given.seconds)
     else:
