@@ -59,3 +59,24 @@ def test_each_state_is_near_what_the_job_timed_itself(tmp_path, engine, disabled
             true_s = sum(phases[state] for phases in own)
             assert worker["time_s"][state] == pytest.approx(true_s, abs=0.12 * worker["lifetime_s"]), state
         assert (worker["time_s"]["cpu_wait"] is None) == bool(disabled)
+
+
+def test_waiting_for_the_gil_is_not_taken_for_the_brief_sleeps_in_between(tmp_path):
+    source = """
+        import time
+        from concurrent.futures import ThreadPoolExecutor
+
+        def task(_):
+            for _ in range(6):
+                until = time.thread_time() + 0.25
+                while time.thread_time() < until:
+                    sum(n for n in range(2_000))
+                time.sleep(0.001)
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(task, range(2)))
+    """
+    workers = run_script(tmp_path, source).json["workers"]
+
+    io_s, gil_s = (sum(worker["time_s"][state] for worker in workers) for state in ("io", "gil_wait"))
+    assert io_s < 0.25 * gil_s

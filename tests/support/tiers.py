@@ -36,6 +36,7 @@ TIER_OF_PATH = {
     "engines/test_pace.py": "quick",
     "engines/test_payloads.py": "jobs",
     "engines/test_repeats.py": "jobs",
+    "engines/test_votes.py": "quick",
     "findings/test_examples.py": "timing",
     "gate/test_commands.py": "jobs",
     "gate/test_pytest_plugin.py": "jobs",

@@ -8,10 +8,7 @@ from ..accounting.accounts import PHASES, SEND, SERIALIZE, WAIT, Account
 from ..inspection.snapshot import Frame
 from ..machine import run_queue_s
 from ..wire import StackSample, ThreadWindow
-
-Position = tuple[int, int, str, str]
-"""Phase, stack, purpose and instruction."""
-
+from .contention import Contention, Position
 
 _BLOCKING = ("lock", "io", "wait", "drive")
 _MANY_TASKS = 2
@@ -39,6 +36,7 @@ class Meter:
         self._wall = [0.0] * len(PHASES)
         self._cpu = [0.0] * len(PHASES)
         self._samples: dict[Position, list[float]] = {}
+        self._contention = Contention()
         self._run_queue = 0.0
         self.has_tiny_tasks = False
         """Since the last look, the thread has run many, or sent many of a pool's."""
@@ -65,7 +63,7 @@ class Meter:
             phase = self._before[0]
             self._spent[phase] += self._parked_s
             self._wall[phase] += self._parked_s
-            self._samples.setdefault(self._before, [0.0, 0.0])[1] += self._parked_s
+            self._weigh(self._before, 0.0, self._parked_s)
         self._parked_s = 0.0
 
     def activity(self) -> object:
@@ -136,13 +134,28 @@ class Meter:
             now = before
         if now is None or before is None or now[0] != phase:
             return
+        off -= self._weigh_contention(before, now, cpu, off)
         lean = 0.5 if now is before else 0.5 + 0.5 * (is_blocked(now) - is_blocked(before))
-        for position, cpu_share, off_share in ((now, 1 - lean, lean), (before, lean, 1 - lean)):
-            weights = self._samples.get(position)
-            if weights is None:
-                weights = self._samples[position] = [0.0, 0.0]
-            weights[0] += cpu * cpu_share
-            weights[1] += off * off_share
+        self._weigh(now, cpu * (1 - lean), off * lean)
+        self._weigh(before, cpu * lean, off * (1 - lean))
+
+    def _weigh_contention(self, before: Position, now: Position, cpu: float, off: float) -> float:
+        """Returns the part of `off` that a blocked sample must not get."""
+        contention, lost = self._contention, 0.0
+        if is_blocked(before) or is_blocked(now):
+            lost = min(contention.lost_s(now[0], cpu), off)
+        elif before[3] == now[3] == "bytecode":
+            contention.learn(now, cpu, off)
+        if lost and contention.position:
+            self._weigh(contention.position, 0.0, lost)
+        if "bytecode" not in (before[3], now[3]):
+            contention.fade()
+        return lost
+
+    def _weigh(self, position: Position, cpu: float, off: float) -> None:
+        weights = self._samples.setdefault(position, [0.0, 0.0])
+        weights[0] += cpu
+        weights[1] += off
 
     def drain(self, account: Account, with_proc: bool) -> ThreadWindow:
         self._charge_parked()
