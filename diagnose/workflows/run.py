@@ -96,7 +96,7 @@ def _watch(session: Session, writer: RecordingWriter, duration_s: float | None) 
     def save() -> None:
         writer.save_snapshot(session.snapshot())
 
-    saving = Poll("saving a snapshot", save, every_s=2, budget=0.0005, due_s=2, strict=True)
+    saving = Poll("saving a snapshot", save, every_s=5, budget=0.0005, due_s=5, strict=True)
     session.poller.polls += [_time_limit_poll(session, writer, saving), saving]
     with live_view(session):
         session.watch(duration_s)
@@ -110,7 +110,7 @@ def _time_limit_poll(session: Session, writer: RecordingWriter, saving: Poll) ->
         limit, watcher.reached = watcher.reached, None
         if limit:
             session.assembler.note_event("time-limit", session.job.wall_s, {"seconds": limit.seconds})
-            saving.due_s, saving.budget = 0.0, _LAST_SNAPSHOTS_BUDGET
+            saving.due_s, saving.every_s, saving.budget = 0.0, 2.0, _LAST_SNAPSHOTS_BUDGET
             say(f"diagnose: SLURM's time limit of {words.seconds(limit.seconds)} is up. {writer.if_killed()}")
 
     return Poll("watching the time limit", look, every_s=1)

@@ -9,9 +9,9 @@ from diagnose.collectors.probe.sampling import thread as sampler_thread
 from diagnose.collectors.probe.sampling.meters import Meter
 
 
-def thread(cpu_s, last_task_began=0.0):
+def thread(cpu_s, last_task_began=0.0, has_tiny_tasks=False):
     account = Account(0.0)
-    account.meter = SimpleNamespace(tick_cpu=cpu_s)
+    account.meter = SimpleNamespace(tick_cpu=cpu_s, has_tiny_tasks=has_tiny_tasks)
     account.last_ended = ("task", last_task_began, last_task_began + 0.01, 1, None)
     return account
 
@@ -36,6 +36,12 @@ def test_brief_tasks_are_a_crowd_only_beside_another_thread():
     assert not switch_interval.is_crowded([lane], now=100.0, elapsed=0.1)
 
 
+def test_a_feeder_of_tiny_tasks_is_a_crowd_however_little_of_a_core_it_gets():
+    feeder = thread(0.003, has_tiny_tasks=True)
+
+    assert switch_interval.is_crowded([feeder, thread(0.0)], now=100.0, elapsed=0.1)
+
+
 def test_the_switch_interval_is_shortened_only_among_few_threads():
     before = sys.getswitchinterval()
     try:
@@ -55,8 +61,17 @@ def test_steady_threads_are_sampled_rarely_until_they_change():
     assert 4 * changed < steady <= sampler_thread.LONGEST_TICK_S
 
 
-def test_cheap_samples_are_never_thinned():
-    assert sampler_thread._tick_s(age=600.0, cost_s=0.00001, steady_s=600.0) == sampler_thread.TICK_S
+def test_steady_threads_get_a_part_of_the_budget_but_never_too_few_samples_to_place_a_change():
+    age, cost_s = 2.0, 0.0002
+    whole_budget_s = cost_s / sampler_thread._budget(age)
+
+    assert sampler_thread._tick_s(age, cost_s, steady_s=2.0) > 2 * whole_budget_s
+    assert sampler_thread._tick_s(age, cost_s, steady_s=0.0) == whole_budget_s
+    assert sampler_thread._tick_s(age, 100 * cost_s, steady_s=1.2) <= 0.2
+
+
+def test_very_cheap_samples_are_never_thinned():
+    assert sampler_thread._tick_s(age=600.0, cost_s=0.000005, steady_s=600.0) == sampler_thread.TICK_S
 
 
 def test_a_lane_of_tiny_tasks_is_steady_wherever_a_sample_finds_it():

@@ -75,7 +75,7 @@ def test_failing_chore_is_dropped_and_named_once_while_others_go_on():
 @pytest.mark.quick
 def test_pauses_grow_with_the_age_of_the_job_only_where_asked():
     growing, steady = Poll("growing", int, every_s=0.1, longest_s=0.4), Poll("steady", int, every_s=0.1)
-    assert [growing.pause_s(age_s) for age_s in (0, 3, 3600)] == [0.1, 0.25, 0.4]
+    assert [growing.pause_s(age_s) for age_s in (0, 2, 3600)] == [0.1, 0.25, 0.4]
     assert steady.pause_s(3600) == 0.1
 
 

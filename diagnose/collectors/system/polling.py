@@ -13,7 +13,7 @@ from diagnose.recording.model import Gap
 _MAX_FAILURES = 3
 # CPU time that a poll may use ahead of its budget, so that a short job is seen closely.
 _ADVANCE_S = 0.012
-_PAUSES_PER_AGE = 12
+_PAUSES_PER_AGE = 8
 # A few costly polls, as when many processes start, must not leave the rest of a job unseen.
 _LONGEST_PAUSE_PER_AGE = 0.5
 

@@ -18,6 +18,7 @@ from .containers import ContainerWatcher
 from .meters import Meter, is_blocked
 
 _IDLE_SHARE = 0.05  # Of one core.
+_STIR_S = 0.002  # To take in a result or two, which would be more than that share of a short tick.
 
 
 class Sampler:
@@ -80,7 +81,8 @@ class Sampler:
         self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
         self._process_cpu, self.last_tick, self._skip_past = process_cpu, now, False
         metered = [each for each in list(probe.accounts.values()) if each.meter]
-        self._note_activities(metered, is_idle=clocked_cpu - scheduling_cpu < _IDLE_SHARE * elapsed and not unclocked)
+        is_quiet = clocked_cpu - scheduling_cpu < _IDLE_SHARE * elapsed + _STIR_S
+        self._note_activities(metered, is_idle=is_quiet and not unclocked)
         self.crowded_ticks = self.crowded_ticks + 1 if switch_interval.is_crowded(metered, now, elapsed) else 0
         for watcher in probe.watchers:
             probe.guard("engine watcher", watcher.tick, elapsed)

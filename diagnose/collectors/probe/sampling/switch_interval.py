@@ -26,7 +26,7 @@ def is_crowded(accounts: list[Account], now: float, elapsed: float) -> bool:
     if len(accounts) < 2:
         return False
     # Brief tasks keep another thread busy with feeding them, such as a Dask worker's event loop. Their ends let us in.
-    if any(now - _BRIEF_TASK_S < each.last_ended[1] for each in accounts):
+    if any(each.meter.has_tiny_tasks or now - _BRIEF_TASK_S < each.last_ended[1] for each in accounts):
         return True
     used = [each.meter.tick_cpu for each in accounts]
     # As a share of what the process used: where the cores are busy, it gets only part of one.

@@ -20,6 +20,8 @@ from .sampler import Sampler
 TICK_S = 0.02
 LONGEST_TICK_S = 0.5
 MAX_FAULTS = 20
+_STEADY_BUDGET = 1 / 3  # Of the usual one. More samples of the same activity add little.
+_SAMPLES_PER_STEADY_SPELL = 6  # So its end is placed to within a twelfth of its length.
 _WAKING_S = 0.0003
 _GARBAGE_ALLOWANCE = 5_000
 _ALL_SIGNALS = tuple(_signal.valid_signals())
@@ -37,7 +39,10 @@ def _needed_tick_s(age: float) -> float:
 
 def _tick_s(age: float, cost_s: float, steady_s: float) -> float:
     """As long as the budget asks and the job allows: threads that keep doing the same need few samples."""
-    return max(min(cost_s / _budget(age), max(_needed_tick_s(age), steady_s / 8), LONGEST_TICK_S), TICK_S)
+    affordable_s = cost_s / _budget(age)
+    while_changing_s = min(affordable_s, _needed_tick_s(age))
+    while_steady_s = min(affordable_s / _STEADY_BUDGET, steady_s / _SAMPLES_PER_STEADY_SPELL)
+    return min(max(while_changing_s, while_steady_s, TICK_S), LONGEST_TICK_S)
 
 
 def _window_s(age: float) -> float:
