@@ -7,24 +7,14 @@ from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Host, Process, Run
 
-_SLIVER = 0.5  # Of a bucket.
-
 
 def level(view: Timeline, process: Process, name: str) -> Array:
     """One of `Memory.levels`, in bytes; zero where it was not measured."""
-    return _per_second(view, view.sum([process.memory.levels.get(name) if process.memory else None]))
+    return view.levels(view.sum([process.memory.levels.get(name) if process.memory else None]))
 
 
 def resident(view: Timeline, process: Process) -> Array:
-    return _per_second(view, view.sum([process.rss]))
-
-
-def _per_second(view: Timeline, byte_seconds: Array) -> Array:
-    levels = byte_seconds / view.widths
-    # The last reading may end a moment after the run, which in a sliver of a bucket would look like a peak.
-    if view.n > 1 and view.widths[-1] < _SLIVER * view.widths[-2]:
-        levels[-1] = min(levels[-1], levels[-2])
-    return levels
+    return view.levels(view.sum([process.rss]))
 
 
 def was_followed(process: Process) -> bool:
@@ -41,7 +31,7 @@ def held(view: Timeline, host: str | None = None) -> Array:
     """By all the job's processes in each bucket, on one host or on all."""
     hosts = {process.host for process in view.run.processes} if host is None else {host}
     if not counts_pages_once(view.run):
-        return _per_second(view, view.sum(process.rss for process in view.run.processes if process.host in hosts))
+        return view.levels(view.sum(process.rss for process in view.run.processes if process.host in hosts))
     return sum((_held_on(view, name) for name in hosts), np.zeros(view.n))
 
 

@@ -25,7 +25,7 @@ def find_gathering(view: Timeline) -> Story | None:
     if growth and (explanation := _in_the_driver(view, growth)):
         return _story(view, growth, "The main process", explanation, until_the_limit(view, [growth]))
     last_end = max((task.end for task in view.own_tasks), default=0.0)
-    managed = view.gauge("managed_bytes") / view.widths * (view.edges[1:] < last_end - _LAST_REPORT_S)
+    managed = view.levels(view.gauge("managed_bytes")) * (view.edges[1:] < last_end - _LAST_REPORT_S)
     growth = steady_growth(view, driver, managed, view.own_tasks)
     if growth and (explanation := _by_futures(view, growth)):
         return _story(view, growth, "The workers' memory", explanation, [])

@@ -54,7 +54,7 @@ def own_levels(view: Timeline, index: int) -> Array:
     known = np.flatnonzero(levels > 0)
     measured[known[:1]] = measured[known[-1:]] = False
     managed = view.sum(worker.gauges.get("managed_bytes") for worker in view.workers_by_process.get(index, ()))
-    return np.where(measured & (levels > 0), np.maximum(levels - managed / view.widths, 1), 0.0)
+    return np.where(measured & (levels > 0), np.maximum(levels - view.levels(managed), 1), 0.0)
 
 
 def steady_growth(view: Timeline, process: Process, levels: Array, tasks: list[Task]) -> Growth | None:

@@ -119,5 +119,5 @@ def _threads(view: View, lanes: int) -> int | None:
 def _bytes_per_lane(view: View, worker: Worker) -> float:
     sharing = view.peak_lanes if worker.is_thread else worker.threads
     held = view.run.processes[worker.process].peak_rss_bytes or 0
-    spilled = float((view.sum([worker.gauges.get("spilled_bytes")]) / view.widths).max())
+    spilled = float(view.levels(view.sum([worker.gauges.get("spilled_bytes")])).max())
     return held / sharing + spilled / worker.threads

@@ -16,6 +16,7 @@ from diagnose.recording.place import NAMELESS_FILE, Place
 
 _HELD_SHARE = 0.1  # A level of lanes that lasts less of the time is an overlap.
 _FAIR_SAMPLE = 0.8  # Of all tasks. The weights of a killed worker's last tasks are lost.
+_SLIVER = 0.5  # Of a bucket.
 _MARKED = 0.3  # Of the peak. Less is the blur at the edges of a stretch.
 
 
@@ -47,6 +48,14 @@ class Timeline:
 
     def sum(self, many: Iterable[Series | None]) -> Array:
         return summed(many, self.n)
+
+    def levels(self, totals: Array) -> Array:
+        """A gauge's mean in each bucket, from its sum over the bucket's seconds."""
+        levels = totals / self.widths
+        # The last reading may end a moment after the run, which in a sliver of a bucket would look like a peak.
+        if self.n > 1 and self.widths[-1] < _SLIVER * self.widths[-2]:
+            levels[-1] = min(levels[-1], levels[-2])
+        return levels
 
     def state_of(self, owners: Iterable[Worker | Thread], *states: State) -> Array:
         return self.sum(owner.ledger.buckets.get(state) for owner in owners for state in states)

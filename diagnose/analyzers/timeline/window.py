@@ -155,7 +155,7 @@ class _Window:
         if process.gc:
             part.gc = self.timed(process.gc, process.gc)
         if process.rss.data:
-            levels = self.whole.sum([process.rss]) / self.whole.widths
+            levels = self.whole.levels(self.whole.sum([process.rss]))
             part.peak_rss_bytes = int(levels[self.rebucket.inside > 0].max()) or None
         if not self.holds(process.end):
             part.exit_code, part.raw_exit_code, part.exited_abruptly = None, None, False

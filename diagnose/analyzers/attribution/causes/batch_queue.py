@@ -8,7 +8,7 @@ from diagnose.analyzers.timeline.timeline import Timeline
 
 def pending_jobs(view: Timeline) -> Array:
     """Their mean number in each bucket."""
-    return view.sum([view.run.gauges.get("pending_jobs")]) / view.widths
+    return view.levels(view.sum([view.run.gauges.get("pending_jobs")]))
 
 
 def _backlog(view: Timeline) -> Array:

@@ -57,7 +57,7 @@ def event_loop(view: Timeline) -> EventLoop | None:
                 callees[line, callee.function] += sample.seconds
         elif sample.state == "io" and functions[-1] == "select":
             idle += view.sum([sample.when])
-    pending = view.sum([view.run.gauges["loop_pending"]]) / view.widths
+    pending = view.levels(view.sum([view.run.gauges["loop_pending"]]))
     return EventLoop(pending, idle, started_at, calls, callees)
 
 

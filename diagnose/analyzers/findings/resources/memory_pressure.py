@@ -33,7 +33,7 @@ _FILLING_S = 0.1  # A call this shortly before the spill has not yet filled any 
 
 def memory_curve(view: View, worker: Worker) -> Curve:
     is_alive = view.alive(worker.start, worker.end) >= _WHOLE_BUCKET * view.widths
-    megabytes = view.sum([view.run.processes[worker.process].rss]) / view.widths / 1e6
+    megabytes = view.levels(view.sum([view.run.processes[worker.process].rss])) / 1e6
     limit = (worker.memory_limit_bytes or 0) / 1e6 or None
     return Curve(f"memory of {worker.name}, in MB", megabytes[is_alive & (megabytes > 0)].tolist(), limit)
 
@@ -59,7 +59,7 @@ def _spilling(view: View) -> Finding | None:
         )
     if paused_s:
         evidence.append(f"Workers were paused for {seconds(paused_s)} because their memory was nearly full.")
-    on_disk = view.gauge("spilled_bytes") / view.widths
+    on_disk = view.levels(view.gauge("spilled_bytes"))
     peak = view.run.processes[fullest.process].peak_rss_bytes or 0
     engine = profile_of(fullest.engine)
     enough = (peak + float(on_disk.max()) / len(workers)) / engine.spills_at

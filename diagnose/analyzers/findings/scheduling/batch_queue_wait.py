@@ -51,7 +51,7 @@ def find(view: View) -> Iterator[Finding]:
 def _evidence(view: View, lost_s: float) -> list[str]:
     pending = pending_jobs(view)
     waited_s = float(np.minimum(pending, 1) @ view.widths)
-    asked = round(float((view.sum([view.run.gauges.get("batch_jobs")]) / view.widths).max()))
+    asked = round(float(view.levels(view.sum([view.run.gauges.get("batch_jobs")])).max()))
     evidence = [
         f"The cluster asked for {counted(asked, 'batch job')}. For {seconds(waited_s)}, up to "
         f"{round(float(pending.max()))} had brought no worker, which cost about {seconds(lost_s)}."
