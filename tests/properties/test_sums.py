@@ -5,6 +5,7 @@ import random
 import zlib
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -85,6 +86,17 @@ def test_buckets_stay_bounded_and_lose_nothing(added, wall_s):
     assert len(buckets.values) <= MAX_BUCKETS
     assert buckets.total == total
     assert dense(series, MAX_BUCKETS).sum() == total
+
+
+@seeded(100)
+@given(st.lists(st.tuples(st.floats(0, 50), st.floats(0.001, 10)), max_size=8))
+def test_each_bucket_holds_its_part_of_every_amount_in_whatever_order_they_come(spans):
+    buckets, width = Buckets(), bucket_width(61)
+    edges, expected = np.arange(MAX_BUCKETS + 1) * width, np.zeros(MAX_BUCKETS)
+    for start, length in spans:
+        buckets.level(start, start + length, 3)
+        expected += 3 * np.diff(edges.clip(start, start + length))
+    assert dense(buckets.series(width), MAX_BUCKETS) == pytest.approx(expected, abs=1e-5)
 
 
 def unguarded(part, function):

@@ -4,6 +4,7 @@ import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping
+from operator import add
 from typing import Generic, TypeVar
 
 from diagnose.recording.model import MAX_BUCKETS, Series
@@ -40,16 +41,20 @@ class Buckets:
             self._double()
         width = self.width
         low, high = int(start / width), int(end / width)
-        self._cover(low, high)
-        values, first = self.values, self.first
+        self._cover(low)
+        values, offset = self.values, low - self.first
         if low == high:
-            values[low - first] += amount
+            values[offset] += amount
             return
         rate = amount / (end - start)
-        values[low - first] += rate * max((low + 1) * width - start, 0.0)
-        values[high - first] += rate * max(end - high * width, 0.0)
-        for index in range(low + 1 - first, high - first):
-            values[index] += rate * width
+        shares = array("d", (rate * width,)) * (high - low + 1)
+        shares[0] = rate * max((low + 1) * width - start, 0.0)
+        shares[-1] = rate * max(end - high * width, 0.0)
+        # Amounts mostly come in the order of time, so all but their first bucket is new.
+        known = len(values) - offset
+        for index, share in enumerate(shares[:known], offset):
+            values[index] += share
+        values += shares[known:]
 
     def level(self, start: float, end: float, value: float) -> None:
         """A gauge that stood at `value` from `start` to `end`."""
@@ -64,6 +69,10 @@ class Buckets:
         """As recorded, in buckets of `width`, which `bucket_width` gave. What lies past the last one joins it."""
         if not self.values:
             return Series()
+        if width > self.width:
+            wider = self.copy()
+            wider._double()
+            return wider.series(width)
         if width == self.width:
             first, merged = self.first, array("f", self.values)
         else:
@@ -77,13 +86,13 @@ class Buckets:
             merged.byteswap()
         return Series(first, merged.tobytes())
 
-    def _cover(self, low: int, high: int) -> None:
+    def _cover(self, bucket: int) -> None:
         if not self.values:
-            self.first = low
-        elif low < self.first:
-            self.values[:0] = array("d", bytes(8 * (self.first - low)))
-            self.first = low
-        missing = high - self.first + 1 - len(self.values)
+            self.first = bucket
+        elif bucket < self.first:
+            self.values[:0] = array("d", bytes(8 * (self.first - bucket)))
+            self.first = bucket
+        missing = bucket - self.first + 1 - len(self.values)
         if missing > 0:
             self.values.frombytes(bytes(8 * missing))
 
@@ -94,7 +103,7 @@ class Buckets:
                 values.insert(0, 0.0)
             if len(values) % 2:
                 values.append(0.0)
-            self.values = array("d", map(float.__add__, values[::2], values[1::2]))
+            self.values = array("d", map(add, values[::2], values[1::2]))
         self.first //= 2
         self.width *= 2
 
