@@ -4,7 +4,7 @@ from diagnose.analyzers.engines import profile_of
 from diagnose.recording.model import Process, Run, Worker
 
 _REFERENCE_CALIBRATION_S = 0.00022  # Of the machine on which these and the profiles' `hook_s` were measured.
-_FORK_S, _NEW_INTERPRETER_S = 0.0025, 0.04
+_FORK_S, _NEW_INTERPRETER_S = 0.0025, 0.03
 _BRIEF_TASK_S = 0.0005
 
 
@@ -14,17 +14,20 @@ def own_cost(run: Run) -> float | None:
     sampling = [process.probe_cpu_s for process in run.processes if process.probe_cpu_s is not None]
     if not sampling or not cpu_s:
         return None
-    calibration_s = next(filter(None, (host.yardstick_s for host in run.hosts)), _REFERENCE_CALIBRATION_S)
     probed = (worker for worker in run.workers if run.processes[worker.process].probe_cpu_s is not None)
-    at_reference_s = sum(map(_hooks_s, probed)) + _starts_s(run)
-    estimated_s = at_reference_s * calibration_s / _REFERENCE_CALIBRATION_S
+    estimated_s = sum(map(_hooks_s, probed)) * _slowness(run) + starts_s(run)
     return min((sum(sampling) + estimated_s) / max(cpu_s, run.job.wall_s), 1.0)
 
 
-def _starts_s(run: Run) -> float:
-    """Of the processes that the job started while it was watched."""
+def starts_s(run: Run) -> float:
+    """The CPU time that the probe took to start, in the processes that the job started while it was watched."""
     started = (process for process in run.processes if process.start_method and process.start > 0)
-    return sum(_start_s(process) for process in started if process.probe_cpu_s is not None)
+    return sum(_start_s(process) for process in started if process.probe_cpu_s is not None) * _slowness(run)
+
+
+def _slowness(run: Run) -> float:
+    calibration_s = next(filter(None, (host.yardstick_s for host in run.hosts)), _REFERENCE_CALIBRATION_S)
+    return calibration_s / _REFERENCE_CALIBRATION_S
 
 
 def _start_s(process: Process) -> float:

@@ -304,3 +304,38 @@ def test_the_workers_of_two_engines_are_no_restarts():
 
     assert lost_s(["multiprocessing"] * 6) > 0
     assert lost_s(["distributed"] * 2 + ["joblib"] * 4) == 0
+
+
+def with_workers_replaced(pause_s):
+    """Two lanes, whose workers each run three tasks of 10 ms. The next one starts after a pause."""
+    life_s, turn_s = 0.03, 0.03 + pause_s
+    starts = [turn_s * (turn + lane / 2) for turn in range(100) for lane in range(2)]
+    run = timeline([[(start + n / 100, start + (n + 1) / 100) for n in range(3)] for start in starts], cores=2)
+    for worker, start in zip(run.workers, starts, strict=True):
+        worker.start, worker.end = start, start + life_s
+        worker.ledger.totals["queue_wait"] = 0.0
+        del worker.ledger.buckets["queue_wait"]
+    return run
+
+
+def test_the_pause_between_a_worker_and_its_replacement_is_start_up():
+    diagnosis = analyze(with_workers_replaced(pause_s=0.015))
+
+    finding = diagnosis.findings[0]
+    assert (finding.id, finding.remedy.action, finding.saving_s) == ("startup-overhead", "keep-workers", about(1.5))
+    assert diagnosis.replay_error < 0.05
+
+
+def test_a_long_pause_before_the_next_worker_has_another_cause():
+    assert View(with_workers_replaced(pause_s=0.2)).losses.seconds("startup") < 0.1
+
+
+def test_the_report_says_how_much_of_a_slow_start_is_the_probes_own():
+    def evidence(probe_cpu_s):
+        run = with_workers_replaced(pause_s=0.015)
+        for process in run.processes[1:]:
+            process.start, process.start_method, process.probe_cpu_s = 0.01, "fork", probe_cpu_s
+        return " ".join(analyze(run).findings[0].evidence)
+
+    assert "About 2.5 ms of each start is diagnose's own" in evidence(probe_cpu_s=0.0)
+    assert "diagnose's own" not in evidence(probe_cpu_s=None)

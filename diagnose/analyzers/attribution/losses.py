@@ -13,6 +13,7 @@ from diagnose.analyzers.attribution.causes.batch_queue import halted_share
 from diagnose.analyzers.attribution.causes.delegation import waits_for_library
 from diagnose.analyzers.attribution.causes.driver_work import DriverWork, driver_work, serving_threads
 from diagnose.analyzers.attribution.causes.links import slow_link
+from diagnose.analyzers.attribution.causes.replacement import REPLACING_S, vacant_lanes
 from diagnose.analyzers.attribution.causes.unseen_client import unfed_share
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -41,7 +42,6 @@ _SLOW_PICKLE_S = 0.002  # A small message takes microseconds, so this much is it
 _SOME_LANE_BUSY = 0.5  # For most of the bucket, and not only at its edge.
 _MOVABLE_TASK_S = 0.004  # A shorter task is done before it could be moved to another worker.
 _REAL_TASK_S = 0.001  # Between shorter tasks, a lane idles for the engine and not for want of work.
-_REAL_PROCESS_S = 0.02  # The same where each task needs a new process, whose start and end take milliseconds.
 _BOTTLENECK_SHARE = 0.6  # Its pauses are then waits for the GIL or a pipe.
 _MOVING_SHARE = 0.1  # Heartbeats alone stay below this.
 _UNCLOCKED = 2  # The clocks see about half of a transfer: the kernel's copying is not in them.
@@ -102,7 +102,8 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
     take("dispatch", explained * ratio(overheads * (1 - byte_share), serving))
     take("library", explained * ratio(work.finishing, serving))
     take("driver", explained * ratio(work.own - work.finishing, serving))
-    real_task_s = _REAL_PROCESS_S if view.has_worker_per_task else _REAL_TASK_S
+    take("startup", ratio(vacant_lanes(view), idle))
+    real_task_s = REPLACING_S if view.has_worker_per_task else _REAL_TASK_S
     # While one worker unpickles or starts, another may be waiting for it.
     take("shape", left * ratio(busy, widths) * view.tasks_outlast(real_task_s))
     take("startup", left * ratio(view.states["startup"], widths))

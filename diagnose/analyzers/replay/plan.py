@@ -6,7 +6,7 @@ from statistics import median
 import numpy as np
 from msgspec import Struct
 
-from diagnose.analyzers.attribution.startup import needless_startup, repeated_startup
+from diagnose.analyzers.attribution.startup import MIN_GENERATIONS, needless_startup, repeated_startup
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.timeline.series import Array, Span, merged
 from diagnose.recording.model import STATES, Task
@@ -93,6 +93,7 @@ def make_plan(view: View) -> Plan | None:
     total = sum(step.seconds for each in steps for step in each) or 1e-9
     within = sum((view.alive(*span) for span in merged(spans, view.run.bucket_s)), np.zeros(view.n)) / view.widths
     shares = _shares(view, within, total)
+    shares["restart"] = _restarting_s(view, spans, within, total) / total
     work = view.losses.driver
     overhead_s = total * (shares["bytes"] + shares["dispatch"] + shares["spill"] + shares["restart"])
     served_s = sum(serial.bytes + serial.dispatch for serial in beside)
@@ -227,10 +228,23 @@ def _shares(view: View, within: Array, total: float) -> dict[str, float]:
         spill=spill + float(view.gauge("paused").sum()),
         bytes=messages * losses.byte_share,
         dispatch=messages * (1 - losses.byte_share),
-        restart=float(view.states["startup"] @ within) * bool(repeated_startup(view).any()),
         crowded=min(float(losses.series("crowded") @ within) * view.parallelism, seconds["queued"]),
     )
     return {name: value / total for name, value in seconds.items()}
+
+
+def _restarting_s(view: View, spans: list[Span], within: Array, task_s: float) -> float:
+    """What lanes lose to new workers while a round runs. The time between rounds is counted apart."""
+    again = repeated_startup(view)
+    if not again.any():
+        return 0.0
+    seconds = float(view.states["startup"] @ within)
+    if len(view.run.workers) > MIN_GENERATIONS * view.peak_lanes * len(spans):
+        # Workers are replaced in the middle of a round, so a lane also waits from one's end to the next one's start.
+        seconds = max(seconds, float(again @ within) * view.parallelism)
+    # Rounds that are closer than a bucket share theirs with the starts in between.
+    spare_s = view.peak_lanes * sum(end - start for start, end in spans) - task_s
+    return max(min(seconds, spare_s), 0.0)
 
 
 def _gap(tasks: list[Task], explained_s: float) -> float:

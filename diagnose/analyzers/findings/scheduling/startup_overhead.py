@@ -12,6 +12,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.own_cost import starts_s
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.totals import Totals
@@ -33,6 +34,7 @@ ENTRY = Entry(
 _SLOW_START_S = 0.5  # Any new interpreter takes a few tenths of a second.
 _MAINLY = 1.5  # A slow top level makes restarts costly too, so they must clearly cost more.
 _MANY_GENERATIONS = 8  # With so many, reusing the workers also cures a slow top level.
+_OWN_SHARE = 0.15  # Of a start. A smaller part of ours is within the error of a saving.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -58,6 +60,9 @@ def _many_pools(view: View, lost: Array) -> Finding:
         f"The job started {counted(len(workers), 'worker')} to use {view.peak_lanes} at a time. Each took "
         f"{seconds(each)} to start and stop, and worked for {seconds(view.total('compute') / len(workers))}."
     ]
+    own_s = starts_s(view.run) / lanes
+    if own_s > _OWN_SHARE * each:
+        evidence.append(f"About {seconds(own_s)} of each start is diagnose's own, so without it the saving is smaller.")
     if entry and entry.calls >= MIN_GENERATIONS:
         evidence.insert(0, f"This line starts new workers {counted(entry.calls, 'time')}.")
         remedy = Remedy("reuse-workers", "restarts", entry.place, api=entry.api)
