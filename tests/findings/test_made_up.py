@@ -339,3 +339,15 @@ def test_the_report_says_how_much_of_a_slow_start_is_the_probes_own():
 
     assert "About 2.5 ms of each start is diagnose's own" in evidence(probe_cpu_s=0.0)
     assert "diagnose's own" not in evidence(probe_cpu_s=None)
+
+
+def test_a_long_task_is_late_only_within_its_own_round():
+    rounds = [(0.1, 3), (3.1, 8), (8.1, 11)]
+    lanes = [rounds, *[[(start, start + 0.5) for start, _ in rounds]] * 3]
+
+    def action(submitted):
+        findings = analyze(timeline(lanes, submitted=submitted)).findings
+        return next(finding.remedy.action for finding in findings if finding.id == "straggler")
+
+    assert action(submitted=(0.05, 3.05, 8.05)) == "split"
+    assert action(submitted=(0.05,)) == "longest-first"

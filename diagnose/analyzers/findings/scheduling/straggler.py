@@ -1,6 +1,8 @@
 """One task far longer than its peers holds up the rest."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import pairwise
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.attribution.work_shape import MOST_EXAMINED
@@ -9,8 +11,10 @@ from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.graphs.uneven import uneven_partitions
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.series import merged
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
+from diagnose.recording.model import Task
 
 ENTRY = Entry(
     id="straggler",
@@ -48,7 +52,7 @@ def find(view: View) -> Iterator[Finding]:
         evidence.append(f"It was last seen at {short(line)}.")
     if len(shape.stragglers) > 1:
         evidence.append(f"{counted(len(shape.stragglers), 'task')} in all were several times longer than their peers.")
-    waited_s = task.start - min(each.start for each in view.tasks_by_group[task.group])
+    waited_s = task.start - _start_of_round(view, task)
     code = ""
     if group.items > group.count > 0:
         remedy = Remedy("smaller-chunks", "long-tasks", group.place, 1)
@@ -67,3 +71,14 @@ def find(view: View) -> Iterator[Finding]:
     finding = ENTRY.loss(view, shape.straggling, remedy, "One long task holds up the rest", evidence, advice)
     finding.workers = [task.worker]
     yield finding
+
+
+def _start_of_round(view: View, task: Task) -> float:
+    """Work that was submitted only after all earlier tasks had ended could not have come before them."""
+    submitted = sorted(time for entry in view.run.submissions for time in entry.times)
+    busy = merged(((each.start, each.end) for each in view.tasks_by_group[task.group]), margin=0.0)
+    began = busy[0][0]
+    for (_, ended), (resumed, _) in pairwise(busy):
+        if resumed <= task.start and bisect_left(submitted, ended) < bisect_left(submitted, resumed):
+            began = resumed
+    return began
