@@ -80,3 +80,26 @@ def test_waiting_for_the_gil_is_not_taken_for_the_brief_sleeps_in_between(tmp_pa
 
     io_s, gil_s = (sum(worker["time_s"][state] for worker in workers) for state in ("io", "gil_wait"))
     assert io_s < 0.25 * gil_s
+
+
+def test_a_pause_between_two_calls_gets_none_of_their_work(tmp_path):
+    source = """
+        import time
+        from multiprocessing import Pool
+
+        def work(_):
+            until = time.thread_time() + 0.1
+            while time.thread_time() < until:
+                sum(n for n in range(2_000))
+
+        if __name__ == "__main__":
+            with Pool(2) as pool:
+                pool.map(work, range(50))
+                time.sleep(1)
+                pool.map(work, range(20))
+                time.sleep(1)
+    """
+    stages = run_script(tmp_path, source).json["stages"]
+
+    [pause] = [stage for stage in stages if stage["location"] and stage["location"]["line"] == 12]
+    assert pause["efficiency"] < 0.05

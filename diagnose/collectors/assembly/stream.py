@@ -12,6 +12,7 @@ from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.tasks import SingleTask, TaskTotals, sums_of
 from diagnose.collectors.assembly.totals.times import TimeTotals
+from diagnose.collectors.assembly.waits.placement import busy_span, placed
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.accounts import PHASES, SPILL, WAIT, WORK
 from diagnose.collectors.probe.accounting.tally import FIGURES
@@ -100,7 +101,8 @@ class Stream:
             else:
                 lived = sum(thread.wall)
                 begun = totals.end if thread.gone else max(end - lived, totals.start)
-                totals.add(begun, min(begun + lived, end), charges, is_driver=not thread.engine and self.role is None)
+                for part in placed((begun, min(begun + lived, end)), charges, busy_span([thread], self.offset)):
+                    totals.add(*part, is_driver=not thread.engine and self.role is None)
                 for state, seconds, *_ in charges if not thread.engine else ():
                     if state in BACKGROUND_STATES or (state == "startup" and thread.role != "main"):
                         background[state] += seconds
@@ -113,7 +115,9 @@ class Stream:
         for address in {*window.dask_workers, *(address for address, charges in lanes.items() if charges)}:
             shared = {state: seconds / max(len(window.dask_workers), 1) for state, seconds in background.items()}
             levels = window.dask_workers.get(address, wire.DaskWorkerWindow())
-            self.dask_workers[address].add_window(end, levels, lanes[address], shared, self.hello.late)
+            own_lanes = [lane for lane in (*window.threads, *window.coroutine_lanes) if lane.worker == address]
+            busy = busy_span(own_lanes, self.offset)
+            self.dask_workers[address].add_window(end, levels, lanes[address], busy, shared, self.hello.late)
 
     def add_tally(self, data: bytes) -> None:
         """What the main lane did after its last window, from the memory that outlived the process."""

@@ -4,6 +4,7 @@ from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.times import TimeTotals
+from diagnose.collectors.assembly.waits.placement import Span, placed
 from diagnose.collectors.probe.wire import DaskWorkerWindow
 from diagnose.recording.model import State, Worker
 
@@ -50,16 +51,17 @@ class DaskWorkerTotals(TimeTotals):
         end: float,
         levels: DaskWorkerWindow,
         lane_charges: list[Charge],
+        busy: Span | None,
         background: dict[State, float],
         late: bool,
     ) -> None:
         """`background` is what the process's other threads did for this worker in the window."""
         start = self.end
         room = max(end - start, 0.0) * self.threads
-        busy = sum(charge.seconds for charge in lane_charges)
-        if busy > room:  # Tasks that left the pool run beside its threads.
-            lane_charges = [charge._replace(seconds=charge.seconds * room / busy) for charge in lane_charges]
-        idle = max(room - busy, 0.0)
+        busy_s = sum(charge.seconds for charge in lane_charges)
+        if busy_s > room:  # Tasks that left the pool run beside its threads.
+            lane_charges = [charge._replace(seconds=charge.seconds * room / busy_s) for charge in lane_charges]
+        idle = max(room - busy_s, 0.0)
         charges = list(lane_charges)
         reasons: list[tuple[State, float]] = [
             ("io", background.get("io", 0.0) * self.threads),
@@ -71,7 +73,8 @@ class DaskWorkerTotals(TimeTotals):
         for state, seconds in reasons:
             charges.append(Charge(state, min(seconds, idle), None))
             idle -= min(seconds, idle)
-        self.add(start, end, charges)
+        for part in placed((start, end), charges, busy, self.threads):
+            self.add(*part)
         self.background.add(start, end, {state: background.get(state, 0.0) for state in BACKGROUND_STATES})
         self.count(start, end, {"spill_s": background.get("io", 0.0)})
         spilled = levels.spilled_bytes * (end - start)

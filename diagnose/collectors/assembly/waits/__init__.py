@@ -1,1 +1,1 @@
-"""Restates waits that a thread's own clocks cannot explain, once the rest of the run is known."""
+"""Places and restates waits, as far as a thread's own clocks cannot."""
