@@ -51,7 +51,7 @@ class Finding(Struct):
     saving_bytes: int | None = None
     """Where the gain of its fix is memory."""
     stages: list[int] = []
-    """Indexes into `Diagnosis.stages` of those that it hurts, the worst hit first."""
+    """Indexes into `Diagnosis.stages` of those that it hurts: the one at its line first, then the worst hit."""
 
     @property
     def is_alarm(self) -> bool:

@@ -10,6 +10,7 @@ from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.parts import Part
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.savings import Fix, Savings
+from diagnose.analyzers.timeline.spliced import Spliced
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, seconds
@@ -178,7 +179,7 @@ def _stage_threshold(whole: Part, finding: Finding) -> float:
     stages, wall_s = whole.stages, whole.view.wall_s
     hurt_s = sum(stages[index].wall_s for index in finding.stages)
     calls = [index for index, stage in stages.items() if stage.kind == "parallel"]
-    worst = finding.stages[0]
+    worst = _worst_stage(whole, finding)
     # What comes before the first call and after the last is setting up and writing out.
     if not calls or not calls[0] <= worst <= calls[-1]:
         return wall_s
@@ -189,6 +190,14 @@ def _stage_threshold(whole: Part, finding: Finding) -> float:
     else:
         share_of_all = SERIAL_SHARE_OF_ALL
     return max(WARNING_SHARE * hurt_s, share_of_all * wall_s, WARNING_S)
+
+
+def _worst_stage(whole: Part, finding: Finding) -> int:
+    """The stage at the finding's own line is listed first, though the call after it may lose more."""
+    if not finding.spans:
+        return finding.stages[0]
+    lost = Spliced(finding.spans)
+    return max(finding.stages, key=lambda index: sum(lost.overlap(*span) for span in whole.stages[index].spans))
 
 
 def _settle_large_notes(view: View, candidates: list[_Candidate]) -> None:
