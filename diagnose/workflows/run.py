@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from diagnose.collectors.launch.session import Session
 
 _UNCAUGHT_EXCEPTION = 1
+_LAST_SNAPSHOTS_EVERY_S = 2.0
 _LAST_SNAPSHOTS_BUDGET = 0.05  # Of a core, for the half minute that SLURM may take to act.
 
 
@@ -110,7 +111,7 @@ def _time_limit_poll(session: Session, writer: RecordingWriter, saving: Poll) ->
         limit, watcher.reached = watcher.reached, None
         if limit:
             session.assembler.note_event("time-limit", session.job.wall_s, {"seconds": limit.seconds})
-            saving.due_s, saving.every_s, saving.budget = 0.0, 2.0, _LAST_SNAPSHOTS_BUDGET
+            saving.due_s, saving.every_s, saving.budget = 0.0, _LAST_SNAPSHOTS_EVERY_S, _LAST_SNAPSHOTS_BUDGET
             say(f"diagnose: SLURM's time limit of {words.seconds(limit.seconds)} is up. {writer.if_killed()}")
 
     return Poll("watching the time limit", look, every_s=1)

@@ -103,6 +103,7 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
     take("library", explained * ratio(work.finishing, serving))
     take("driver", explained * ratio(work.own - work.finishing, serving))
     take("startup", ratio(vacant_lanes(view), idle))
+    # Where each task needs a new process, a shorter one is over before the next lane has started.
     real_task_s = REPLACING_S if view.has_worker_per_task else _REAL_TASK_S
     # While one worker unpickles or starts, another may be waiting for it.
     take("shape", left * ratio(busy, widths) * view.tasks_outlast(real_task_s))
