@@ -12,7 +12,7 @@ from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.tasks import SingleTask, TaskTotals, sums_of
 from diagnose.collectors.assembly.totals.times import TimeTotals
-from diagnose.collectors.assembly.waits.placement import busy_span, placed
+from diagnose.collectors.assembly.waits.placement import Span, busy_span, placed
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.accounts import PHASES, SPILL, WAIT, WORK
 from diagnose.collectors.probe.accounting.tally import FIGURES
@@ -112,12 +112,12 @@ class Stream:
         for lane in window.coroutine_lanes:
             if lane.worker is not None:
                 lanes[lane.worker] += self._add_coroutines(lane, lane.worker, coroutines, start, end)
+        threads_of: defaultdict[str | None, list[wire.ThreadWindow]] = defaultdict(list)
+        for thread in (*window.threads, *window.coroutine_lanes):
+            threads_of[thread.worker].append(thread)
         for address in {*window.dask_workers, *(address for address, charges in lanes.items() if charges)}:
             shared = {state: seconds / max(len(window.dask_workers), 1) for state, seconds in background.items()}
-            levels = window.dask_workers.get(address, wire.DaskWorkerWindow())
-            own_lanes = [lane for lane in (*window.threads, *window.coroutine_lanes) if lane.worker == address]
-            busy = busy_span(own_lanes, self.offset)
-            self.dask_workers[address].add_window(end, levels, lanes[address], busy, shared, self.hello.late)
+            self._add_dask_worker(window, address, lanes[address], busy_span(threads_of[address], self.offset), shared)
 
     def add_tally(self, data: bytes) -> None:
         """What the main lane did after its last window, from the memory that outlived the process."""
@@ -145,6 +145,16 @@ class Stream:
             tail.groups = [sums_of(name, missing, calls, total, max(spans))]
             tail.tasks = [(name, start, end, None) for start, end in untold]
         self.add(wire.Window(start=self._last_end, end=clock, cpu=used, threads=[tail]))
+
+    def _add_dask_worker(
+        self, window: wire.Window, address: str, in_lanes: list[Charge], busy: Span | None, shared: dict[State, float]
+    ) -> None:
+        worker, levels = self.dask_workers[address], window.dask_workers.get(address, wire.DaskWorkerWindow())
+        start, end = worker.end, window.end + self.offset
+        charges = worker.with_idle_time(end - start, levels, in_lanes, shared)
+        for part in placed((start, end), charges, busy, worker.threads):
+            worker.add(*part)
+        worker.add_levels(start, end, levels, shared, self.hello.late)
 
     def _add_coroutines(
         self, lane: wire.ThreadWindow, address: str, ledger: CoroutineLedger, start: float, end: float

@@ -4,7 +4,6 @@ from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.times import TimeTotals
-from diagnose.collectors.assembly.waits.placement import Span, placed
 from diagnose.collectors.probe.wire import DaskWorkerWindow
 from diagnose.recording.model import State, Worker
 
@@ -46,18 +45,11 @@ class DaskWorkerTotals(TimeTotals):
         worker.gauges, worker.counters = self.gauges.series(width), dict(self._counters)
         return worker
 
-    def add_window(
-        self,
-        end: float,
-        levels: DaskWorkerWindow,
-        lane_charges: list[Charge],
-        busy: Span | None,
-        background: dict[State, float],
-        late: bool,
-    ) -> None:
+    def with_idle_time(
+        self, seconds: float, levels: DaskWorkerWindow, lane_charges: list[Charge], background: dict[State, float]
+    ) -> list[Charge]:
         """`background` is what the process's other threads did for this worker in the window."""
-        start = self.end
-        room = max(end - start, 0.0) * self.threads
+        room = max(seconds, 0.0) * self.threads
         busy_s = sum(charge.seconds for charge in lane_charges)
         if busy_s > room:  # Tasks that left the pool run beside its threads.
             lane_charges = [charge._replace(seconds=charge.seconds * room / busy_s) for charge in lane_charges]
@@ -70,11 +62,14 @@ class DaskWorkerTotals(TimeTotals):
             ("transfer", max(levels.fetching - background.get("serialize", 0.0), background.get("transfer", 0.0))),
             ("queue_wait", idle),
         ]
-        for state, seconds in reasons:
-            charges.append(Charge(state, min(seconds, idle), None))
-            idle -= min(seconds, idle)
-        for part in placed((start, end), charges, busy, self.threads):
-            self.add(*part)
+        for state, claimed in reasons:
+            charges.append(Charge(state, min(claimed, idle), None))
+            idle -= min(claimed, idle)
+        return charges
+
+    def add_levels(
+        self, start: float, end: float, levels: DaskWorkerWindow, background: dict[State, float], late: bool
+    ) -> None:
         self.background.add(start, end, {state: background.get(state, 0.0) for state in BACKGROUND_STATES})
         self.count(start, end, {"spill_s": background.get("io", 0.0)})
         spilled = levels.spilled_bytes * (end - start)
