@@ -78,13 +78,13 @@ def test_a_task_that_was_running_already_counts_for_its_worker(tmp_path, cluster
 
 @pytest.mark.jobs
 def test_two_probing_watchers_each_count_from_their_own_start(tmp_path, cluster):
-    work = "client.gather([client.submit(burn, 0.05, pure=False) for _ in range({})])"
+    work = "client.gather([client.submit(burn, {seconds}, pure=False) for _ in range({tasks})])"
     with attached(tmp_path / "first", cluster.address) as first:
-        cluster.ask(work.format(8))
+        cluster.ask(work.format(tasks=8, seconds=0.05))
         with attached(tmp_path / "second", cluster.address) as second:
-            cluster.ask(work.format(6))
+            cluster.ask(work.format(tasks=6, seconds=0.05))
             early = interrupt(first, tmp_path / "first")
-            cluster.ask(work.format(4))
+            cluster.ask(work.format(tasks=4, seconds=0.7))  # Longer than any pause between two samples.
             late = interrupt(second, tmp_path / "second")
     assert [(group.name, group.count) for group in early.run.groups] == [("burn", 14)]
     assert [(group.name, group.count) for group in late.run.groups] == [("burn", 10)]
