@@ -92,8 +92,7 @@ def make_plan(view: View) -> Plan | None:
     beside = _serial(view, starts, ends, alone=False)
     total = sum(step.seconds for each in steps for step in each) or 1e-9
     within = sum((view.alive(*span) for span in merged(spans, view.run.bucket_s)), np.zeros(view.n)) / view.widths
-    shares = _shares(view, within, total)
-    shares["restart"] = _restarting_s(view, spans, within, total) / total
+    shares = _shares(view, spans, within, total)
     work = view.losses.driver
     overhead_s = total * (shares["bytes"] + shares["dispatch"] + shares["spill"] + shares["restart"])
     served_s = sum(serial.bytes + serial.dispatch for serial in beside)
@@ -125,7 +124,7 @@ def _uncontended(view: View) -> float:
 
 def _from_tasks(view: View, tasks: list[Task]) -> tuple[list[tuple[float, float]], list[list[Step]]]:
     """A round ends where no task runs, the driver had been waiting, and it then submits more."""
-    submitted = sorted(time for entry in view.run.submissions for time in entry.times)
+    submitted = view.submission_times
     work, again = view.losses.driver, {id(repeat.task): repeat.seconds for repeat in view.repeats}
     waited = (work.waiting + work.startup) / view.widths
 
@@ -209,7 +208,7 @@ def _serial(view: View, starts: Array, ends: Array, alone: bool) -> list[Serial]
     return [Serial(*map(float, row)) for row in zip(*columns, strict=True)]
 
 
-def _shares(view: View, within: Array, total: float) -> dict[str, float]:
+def _shares(view: View, spans: list[Span], within: Array, total: float) -> dict[str, float]:
     losses, spill = view.losses, min(view.spill_s, view.total("io"))
     proxies = min(sum(p.seconds for p in view.run.payloads if p.kind == "proxy" and p.from_worker), total)
     messages = max(float((view.states["serialize"] + view.states["transfer"]) @ within) - proxies, 0.0)
@@ -228,6 +227,7 @@ def _shares(view: View, within: Array, total: float) -> dict[str, float]:
         spill=spill + float(view.gauge("paused").sum()),
         bytes=messages * losses.byte_share,
         dispatch=messages * (1 - losses.byte_share),
+        restart=_restarting_s(view, spans, within, total),
         crowded=min(float(losses.series("crowded") @ within) * view.parallelism, seconds["queued"]),
     )
     return {name: value / total for name, value in seconds.items()}

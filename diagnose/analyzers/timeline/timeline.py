@@ -262,6 +262,11 @@ class Timeline:
     def submit_place(self, task_name: str | None) -> Place | None:
         return next((group.place for group in self.run.groups if group.name == task_name), None)
 
+    @cached_property
+    def submission_times(self) -> list[float]:
+        """Of all calls, in order."""
+        return sorted(time for entry in self.run.submissions for time in entry.times)
+
     def submitted_before(self, time: float) -> Submission | None:
         earlier = [(max(ts), i) for i, s in enumerate(self.submissions) if (ts := [t for t in s.times if t <= time])]
         return self.submissions[max(earlier)[1]] if earlier else None

@@ -33,7 +33,7 @@ _FILLING_S = 0.1  # A call this shortly before the spill has not yet filled any 
 
 def memory_curve(view: View, worker: Worker) -> Curve:
     is_alive = view.alive(worker.start, worker.end) >= _WHOLE_BUCKET * view.widths
-    megabytes = view.levels(view.sum([view.run.processes[worker.process].rss])) / 1e6
+    megabytes = footprint.resident(view, view.run.processes[worker.process]) / 1e6
     limit = (worker.memory_limit_bytes or 0) / 1e6 or None
     return Curve(f"memory of {worker.name}, in MB", megabytes[is_alive & (megabytes > 0)].tolist(), limit)
 

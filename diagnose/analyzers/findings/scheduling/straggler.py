@@ -75,7 +75,7 @@ def find(view: View) -> Iterator[Finding]:
 
 def _start_of_round(view: View, task: Task) -> float:
     """Work that was submitted only after all earlier tasks had ended could not have come before them."""
-    submitted = sorted(time for entry in view.run.submissions for time in entry.times)
+    submitted = view.submission_times
     busy = merged(((each.start, each.end) for each in view.tasks_by_group[task.group]), margin=0.0)
     began = busy[0][0]
     for (_, ended), (resumed, _) in pairwise(busy):

@@ -71,7 +71,8 @@ class Buckets:
             return Series()
         if width > self.width:
             wider = self.copy()
-            wider._double()
+            while wider.width < width:
+                wider._double()
             return wider.series(width)
         if width == self.width:
             first, merged = self.first, array("f", self.values)
