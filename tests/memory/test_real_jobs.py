@@ -21,6 +21,7 @@ def test_collector_time_agrees_with_the_jobs_own_callback(tmp_path):
         rows = [[number] for number in range(300_000)]
         for _ in range(20):
             gc.collect()
+        gc.callbacks.clear()  # One more collection could come between the two sums.
         print(sum(clock[1::2]) - sum(clock[::2]))
     """
     result = run_script(tmp_path, source)
