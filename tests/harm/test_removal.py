@@ -26,7 +26,7 @@ def test_removed_probe_leaves_no_patch_or_thread(tmp_path):
             }
             return functions, list(sys.meta_path), gc.get_threshold(), set(sys._current_frames())
 
-        ENGINES = ("os", "multiprocessing", "concurrent", "dask", "distributed", "joblib")
+        ENGINES = ("gc", "os", "multiprocessing", "concurrent", "dask", "distributed", "joblib")
         state()
         before = state()
         start_from_spool(sys.argv[1], late=True)

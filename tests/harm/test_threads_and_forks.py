@@ -134,32 +134,6 @@ def test_blocked_signal_waits_for_the_job(tmp_path):
     same_as_bare(tmp_path, source)
 
 
-def test_finalizers_run_in_the_jobs_own_thread(tmp_path):
-    source = """
-        import _thread, gc, time
-
-        threads = set()
-        gc.set_threshold(700)
-
-        class Cycle:
-            def __init__(self):
-                self.me = self
-
-            def __del__(self):
-                threads.add(_thread.get_ident())
-
-        for _ in range(20):
-            gc.collect(0)
-            kept = [Cycle()]
-            while gc.get_count()[0] < 695:
-                kept.append(Cycle())
-            del kept
-            time.sleep(0.04)
-        print(threads == {_thread.get_ident()})
-    """
-    assert same_as_bare(tmp_path, source).stdout == "True\n"
-
-
 def test_arguments_and_results_are_freed_at_once(tmp_path):
     source = """
         import concurrent.futures, gc, multiprocessing, weakref

@@ -7,10 +7,12 @@ from pathlib import Path
 from tests.support.command import RECORDING, REPORT, Result, diagnose, write_script
 
 
-def same_as_bare(folder: Path, source: str, *flags: str, stdin: str = "", status: int = 0) -> Result:
+def same_as_bare(
+    folder: Path, source: str, *flags: str, stdin: str = "", status: int = 0, python: str = sys.executable
+) -> Result:
     """The watched run, once its status and output are shown to be the bare run's. `flags` are the interpreter's."""
     write_script(folder, source)
-    command = [sys.executable, *flags, "job.py"]
+    command = [python, *flags, "job.py"]
     bare = subprocess.run(command, cwd=folder, input=stdin, capture_output=True, text=True, timeout=60)
     assert bare.returncode == status, bare.stderr
     watched = diagnose(folder, "run", "--json", REPORT, "-o", RECORDING, "--", *command, stdin=stdin, timeout=60)

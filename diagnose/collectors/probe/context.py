@@ -14,6 +14,7 @@ from .accounting.accounts import Account
 from .accounting.traffic import Observer, Traffic
 from .hooking.imports import ImportWatcher
 from .hooking.patches import Patches
+from .inspection.collector_hold import CollectorHold
 from .inspection.places import Places
 from .interrupts import raise_if_from_handler
 from .output.sinks import Sink
@@ -38,6 +39,7 @@ class Probe:
         self.with_proc = machine.has_proc()
         self.places = Places()
         self.patches = Patches()
+        self.collector_hold = CollectorHold()
         self.imports = ImportWatcher(self.note_fault)
         self.when_imported = self.imports.when_imported
         self.watchers: list[Watcher] = []

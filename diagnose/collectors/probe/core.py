@@ -51,6 +51,8 @@ class RunningProbe(Probe):
         engines.install(self)
         for name in ("fork", "forkpty") if hasattr(os, "fork") else ():
             self.patches.wrap_builtin([sys.modules["posix"], sys.modules["os"]], name, self._around_fork)
+        # A job that saves the thresholds, or multiplies them as Dask's scheduler does, must not get the raised ones.
+        self.patches.wrap_builtin([sys.modules["gc"]], "get_threshold", lambda _: self.collector_hold.jobs_thresholds)
         signals.hook_kill(self)
         address_space.make_room(self)
         atexit.register(self.finish)

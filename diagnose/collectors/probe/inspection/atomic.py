@@ -66,37 +66,25 @@ class AtomicRead:
         return self.hold(call_once(sys._current_frames))
 
     def run(self) -> None:
-        # A collection would run the job's finalizers. Without the GIL, the job could see the collector off.
-        was_enabled: list[bool] = []
-        pause = chain(map(was_enabled.append, call_once(gc.isenabled)), call_once(gc.disable))
-        resume = starmap(gc.enable, compress(_ONE_CALL, was_enabled))
+        pause, resume = collector_pause()  # A collection would run the job's finalizers.
         finish = chain(map(list.clear, self._held), resume)
         try:
             # Every step yields None, until one yields True to stop.
-            list(map(any, (() if is_free_threaded() else pause, chain(*self._steps), finish)))
+            list(map(any, (pause, chain(*self._steps), finish)))
         finally:
             any(finish)
 
 
-class CollectorHold:
-    """A collection set off by the probe would run the job's finalizers in its thread, where Tk and SQLite fail.
+def collector_pause() -> tuple[Iterator[object], Iterator[object]]:
+    """The steps that turn the collector off and on again. Without the GIL there are none: the job could see it off."""
+    was_enabled: list[bool] = []
+    pause = chain(map(was_enabled.append, call_once(gc.isenabled)), call_once(gc.disable))
+    resume = starmap(gc.enable, compress(_ONE_CALL, was_enabled))
+    return iter(()) if is_free_threaded() else pause, resume
 
-    It is made beforehand, and is no context manager: the objects that `with` makes could be the ones too many.
-    """
 
-    def __init__(self, objects: int) -> None:
-        """So many more may be made in the meantime."""
-        self._objects = objects
-        self._threshold = self._raised = 0
-
-    def begin(self) -> None:
-        self._threshold = gc.get_threshold()[0]
-        self._raised = self._threshold + self._objects if 0 < self._threshold < 2**30 else self._threshold
-        gc.set_threshold(self._raised)
-
-    def end(self) -> None:
-        if gc.get_threshold()[0] == self._raised:
-            gc.set_threshold(self._threshold)
+def calls(function: Callable[[], Any]) -> Iterator[Any]:
+    return starmap(function, repeat(()))
 
 
 def call_once(function: Callable[[], Any]) -> Iterator[Any]:

@@ -13,9 +13,11 @@ from _functools import partial  # type: ignore[import-not-found, unused-ignore]
 from _operator import add, gt, itemgetter, not_, sub
 from _thread import get_ident
 from collections.abc import Callable, Iterator
-from itertools import chain, repeat, starmap
+from itertools import chain, repeat
 from time import perf_counter, thread_time
 from typing import Any
+
+from ..inspection.atomic import calls
 
 # From Python 3.12 on a collection starts a moment after it is due, when a few objects may be gone again.
 _COUNT_SLACK = 20
@@ -30,15 +32,15 @@ class GcTimer:
         start = _together(
             self._store("threshold", _of_youngest(gc.get_threshold)),
             self._store("explicit", map(not_, self._is_due())),
-            self._store("began", _calls(perf_counter)),
-            self._store("cpu", _calls(thread_time)),
+            self._store("began", calls(perf_counter)),
+            self._store("cpu", calls(thread_time)),
         )
         stop = _together(
-            self._add_to(self.cpu_s, map(sub, _calls(thread_time), self._stored("cpu"))),
-            self._store("ended", _calls(perf_counter)),
+            self._add_to(self.cpu_s, map(sub, calls(thread_time), self._stored("cpu"))),
+            self._store("ended", calls(perf_counter)),
             self._add_to(self.seconds, map(sub, self._stored("ended"), self._stored("began"))),
             self._add_to(self.counts, repeat(1)),
-            self._store("thread", _calls(get_ident)),
+            self._store("thread", calls(get_ident)),
         )
         self._callback = _callback(start, stop)
         self.jobs_callbacks: list[Any] = gc.callbacks
@@ -65,7 +67,7 @@ class GcTimer:
         """Whether Python would start a collection by itself now. If it would not, somebody called `gc.collect()`."""
         counts = map(add, _of_youngest(gc.get_count), repeat(_COUNT_SLACK))
         is_full = map(gt, counts, self._stored("threshold"))
-        return map(all, zip(_calls(gc.isenabled), self._stored("threshold"), is_full, strict=False))
+        return map(all, zip(calls(gc.isenabled), self._stored("threshold"), is_full, strict=False))
 
     def _store(self, name: str, values: Iterator[object]) -> Iterator[None]:
         return map(self.latest.__setitem__, repeat(name), values)
@@ -101,13 +103,9 @@ def _callback(start: Callable[[object], object], stop: Callable[[object], object
     return callback
 
 
-def _calls(function: Callable[[], Any]) -> Iterator[Any]:
-    return starmap(function, repeat(()))
-
-
 def _together(*steps: Iterator[None]) -> Callable[[object], object]:
     return partial(next, zip(*steps, strict=False))  # type: ignore[no-any-return, unused-ignore]
 
 
 def _of_youngest(by_generation: Callable[[], tuple[int, ...]]) -> Iterator[int]:
-    return map(itemgetter(0), _calls(by_generation))
+    return map(itemgetter(0), calls(by_generation))

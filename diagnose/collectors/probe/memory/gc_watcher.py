@@ -53,7 +53,7 @@ class GcWatcher:
             freed = _freed()
             report.automatic, report.explicit = map(_since, self._sent, totals)
             report.freed, report.lines = freed - self._freed, self._lines
-            report.threshold = max(self.timer.latest["threshold"], 0)
+            report.threshold = max(self._probe.collector_hold.jobs_thresholds()[0], 0)
             self._sent, self._freed, self._lines = totals, freed, []
 
     def _totals(self) -> list[tuple[int, float, float]]:

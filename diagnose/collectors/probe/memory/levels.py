@@ -8,7 +8,7 @@ from time import perf_counter, thread_time
 
 from ..context import Probe
 from ..cpython import small_file_reader
-from ..inspection.atomic import CollectorHold, obstacle
+from ..inspection.atomic import obstacle
 from ..wire import Holding, MemoryWindow, Window
 from .holders import survey
 
@@ -18,7 +18,6 @@ _NEXT_SURVEY_GROWTH = 1.25  # So that their number follows the logarithm of the 
 _SETTLING_S = 1.0  # What is being loaded gets its name only afterwards, so a survey is followed by one more.
 _LEAST_PAUSE_S = 0.3
 _SURVEY_BUDGET = 0.01  # Of one core, while memory grows.
-_SURVEY_OBJECTS = 200_000  # More than a survey makes.
 _NEVER = float("inf")
 
 
@@ -73,12 +72,8 @@ class LevelWatcher:
         self._not_before = _NEVER  # One that fails or is not safe is not tried again.
         if obstacle():
             return False
-        hold, began = CollectorHold(_SURVEY_OBJECTS), thread_time()
-        hold.begin()
-        try:
-            holdings = survey(self._probe.places, self._probe.worker_namespaces())
-        finally:
-            hold.end()
+        began = thread_time()
+        holdings = survey(self._probe.places, self._probe.worker_namespaces())
         pause_s = (thread_time() - began) / _SURVEY_BUDGET
         if holdings is None:
             self._not_before = perf_counter() + pause_s * 4  # Such tries may go on for ever, so they get less.

@@ -6,14 +6,13 @@ import _signal  # type: ignore[import-not-found, unused-ignore]
 import sys
 from _thread import allocate_lock, get_ident, get_native_id, stack_size, start_new_thread
 from collections.abc import Callable
-from itertools import chain
+from itertools import chain, starmap
 from os import F_OK, access
 from time import perf_counter, sleep, thread_time
 
 from ..address_space import STACK_BYTES
 from ..context import Probe
 from ..cpython import untraced_start
-from ..inspection.atomic import CollectorHold
 from . import switch_interval
 from .sampler import Sampler
 
@@ -23,7 +22,6 @@ MAX_FAULTS = 20
 _STEADY_BUDGET = 1 / 3  # Of the usual one. More samples of the same activity add little.
 _SAMPLES_PER_STEADY_SPELL = 6  # So its end is placed to within a twelfth of its length.
 _WAKING_S = 0.0003
-_GARBAGE_ALLOWANCE = 5_000
 _ALL_SIGNALS = tuple(_signal.valid_signals())
 
 
@@ -76,10 +74,9 @@ class SamplerThread:
         self._faults = 0
         self._born = perf_counter() - head_start_s
         self._tick_s = TICK_S
-        self._due_at, self._pause_s = perf_counter() + TICK_S, TICK_S
+        self._due_at = perf_counter() + TICK_S
         self._wake = allocate_lock()
         self._alive = allocate_lock()
-        self._hold = CollectorHold(_GARBAGE_ALLOWANCE)
         self._native_id = 0
         self.ident: int | None = None
 
@@ -87,14 +84,15 @@ class SamplerThread:
         if not self._alive.acquire(False):
             return
         self._wake.acquire(False)
-        self._schedule(self._due_at)
+        function, arguments = untraced_start(self._run)
+        steps = chain(self._probe.collector_hold.beginning(), starmap(function, (arguments,)))
         # The thread inherits this mask, so that it never takes a signal that the job waits for.
         mask = getattr(_signal, "pthread_sigmask", None)
         before = mask(_signal.SIG_BLOCK, ()) if mask else None
         try:
             if mask:
                 mask(_signal.SIG_BLOCK, _ALL_SIGNALS)
-            self.ident = _start_with_small_stack(*untraced_start(self._run))
+            self.ident = _start_with_small_stack(any, (steps,))
         except RuntimeError:
             self._alive.release()
             raise
@@ -124,25 +122,23 @@ class SamplerThread:
         while access(f"/proc/self/task/{self._native_id}", F_OK) and perf_counter() < deadline:
             sleep(0.00005)
 
-    def _schedule(self, due_at: float) -> None:
-        """Not left to the moment of waiting: outside the hold, even a call of `max` can set off a collection."""
-        self._due_at, self._pause_s = due_at, max(due_at - perf_counter(), 0.002)
+    def _sleep(self) -> bool:
+        """Until the next look is due. False if the thread was told to stop."""
+        pause_s = max(self._due_at - perf_counter(), 0.002)
+        return not self._probe.collector_hold.lift_for(self._wake.acquire, True, pause_s)
 
     def _run(self) -> None:
         probe = self._probe
         self._native_id, self._used = get_native_id(), 0.0
         try:
-            while probe.active and not self._wake.acquire(True, self._pause_s):
-                self._hold.begin()
-                try:
-                    self._schedule(self._step())
-                finally:
-                    self._hold.end()
+            while probe.active and self._sleep():
+                self._due_at = self._step()
         except BaseException as error:
             probe.note_fault("sampler", error)
             probe.give_up()
         finally:
             switch_interval.restore()
+            probe.collector_hold.end()
             self._alive.release()
 
     def _step(self) -> float:
