@@ -198,6 +198,15 @@ def test_the_collector_in_workers_has_its_line_and_its_fix(line, explicit, actio
     assert 15 < finding.saving_s < 22
 
 
+def test_a_job_without_workers_is_not_told_of_tasks():
+    run = made_up.run(workers=0)
+    collecting(run.processes[0], 20.0, None)
+
+    [finding] = found(run, "gc-overhead")
+
+    assert "because the job makes so many objects" in finding.evidence[1]
+
+
 def test_collections_that_hold_nobody_up_or_free_real_cycles_are_no_fault():
     run, places = job()
     collecting(run.processes[0], 20.0, places["submit"])

@@ -114,11 +114,17 @@ def _explicit(view: View, blamed: list[Burden], place: Place | None) -> tuple[st
     return f"{caller} called `gc.collect()` {how}", advice, remedy
 
 
+def _maker(view: View, place: Place | None) -> str:
+    if place:
+        return "this line"
+    return "handling the tasks and their results" if view.run.workers else "the job"
+
+
 def _automatic(view: View, blamed: list[Burden], place: Place | None) -> tuple[str, str, Remedy]:
     runs = counted(sum(each.gc.count - each.gc.explicit_count for each in blamed), "time")
     freed = sum(each.gc.freed for each in blamed)
-    maker = "this line makes" if place else "handling the tasks and their results makes"
-    why = f"It started by itself {runs}, because {maker} so many objects, and freed {freed:,} of them."
+    maker = _maker(view, place)
+    why = f"It started by itself {runs}, because {maker} makes so many objects, and freed {freed:,} of them."
     if blamed[0].gc.threshold >= _RAISED:
         advice = (
             "Its threshold is high already. If the objects form no cycles, call `gc.disable()` while they are made."
