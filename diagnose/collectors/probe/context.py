@@ -65,6 +65,10 @@ class Probe:
         """Something goes on that only samples can time, so they must not thin out."""
         raise NotImplementedError
 
+    def sample_afresh(self) -> None:
+        """Something has begun that may be brief beside the process's age, so it is seen as closely as a new process."""
+        raise NotImplementedError
+
     def finish(self) -> None:
         """The last sample, at the process's end."""
         raise NotImplementedError

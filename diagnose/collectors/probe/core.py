@@ -114,6 +114,9 @@ class RunningProbe(Probe):
     def keep_sampling(self) -> None:
         self.sampler.steady_since = self.sampler.last_tick
 
+    def sample_afresh(self) -> None:
+        self._thread.start_pace_afresh()
+
     def send(self, *records: Record) -> None:
         if not records or not self.is_watching_this_process():
             return

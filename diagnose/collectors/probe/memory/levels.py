@@ -10,11 +10,12 @@ from ..context import Probe
 from ..cpython import small_file_reader
 from ..inspection.atomic import obstacle
 from ..wire import Holding, MemoryWindow, Window
+from .climb import Climb
 from .holders import survey
 
 _FIRST_SURVEY_BYTES = 30_000_000  # Less growth is no finding.
 _MODULE_BYTES = 100_000  # About what an imported module takes. No variable of the job's holds that.
-_NEXT_SURVEY_GROWTH = 1.25  # So that their number follows the logarithm of the memory.
+_NEXT_SURVEY_GROWTH = 0.25  # So that their number follows the logarithm of the memory.
 _SETTLING_S = 1.0  # What is being loaded gets its name only afterwards, so a survey is followed by one more.
 _LEAST_PAUSE_S = 0.3
 _SURVEY_BUDGET = 0.01  # Of one core, while memory grows.
@@ -28,9 +29,10 @@ class LevelWatcher:
         self._page_bytes = os.sysconf("SC_PAGE_SIZE")
         _, self._inherited = self._bytes_of(statm_at_fork)
         self._survey_at_bytes: float = self._inherited + _FIRST_SURVEY_BYTES
-        self._modules = len(sys.modules) if statm_at_fork else 0
+        self._inherited_modules = len(sys.modules) if statm_at_fork else 0
         self._not_before = perf_counter() + _LEAST_PAUSE_S
         self._settled_at = _NEVER
+        self._climb = Climb(probe)
         self._open_window()
 
     def tick(self, elapsed: float) -> None:
@@ -41,13 +43,13 @@ class LevelWatcher:
         for account in list(self._probe.accounts.values()):
             if (task := account.task) is not None:
                 self._task_peaks[task] = max(self._task_peaks.get(task, 0), resident)
-        modules = len(sys.modules)
-        self._survey_at_bytes += (modules - self._modules) * _MODULE_BYTES
-        self._modules = modules
-        now, has_grown = perf_counter(), anonymous >= self._survey_at_bytes
+        data = anonymous - (len(sys.modules) - self._inherited_modules) * _MODULE_BYTES
+        if anonymous:
+            self._climb.note(data, elapsed)
+        now, has_grown = perf_counter(), data >= self._survey_at_bytes
         if now >= self._not_before and (has_grown or now >= self._settled_at) and self._survey():
             self._settled_at = now + _SETTLING_S if has_grown else _NEVER
-            self._survey_at_bytes = max(anonymous * _NEXT_SURVEY_GROWTH, anonymous + _FIRST_SURVEY_BYTES)
+            self._survey_at_bytes = data + max(anonymous * _NEXT_SURVEY_GROWTH, _FIRST_SURVEY_BYTES)
 
     def add_to(self, window: Window) -> None:
         if self._resident:

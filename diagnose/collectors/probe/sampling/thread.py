@@ -21,6 +21,7 @@ LONGEST_TICK_S = 0.5
 MAX_FAULTS = 20
 _STEADY_BUDGET = 1 / 3  # Of the usual one. More samples of the same activity add little.
 _SAMPLES_PER_STEADY_SPELL = 6  # So its end is placed to within a twelfth of its length.
+_FRESH_AGE_S = 1.0  # The closest sampling is only for a job that may end within a second.
 _WAKING_S = 0.0003
 _ALL_SIGNALS = tuple(_signal.valid_signals())
 
@@ -72,7 +73,7 @@ class SamplerThread:
         self._forked = forked
         self._used = self._cost_s = self._jitter = self._waiting_cpu_s = 0.0
         self._faults = 0
-        self._born = perf_counter() - head_start_s
+        self._born = self._paced_since = perf_counter() - head_start_s
         self._tick_s = TICK_S
         self._due_at = perf_counter() + TICK_S
         self._wake = allocate_lock()
@@ -122,6 +123,9 @@ class SamplerThread:
         while access(f"/proc/self/task/{self._native_id}", F_OK) and perf_counter() < deadline:
             sleep(0.00005)
 
+    def start_pace_afresh(self) -> None:
+        self._paced_since = max(self._paced_since, perf_counter() - _FRESH_AGE_S)
+
     def _sleep(self) -> bool:
         """Until the next look is due. False if the thread was told to stop."""
         pause_s = max(self._due_at - perf_counter(), 0.002)
@@ -156,17 +160,17 @@ class SamplerThread:
             probe.note_fault("sampler", error)
         if self._forked and not probe.accounts:
             probe.finish()  # A child forked from a thread ends with its last thread, which must not be this one.
-        age_s = perf_counter() - self._born
-        switch_interval.adjust(len(probe.accounts), sampler.crowded_ticks, self._waiting_cpu_s, age_s)
+        now = perf_counter()
+        switch_interval.adjust(len(probe.accounts), sampler.crowded_ticks, self._waiting_cpu_s, now - self._born)
         cost, self._used = thread_time() - self._used, thread_time()
         sampler.own_cpu += cost
         self._cost_s += (cost - self._cost_s) / 8
-        self._tick_s = _tick_s(age_s, self._cost_s, sampler.last_tick - sampler.steady_since)
+        self._tick_s = _tick_s(now - self._paced_since, self._cost_s, sampler.last_tick - sampler.steady_since)
         # An irregular step, so that samples do not lock on to a job's own rhythm.
         self._jitter = (self._jitter + 0.618) % 1
         tick_s = TICK_S if sampler.loops.wants_close_look() else self._tick_s
         return sampler.last_tick + tick_s * (0.75 + self._jitter / 2)
 
     def _window_s(self) -> float:
-        age = perf_counter() - self._born
+        age = perf_counter() - self._paced_since
         return max(_window_s(age), 4 * min(self._tick_s, _needed_tick_s(age)))
