@@ -19,7 +19,7 @@ def test_collector_time_agrees_with_the_jobs_own_callback(tmp_path):
         clock = []
         gc.callbacks.append(lambda phase, info: clock.append(time.perf_counter()))
         rows = [[number] for number in range(300_000)]
-        for _ in range(20):
+        for _ in range(200):  # For many samples, since the last one may find the loop over.
             gc.collect()
         gc.callbacks.clear()  # One more collection could come between the two sums.
         print(sum(clock[1::2]) - sum(clock[::2]))
@@ -28,7 +28,7 @@ def test_collector_time_agrees_with_the_jobs_own_callback(tmp_path):
 
     collector = result.run.processes[0].gc
     assert collector.seconds == pytest.approx(float(result.stdout), rel=0.1)
-    assert 10 <= collector.explicit_count <= 25 < collector.count  # A call that comes when one is due is automatic.
+    assert 100 <= collector.explicit_count <= 205 < collector.count  # A call that comes when one is due is automatic.
     line = max(collector.lines, key=lambda line: line.seconds).place
     assert result.run.sources[line.file][line.line].text == "gc.collect()"
 
