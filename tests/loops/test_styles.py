@@ -100,6 +100,13 @@ def test_a_loop_that_settles_is_not_stalled_even_if_first_seen_settled(every):
     assert "`x` had stopped changing by iteration 10" in finding.evidence[0]
 
 
+def test_the_data_in_a_loss_that_the_loop_never_reads_is_no_parameter():
+    [finding] = findings("stalled_with_a_loss_for_afterwards", every=50)
+
+    assert finding.id == "stalled-progress"
+    assert "learns nothing: `weights` never changed" in finding.evidence[0]
+
+
 def test_subnormals_are_found_in_a_real_array():
     [finding] = findings("decays_to_subnormal")
     assert (finding.id, finding.severity) == ("subnormal-slowdown", "note")

@@ -375,6 +375,18 @@ def stalled_on_self():
         model.step()
 
 
+def stalled_with_a_loss_for_afterwards(rate=0.0):
+    inputs = np.linspace(1.0, 2.0, 8)
+    targets = np.sqrt(inputs)
+    weights = np.zeros(8)
+    for _ in range(300):
+        work()
+        predicted = weights * inputs
+        loss = float(np.mean((targets - predicted) ** 2))
+        weights = weights - rate * inputs * (predicted - targets)
+    return loss
+
+
 def decays_to_subnormal(steps=300):
     decay = np.linspace(0.5, 0.6, 64, dtype=np.float32)
     signal = np.ones(64, np.float32)

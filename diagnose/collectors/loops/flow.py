@@ -46,14 +46,15 @@ class Flow:
     @cached_property
     def stepped(self) -> dict[str, ast.BinOp]:
         """What moves by a scaled step that depends on itself, as in `w -= rate * gradient(w)`, with that step."""
-        return {
-            path: step
+        steps = [
+            (write, path, step)
             for write in self.writes
             for path, step in self._steps(write)
-            if self._is_carried(path)
-            and any(overlap(path, source) for source in self.sources(paths_in(step)))
-            and (write.target in self.sources([path]) or self._is_dropped(write))
-        }
+            if self._is_carried(path) and any(overlap(path, source) for source in self.sources(paths_in(step)))
+        ]
+        taken = {path: step for write, path, step in steps if write.target in self.sources([path])}
+        # Beside a step that is taken, an unused `y - predicted` is a loss for afterwards, and `y` is data.
+        return taken or {path: step for write, path, step in steps if self._is_dropped(write)}
 
     def is_schedule(self, paths: Iterable[str]) -> bool:
         """Whether they run their course whatever the rest of the state does, as a temperature that cools."""
