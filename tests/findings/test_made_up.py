@@ -148,6 +148,17 @@ def test_one_long_task_is_a_straggler():
     assert top(run) == ("straggler", SUBMIT, about(24))
 
 
+def test_one_long_task_among_thousands_of_tiny_ones_is_a_straggler():
+    tiny = back_to_back(5000, 0.0002)
+    run = timeline([[*tiny, (1, 6)], tiny])
+    run.tasks = [task for number, task in enumerate(run.tasks) if number % 10 == 0 or task.end == 6]
+
+    [finding] = analyze(run).alarms
+
+    assert (finding.id, finding.lost_s) == ("straggler", about(2.5))
+    assert "where a typical one takes 200 microseconds" in finding.evidence[0]
+
+
 @pytest.mark.parametrize(("state", "cause", "saving_s"), [("lock_wait", "lock-contention", 30), ("io", "io-bound", 30)])
 def test_waiting_inside_tasks(state, cause, saving_s):
     shares = {"compute": 0.25, state: 0.75}

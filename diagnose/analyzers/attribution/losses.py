@@ -42,6 +42,7 @@ _SLOW_PICKLE_S = 0.002  # A small message takes microseconds, so this much is it
 _SOME_LANE_BUSY = 0.5  # For most of the bucket, and not only at its edge.
 _MOVABLE_TASK_S = 0.004  # A shorter task is done before it could be moved to another worker.
 _REAL_TASK_S = 0.001  # Between shorter tasks, a lane idles for the engine and not for want of work.
+_LONG_TASK_S = 0.1  # The system seldom holds up a tiny task for this long.
 _BOTTLENECK_SHARE = 0.6  # Its pauses are then waits for the GIL or a pipe.
 _MOVING_SHARE = 0.1  # Heartbeats alone stay below this.
 _UNCLOCKED = 2  # The clocks see about half of a transfer: the kernel's copying is not in them.
@@ -70,6 +71,11 @@ def _byte_share(view: Timeline) -> float:
     # Small objects that are slow to pickle, and round trips, are communication as well.
     slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > _SLOW_PICKLE_S * p.count)
     return max(share, min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
+
+
+def _in_long_tasks(view: Timeline) -> Array:
+    """Lane-seconds. Among thousands of tiny tasks, one long one hardly moves the mean."""
+    return view.during(task for task in view.own_tasks if task.end - task.start > _LONG_TASK_S)
 
 
 def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Array) -> dict[Cause, Array]:
@@ -106,7 +112,8 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
     # Where each task needs a new process, a shorter one is over before the next lane has started.
     real_task_s = REPLACING_S if view.has_worker_per_task else _REAL_TASK_S
     # While one worker unpickles or starts, another may be waiting for it.
-    take("shape", left * ratio(busy, widths) * view.tasks_outlast(real_task_s))
+    at_work = busy if view.tasks_outlast(real_task_s) else np.minimum(busy, _in_long_tasks(view))
+    take("shape", left * ratio(at_work, widths))
     take("startup", left * ratio(view.states["startup"], widths))
     take("driver", left * unfed_share(view, idle))
     finishing = view.sum(group.finished for group in view.groups) > 0

@@ -46,7 +46,7 @@ def _stragglers(view: Timeline) -> tuple[list[Task], float]:
         if len(tasks) < 2:
             continue
         group = view.run.groups[index]
-        peer_s = group.total_s / max(group.count, 1)
+        peer_s = max(group.total_s - group.max_s, 0.0) / max(group.count - 1, 1)
         if len(tasks) >= group.count:
             peer_s = median(sorted(task.end - task.start for task in tasks)[:-1])
         found += [
