@@ -2,13 +2,16 @@
 
 from statistics import median
 
+import numpy as np
 from msgspec import Struct
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.timeline.spliced import Spliced
+from diagnose.analyzers.timeline.stacks import time_at
 from diagnose.analyzers.timeline.stages.stage_run import stage_run, time_of, workers_of
 from diagnose.analyzers.timeline.totals import Totals
+from diagnose.recording.place import Place
 
 _LARGE_SHARE = 0.07  # A smaller part cannot lose enough to warn of. It also bounds the number of parts.
 _SHORTEST_TURN_S, _FEWEST_BUCKETS = 0.25, 3  # Ledgers are blurred over about this long.
@@ -42,13 +45,22 @@ class Part(Struct, eq=False):
         at_its_line = [index for index, stage in self.stages.items() if stage.place and stage.place == finding.place]
         working = {index: stage for index, stage in self.stages.items() if stage.kind != "startup"} or self.stages
         if not finding.spans:
-            return at_its_line or [max(working, key=lambda index: working[index].wall_s)]
+            return at_its_line or [self._stage_that_ran(finding.place, working)]
         lost = Spliced(finding.spans)
         hit = Totals.of((index, lost.overlap(*span)) for index, stage in working.items() for span in stage.spans)
         if not any(hit.values()):
             hit = Totals.of((index, lost.overlap(*span)) for index, each in self.stages.items() for span in each.spans)
         hurt = [index for index, seconds in hit.most_common(len(hit)) if seconds >= _HURT_SHARE * max(hit.values())]
         return sorted(hurt, key=lambda index: index not in at_its_line)
+
+    def _stage_that_ran(self, line: Place | None, stages: dict[int, Stage]) -> int:
+        """The one that spent the most time there; else the longest."""
+        held = time_at(self.view, line) if line else np.zeros(self.view.n)
+
+        def seconds(stage: Stage) -> float:
+            return sum(float(self.view.between(held, *map(self.spliced.clock, span))) for span in stage.spans)
+
+        return max(stages, key=lambda index: (seconds(stages[index]), stages[index].wall_s))
 
 
 def split(whole: Part) -> list[Part]:

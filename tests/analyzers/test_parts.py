@@ -9,7 +9,10 @@ from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.savings import Savings
 from diagnose.analyzers.timeline.spliced import Spliced
-from tests.support.timelines import PREPARE, SUBMIT, back_to_back, timeline
+from diagnose.collectors.assembly.totals.buckets import Buckets
+from diagnose.recording.model import Sample
+from diagnose.recording.place import Place
+from tests.support.timelines import IN_TASK, PREPARE, SUBMIT, back_to_back, timeline
 
 
 def test_a_loss_that_only_touches_the_working_stage_goes_to_the_stage_that_holds_it():
@@ -19,6 +22,25 @@ def test_a_loss_that_only_touches_the_working_stage_goes_to_the_stage_that_holds
     spans = [(3.7750000000000004, 3.9250000000000003), (edge, 4.75)]
 
     assert part.adopt(Finding("communication-overhead", "title", [], "advice", spans=spans)).stages == [0]
+
+
+@pytest.mark.parametrize(
+    ("place", "stage"),
+    [
+        (IN_TASK, 1),
+        (Place(IN_TASK.file, IN_TASK.line - 1, IN_TASK.function, user=True), 1),
+        (Place(IN_TASK.file, 90, "never_sampled", user=True), 0),
+    ],
+)
+def test_a_finding_with_no_times_goes_to_the_stage_that_ran_its_line(place, stage):
+    run = timeline([back_to_back(20, 1.0)] * 2)
+    when = Buckets()
+    when.level(15, 20, 1.0)
+    for worker in run.workers:
+        worker.samples = [Sample(1, "compute", 5.0, when.series(run.bucket_s))]
+    whole = Part.whole(View(run), [Stage("parallel", [(0.0, 15.0)]), Stage("parallel", [(15.0, 20.0)])])
+
+    assert whole.adopt(Finding("iteration-cap-hit", "title", [], "advice", place=place)).stages == [stage]
 
 
 @pytest.mark.parametrize(("lost_until", "severity"), [(4.0, "warning"), (2.5, "note")])

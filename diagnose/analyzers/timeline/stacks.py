@@ -4,6 +4,10 @@ from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import PurePath
 
+import numpy as np
+
+from diagnose.analyzers.timeline.samples import over_time
+from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import State, Thread, Worker
@@ -46,6 +50,19 @@ def hottest_line(view: Timeline, *states: State) -> Place | None:
     if lines and lines[0][1] >= _TELLING_SHARE * view.total(*states):
         return lines[0][0]
     return view.main_place
+
+
+def time_at(view: Timeline, line: Place) -> Array:
+    """When lanes or drivers were at a line, or in a call from it. If no sample caught it, when they were near it."""
+    owners: list[Worker | Thread] = [*view.run.workers, *view.drivers]
+    samples = [sample for owner in owners for sample in owner.samples]
+    places = {
+        stack: [place for place in view.stack(stack) if (place.file, place.function) == (line.file, line.function)]
+        for stack in {sample.stack for sample in samples}
+    }
+    at_line = [sample for sample in samples if any(place.line == line.line for place in places[sample.stack])]
+    in_function = [sample for sample in samples if places[sample.stack]]
+    return sum((over_time(view, sample) for sample in at_line or in_function), np.zeros(view.n))
 
 
 def short(place: Place) -> str:
