@@ -52,6 +52,15 @@ def test_batch_is_set_in_the_users_own_call(line, api, engine, after, lines_only
     assert code.startswith(after)
 
 
+@pytest.mark.parametrize(
+    ("early", "named"), [("pass", "reduce `small` (train.py:5)"), ("return load(n)", "reduce its result")]
+)
+def test_a_large_result_is_named_only_if_one_line_returns_it(early, named):
+    code = f"def look(n):\n    if n:\n        {early}\n    small = n\n    return small\np.map(look, rows)  # send"
+
+    assert named in advice(code, "return-less")[0]
+
+
 def test_batches_by_hand_compute_the_same():
     code = "for n in numbers:\n    pending.append(workers.submit(pow, n, 2))  # send"
     lines = advice(code, "batch", 2, api="Executor.submit", engine="futures")[1:]

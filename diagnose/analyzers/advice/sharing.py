@@ -205,8 +205,9 @@ def _return_less(view: View, remedy: Remedy) -> Advice | None:
         return None
     value = "its result"
     if (definition := handout.statement.definition(handout.task)) and isinstance(definition.node, ast.FunctionDef):
-        match definition.node.body[-1]:
-            case ast.Return(value=ast.Name(id=name)) as ending:
+        # Of several, any one may be the `return` with the large value.
+        match [node for node in ast.walk(definition.node) if isinstance(node, ast.Return)]:
+            case [ast.Return(value=ast.Name(id=name)) as ending]:
                 value = f"`{name}` ({short(definition.at(ending).place)})"
     prose = (
         f"Let `{handout.task}` reduce {value} to what the main process needs, or write it to a file and return only "
