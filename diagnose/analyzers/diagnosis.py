@@ -86,6 +86,10 @@ class HotLine(Struct, frozen=True):
     state: State
     share: float | None = None
     """Of all the work in its stage, or in the run."""
+    function_share: float | None = None
+    """The same for all the lines of its function."""
+    elsewhere_s: float = 0.0
+    """Its time in other stages."""
     is_exact: bool = True
     """False where its time was seen only from inside, and so may be that of an earlier line."""
     span: tuple[int, int] | None = None

@@ -8,6 +8,7 @@ from diagnose.reports import text
 
 HEADING = "Your lines that took the most time"
 _LONGEST_REMARK = 32  # A longer one would crowd the stage's own code out of 80 columns.
+_TELLING_ELSEWHERE = 0.25  # Of its time in the stage. Less may have spilled over from this stage to the next.
 _INEXACT = (
     "Lines marked ~ are not exact: they were seen only from inside the job, where time shows up a few lines late, or "
     "in the caller of the function that spent it."
@@ -88,4 +89,7 @@ def _gain(line: HotLine) -> str:
     if not line.holds_job_up:
         return "The job does not wait for it: making it faster gains nothing."
     halved, free = words.seconds(line.gain_if_halved_s), words.seconds(line.gain_if_free_s)
-    return f"The job gains {halved} if it is twice as fast, {free} if it is free."
+    gains = f"gains {halved} if it is twice as fast, {free} if it is free."
+    if line.elsewhere_s > _TELLING_ELSEWHERE * line.seconds:
+        return f"It takes {words.seconds(line.elsewhere_s)} more in other stages. The job {gains}"
+    return f"The job {gains}"

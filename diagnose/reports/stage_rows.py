@@ -94,5 +94,6 @@ def _remarks(diagnosis: Diagnosis, stage: Stage) -> tuple[str, str]:
 
 def _in_brief(line: HotLine) -> str:
     name = line.place.function
-    where = f"at line {line.place.line}" if name.startswith("<") else f"in `{name}`"
-    return f"{words.percent(line.share or 0.0)} {where}"
+    if name.startswith("<"):
+        return f"{words.percent(line.share or 0.0)} at line {line.place.line}"
+    return f"{words.percent(line.function_share or 0.0)} in `{name}`"

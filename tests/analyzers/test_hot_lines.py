@@ -11,8 +11,10 @@ from diagnose.recording.place import Place
 from diagnose.reports.ci.markdown import render_markdown
 from diagnose.reports.exports.json_report import render_json
 from diagnose.reports.html.page import render_html
+from diagnose.reports.line_rows import line_rows
 from diagnose.reports.terminal.report import render_text
 from tests.support.hot_code import Hot, hot_run
+from tests.support.pipelines import Pipeline
 
 CODE = """
 def work(seed):
@@ -59,6 +61,25 @@ def test_a_line_off_the_critical_path_gains_nothing():
     gains = {line.place: line.gain_if_free_s for line in diagnosis.hot_lines}
     assert gains == pytest.approx({places["power"]: 4, places["digest"]: 0}, abs=0.1)
     assert "making it faster gains nothing" in render_text(diagnosis)
+
+
+def test_a_line_knows_the_share_of_its_whole_function():
+    run, places = hot_run(Hot(CODE, "power"))
+    run.frames.append(places["digest"])
+    run.stacks.append([len(run.frames) - 1])
+    run.workers[1].samples = [replace(run.workers[1].samples[0], stack=2)]
+
+    shares = [(line.share, line.function_share) for line in analyze(run).hot_lines]
+
+    assert shares == [pytest.approx((0.5, 1))] * 2
+
+
+def test_a_gain_that_is_mostly_made_in_other_stages_says_so():
+    diagnosis = analyze(Pipeline().even(10, 40).even(11, 10).run())
+
+    gains = [row.gain for row in line_rows(diagnosis, most_stages=2, most_lines=1)]
+
+    assert gains[1].startswith("It takes 80.0 s more in other stages. The job gains 25.0 s if it is twice as fast")
 
 
 def test_time_seen_only_from_inside_is_blamed_on_the_lines_since_the_last_call():

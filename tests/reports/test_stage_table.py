@@ -46,7 +46,8 @@ def test_a_long_file_name_and_a_long_remark_leave_room_for_the_code():
     diagnosis.run.sources[file] = diagnosis.run.sources["/job/job.py"]
     for stage in diagnosis.stages:
         stage.place = Place(file, stage.place.line, "main", user=True)
-    diagnosis.stages[0].hot_lines = [HotLine(Place(file, 3, "parse", user=True), 70, "compute", share=0.7)]
+    in_parse = Place(file, 3, "parse", user=True)
+    diagnosis.stages[0].hot_lines = [HotLine(in_parse, 40, "compute", share=0.4, function_share=0.7)]
 
     assert table_in(diagnosis)[:2] == [
         "stage in nightly_customer_report.py     wall  efficient",

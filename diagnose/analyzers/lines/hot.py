@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.diagnosis import HotLine
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.profile import Profile, Seen, in_library, seconds_of
@@ -51,7 +53,15 @@ class HotLines:
             for key, seconds in totals.most_common(MOST_LINES)
             if seconds >= max(least_s, _SPILL * min(all_s, seconds_of(by_line[key])))
         ]
-        return [self._describe(*key, by_line[key], all_s) for key in hottest]
+        by_function = Totals.of(((line.file, line.function), seconds) for (line, _), seconds in totals.items())
+        return [
+            replace(
+                self._describe(line, state, by_line[line, state], all_s),
+                function_share=by_function[line.file, line.function] / all_s,
+                elsewhere_s=max(seconds_of(by_line[line, state]) - totals[line, state], 0.0),
+            )
+            for line, state in hottest
+        ]
 
     def stacks_at(self, place: Place) -> set[int]:
         return {each.sample.stack for each, line in self._lines.items() if line == place}
