@@ -34,6 +34,35 @@ def test_a_bound_method_brings_its_object(tmp_path):
     assert "do-not-record" not in repr(result.run)
 
 
+def test_round_trips_are_counted_up_to_the_moment_that_the_pool_ends_its_workers(tmp_path):
+    script = """
+from multiprocessing import Manager, Pool
+def fill(table):
+    for key in range(100):
+        table[key] = key
+if __name__ == "__main__":
+    with Manager() as manager, Pool(2) as pool:
+        pool.map(fill, [manager.dict()] * 80, 1)
+"""
+    [trips] = [each for each in run_script(tmp_path, script).run.payloads if each.kind == "proxy" and each.from_worker]
+
+    assert trips.count == pytest.approx(8_000, abs=2 * 50)
+
+
+@pytest.mark.parametrize("size", [10_000, 400_000])
+def test_results_are_counted_up_to_the_moment_that_the_pool_ends_its_workers(tmp_path, size):
+    script = f"""
+from multiprocessing import Pool
+if __name__ == "__main__":
+    with Pool(2) as pool:
+        for _ in pool.imap(bytes, [{size}] * {100_000_000 // size}):
+            pass
+"""
+    payloads = run_script(tmp_path, script).run.payloads
+
+    assert sum(each.total_bytes for each in payloads if each.kind == "result") == pytest.approx(100e6, rel=0.025)
+
+
 def test_data_in_a_dask_graph(tmp_path):
     lines = """    from distributed import Client
     with Client(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as client:

@@ -20,11 +20,17 @@ OBSERVED_MESSAGES = 3
 _OBSERVED_OF_TYPE = 8  # Later values of the type are observed at each power of two.
 MAX_ENTRIES = 2_000
 MAX_TIMES = 2_000
+_MUCH_BYTES, _MANY_ROUND_TRIPS = 1_000_000, 50  # Either takes far longer than to send the totals.
+_TOTAL_PER_UNTOLD = 100  # So a long job sends them ever more rarely, and loses at most 1%.
 NOWHERE: Site = (None, False)
 
 
 def _is_users(site: Site) -> bool:
     return site[0] is not None and site[0][3]
+
+
+def _is_much_untold(total: int, told: int, least: int) -> bool:
+    return total - told >= least and (total - told) * _TOTAL_PER_UNTOLD >= total
 
 
 class Submission:
@@ -58,6 +64,7 @@ class Traffic:
         self._sent: dict[object, tuple[int, int]] = {}
         self._pickled_by_type: dict[int, int] = {}
         self.last_site = NOWHERE
+        self.round_trips = self._told_round_trips = 0
         self.executor_size = 0
         self.uses_loop_executor = False
         """The job gives tasks to an event loop's own threads, which otherwise only do chores."""
@@ -129,8 +136,16 @@ class Traffic:
     def has_entries(self) -> bool:
         return bool(self._submissions or self._flows)
 
+    def has_much_untold(self, results: Flow) -> bool:
+        """Whether the totals would be far off if the process were killed now."""
+        if _is_much_untold(self.round_trips, self._told_round_trips, _MANY_ROUND_TRIPS):
+            return True
+        _, told_bytes = self._sent.get(results, (0, 0))
+        return _is_much_untold(results.bytes, told_bytes, _MUCH_BYTES)
+
     def add_to(self, sums: TrafficSums) -> TrafficSums:
         """Entries that changed, as totals so far."""
+        self._told_round_trips = self.round_trips
         sums.submissions, sums.payloads = [], []
         for (site, api, starts), entry in list(self._submissions.items()):
             if self._changed(entry, entry.calls, int(entry.seconds * 100) + len(entry.names)):

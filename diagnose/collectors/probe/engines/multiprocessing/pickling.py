@@ -110,15 +110,15 @@ def note_result(probe: Probe, account: Account, task: str | None, message: Any, 
     if account.since - account.task_start > 0.05:
         probe.send_loops()
     if _added_to_last_flow(account, task, size, seconds):
+        flow = account.flow
         fast_path.offer_result(account, message, size)
-        return
-    value = _value_of(message)
-    flow = probe.traffic.sent(NOWHERE, "result", task, value, size, seconds)
-    _remember(probe, account, flow, task)
+    else:
+        flow = probe.traffic.sent(NOWHERE, "result", task, _value_of(message), size, seconds)
+        _remember(probe, account, flow, task)
     # The pool may end this process once it has the result, and the tally knows only the last task's name.
     if flow.count == 1 and account.has_untold_tasks_besides(task):
         probe.sample(True)
-    elif size >= 1_000_000 or flow.count == 1:
+    elif flow.count == 1 or size >= 1_000_000 or probe.traffic.has_much_untold(flow):
         probe.send(probe.traffic.add_to(TrafficSums()))
 
 

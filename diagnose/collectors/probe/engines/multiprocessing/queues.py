@@ -91,6 +91,7 @@ def _note_round_trip(probe: Probe, proxy: Any, method: str, seconds: float) -> N
     flow = probe.traffic.flow(site, "proxy", None, type_name(proxy))
     flow.count += 1
     flow.seconds += seconds
+    probe.traffic.round_trips += 1
 
 
 def _note_sender(probe: Probe, item: object) -> Site | None:
