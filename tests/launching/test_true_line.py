@@ -5,8 +5,13 @@ import sys
 
 import pytest
 
+from diagnose.collectors.assembly.thread_states import Charge
+from diagnose.collectors.assembly.totals.outside import OutsideSample, OutsideSamples
+from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.outside import line_tables
+from diagnose.recording.place import Place
 from tests.support.command import run_script
+from tests.support.skips import other_version
 
 JOB = """
     import time
@@ -54,6 +59,58 @@ def test_without_rights_the_line_is_within_a_span_that_is_not_called_exact(tmp_p
 
     assert not line["exact"]
     assert line["first_line"] <= SEARCH <= line["last_line"]
+
+
+BETWEEN_MESSAGES = """
+    import time
+    from multiprocessing import Pool
+
+    def step(item):
+        global spent
+        began = time.thread_time()
+        sum(range(12_000))
+        spent += time.thread_time() - began
+        return item
+
+    if __name__ == "__main__":
+        spent = 0.0
+        with Pool(2) as pool:
+            {}
+            pool.close()
+            pool.join()
+        print(spent)
+"""
+
+
+@pytest.mark.timing
+@pytest.mark.skipif(not os.access("/proc/self/mem", os.R_OK), reason="needs /proc")
+@pytest.mark.skipif(sys.version_info < (3, 11), reason=other_version("only its main thread is seen from outside"))
+@pytest.mark.parametrize(
+    ("role", "call"),
+    [
+        ("feeder", "sum(pool.imap(abs, (step(n) for n in range(20_000))))"),
+        ("collector", "[pool.apply_async(abs, [n], callback=step) for n in range(20_000)]"),
+    ],
+)
+def test_quick_code_between_a_pools_messages_is_not_taken_for_transfer(tmp_path, role, call):
+    result = run_script(tmp_path, BETWEEN_MESSAGES.format(call))
+
+    [thread] = [each for each in result.run.threads if each.role == role]
+    assert thread.ledger.totals["compute"] == pytest.approx(float(result.stdout), rel=0.4)
+    assert result.json["hot_lines"][0]["location"]["function"] == "step"
+
+
+@pytest.mark.quick
+def test_a_feeders_transfer_is_shared_out_as_the_looks_from_outside_were():
+    samples, line = OutsideSamples(StackTable()), Place("job.py", 3, "rows", user=True)
+    for places in [(line,), (line,), (line,), ()]:
+        samples.add(OutsideSample(0.5, 7, places, "call"))
+    samples.begin_window(1.0)
+
+    charges = samples.reclaim(7, [Charge("transfer", 0.8, None), Charge("queue_wait", 0.2, None)])
+
+    seconds = {charge.state: charge.seconds for charge in charges}
+    assert seconds == pytest.approx({"compute": 0.6, "transfer": 0.2, "queue_wait": 0.2})
 
 
 @pytest.mark.quick

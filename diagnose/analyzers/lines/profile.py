@@ -74,8 +74,7 @@ class Site(Struct):
 class Profile:
     def __init__(self, view: Timeline) -> None:
         self.view = view
-        feeders = [thread for thread in view.threads_in("driver") if thread.role == "feeder"]
-        self.owners: list[Worker | Thread] = [*view.run.workers, *view.drivers, *feeders]
+        self.owners: list[Worker | Thread] = [*view.run.workers, *view.drivers, *view.couriers]
         self._statements: dict[Place, Statement | None] = {}
 
     @cached_property

@@ -31,8 +31,7 @@ def with_faster_lines(view: View, plan: Plan, shares: Mapping[int, float]) -> Pl
     workers = view.run.workers
     saved = np.array([saved_seconds(view, [worker], shares) for worker in workers])
     busy = np.array([view.state_of([worker], *_IN_TASK) for worker in workers])
-    feeders = [thread for thread in view.threads_in("driver") if thread.role == "feeder"]
-    by_driver = saved_seconds(view, [*view.drivers, *feeders], shares)
+    by_driver = saved_seconds(view, [*view.drivers, *view.couriers], shares)
 
     def shortened(serial: Serial, start: float, end: float) -> Serial:
         """A line that builds a graph or sends data has its time under those kinds."""

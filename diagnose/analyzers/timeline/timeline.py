@@ -143,6 +143,11 @@ class Timeline:
         return [thread for thread in self.run.threads if self.run.processes[thread.process].role in roles]
 
     @cached_property
+    def couriers(self) -> list[Thread]:
+        """The driver's threads that send tasks and receive results. They run the job's generators and callbacks."""
+        return [thread for thread in self.threads_in("driver") if thread.role in ("feeder", "collector")]
+
+    @cached_property
     def lane_owners(self) -> list[Worker] | list[Thread]:
         """The workers; in a job that has none, the driver is the one lane."""
         return self.run.workers or self.drivers

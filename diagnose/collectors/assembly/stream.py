@@ -21,6 +21,11 @@ from diagnose.recording.model import State, ThreadRole
 from diagnose.recording.place import Place
 
 MAX_THREADS = 2_000
+_MAY_RUN_JOBS_CODE = ("feeder", "collector")  # The generator of a pool's items, and the callbacks for its results.
+
+
+def _only_serves(thread: wire.ThreadWindow) -> bool:
+    return is_service(thread) and not thread.user and thread.role not in _MAY_RUN_JOBS_CODE
 
 
 class ThreadTotals(TimeTotals):
@@ -53,7 +58,7 @@ class Stream:
         """What the threads that run no tasks spent on messages."""
         self.outside = OutsideSamples(stacks)
         self.service_threads: set[int | None] = set()
-        """The system's ids of an engine's own threads, in which no code of the user's has been seen."""
+        """The system's ids of an engine's own threads, in which no code of the user's has been seen or is likely."""
         self.hello = hello
         self._stacks, self._tasks = stacks, tasks
         self._frames: dict[int, Place] = {}
@@ -88,11 +93,13 @@ class Stream:
             self._worker_totals(address, end - levels.up, levels)
         coroutines = CoroutineLedger(window.coroutine_lanes, self._stacks.has_user_line)
         self.outside.begin_window(end)
-        self.service_threads = {each.native_id for each in window.threads if is_service(each) and not each.user}
+        self.service_threads = {each.native_id for each in window.threads if _only_serves(each)}
         for thread in window.threads:
             totals = self._thread_totals(thread, start, end)
             gil_held_s = python_cpu - sum(thread.cpu) if self.process.facts.has_gil else 0.0
             charges = [self._in_our_numbers(charge) for charge in totals.resolver.resolve(thread, gil_held_s)]
+            if thread.role in _MAY_RUN_JOBS_CODE:
+                charges = self.outside.reclaim(thread.native_id, charges)
             charges = coroutines.take_from(thread, self.outside.relocate(thread.native_id, charges))
             owner: TimeTotals = totals
             if thread.worker is not None:

@@ -148,8 +148,8 @@ class _Process:
         for _ in range(_ATTEMPTS):
             with contextlib.suppress(TornRead):
                 frames = self.interpreter.stack(state)
-                if places := _computing_at(tuple(frame[:2] for frame in frames), self._stdlib):
-                    self.stream.outside.add(OutsideSample(now, thread, places, self.interpreter.instruction(frames[0])))
+                places = _computing_at(tuple(frame[:2] for frame in frames), self._stdlib)
+                self.stream.outside.add(OutsideSample(now, thread, places, self.interpreter.instruction(frames[0])))
                 return
 
 

@@ -21,7 +21,7 @@ class OutsideSample(NamedTuple):
     thread: int
     """The system's id."""
     places: tuple[Place, ...]
-    """Outermost first."""
+    """Outermost first. Empty where the thread was importing, or busy with a message."""
     instruction: Instruction
 
 
@@ -33,17 +33,22 @@ class OutsideSamples:
         self._waiting: deque[OutsideSample] = deque(maxlen=_MOST_WAITING)
         self._in_window: defaultdict[int | None, list[OutsideSample]] = defaultdict(list)
         self._earlier: dict[int | None, list[OutsideSample]] = {}
+        self._latest: dict[int | None, list[OutsideSample]] = {}
+        """Of the last window that had any. Unlike the two above, with those that are empty."""
 
     def add(self, sample: OutsideSample) -> None:
         self._waiting.append(sample)
 
     def begin_window(self, end: float) -> None:
-        known = self._earlier | self._in_window
-        self._earlier = {thread: seen for thread, seen in known.items() if end - seen[-1].time < _STALE_S}
+        self._earlier = _fresh(self._earlier | self._in_window, end)
         self._in_window.clear()
+        arrived: defaultdict[int | None, list[OutsideSample]] = defaultdict(list)
         while self._waiting and self._waiting[0].time <= end:
             sample = self._waiting.popleft()
-            self._in_window[sample.thread].append(sample)
+            arrived[sample.thread].append(sample)
+            if sample.places:
+                self._in_window[sample.thread].append(sample)
+        self._latest = _fresh(self._latest, end) | arrived
 
     def relocate(self, thread: int | None, charges: list[Charge]) -> list[Charge]:
         """The same seconds in each state. A thread that was not seen running keeps its charges."""
@@ -54,13 +59,33 @@ class OutsideSamples:
         seconds: defaultdict[State, float] = defaultdict(float)
         for charge in moving:
             seconds[charge.state] += charge.seconds
+        moved = [charge for state, total in seconds.items() for charge in self._spread(state, total, samples)]
+        return [*(charge for charge in charges if not _is_own_work(charge)), *moved]
+
+    def reclaim(self, thread: int | None, charges: list[Charge]) -> list[Charge]:
+        """For a feeder or a collector, which lets the probe in only at its reads and writes. A quick generator or
+        callback of the job's, between two of those, passes for transfer.
+        """
+        samples = self._latest.get(thread, [])
+        own = [sample for sample in samples if _user_function(sample)]
+        if not own:
+            return charges
+        transfer_s = _seconds_in(charges, "transfer")
+        own_s = _seconds_in(charges, "compute", "serialize", "transfer") * len(own) / len(samples)
+        # The job's code also runs inside the pickling, which the hooks have timed.
+        missed_s = min(own_s - _seconds_in(charges, "compute", "serialize"), transfer_s)
+        if missed_s <= 0:
+            return charges
+        left = 1 - missed_s / transfer_s
+        kept = [each._replace(seconds=each.seconds * left) if each.state == "transfer" else each for each in charges]
+        return kept + self._spread("compute", missed_s, own)
+
+    def _spread(self, state: State, seconds: float, samples: list[OutsideSample]) -> list[Charge]:
         seen = Counter((self._stacks.identify(sample.places), sample.instruction) for sample in samples)
-        moved = [
-            Charge(state, total * count / len(samples), stack, evidence=(WORK, "", instruction), outside=True)
-            for state, total in seconds.items()
+        return [
+            Charge(state, seconds * count / len(samples), stack, evidence=(WORK, "", instruction), outside=True)
             for (stack, instruction), count in seen.items()
         ]
-        return [*(charge for charge in charges if not _is_own_work(charge)), *moved]
 
     def _still_true(self, earlier: list[OutsideSample], charges: list[Charge]) -> list[OutsideSample]:
         """A window can fall between two looks. The last ones stand in, if the probe saw the same function run."""
@@ -74,6 +99,14 @@ class OutsideSamples:
         if any(place.user for sample in samples for place in sample.places):
             return True
         return any(charge.stack is not None and self._stacks.has_user_line(charge.stack) for charge in charges)
+
+
+def _fresh(by_thread: dict[int | None, list[OutsideSample]], now: float) -> dict[int | None, list[OutsideSample]]:
+    return {thread: seen for thread, seen in by_thread.items() if now - seen[-1].time < _STALE_S}
+
+
+def _seconds_in(charges: list[Charge], *states: State) -> float:
+    return sum(charge.seconds for charge in charges if charge.state in states)
 
 
 def _user_function(sample: OutsideSample) -> tuple[str, str] | None:
