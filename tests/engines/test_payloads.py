@@ -1,9 +1,10 @@
 """What is sent is recorded by size, type and line, and nothing of its content."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from diagnose.collectors.probe.inspection.sizes import describe
+from diagnose.collectors.probe.inspection.sizes import describe, estimate
 from tests.support.command import run_script
 
 MODEL = """
@@ -69,6 +70,16 @@ def test_data_in_a_dask_graph(tmp_path):
         client.gather([client.submit(Model.score, model, n) for n in range(3)])
 """
     assert largest(run_script(tmp_path, MODEL + lines)) == ("task", "Model", 3, "weights", "500 × 1,000 float64", 12)
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize("kind", ["float64", "string[pyarrow]"])
+def test_a_table_that_has_been_used_is_still_found_in_a_message(kind):
+    table = pd.DataFrame({"price": np.arange(100_000)}).astype(kind)
+    table.describe()  # This fills the caches of its blocks.
+
+    assert describe((1, [table, "key"]))[1].type == "DataFrame"
+    assert estimate(table) == pytest.approx(table.memory_usage().sum(), rel=0.05)
 
 
 @pytest.mark.quick

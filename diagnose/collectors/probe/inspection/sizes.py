@@ -33,6 +33,13 @@ def _array_fact(value: object, fact: str) -> Any:
     return vars(ndarray)[fact].__get__(value) if ndarray and issubclass(type(value), ndarray) else None
 
 
+def _buffer_bytes(value: Any) -> Any:
+    """Of an array of NumPy's or Arrow's, whose data is no Python object. None for all else."""
+    if type_module(value) == "pyarrow.lib" and hasattr(type(value), "get_total_buffer_size"):
+        return value.get_total_buffer_size()
+    return _array_fact(value, "nbytes")
+
+
 def _length(value: Any) -> int | None:
     base: Any = next((base for base in (dict, *_CONTAINERS) if issubclass(type(value), base)), None)
     return base.__len__(value) if base else None
@@ -54,8 +61,9 @@ def _attributes(value: object) -> list[tuple[str | None, Any]]:
             getter = vars(base).get("__dict__")
             if type(getter).__name__ == "getset_descriptor":
                 held = getter.__get__(value)  # type: ignore[union-attr]
-                others = [(None, part) for part in gc.get_referents(value) if type(part) is tuple]
-                return [*islice(dict.items(held), 200), *others] if held else _referents(value)
+                # A compiled class, such as a block of pandas, keeps its data beside its dict.
+                beside = [(None, part) for _, part in _referents(value) if part is not held]
+                return [*islice(dict.items(held), 200), *beside]
     return _referents(value)
 
 
@@ -83,7 +91,7 @@ class _Survey:
             return [(None, value.__closure__), (None, value.__defaults__)]
         if issubclass(kind, _OPAQUE) or type_name(value) in ("Future", "Client", "frame", "generator"):
             return []
-        return [] if _array_fact(value, "nbytes") is not None else _attributes(value)
+        return [] if _buffer_bytes(value) is not None else _attributes(value)
 
     def size(self, value: Any, depth: int = 0) -> float:
         if type(value) in (bytes, str, bytearray):
@@ -94,7 +102,7 @@ class _Survey:
             return self._sizes.get(id(value), 0)
         self._sizes[id(value)] = 0
         self._held.append(value)
-        size = _array_fact(value, "nbytes")
+        size = _buffer_bytes(value)
         if size is None:
             parts = [part for _, part in self.parts(value)]
             size = sum(self.size(part, depth + 1) for part in {id(part): part for part in parts}.values())
