@@ -13,6 +13,7 @@ Cost = Literal[
     "rounds",  # waiting for one result before sending the next task
     "pinning",  # tasks that are tied to one worker
     "long-tasks",
+    "late-start",  # of long tasks, which stay as long as they are
     "gil",
     "lock",
     "native-threads",

@@ -65,6 +65,18 @@ def repeated_work(count):
     return run
 
 
+def test_rounds_that_each_end_in_a_straggler_are_replayed_from_a_sample():
+    starts = [0.0, 4.0, 8.0, 12.0]
+    tiny = [[task for start in starts for task in back_to_back(2_000, 0.0005, start)] for _ in range(2)]
+    run = timeline([tiny[0] + [(start + 1, start + 3.999) for start in starts], tiny[1]], submitted=starts)
+
+    diagnosis = analyze(sampled(run))
+
+    assert diagnosis.replay_error < 0.05
+    assert diagnosis.findings[0].saving_s == pytest.approx(4, rel=0.05)  # Each long task starts 1 s sooner.
+    assert "where a typical one takes 500 microseconds" in diagnosis.findings[0].evidence[0]
+
+
 def sampled(run):
     """As a recording keeps many tasks: the first, the longest, and a weighted sample of the rest."""
     first, rest = run.tasks[:1_000], run.tasks[1_000:]

@@ -10,7 +10,7 @@ from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.timeline.graph import main_part
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
-from diagnose.recording.model import Task
+from diagnose.recording.model import Task, TaskGroup
 
 STRAGGLER_FACTOR = 3.0  # Tasks of one kind commonly differ by a factor of two.
 _ITEMS_PER_LANE = 2  # With fewer, the work is too narrow however it is chunked.
@@ -45,19 +45,30 @@ def _stragglers(view: Timeline) -> tuple[list[Task], float]:
     for index, tasks in view.tasks_by_group.items():
         if len(tasks) < 2:
             continue
-        group = view.run.groups[index]
-        peer_s = max(group.total_s - group.max_s, 0.0) / max(group.count - 1, 1)
-        if len(tasks) >= group.count:
-            peer_s = median(sorted(task.end - task.start for task in tasks)[:-1])
-        found += [
-            (task, peer_s)
-            for task in tasks
-            if task.end - task.start > max(STRAGGLER_FACTOR * peer_s, _SHORTEST_STRAGGLER_S)
-        ]
+        peer_s = _peer_s(view.run.groups[index], tasks)
+        found += [(task, peer_s) for task in _far_longer(tasks, peer_s)]
     known = {id(task) for task, _ in found}
     found += [(task, 0.0) for task in _lone_tasks(view) if id(task) not in known]
     found.sort(key=lambda pair: pair[0].start - pair[0].end)
     return [task for task, _ in found[:_MOST_STRAGGLERS]], found[0][1] if found else 0.0
+
+
+def _far_longer(tasks: list[Task], peer_s: float) -> list[Task]:
+    return [task for task in tasks if task.end - task.start > max(STRAGGLER_FACTOR * peer_s, _SHORTEST_STRAGGLER_S)]
+
+
+def _peer_s(group: TaskGroup, kept: list[Task]) -> float:
+    """The time of a typical task. Where only a sample was kept, the mean of all but the long ones."""
+    if len(kept) >= group.count:
+        return median(sorted(task.end - task.start for task in kept)[:-1])
+    but_longest_s = max(group.total_s - group.max_s, 0.0) / max(group.count - 1, 1)
+    return min(but_longest_s, mean_without(_far_longer(kept, but_longest_s), group.total_s, group.count))
+
+
+def mean_without(long: list[Task], total_s: float, count: int) -> float:
+    """Of `count` tasks that took `total_s`. One that has not ended is in neither figure."""
+    ended = [task.end - task.start for task in long if task.finished]
+    return max(total_s - sum(ended), 0.0) / max(count - len(ended), 1)
 
 
 def _lone_tasks(view: Timeline) -> list[Task]:

@@ -1,6 +1,7 @@
 """The job reduced to what a replay needs: rounds of tasks, the serial time between them, and what each costs."""
 
 from bisect import bisect_left
+from itertools import pairwise
 from statistics import median
 
 import numpy as np
@@ -15,6 +16,8 @@ MAX_STEPS = 6_000  # With more, the many replays of one analysis would be slow.
 EVEN_STEPS = 2_048  # Enough to keep a thousand lanes busy.
 MAX_GAP_S = 0.005  # After a longer pause, the next task was not ready.
 _STRAGGLING_SHARE = 0.05  # Long tasks that cost less of the run are chance, and pass as even steps.
+_RESUMING_S = 0.1  # A driver that takes longer to go on leaves a stretch with no tasks, which ends the round anyway.
+_IDLED_SHARE = 0.1  # One of two lanes gives 0.5, but the tasks of the next round blur into it.
 _IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples cover the range from 0 to 1 evenly, in any stretch of them.
 
@@ -157,7 +160,11 @@ def _from_sums(view: View, busy_s: float) -> tuple[list[tuple[float, float]], li
     """Too many tasks to play singly: each stretch in which some ran is a round of even steps and its stragglers."""
     finished = view.sum(group.finished for group in view.groups)
     long = view.shape.stragglers if view.shape.straggling.sum() >= _STRAGGLING_SHARE * view.wall_s else []
-    spans = view.spans(((finished > 0) | (view.during(long) > 0)) * view.widths)
+    stretches = view.spans(((finished > 0) | (view.during(long) > 0)) * view.widths)
+    cuts = _barriers(view, long)
+    spans = [
+        span for start, end in stretches for span in pairwise([start, *(at for at in cuts if start < at < end), end])
+    ]
     repeated_share = min(sum(repeat.total_s for repeat in view.repeats) / busy_s, 1.0)
     even_s = max(busy_s - sum(task.end - task.start for task in long if task.finished), 0.0)
     rounds = []
@@ -175,6 +182,19 @@ def _from_sums(view: View, busy_s: float) -> tuple[list[tuple[float, float]], li
             )
         rounds.append(steps)
     return spans, rounds
+
+
+def _barriers(view: View, long: list[Task]) -> list[float]:
+    """The ends of long tasks for which the other lanes idled, and the driver waited before it submitted more."""
+    submitted, ends = view.submission_times, set()
+    for task in long:
+        last_half = (task.start + task.end) / 2, task.end
+        idled_s = float(view.between(view.shape.straggling, *last_half))
+        first, last = bisect_left(submitted, last_half[0]), bisect_left(submitted, task.end)
+        is_resumed = first == last < len(submitted) and submitted[last] < task.end + _RESUMING_S
+        if is_resumed and idled_s > _IDLED_SHARE * (last_half[1] - last_half[0]):
+            ends.add(submitted[last])
+    return sorted(ends)
 
 
 def _deal(view: View, start: float, end: float, count: int) -> list[int]:

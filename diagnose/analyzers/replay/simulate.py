@@ -110,6 +110,8 @@ def _play(round_: Round, plan: Plan, rates: _Rates, fixed: Set[Cost], lanes: int
     even_s = (work * rates.lane + moved + tasks * rates.gap_s) / lanes
     if fixed & {"long-tasks", "rounds"} or ("pinning" in fixed and len(steps) < lanes):
         lanes_s = even_s
+    elif "late-start" in fixed:
+        lanes_s = max(even_s, max(map(_SECONDS, steps), default=0.0) * rates.lane)
     else:
         pinned = plan.pinned and "pinning" not in fixed and lanes >= len({step.worker for step in steps})
         lanes_s = max(_schedule(steps, rates, feed_s, lanes, pinned), even_s)

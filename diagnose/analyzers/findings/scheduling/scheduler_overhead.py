@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.attribution.work_shape import mean_without
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
@@ -41,9 +42,10 @@ def find(view: View) -> Iterator[Finding]:
         return
     group = max(view.groups, key=lambda each: each.count)
     overhead_s = float(lost.sum()) * view.parallelism / count
+    task_s = mean_without(view.shape.stragglers, view.mean_task_s * count, count)
     # Large enough to dwarf the overhead, yet a few tasks for each worker.
     factor = min(
-        _WORK_PER_OVERHEAD * overhead_s / max(view.mean_task_s, _CLOCK_STEP_S),
+        _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S),
         group.count / (PIECES_PER_LANE * view.peak_lanes),
     )
     chunk = _round_down(max(factor, _SMALLEST_BATCH) * max(group.items / group.count, 1))
@@ -59,11 +61,11 @@ def find(view: View) -> Iterator[Finding]:
         by_hand = "batches = [items[i:i + {value}] for i in range(0, len(items), {value})]"
         advice = advise(view.engine, f"Give each task about {chunk:,} items to work through.", remedy, by_hand)
     evidence = [
-        f"The job ran {counted(count, 'task')} that take {seconds(view.mean_task_s)} each. Handing one out and "
+        f"The job ran {counted(count, 'task')} that take {seconds(task_s)} each. Handing one out and "
         f"collecting its result costs {seconds(overhead_s)}."
     ]
-    minor = overhead_s <= _OVERHEAD_PER_WORK * view.mean_task_s
-    if cause := too_small(view, _WORK_PER_OVERHEAD * overhead_s / max(view.mean_task_s, _CLOCK_STEP_S)):
+    minor = overhead_s <= _OVERHEAD_PER_WORK * task_s
+    if cause := too_small(view, _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S)):
         yield ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence + evidence, cause.fix.advice, minor)
         return
     yield ENTRY.loss(view, lost, remedy, "Tasks are too small", evidence, advice, minor)

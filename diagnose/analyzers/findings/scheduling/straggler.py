@@ -61,7 +61,7 @@ def find(view: View) -> Iterator[Finding]:
             "Send smaller chunks, the slowest items first."
         )
     elif waited_s > _LATE_START * (task.end - task.start):
-        remedy = Remedy("longest-first", "long-tasks", group.place)
+        remedy = Remedy("longest-first", "late-start", group.place)
         prose = "It started late. Submit the largest inputs first, or cut them into pieces of the usual size."
         code = "items = sorted(items, key=len, reverse=True)"
     else:
