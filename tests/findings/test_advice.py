@@ -69,6 +69,17 @@ def test_batches_by_hand_compute_the_same():
     assert scope["pending"] == [[0, 1], [4, 9], [16]]
 
 
+def test_batches_by_hand_still_call_back_with_each_result():
+    code = "for n in numbers:\n    workers.apply_async(pow, (n, 2), callback=seen.append, error_callback=fail)  # send"
+    lines = advice(code, "batch", 2, api="Pool.apply_async")[1:]
+    with ThreadPool(1) as workers:
+        scope = {"numbers": range(5), "workers": workers, "seen": [], "fail": print}
+        exec("\n".join(lines), scope)
+        scope["pending"][-1].get(30)
+    assert scope["seen"] == [0, 1, 4, 9, 16]
+    assert "error_callback=fail" in lines[-1]
+
+
 @pytest.mark.parametrize(
     ("call", "task", "after"),
     [
@@ -191,6 +202,8 @@ def test_pool_moves_above_its_outermost_loop():
     [
         ("out.write(pack(text))", "    out.write(prepared)"),
         ("out.write(pack(out.tell()))", "Then it needs no `guard`."),
+        ("total.value += sum(len(word) for word in text)", "    total.value += prepared"),
+        ("total.value = max(total.value, len(text))", "Then it needs no `guard`."),
     ],
 )
 def test_slow_call_leaves_the_lock_only_if_it_can(slow, last):

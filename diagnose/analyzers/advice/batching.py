@@ -6,7 +6,7 @@ import math
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.expressions import last_name, origin
+from diagnose.analyzers.advice.expressions import last_name, names_in, origin
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
@@ -78,13 +78,25 @@ def _batches_by_hand(handout: Handout, size: int) -> list[str]:
     variable = call.text_of(iteration.variable) if iteration else "item"
     passed_on = [each for each in call.node.keywords if each.arg not in handout.method.options]
     arguments = ", ".join([*map(call.text_of, handout.arguments), *map(call.text_of, passed_on)]) or variable
-    packed = "[batch]" if handout.method.packs_arguments else "batch"
+    given = [name, "[batch]" if handout.method.packs_arguments else "batch", *_options_for_batch(handout)]
     return [
         f"def {name}(batch): return [{function}({arguments}) for {variable} in batch]",
         *cut,
-        f"pending = [{call.receiver}.{handout.method.without_waiting or call.name}({name}, {packed}) "
+        f"pending = [{call.receiver}.{handout.method.without_waiting or call.name}({', '.join(given)}) "
         "for batch in batches]",
     ]
+
+
+def _options_for_batch(handout: Handout) -> list[str]:
+    """The call's own keywords that are the same for every item. A callback is still given one result at a time."""
+    changing = handout.iteration.changing_names if handout.iteration else set()
+    options = []
+    for keyword in handout.call.node.keywords:
+        if keyword.arg == "callback":
+            options.append(f"callback=lambda results: list(map({handout.call.text_of(keyword.value)}, results))")
+        elif keyword.arg in handout.method.options and keyword.arg != "args" and not changing & names_in(keyword):
+            options.append(handout.call.text_of(keyword))
+    return options
 
 
 def _batch_messages(view: View, remedy: Remedy, size: int) -> Advice | None:
@@ -120,7 +132,7 @@ def _longest_first(view: View, remedy: Remedy) -> Advice | None:
     match origin(handout.statement, handout.items)[1]:
         case ast.Call(func=func, keywords=keywords) if last_name(func) == "sorted":
             if any(each.arg == "reverse" for each in keywords):
-                return _split(view, replace(remedy, action="split"))
+                return _split(view, replace(remedy, action="split", removes="long-tasks"))
     if len(handout.iterables) > 1:
         call, together = handout.call, ", ".join(map(handout.call.text_of, handout.iterables))
         arguments = [call.text_of(handout.function), "*zip(*rows)", *map(call.text_of, call.node.keywords)]

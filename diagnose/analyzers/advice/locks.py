@@ -33,8 +33,8 @@ def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
     slow, remedy = statement_at(view.run, place), replace(remedy, subject=lock)
     if not slow or slow.node is taking.node:
         return None
-    step = _movable_call(taking, slow, callee_at(view, view.run.workers, place))
-    if not step:
+    step = slow.call(callee_at(view, view.run.workers, place)) or (_stored_call(slow) if state == "compute" else None)
+    if not step or _reads_guarded(step, taking, slow):
         doing = "write a file of its own" if state == "io" else "work on data of its own"
         prose = f"Let each call of `{place.function}` {doing}, and combine them at the end. Then it needs no `{lock}`."
         return Advice(prose, remedy=remedy)
@@ -54,16 +54,19 @@ def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
     return Advice(prose, code, remedy)
 
 
-def _movable_call(taking: Statement, slow: Statement, callee: str) -> Call | None:
-    """The slow call, unless it reads what is made or changed under the lock."""
-    call = slow.call(callee) if callee else None
-    if not call:
-        return None
+def _stored_call(slow: Statement) -> Call | None:
+    """`sum`, in `total.value += sum(...)`. Compiled code has no frame by which to find it."""
+    value = slow.node.value if isinstance(slow.node, ast.Assign | ast.AugAssign) else None
+    return next((call for call in slow.calls if call.node is value), None)
+
+
+def _reads_guarded(call: Call, taking: Statement, slow: Statement) -> bool:
+    """Whether it reads what is made or changed under the lock."""
     guarded = {slow.target.partition("[")[0].partition(".")[0]}
     for node in ast.walk(taking.node):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.lineno <= slow.node.lineno:
             guarded.add(node.id)
-    return call if guarded.isdisjoint(names_in(call.node)) else None
+    return not guarded.isdisjoint(names_in(call.node) - names_in(call.node, ast.Store))
 
 
 def _order_locks(view: View, remedy: Remedy) -> Advice | None:
