@@ -155,6 +155,21 @@ def test_an_input_that_is_read_for_each_call_is_a_repeat_though_its_keys_differ(
     assert cause.fix.code == 'trips = dd.read_csv("*.csv").persist()'
 
 
+def test_a_line_of_several_steps_is_kept_by_its_name(tmp_path):
+    script = """
+        import dask.array as da
+        x = da.random.default_rng(0).random(8_000_000, chunks=2_000_000)
+        y = da.sin(x) ** 2
+        for limit in (0.1, 0.2, 0.3):
+            (y > limit).sum().compute(scheduler="threads", num_workers=1)
+    """
+    view = View(run_script(tmp_path, script).run)
+    for part in (part for task in view.run.tasks for part in task.parts):
+        part.seconds = 1.0 if part.kind == "sin" else 0.01
+
+    assert recomputed(view, find_repeats(view)).fix.code == "y = da.sin(x) ** 2\ny = y.persist()"
+
+
 def test_an_input_that_is_kept_is_no_repeat(view):
     assert not any(part.is_repeat for _, part in view.graph.parts[operation(view, "kept")])
 

@@ -150,5 +150,10 @@ def _worth_keeping(view: View) -> int | None:
     savings = {index: saved_s(index) for index in sorted(set(wasted) - lists)[:_MOST_CANDIDATES]}
     enough = _NEARLY_ALL * max(max(savings.values(), default=0.0), _ROOM * sum(wasted.values()))
     good = [index for index, saving in savings.items() if saving >= enough > 0]
-    # An array's size is known, and the smallest is the cheapest to keep.
-    return min(good, key=lambda index: graph[index].bytes or math.inf, default=None)
+
+    def drawback(index: int) -> tuple[float, bool]:
+        """The smallest array is the cheapest to keep, and what has a name is the easiest."""
+        is_unnamed = not (words.variable_of(view, graph[index]) or words.call_of(view, graph[index]))
+        return graph[index].bytes or math.inf, is_unnamed
+
+    return min(good, key=drawback, default=None)
