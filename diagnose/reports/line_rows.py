@@ -32,14 +32,14 @@ def line_rows(diagnosis: Diagnosis, most_stages: int, most_lines: int) -> list[L
     """`most_lines` of each of the longest stages; in a job of one step, the run's."""
     stages = [stage for stage in diagnosis.stages if stage.hot_lines]
     if len(stages) < 2:
-        return [_row(diagnosis, "", line) for line in diagnosis.hot_lines]
+        return _rows(diagnosis, "", diagnosis.hot_lines)
     longest = sorted(stages, key=lambda stage: -stage.wall_s)[:most_stages]
     rows = []
     for stage in sorted(longest, key=lambda stage: stage.start_s):
         name = stage.name or "between tasks"
         if stage.place:
             name = f"{text.short_file_name(diagnosis.run, stage.place.file)}:{stage.place.line}"
-        rows += [_row(diagnosis, name, line) for line in stage.hot_lines[:most_lines]]
+        rows += _rows(diagnosis, name, stage.hot_lines[:most_lines])
     return rows
 
 
@@ -66,12 +66,19 @@ def _lines(diagnosis: Diagnosis, line: HotLine) -> str:
     return f"{'' if line.is_exact else '~'}{text.short_file_name(diagnosis.run, line.place.file)}:{numbers}"
 
 
-def _row(diagnosis: Diagnosis, stage: str, line: HotLine) -> LineRow:
+def _rows(diagnosis: Diagnosis, stage: str, lines: list[HotLine]) -> list[LineRow]:
+    """A gain is that of the whole line. One that is listed in two states has it once."""
+    places = [line.place for line in lines]
+    gains = ("" if line.place in places[:rank] else _gain(line) for rank, line in enumerate(lines))
+    return [_row(diagnosis, stage, line, gain) for line, gain in zip(lines, gains, strict=True)]
+
+
+def _row(diagnosis: Diagnosis, stage: str, line: HotLine, gain: str) -> LineRow:
     where = _lines(diagnosis, line)
     if line.place.function not in ("", "<module>"):
         where += f" in {line.place.function}"
     code = line.span_code or list(filter(None, [text.cited_line(diagnosis.run, line.place)]))
-    return LineRow(stage, words.seconds(line.seconds), where, code, _facts(line), _gain(line), line.is_exact)
+    return LineRow(stage, words.seconds(line.seconds), where, code, _facts(line), gain, line.is_exact)
 
 
 def _facts(line: HotLine) -> str:

@@ -38,6 +38,14 @@ def test_a_line_has_its_library_call_its_native_time_and_its_gain():
     assert [each.place for stage in diagnosis.stages for each in stage.hot_lines] == [line.place]
 
 
+def test_a_line_in_two_states_has_its_gain_once():
+    run, _ = hot_run(Hot(CODE, "digest", "call"))
+    for worker in run.workers:
+        worker.samples.append(replace(worker.samples[0], state="io", seconds=1.0, when=None))
+
+    assert [bool(row.gain) for row in line_rows(analyze(run), most_stages=1, most_lines=3)] == [True, False]
+
+
 def test_the_time_of_a_loop_on_one_line_is_not_given_to_the_call_in_its_header():
     run, _ = hot_run(Hot("def work(end):\n    while time.time() < end: sum(range(10_000))  # spin\n", "spin", "call"))
 
