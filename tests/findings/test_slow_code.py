@@ -11,6 +11,7 @@ APPLY = "pandas/core/series.py:apply pandas/core/algorithms.py:map_array"
 BY_ROW = "pandas/core/frame.py:apply pandas/core/apply.py:apply_series_generator"
 COMPILE = "re/__init__.py:search re/__init__.py:_compile re/_compiler.py:compile re/_parser.py:parse"
 GUESS = "pandas/core/tools/datetimes.py:to_datetime dateutil/parser/_parser.py:_parse"
+COUNTER = "collections/__init__.py"
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
 
@@ -58,6 +59,14 @@ FAULTS = {
     "sum-of-lists": (
         Hot(task("flat = sum(item, [])"), instruction="call"),
         "flat = list(itertools.chain.from_iterable(item))",
+    ),
+    "sum-of-counters": (
+        Hot(task("return sum(item, Counter())"), f"hot {COUNTER}:__add__"),
+        "for part in item: merged.update(part)",
+    ),
+    "counter-plus": (
+        Hot(task("for part in item:", "    total += part"), f"hot {COUNTER}:__iadd__ {COUNTER}:_keep_positive"),
+        "total.update(part)",
     ),
     "pop-front": (
         Hot(task("first = item.pop(0)"), instruction="call", variables={"item": ("list", 90_000)}),
@@ -136,6 +145,7 @@ FAULTS = {
 }
 
 SOUND = {
+    "counter-pieces": Hot(task("for part in item:", "    total += part"), f"hot {COUNTER}:__iadd__"),
     "set": search("set", 20_000),
     "short-list": search("list", 12),
     "dict": Hot(task("at = position[item]"), instruction="operator"),
