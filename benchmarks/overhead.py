@@ -27,7 +27,16 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-WORKLOADS = ["cpu_pool", "tiny_tasks", "large_payloads", "locks", "dask_tiny_tasks", "dask_array", "tight_loop"]
+WORKLOADS = [
+    "cpu_pool",
+    "tiny_tasks",
+    "tiny_items",
+    "large_payloads",
+    "locks",
+    "dask_tiny_tasks",
+    "dask_array",
+    "tight_loop",
+]
 SCRIPT = str(Path(__file__).with_name("workloads.py"))
 PY_SPY = [str(Path(sys.executable).with_name("py-spy")), "record", "--subprocesses", "-o", "profile.svg"]
 PYTHON = sys.executable

@@ -31,6 +31,21 @@ def tiny_tasks():
         sum(pool.imap_unordered(increment, range(scaled(500_000))))
 
 
+def drain(items):
+    while items.get() is not None:
+        pass
+
+
+def tiny_items():
+    items = multiprocessing.Queue(1_000)
+    consumer = multiprocessing.Process(target=drain, args=(items,))
+    consumer.start()
+    for number in range(scaled(1_000_000)):
+        items.put(number)
+    items.put(None)
+    consumer.join()
+
+
 def large_payloads():
     with multiprocessing.Pool(CORES) as pool:
         sum(pool.imap_unordered(len, (bytes(20_000_000) for _ in range(scaled(400)))))
@@ -90,7 +105,7 @@ def empty():
     pass
 
 
-WORKLOADS = [empty, cpu_pool, tiny_tasks, large_payloads, locks, dask_tiny_tasks, dask_array, tight_loop]
+WORKLOADS = [empty, cpu_pool, tiny_tasks, tiny_items, large_payloads, locks, dask_tiny_tasks, dask_array, tight_loop]
 
 if __name__ == "__main__":
     began = time.monotonic()

@@ -1,10 +1,11 @@
 """What the probe cost the job. Its thread times itself. Its hooks and its start in each process are estimated."""
 
-from diagnose.analyzers.engines import profile_of
+from diagnose.analyzers.engines import api_of, profile_of
 from diagnose.recording.model import Process, Run, Worker
 
 _REFERENCE_CALIBRATION_S = 0.00022  # Of the machine on which these and the profiles' `hook_s` were measured.
 _FORK_S, _NEW_INTERPRETER_S = 0.0025, 0.03
+_MESSAGE_S = 3e-6  # For each item that the job itself puts on a queue or a pipe.
 _BRIEF_TASK_S = 0.0005
 
 
@@ -15,7 +16,8 @@ def own_cost(run: Run) -> float | None:
     if not sampling or not cpu_s:
         return None
     probed = (worker for worker in run.workers if run.processes[worker.process].probe_cpu_s is not None)
-    estimated_s = sum(map(_hooks_s, probed)) * _slowness(run) + starts_s(run)
+    messages = sum(entry.calls for entry in run.submissions if api_of(entry.api).sends_messages)
+    estimated_s = (sum(map(_hooks_s, probed)) + messages * _MESSAGE_S) * _slowness(run) + starts_s(run)
     return min((sum(sampling) + estimated_s) / max(cpu_s, run.job.wall_s), 1.0)
 
 

@@ -9,7 +9,7 @@ from diagnose.analyzers.own_cost import own_cost
 from diagnose.analyzers.remedy import Remedy
 from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.recording.loops import Loss
-from diagnose.recording.model import Event, Job, Payload, Process, Sample
+from diagnose.recording.model import Event, Job, Payload, Process, Sample, Submission
 from diagnose.recording.place import Place
 from tests.support.made_up import ledger
 from tests.support.timelines import IN_TASK, PREPARE, SUBMIT, back_to_back, timeline
@@ -293,6 +293,14 @@ def test_the_stated_cost_grows_with_the_number_of_tasks():
 
     assert cost(0) == pytest.approx(0.01)
     assert 0.05 < cost(1_000_000) < 0.2
+
+
+def test_the_stated_cost_counts_what_the_job_puts_on_a_queue():
+    run = timeline(FULL, submissions=[Submission(SUBMIT, "Queue.put", 1_000_000)])
+    for process in run.processes:
+        process.cpu_s, process.probe_cpu_s = 20.0, 0.0
+
+    assert 0.02 < own_cost(run) < 0.1
 
 
 @pytest.mark.parametrize(("start_method", "share"), [("fork", 0.25), ("forkserver", 0.25), ("spawn", 1.0)])

@@ -43,6 +43,7 @@ class Account:
         "native_id",
         "phase",
         "role",
+        "sender",
         "sends",
         "serves",
         "since",
@@ -85,6 +86,8 @@ class Account:
         self.submitting = False
         self.sends: tuple[str, str | None] | None = None
         """Set while an engine puts its own messages on a queue: their kind of payload, and their task."""
+        self.sender: Any = None
+        """The line that last put an item on a queue."""
         self.serves = False
         """A thread of a manager: its replies are counted by those who asked."""
         self.flow: Any = None

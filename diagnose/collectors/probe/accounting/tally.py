@@ -13,6 +13,7 @@ from .accounts import Account
 FIGURES = Struct("<15d")
 """Clock, tasks ended, items, their seconds, CPU time, start and end of the last task and of the longest that no window
 has told of, and seconds in six phases. The rest of the memory holds the last task's name."""
+_STEP_S = 0.001
 
 
 class Tally:
@@ -27,6 +28,13 @@ class Tally:
         self.name = ""
         self.cpu = self.cpu_read = 0.0
 
+    def keep_up(self, account: Account) -> None:
+        """For a run of tiny tasks: the clock and the count at each, and the rest once in a while."""
+        if account.since - self.cpu_read < _STEP_S and account.last_ended[0] == self.name and self.cells:
+            self.cells[0], self.cells[1] = account.since, account.tasks
+        else:
+            self.store(account)
+
     def store(self, account: Account) -> None:
         if self.memory is None:  # Opened late, since a process that is one task needs none.
             self.memory = self._open() or bytearray(TALLY_BYTES)
@@ -37,7 +45,7 @@ class Tally:
             self.name = name
             room = TALLY_BYTES - FIGURES.size
             self.memory[FIGURES.size :] = name.encode("utf-8", "replace")[:room].ljust(room, b"\0")
-        if now - self.cpu_read > 0.001:  # The CPU clock is a system call.
+        if now - self.cpu_read >= _STEP_S:  # The CPU clock is a system call.
             self.cpu_read = now
             self.cpu = thread_time()
         longest = self._longest

@@ -12,6 +12,8 @@ from ..wire import Line, PayloadSums, Subject, SubmissionSums, TrafficSums
 
 Site = tuple[Line | None, bool]
 """A line, and whether a library made the call on its behalf."""
+Label = tuple[Site, str, str | None]
+"""The line, kind and task of a message."""
 Observer = Callable[[object, str | None, Line | None], None]
 """Is shown a message, with its task and line."""
 
@@ -69,8 +71,8 @@ class Traffic:
         self.uses_loop_executor = False
         """The job gives tasks to an event loop's own threads, which otherwise only do chores."""
         self.task_sites: dict[str, Site] = {}
-        self.queued: dict[int, tuple[Site, str, str | None]] = {}
-        """The line, kind and task of each object on a queue, by its id, until a feeder thread pickles it."""
+        self.queued: dict[int, Label] = {}
+        """Of each object on a queue, by its id, until a feeder thread pickles it."""
 
     def caller(self) -> Site:
         return self._places.site(sys._getframe(2))

@@ -88,7 +88,7 @@ def _note_repeat(account: Account, result: Any) -> None:
     repeats.note_result(account, _value_of(result))
 
 
-def _added_to_last_flow(account: Account, task: str | None, size: int, seconds: float) -> bool:
+def _added_to_last_flow(account: Account, task: object, size: int, seconds: float) -> bool:
     """A small message like the last one needs no look-up."""
     flow = account.flow
     if flow is None or account.flow_task != task or not size <= flow.largest < LARGE_BYTES:
@@ -145,8 +145,12 @@ def _note_item(probe: Probe, account: Account, item: Any, size: int, seconds: fl
     """What goes through a queue or a pipe that is no pool's."""
     traffic = probe.traffic
     queued = traffic.queued.pop(id(item), None)
+    if queued and _added_to_last_flow(account, (queued, id(type(item))), size, seconds):
+        return
     site, kind, task = queued or (traffic.caller(), "message", None)
     if not queued and site[0] is not None and account.engine is None and not account.submitting:
         traffic.submitted(site, "send", (), 1)
     if site[0] is not None or kind != "message" or size >= LARGE_BYTES:
-        traffic.sent(site, kind, task, item, size, seconds)
+        flow = traffic.sent(site, kind, task, item, size, seconds)
+        if queued and flow.count >= OBSERVED_MESSAGES:
+            account.flow, account.flow_task, account.streak = flow, (queued, id(type(item))), 0

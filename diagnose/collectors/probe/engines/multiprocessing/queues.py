@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import sys
-from types import ModuleType
+from _weakref import ref
+from types import FrameType, ModuleType
 from typing import Any
 
 from ...accounting.accounts import SEND, STARTUP, WAIT, WORK, Account
-from ...accounting.traffic import NOWHERE, Site
+from ...accounting.traffic import NOWHERE, Label, Site, Submission, Traffic
 from ...context import Probe
 from ...hooking.trampolines import is_ours
+from ...inspection.places import USER
 from ...inspection.sizes import type_name
 from .._wrappers import Function, in_phase, name_of
 from . import repeats
@@ -22,13 +24,20 @@ def hook_queues(probe: Probe, module: ModuleType) -> None:
         account = probe.local.account
         if args and account.sends:
             site = NOWHERE if account.engine else probe.traffic.last_site
-            probe.guard("Queue.put", _note_queued, probe, args[0], site, *account.sends)
+            probe.guard("Queue.put", _note_queued, probe, args[0], (site, *account.sends))
         if not args or args[0] is None or account.submitting or account.sends:
             return put(queue, *args, **kwargs)
-        sender = probe.guard("Queue.put", _note_sender, probe, args[0])
+        try:  # As `guard`, but this runs for every item, where a call counts.
+            sender = _note_sender(probe, account, args[0])
+        except Exception as error:
+            sender = None
+            probe.note_fault("Queue.put", error)
         result = put(queue, *args, **kwargs)
         if sender is not None:
-            probe.guard("Queue.put", probe.traffic.submitted, sender, "Queue.put", (), 1)
+            try:
+                sender.count(probe.traffic)
+            except Exception as error:
+                probe.note_fault("Queue.put", error)
         return result
 
     probe.patches.wrap(module.SimpleQueue, "get", _get_hook(probe))
@@ -94,20 +103,46 @@ def _note_round_trip(probe: Probe, proxy: Any, method: str, seconds: float) -> N
     probe.traffic.round_trips += 1
 
 
-def _note_sender(probe: Probe, item: object) -> Site | None:
-    site = probe.traffic.caller()
-    if site[0] is None:
+class _Sender:
+    """A line that calls `put`. Its next call needs no walk up the stack."""
+
+    __slots__ = ("_entry", "code", "label", "offset")
+
+    def __init__(self, frame: FrameType, site: Site, is_users: bool) -> None:
+        # A library's line may be called from another line of the user's each time.
+        self.code, self.offset = ref(frame.f_code), frame.f_lasti if is_users else -1
+        self.label: Label = site, "message", None
+        self._entry: Submission | None = None
+
+    def count(self, traffic: Traffic) -> None:
+        entry, site = self._entry, self.label[0]
+        if entry is None or entry.times_left or traffic.last_site is not site:
+            self._entry = traffic.submitted(site, "Queue.put", (), 1)
+        else:
+            entry.calls += 1
+            entry.tasks += 1
+
+
+def _note_sender(probe: Probe, account: Account, item: object) -> _Sender | None:
+    frame = sys._getframe(2).f_back  # Above the hook and its trampoline.
+    if frame is None:
         return None
-    _note_queued(probe, item, site, "message", None)
-    return site
+    sender: _Sender | None = account.sender
+    if sender is None or sender.offset != frame.f_lasti or sender.code() is not frame.f_code:
+        site = probe.places.site(frame)
+        if site[0] is None:
+            return None
+        sender = account.sender = _Sender(frame, site, probe.places.owner(frame.f_code) == USER)
+    _note_queued(probe, item, sender.label)
+    return sender
 
 
-def _note_queued(probe: Probe, item: object, site: Site, kind: str, task: str | None) -> None:
+def _note_queued(probe: Probe, item: object, label: Label) -> None:
     """A feeder thread pickles the item later, when its line is no longer on any stack."""
     queued = probe.traffic.queued
     if len(queued) > 10_000:
         queued.clear()
-    queued[id(item)] = site, kind, task
+    queued[id(item)] = label
 
 
 def _get_hook(probe: Probe, is_pipe: bool = False) -> Function:
@@ -126,7 +161,8 @@ def _get_hook(probe: Probe, is_pipe: bool = False) -> Function:
                 _leave_task(account)
             except Exception as error:
                 probe.note_fault("tally", error)
-        account.switch(WAIT)
+        if account.phase != WAIT:
+            account.switch(WAIT)
         item = None
         try:
             item = get(*args, **kwargs)
@@ -145,7 +181,7 @@ def _leave_task(account: Account) -> None:
         account.ticket = account.task = None  # The process loops on a queue, so it is not one task after all.
     account.end_task(WAIT if account.phase != STARTUP else STARTUP)
     if account.tally is not None:
-        account.tally.store(account)
+        account.tally.keep_up(account)
 
 
 def take_item(account: Account, item: Any) -> None:
@@ -162,7 +198,13 @@ def take_item(account: Account, item: Any) -> None:
         account.begin_task(*name_of(item.fn, item.args))
         repeats.note_call(account, item.fn, item.args, item.kwargs)
     else:
-        frame: Any = sys._getframe(2)
-        while frame.f_back and (is_ours(frame.f_code) or frame.f_code.co_name in ("get", "get_nowait")):
-            frame = frame.f_back
-        account.begin_task(frame.f_code.co_name)
+        account.begin_task(_taking_function(sys._getframe(2), account.last_ended[0]))
+
+
+def _taking_function(frame: Any, last_name: str) -> str:
+    """`frame` is the trampoline's. Mostly its caller is the function that took the last item too."""
+    if frame.f_back and frame.f_back.f_code.co_name == last_name:
+        return last_name
+    while frame.f_back and (is_ours(frame.f_code) or frame.f_code.co_name in ("get", "get_nowait")):
+        frame = frame.f_back
+    return str(frame.f_code.co_name)
