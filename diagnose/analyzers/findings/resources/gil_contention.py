@@ -35,6 +35,10 @@ def find(view: View) -> Iterator[Finding]:
         f"So {counted(view.peak_lanes, 'thread')} did the work of {view.peak_lanes * (1 - share):.1f}.",
     ]
     remedy = Remedy("use-processes", "gil", hottest_line(view, "compute", "gil_wait"), round(view.parallelism))
-    advice = advise(view.engine, "Use processes in place of threads: each has a GIL of its own.", remedy)
+    prose = (
+        "Use processes in place of threads: each has a GIL of its own. The lines that run the tasks must then stand "
+        'below `if __name__ == "__main__":`.'
+    )
+    advice = advise(view.engine, prose, remedy)
     title, minor = "Threads take turns instead of running together", waited <= USUAL_GIL_WAIT * computed
     yield ENTRY.loss(view, view.losses.series("gil"), remedy, title, evidence, advice, minor)
