@@ -64,11 +64,15 @@ def _add_chain(out: Lines, steps: list[str]) -> None:
 def _add_curve(out: Lines, curve: Curve) -> None:
     if not curve.values:
         return
-    ends = f"{curve.values[0]:.3g} → {curve.values[-1]:.3g}"
+    ends = f"{_figure(curve.values[0])} → {_figure(curve.values[-1])}"
     if curve.threshold is not None:
-        ends += f" (threshold {curve.threshold:.3g})"
+        ends += f" (threshold {_figure(curve.threshold)})"
     line = sparkline(curve, min(_SPARKLINE_WIDTH, out.width - 2))
     out.flow([out.prose(curve.label), out.text(line, "blue"), out.text(ends)], "  ", indent=2)
+
+
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"
 
 
 def sparkline(curve: Curve, width: int) -> str:
