@@ -99,6 +99,36 @@ def test_the_side_that_limits_a_pipeline(tmp_path):
     assert_found_and_fixed(tmp_path, "slow_consumer", "io-bound", "Run `store` in")
 
 
+def test_a_pipeline_of_tiny_items_is_limited_by_its_queue_and_every_item_is_counted(tmp_path):
+    script = """
+        from multiprocessing import Process, Queue
+        def produce(items):
+            for number in range(200_000):
+                items.put(number + 1000)
+                if number % 100 == 0:
+                    items.put(str(number))
+            items.put(None)
+        def consume(items):
+            while items.get() is not None:
+                pass
+        if __name__ == "__main__":
+            items = Queue(1000)
+            sides = [Process(target=side, args=(items,)) for side in (produce, consume)]
+            for side in sides:
+                side.start()
+            for side in sides:
+                side.join()
+    """
+    result = run_script(tmp_path, script)
+
+    assert result.json["verdict"] == "scheduler-overhead"
+    assert "let `consume` loop over each list" in result.json["findings"][0]["advice"]
+    puts = sorted(entry.calls for entry in result.run.submissions if entry.api == "Queue.put")
+    assert puts == [2_000, 200_000]
+    assert {group.name: group.count for group in result.run.groups}["consume"] == 202_000
+    assert {each.type_name: each.count for each in result.run.payloads}["int"] == 200_000
+
+
 @pytest.mark.jobs
 def test_an_unknown_engine_gets_facts_and_no_advice(tmp_path):
     result = run_script(tmp_path, POOL_OVER_SOCKETS)

@@ -105,8 +105,8 @@ def _batch_messages(view: View, remedy: Remedy, size: int) -> Advice | None:
     if not (call and call.node.args and api_of(remedy.api).sends_messages and view.groups):
         return None
     return Advice(
-        f"Send lists of {size:,} items through `{call.receiver}`, and let `{view.groups[0].name}` loop over each "
-        "list. Start with `batch = []`, and send what is left at the end:",
+        f"Send lists of {size:,} items through `{call.receiver}`, and let `{view.commonest_group.name}` loop over "
+        "each list. Start with `batch = []`, and send what is left at the end:",
         [
             f"batch.append({call.text_of(call.node.args[0])})",
             f"if len(batch) == {size}: {call.callee}(batch); batch = []",

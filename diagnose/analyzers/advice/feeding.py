@@ -67,7 +67,7 @@ def _into_message(view: View, statement: Statement, step: Call) -> Advice | None
     if not (sending and sending.node.args[:1] == [step.node] and len(step.node.args) == 1 and view.groups):
         return None
     raw = step.text_of(step.node.args[0])
-    consumer = view.groups[0].name
+    consumer = view.commonest_group.name
     prose = f"Send {quoted(raw, 'the input')} as it is, and call `{step.callee}` on each item in `{consumer}`:"
     return Advice(prose, [step.replaced_by(raw)])
 

@@ -213,6 +213,11 @@ class Timeline:
         """The line that submitted the most work."""
         return self.groups[0].place if self.groups else None
 
+    @property
+    def commonest_group(self) -> TaskGroup:
+        """Ask only a view that has groups."""
+        return max(self.groups, key=lambda group: group.count)
+
     @cached_property
     def task_count(self) -> int:
         return sum(group.count for group in self.groups)

@@ -20,6 +20,7 @@ _WORKING: tuple[State, ...] = ("compute", "io", "cpu_wait")
 _BUSY = 0.75  # The side that sets the pace hardly pauses, but it must also start and end.
 _WAITING = 0.35  # Two sides that are evenly matched wait less for each other.
 _FEWEST_SIDES = 2
+_MOSTLY_MESSAGES = 0.7  # A producer's `put` counts as its work, and costs about as much as the consumer's `get`.
 
 
 class Side(Struct, frozen=True):
@@ -92,10 +93,18 @@ def queue_pipeline(view: Timeline) -> Pipeline | None:
     if len(sides) < _FEWEST_SIDES:
         return None
     limit = max(sides, key=lambda side: side.working_s)
+    if _messaging_s(view) > _MOSTLY_MESSAGES * (limit.seconds["compute"] + limit.seconds["io"]):
+        return None  # The queue itself is the limit: its items are too many, or too large.
     others = sorted((side for side in sides if side is not limit), key=lambda s: -s.seconds["get"] - s.seconds["put"])
     span_s = float(during.sum())
     role = _role_of_limit(others, span_s) or _role_in_even_pipeline(limit, others)
     return Pipeline(limit, role, others, during) if role and limit.working_s > _BUSY * span_s else None
+
+
+def _messaging_s(view: Timeline) -> float:
+    """Of the worker that spent the most on pickling and moving items."""
+    spent = (worker.ledger.totals for worker in view.run.workers)
+    return max((each.get("serialize", 0.0) + each.get("transfer", 0.0) for each in spent), default=0.0)
 
 
 def _role_of_limit(others: list[Side], span_s: float) -> Role | None:

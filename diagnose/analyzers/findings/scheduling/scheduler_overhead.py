@@ -40,9 +40,9 @@ def find(view: View) -> Iterator[Finding]:
     count, lost = view.task_count, view.losses.series("dispatch")
     if count < _MIN_TASKS or not lost.any():
         return
-    group = max(view.groups, key=lambda each: each.count)
+    group = view.commonest_group
     overhead_s = float(lost.sum()) * view.parallelism / count
-    task_s = mean_without(view.shape.stragglers, view.mean_task_s * count, count)
+    task_s = _typical_s(view)
     # Large enough to dwarf the overhead, yet a few tasks for each worker.
     factor = min(
         _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S),
@@ -69,6 +69,14 @@ def find(view: View) -> Iterator[Finding]:
         yield ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence + evidence, cause.fix.advice, minor)
         return
     yield ENTRY.loss(view, lost, remedy, "Tasks are too small", evidence, advice, minor)
+
+
+def _typical_s(view: View) -> float:
+    """The mean, without stragglers and without a producer, whose whole life is one task."""
+    long = {id(task): task for task in view.shape.stragglers}
+    if not view.has_worker_per_task:
+        long |= {id(task): task for task in view.own_tasks if view.run.workers[task.worker].tasks == 1}
+    return mean_without(list(long.values()), view.task_s, view.task_count)
 
 
 def _round_down(number: float) -> int:
