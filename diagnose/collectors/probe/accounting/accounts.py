@@ -26,6 +26,7 @@ class _Discarding(list):  # type: ignore[type-arg]
 class Account:
     __slots__ = (
         "call_checksums",
+        "call_site",
         "calls",
         "claimed",
         "ended",
@@ -43,7 +44,6 @@ class Account:
         "native_id",
         "phase",
         "role",
-        "sender",
         "sends",
         "serves",
         "since",
@@ -86,8 +86,8 @@ class Account:
         self.submitting = False
         self.sends: tuple[str, str | None] | None = None
         """Set while an engine puts its own messages on a queue: their kind of payload, and their task."""
-        self.sender: Any = None
-        """The line that last put an item on a queue."""
+        self.call_site: Any = None
+        """The line that last sent an item through a queue or a pipe."""
         self.serves = False
         """A thread of a manager: its replies are counted by those who asked."""
         self.flow: Any = None

@@ -120,9 +120,10 @@ class Places:
 
     def site(self, frame: FrameType | None) -> tuple[Line | None, bool]:
         """The nearest line of the user's, else of a package's; and whether a package stands in between."""
-        package = None
+        package, known = None, self._codes.get
         while frame is not None:
-            code = self.code(ref(frame.f_code))
+            reference = ref(frame.f_code)
+            code = known(id(reference)) or self.code(reference)  # This runs for every task, where a call counts.
             if code.owner == USER:
                 return code.place(frame.f_lasti), package is not None
             if code.owner == ROOT:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import sys
-from _weakref import ref
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
 from ...accounting.accounts import SEND, STARTUP, WAIT, WORK, Account
-from ...accounting.traffic import NOWHERE, Label, Site, Submission, Traffic
+from ...accounting.traffic import NOWHERE
 from ...context import Probe
 from ...hooking.trampolines import is_ours
-from ...inspection.places import USER
 from ...inspection.sizes import type_name
-from .._wrappers import Function, in_phase, name_of
+from .._wrappers import Function, name_of
 from . import repeats
+from .call_sites import CallSite, label, librarys_call, users_call
 
 _BLOCKING_METHODS = ("acquire", "wait", "join")
 
@@ -24,11 +23,11 @@ def hook_queues(probe: Probe, module: ModuleType) -> None:
         account = probe.local.account
         if args and account.sends:
             site = NOWHERE if account.engine else probe.traffic.last_site
-            probe.guard("Queue.put", _note_queued, probe, args[0], (site, *account.sends))
+            probe.guard("Queue.put", label, probe, args[0], (site, *account.sends))
         if not args or args[0] is None or account.submitting or account.sends:
             return put(queue, *args, **kwargs)
         try:  # As `guard`, but this runs for every item, where a call counts.
-            sender = _note_sender(probe, account, args[0])
+            sender = _note_put(probe, account, args[0])
         except Exception as error:
             sender = None
             probe.note_fault("Queue.put", error)
@@ -47,8 +46,21 @@ def hook_queues(probe: Probe, module: ModuleType) -> None:
 
 
 def hook_connection(probe: Probe, module: ModuleType) -> None:
+    def noted_send(send: Function, connection: Any, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        if args and args[0] is not None and not (account.submitting or account.serves):
+            try:
+                _note_send(probe, account, args[0])
+            except Exception as error:
+                probe.note_fault("payloads", error)
+        previous = account.switch(SEND)
+        try:
+            return send(connection, *args, **kwargs)
+        finally:
+            account.switch(previous)
+
     probe.patches.wrap(module._ConnectionBase, "recv", _get_hook(probe, is_pipe=True))
-    probe.patches.wrap(module._ConnectionBase, "send", in_phase(probe, SEND))
+    probe.patches.wrap(module._ConnectionBase, "send", noted_send)
 
 
 def hook_managers(probe: Probe, module: ModuleType) -> None:
@@ -103,46 +115,21 @@ def _note_round_trip(probe: Probe, proxy: Any, method: str, seconds: float) -> N
     probe.traffic.round_trips += 1
 
 
-class _Sender:
-    """A line that calls `put`. Its next call needs no walk up the stack."""
-
-    __slots__ = ("_entry", "code", "label", "offset")
-
-    def __init__(self, frame: FrameType, site: Site, is_users: bool) -> None:
-        # A library's line may be called from another line of the user's each time.
-        self.code, self.offset = ref(frame.f_code), frame.f_lasti if is_users else -1
-        self.label: Label = site, "message", None
-        self._entry: Submission | None = None
-
-    def count(self, traffic: Traffic) -> None:
-        entry, site = self._entry, self.label[0]
-        if entry is None or entry.times_left or traffic.last_site is not site:
-            self._entry = traffic.submitted(site, "Queue.put", (), 1)
-        else:
-            entry.calls += 1
-            entry.tasks += 1
+def _note_put(probe: Probe, account: Account, item: object) -> CallSite | None:
+    caller = sys._getframe(2).f_back  # Above the hook and its trampoline.
+    site = caller and (users_call(probe, account, caller, "Queue.put") or librarys_call(probe, caller, "Queue.put"))
+    if site:
+        label(probe, item, site.label)
+    return site
 
 
-def _note_sender(probe: Probe, account: Account, item: object) -> _Sender | None:
-    frame = sys._getframe(2).f_back  # Above the hook and its trampoline.
-    if frame is None:
-        return None
-    sender: _Sender | None = account.sender
-    if sender is None or sender.offset != frame.f_lasti or sender.code() is not frame.f_code:
-        site = probe.places.site(frame)
-        if site[0] is None:
-            return None
-        sender = account.sender = _Sender(frame, site, probe.places.owner(frame.f_code) == USER)
-    _note_queued(probe, item, sender.label)
-    return sender
-
-
-def _note_queued(probe: Probe, item: object, label: Label) -> None:
-    """A feeder thread pickles the item later, when its line is no longer on any stack."""
-    queued = probe.traffic.queued
-    if len(queued) > 10_000:
-        queued.clear()
-    queued[id(item)] = label
+def _note_send(probe: Probe, account: Account, item: object) -> None:
+    """A library's is left to the hook that pickles it, since most of those are an engine's own messages."""
+    caller = sys._getframe(2).f_back
+    if site := caller and users_call(probe, account, caller, "send"):
+        label(probe, item, site.label)
+        if account.engine is None:
+            site.count(probe.traffic)
 
 
 def _get_hook(probe: Probe, is_pipe: bool = False) -> Function:
