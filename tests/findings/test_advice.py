@@ -18,7 +18,9 @@ from tests.support.timelines import back_to_back, timeline
 NEUTRAL = "Advice for any job."
 
 
-def advice(code, action, value=None, *, api="Pool.map", engine="multiprocessing", callee="", lines_only=False):
+def advice(
+    code, action, value=None, *, api="Pool.map", engine="multiprocessing", callee="", lines_only=False, sent_bytes=0
+):
     """`# send` hands out the work, `# start` starts the workers, and `# slow` is where the time goes."""
     run = timeline([back_to_back(40, 1.0)] * 2, driver=[(0, 40, {"compute": 1.0})])
     places = record_source(run, code, lines_only)
@@ -27,7 +29,7 @@ def advice(code, action, value=None, *, api="Pool.map", engine="multiprocessing"
     run.groups[0].place = send
     run.submissions = [Submission(send, api, 1), Submission(places.get("start"), "start", 1, starts_workers=True)]
     run.submissions += [Submission(places["outer"], api, 1)] if "outer" in places else []
-    run.payloads = [Payload("proxy", "DictProxy", 80, 0, place=slow)]
+    run.payloads = [Payload("proxy", "DictProxy", 80, sent_bytes, place=slow)]
     run.frames = [slow or places["start"], Place("/lib/x.py", 1, callee)]
     run.stacks = [[0, 1], [0, 1]]
     for worker in run.workers:
@@ -59,6 +61,13 @@ def test_a_large_result_is_named_only_if_one_line_returns_it(early, named):
     code = f"def look(n):\n    if n:\n        {early}\n    small = n\n    return small\np.map(look, rows)  # send"
 
     assert named in advice(code, "return-less")[0]
+
+
+@pytest.mark.parametrize(("item_bytes", "words"), [(12, "in a plain loop"), (50_000, "a file name")])
+def test_items_that_are_small_already_are_not_to_be_replaced_by_a_file_name(item_bytes, words):
+    [prose] = advice("p.map(f, rows)  # send", "send-less", sent_bytes=80 * item_bytes)
+
+    assert words in prose
 
 
 def test_batches_by_hand_compute_the_same():

@@ -15,6 +15,7 @@ from diagnose.analyzers.timeline.stacks import short
 from diagnose.recording.model import Payload
 
 _LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
+_SMALL_ITEM_BYTES = 100  # A file name would be no smaller.
 _WRITING_METHODS = ("append", "extend", "update", "setdefault")
 
 
@@ -227,6 +228,14 @@ def _send_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
         return None
+    calls = sum(group.items for group in view.groups if group.place == remedy.place)
+    if payload and payload.total_bytes < _SMALL_ITEM_BYTES * calls:
+        return Advice(
+            f"A call of `{handout.task}` takes less time than sending its arguments, even in batches. Run the calls in "
+            f"a plain loop. Or let each task get two bounds, go through that part of {handout.items_in_words} itself, "
+            "and return one combined result.",
+            remedy=replace(remedy, subject=handout.task),
+        )
     return Advice(
         f"Do not send the data in {handout.items_in_words}: pass `{handout.task}` a file name, a range or a seed, and "
         "let it load its own part.",
