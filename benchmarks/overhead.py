@@ -30,10 +30,13 @@ from pathlib import Path
 WORKLOADS = [
     "cpu_pool",
     "tiny_tasks",
+    "tiny_futures",
+    "tiny_thread_tasks",
     "tiny_items",
     "large_payloads",
     "locks",
     "dask_tiny_tasks",
+    "dask_long_tasks",
     "dask_array",
     "tight_loop",
 ]

@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing.pool import ThreadPool
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 SCALE = float(sys.argv[2]) if len(sys.argv) > 2 else 1.0
@@ -29,6 +31,16 @@ def increment(number):
 def tiny_tasks():
     with multiprocessing.Pool(CORES) as pool:
         sum(pool.imap_unordered(increment, range(scaled(500_000))))
+
+
+def tiny_futures():
+    with ProcessPoolExecutor(CORES) as executor:
+        sum(executor.map(increment, range(scaled(100_000))))
+
+
+def tiny_thread_tasks():
+    with ThreadPool(CORES) as pool:
+        sum(pool.imap(increment, range(scaled(3_000_000))))
 
 
 def drain(items):
@@ -80,6 +92,11 @@ def dask_tiny_tasks():
     on_cluster(lambda client: client.gather(client.map(increment, range(scaled(20_000)))))
 
 
+def dask_long_tasks():
+    starts = range(1_000_000, 1_000_000 + scaled(20) * CORES)
+    on_cluster(lambda client: client.gather(client.map(lambda start: sum(map(count_primes, [start] * 10)), starts)))
+
+
 def dask_array():
     import dask.array as da
 
@@ -105,7 +122,20 @@ def empty():
     pass
 
 
-WORKLOADS = [empty, cpu_pool, tiny_tasks, tiny_items, large_payloads, locks, dask_tiny_tasks, dask_array, tight_loop]
+WORKLOADS = [
+    empty,
+    cpu_pool,
+    tiny_tasks,
+    tiny_futures,
+    tiny_thread_tasks,
+    tiny_items,
+    large_payloads,
+    locks,
+    dask_tiny_tasks,
+    dask_long_tasks,
+    dask_array,
+    tight_loop,
+]
 
 if __name__ == "__main__":
     began = time.monotonic()

@@ -5,7 +5,9 @@ from diagnose.recording.model import Process, Run, Worker
 
 _REFERENCE_CALIBRATION_S = 0.00022  # Of the machine on which these and the profiles' `hook_s` were measured.
 _FORK_S, _NEW_INTERPRETER_S = 0.0025, 0.03
-_MESSAGE_S = 3e-6  # For each item that the job itself puts on a queue or a pipe.
+_CALL_S = 3e-6  # For each call that hands out work, or that sends an item through a queue or a pipe.
+_ROUND_TRIP_S = 13e-6  # To a Manager, whose own messages are hooked too.
+_THREAD_TASK_S = 4e-6  # Nothing is pickled.
 _BRIEF_TASK_S = 0.0005
 
 
@@ -16,8 +18,10 @@ def own_cost(run: Run) -> float | None:
     if not sampling or not cpu_s:
         return None
     probed = (worker for worker in run.workers if run.processes[worker.process].probe_cpu_s is not None)
-    messages = sum(entry.calls for entry in run.submissions if api_of(entry.api).sends_messages)
-    estimated_s = (sum(map(_hooks_s, probed)) + messages * _MESSAGE_S) * _slowness(run) + starts_s(run)
+    calls = sum(entry.calls for entry in run.submissions)
+    round_trips = sum(payload.count for payload in run.payloads if payload.kind == "proxy")
+    hooks_s = sum(_hooks_s(run, worker) for worker in probed) + calls * _CALL_S + round_trips * _ROUND_TRIP_S
+    estimated_s = hooks_s * _slowness(run) + starts_s(run)
     return min((sum(sampling) + estimated_s) / max(cpu_s, run.job.wall_s), 1.0)
 
 
@@ -36,7 +40,11 @@ def _start_s(process: Process) -> float:
     return _FORK_S if process.start_method in ("fork", "forkserver") else _NEW_INTERPRETER_S
 
 
-def _hooks_s(worker: Worker) -> float:
+def _hooks_s(run: Run, worker: Worker) -> float:
     engine, tasks = profile_of(worker.engine), worker.tasks or 0
+    if worker.is_thread and not engine.has_graph:
+        return tasks * _THREAD_TASK_S
     is_brief = worker.ledger.totals.get("compute", 0.0) < _BRIEF_TASK_S * tasks
-    return tasks * (engine.brief_hook_s if is_brief and engine.brief_hook_s else engine.hook_s)
+    # The short cut is for the tasks of one call.
+    is_one_by_one = any(entry.calls >= tasks and not api_of(entry.api).sends_messages for entry in run.submissions)
+    return tasks * (engine.brief_hook_s if engine.brief_hook_s and is_brief and not is_one_by_one else engine.hook_s)

@@ -291,16 +291,30 @@ def test_the_stated_cost_grows_with_the_number_of_tasks():
             worker.tasks = tasks
         return own_cost(run)
 
-    assert cost(0) == pytest.approx(0.01)
+    assert cost(0) == pytest.approx(0.01, rel=0.001)
     assert 0.05 < cost(1_000_000) < 0.2
 
 
-def test_the_stated_cost_counts_what_the_job_puts_on_a_queue():
-    run = timeline(FULL, submissions=[Submission(SUBMIT, "Queue.put", 1_000_000)])
+def stated_cost(tasks=0, is_thread=False, **fields):
+    run = timeline(FULL, **fields)
     for process in run.processes:
         process.cpu_s, process.probe_cpu_s = 20.0, 0.0
+    for worker in run.workers:
+        worker.tasks, worker.is_thread, worker.engine = tasks, is_thread, "multiprocessing"
+    return own_cost(run)
 
-    assert 0.02 < own_cost(run) < 0.1
+
+def test_the_stated_cost_counts_items_on_a_queue_and_round_trips():
+    assert stated_cost() < 0.001
+    assert stated_cost(submissions=[Submission(SUBMIT, "Queue.put", 1_000_000)]) > 0.02
+    assert stated_cost(payloads=[Payload("proxy", "DictProxy", 1_000_000, 0)]) > 0.1
+
+
+def test_tasks_that_are_submitted_one_by_one_cost_more_unless_they_run_in_threads():
+    singly = [Submission(SUBMIT, "Pool.apply_async", 400_000)]
+
+    assert stated_cost(100_000, submissions=singly) > 4 * stated_cost(100_000)
+    assert stated_cost(100_000, submissions=singly) > 3 * stated_cost(100_000, is_thread=True, submissions=singly)
 
 
 @pytest.mark.parametrize(("start_method", "share"), [("fork", 0.25), ("forkserver", 0.25), ("spawn", 1.0)])

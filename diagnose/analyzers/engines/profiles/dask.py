@@ -9,6 +9,7 @@ PROFILE = Profile(
     apis={"compute": Api(computes_graph=True)},
     starters=_dask_calls.LOCAL_STARTERS,
     has_graph=True,
+    hook_s=70e-6,
     starts_lanes_lazily=True,
     spills_at=_dask_calls.SPILLS_AT,
     code={
