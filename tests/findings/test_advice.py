@@ -253,3 +253,10 @@ def test_call_that_fills_a_cache_is_not_moved_above_its_check():
     code = "with guard:  # blamed\n    if key not in seen:\n        seen[key] = load(key)  # slow"
     [prose] = advice(code, "shorten-lock", callee="load")
     assert "Release it while `load` runs" in prose
+
+
+@pytest.mark.parametrize(("shared", "words"), [("queue.Queue()", "JoinableQueue"), ("load()", "pool.submit(work, q)")])
+def test_a_threads_queue_is_not_handed_to_a_process(shared, words):
+    code = f"def work(q):\n    spin()  # slow\nq = {shared}  # made\nThread(target=work, args=(q,)).start()  # blamed"
+
+    assert words in "\n".join(advice(code, "use-processes", 2, api="Thread", engine="threading"))

@@ -1,11 +1,12 @@
 """Advice on how many workers to have, and of which kind."""
 
+import ast
 import math
 
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.expressions import started_by_hand
+from diagnose.analyzers.advice.expressions import last_name, started_by_hand
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines.calls import Layout
@@ -43,6 +44,12 @@ def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
     if not started:
         return None
     target, call = started
+    if any(isinstance(node, ast.Call) and last_name(node.func) == "Queue" for node in ast.walk(statement.excerpt.tree)):
+        return Advice(
+            f"Run `{target}` in {int(remedy.value or 1)} processes, which each have a GIL of their own: "
+            f"{view.engine.say('processes-on-a-queue', 'give them a queue that works between processes')}. "
+            'They share no other variables, and must be started below `if __name__ == "__main__":`.'
+        )
     prose = (
         f"Run `{target}` in processes, which each have a GIL of their own. They share no variables, so let it "
         'return its result. Below `if __name__ == "__main__":`, write:'

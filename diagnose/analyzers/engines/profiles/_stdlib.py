@@ -20,6 +20,8 @@ CODE = {
     "reuse-workers": f"with Pool(){REUSE}",
 }
 PHRASES = {
+    "processes-on-a-queue": "use `multiprocessing.Process` in place of `Thread`, and `multiprocessing.JoinableQueue` "
+    "in place of `Queue`",
     "avoid-fork": 'use `get_context("spawn")`',
     "keep-workers": "Let workers live on: drop `maxtasksperchild` (or `max_tasks_per_child`), or raise it.",
     "hang-after-death": "Prevent the death. `ProcessPoolExecutor` would raise an error where `Pool` waits.",
