@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from diagnose.analyzers.attribution.causes.early_calls import EarlyCall, early_call
 from diagnose.analyzers.attribution.losses import Losses, charge_losses
 from diagnose.analyzers.attribution.pipelines.pacing import Pacing, pacing_of
 from diagnose.analyzers.attribution.repeats import Repeat, find_repeats
@@ -17,6 +18,10 @@ class View(Timeline):
     @cached_property
     def losses(self) -> Losses:
         return charge_losses(self, self.pacing.share)
+
+    @cached_property
+    def early_call(self) -> EarlyCall | None:
+        return early_call(self)
 
     @cached_property
     def repeats(self) -> list[Repeat]:

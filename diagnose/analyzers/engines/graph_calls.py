@@ -15,7 +15,8 @@ RECHUNK = ("rechunk", "chunk")
 KEEP_GIVEN_CHUNKS = ("from_delayed", "from_npy_stack", "__new__", "persist", "map_blocks", "blockwise")
 """They make an array from nothing, yet have no say in its chunks."""
 READ_STORED_CHUNKS = ("from_zarr", "from_tiledb", "open_zarr", "open_dataset", "open_dataarray", "open_mfdataset")
-DELAYED = ("__call__", "delayed", "method")
+DELAY = "delayed"
+DELAYED = ("__call__", DELAY, "method")
 RUN_USER_CODE = ("apply", "map", "map_partitions", "map_overlap", "transform", "reduction", "from_map", *DELAYED)
 CHUNKS_POSITION = {"from_array": 1, "from_pandas": 1, "rechunk": 0, "chunk": 0}
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diagnose.analyzers.attribution.causes.driver_work import own_samples
+from diagnose.analyzers.attribution.causes.early_calls import EarlyCall
 from diagnose.analyzers.attribution.causes.unseen_client import is_client_unseen
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.attribution.work_shape import is_chain
@@ -28,7 +29,7 @@ ENTRY = Entry(
     meaning="The workers are ready, but nothing reaches them. Either the main process does a slow step itself before "
     "it hands out each task, or the job waits for one result before it sends the next task.",
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
-    "there are workers.",
+    "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`.",
     per_stage=True,
 )
 
@@ -41,6 +42,9 @@ _AMPLE_PER_LANE = 2  # With one task to run and one waiting, a lane is not short
 
 
 def find(view: View) -> Iterator[Finding]:
+    if (early := view.early_call) and (early.mostly_waits or view.cores > 1):
+        yield _called_too_early(view, early)
+        return
     if not view.run.workers:
         return
     if joined := _joined_at_once(view):
@@ -59,6 +63,18 @@ def find(view: View) -> Iterator[Finding]:
         yield _busy_driver(view, by_driver + by_shape, by_driver)
     else:
         yield _narrow_work(view, by_driver + by_shape)
+
+
+def _called_too_early(view: View, early: EarlyCall) -> Finding:
+    function, taker = early.call.callee, early.handing_over.name
+    evidence = (
+        f"The parentheses after `{function}` call it at once, in the main process, and `{taker}` gets only its result. "
+        f"So the calls ran one after another, for {seconds(float(early.held.sum()))}."
+    )
+    advice = f"Give `{taker}` the function and its arguments apart:\n{early.corrected}"
+    remedy = Remedy("pass-function", "driver-work", early.place)
+    lost = early.held * (1 - 1 / max(view.cores, 2))
+    return ENTRY.loss(view, lost, remedy, "A function is called instead of being handed over", [evidence], advice)
 
 
 def _joined_at_once(view: View) -> Finding | None:
