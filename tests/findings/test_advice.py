@@ -60,12 +60,13 @@ def test_batch_is_set_in_the_users_own_call(line, api, engine, after, lines_only
 def test_a_large_result_is_named_only_if_one_line_returns_it(early, named):
     code = f"def look(n):\n    if n:\n        {early}\n    small = n\n    return small\np.map(look, rows)  # send"
 
-    assert named in advice(code, "return-less")[0]
+    assert named in advice(code, "return-less", sent_bytes=10**9)[0]
 
 
-@pytest.mark.parametrize(("item_bytes", "words"), [(12, "in a plain loop"), (50_000, "a file name")])
-def test_items_that_are_small_already_are_not_to_be_replaced_by_a_file_name(item_bytes, words):
-    [prose] = advice("p.map(f, rows)  # send", "send-less", sent_bytes=80 * item_bytes)
+@pytest.mark.parametrize("action", ["send-less", "return-less"])
+@pytest.mark.parametrize(("item_bytes", "words"), [(12, "in a plain loop"), (50_000, "file")])
+def test_items_that_are_small_already_are_not_to_be_replaced_by_a_file_name(action, item_bytes, words):
+    [prose] = advice("p.map(f, rows)  # send", action, sent_bytes=80 * item_bytes)
 
     assert words in prose
 

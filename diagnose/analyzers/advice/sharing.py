@@ -15,7 +15,7 @@ from diagnose.analyzers.timeline.stacks import short
 from diagnose.recording.model import Payload
 
 _LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
-_SMALL_ITEM_BYTES = 100  # A file name would be no smaller.
+_SMALL_ITEM_BYTES = 1_000  # A row of a table. To open a file for each would cost more.
 _WRITING_METHODS = ("append", "extend", "update", "setdefault")
 
 
@@ -200,10 +200,26 @@ def _proxy_use(statement: Statement) -> tuple[str, bool] | None:
     return (read.pop(), False) if len(read) == 1 else None
 
 
+def _in_blocks(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    """Where the messages are large only because they hold very many small items."""
+    payload = _payload_at(view, remedy)
+    calls = sum(group.items for group in view.groups if group.place == remedy.place)
+    if not payload or payload.total_bytes >= _SMALL_ITEM_BYTES * calls:
+        return None
+    return Advice(
+        f"A call of `{handout.task}` takes less time than sending its one item and result, even in batches. Run the "
+        f"calls in a plain loop. Or give each task a whole block of {handout.items_in_words} as one object (a slice of "
+        "the array, table or range), and let it return one result for the block.",
+        remedy=replace(remedy, subject=handout.task),
+    )
+
+
 def _return_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
         return None
+    if advice := _in_blocks(view, remedy, handout):
+        return advice
     value = "its result"
     if (definition := handout.statement.definition(handout.task)) and isinstance(definition.node, ast.FunctionDef):
         # Of several, any one may be the `return` with the large value.
@@ -228,14 +244,8 @@ def _send_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
         return None
-    calls = sum(group.items for group in view.groups if group.place == remedy.place)
-    if payload and payload.total_bytes < _SMALL_ITEM_BYTES * calls:
-        return Advice(
-            f"A call of `{handout.task}` takes less time than sending its arguments, even in batches. Run the calls in "
-            f"a plain loop. Or let each task get two bounds, go through that part of {handout.items_in_words} itself, "
-            "and return one combined result.",
-            remedy=replace(remedy, subject=handout.task),
-        )
+    if advice := _in_blocks(view, remedy, handout):
+        return advice
     return Advice(
         f"Do not send the data in {handout.items_in_words}: pass `{handout.task}` a file name, a range or a seed, and "
         "let it load its own part.",
