@@ -121,3 +121,19 @@ def test_line_tables_are_decoded_as_python_does():
     decoded = [line for size, line in decode(code.co_linetable, code.co_firstlineno) for _ in range(size)]
 
     assert decoded == [line for start, end, line in code.co_lines() for _ in range(start, end)]
+
+
+@pytest.mark.timing
+@pytest.mark.skipif(not os.access("/proc/self/mem", os.R_OK), reason="needs /proc")
+def test_a_driver_that_computes_between_many_brief_waits_is_seen_building_its_graphs(tmp_path):
+    script = """
+        import dask.array as da
+        x = da.ones((4000, 500), chunks=500)
+        total = 0
+        for row in range(1500):
+            total += float(x[row].sum())
+    """
+    report = run_script(tmp_path, script).json
+
+    assert report["verdict"] == "scheduler-overhead"
+    assert "plain NumPy" in report["findings"][0]["advice"]

@@ -85,7 +85,16 @@ def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
         return Fix(remedy, f"Collect the pieces in a list, and call `{operation.call}` once, after the loop.")
     if operation.call in graph_calls.READ_FILES:
         return Fix(remedy, f"Give {words.called(view, operation)} all the inputs in one call, as a list or a pattern.")
-    method, library = ("map_blocks", "NumPy") if operation.shape else ("map_partitions", "pandas")
+    is_array = any(each.shape for each in looped if each.place == operation.place)  # One number has no shape.
+    method, library = ("map_blocks", "NumPy") if is_array else ("map_partitions", "pandas")
+    if _computes_in_each_round(view, operation):
+        together = "an `axis=`" if is_array else "a `groupby`"
+        prose = (
+            "Each round computes a small result by itself, and pays for a graph of its own. Write one expression for "
+            f"all rounds, such as {together}. Or, if the data fits in memory, compute it once before the loop, and "
+            f"let the loop work on plain {library}."
+        )
+        return Fix(remedy, prose)
     if not all(each.rows == "each" or is_elementwise(each) for each in looped):
         prose = (
             f"Some steps of the loop, such as a mean, need all {piece}s. Do those once, for all rounds together, "
@@ -94,6 +103,17 @@ def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
         return Fix(remedy, prose)
     prose = f"Move the loop into a function on one {piece}, where it is plain {library}, and use one `{method}`."
     return Fix(remedy, prose, _as_function(view, operation, variable, method))
+
+
+def _computes_in_each_round(view: View, operation: Operation) -> bool:
+    often = [entry.place for entry in view.submissions if entry.calls >= _LOOP_ROUNDS]
+    return any(place == operation.place or _loops_at(view, place) & _loops_at(view, operation.place) for place in often)
+
+
+def _loops_at(view: View, place: Place | None) -> set[ast.stmt]:
+    """The innermost one around the line, if there is one."""
+    statement = statement_at(view.run, place)
+    return {each.node for each in statement.loops[:1]} if statement else set()
 
 
 def _as_function(view: View, operation: Operation, variable: str, method: str) -> str:

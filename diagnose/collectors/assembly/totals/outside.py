@@ -115,4 +115,5 @@ def _user_function(sample: OutsideSample) -> tuple[str, str] | None:
 
 def _is_own_work(charge: Charge) -> bool:
     phase, purpose, _ = charge.evidence or (WORK, "", "")
-    return charge.state in READY_STATES and phase == WORK and not purpose and charge.stack is not None
+    # A driver that waits often is only ever found at its wait, and gets the CPU time in between charged there.
+    return charge.state in READY_STATES and phase == WORK and purpose in ("", "drive") and charge.stack is not None
