@@ -17,6 +17,7 @@ Cost = Literal[
     "gil",
     "lock",
     "native-threads",
+    "spinning",  # a driver that waits on a core
     "spill",
     "repeats",
     "restarts",

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from diagnose.analyzers.attribution.causes.spinning import Spin, spinning
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Severity
 from diagnose.analyzers.engines import advise
@@ -19,7 +20,7 @@ ENTRY = Entry(
     meaning="NumPy's math libraries start a thread for each core, in every worker. With a worker on each core too, "
     "they fight for the cores, and spin while they wait for each other. A container may allow few cores.",
     recognised="Workers wait for a core while threads that Python does not know use much CPU time, or there are more "
-    "workers than usable cores. Load from other programs is only a note.",
+    "workers than usable cores, or the main process spins. Load from other programs is only a note.",
     fix="Set `OMP_NUM_THREADS=1` and `OPENBLAS_NUM_THREADS=1` before NumPy is imported. Do not nest pools.",
     effects=("gil-contention", "scheduler-overhead"),
     per_stage=True,
@@ -49,6 +50,8 @@ def find(view: View) -> Iterator[Finding]:
         yield _native_pools(view, queued)
     elif view.peak_lanes > view.cores and queued > _QUEUED_WITH_MANY_WORKERS * computed and _need_cores(view, queued):
         yield _too_many_workers(view, queued)
+    elif queued > _QUEUED_WITH_NATIVE_POOLS * computed and (spin := spinning(view)):
+        yield _spinning_driver(view, spin)
     elif crowded > _CROWDED_SHARE * view.wall_s:
         waited = seconds(view.total("cpu_wait"))
         evidence = f"Workers waited {waited} for a core, while other programs used the machine."
@@ -88,6 +91,18 @@ def _native_pools(view: View, queued: float) -> Finding:
     code = "export OMP_NUM_THREADS={value} OPENBLAS_NUM_THREADS={value} MKL_NUM_THREADS={value}"
     lost = (view.states["cpu_wait"] + view.states["other"]) / view.peak_lanes
     return ENTRY.loss(view, lost, remedy, _TITLE, evidence, advise(view.engine, prose, remedy, code))
+
+
+def _spinning_driver(view: View, spin: Spin) -> Finding:
+    queued, question = view.states["cpu_wait"], spin.question
+    lost = queued * min(spin.cpu_s / max(queued.sum(), 1e-9), 1.0) / view.peak_lanes
+    evidence = (
+        f"The main process asks `{question.callee}()` again and again, with no pause. That took {seconds(spin.cpu_s)} "
+        f"of CPU time, while the workers waited {seconds(float(queued.sum()))} for a core."
+    )
+    advice = "Use a call that waits, such as `get()`, `join()` or `wait()`. Or pause in each pass:\ntime.sleep(0.01)"
+    remedy = Remedy("stop-spinning", "spinning", spin.place, saves_s=float(lost.sum()))
+    return ENTRY.loss(view, lost, remedy, "The main process spins while it waits", [evidence], advice)
 
 
 def _too_many_workers(view: View, queued: float) -> Finding:

@@ -8,13 +8,14 @@ from diagnose.analyzers.lines.patterns import (
     growth,
     key_search,
     list_search,
+    polling,
     recompiling,
     reloading,
 )
 from diagnose.analyzers.lines.patterns.vectorizing import by_value, element_loop, hidden_loop, row_loop
 
 PATTERNS = (
-    *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, connections, reloading),
+    *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, connections, reloading, polling),
     *(by_value, row_loop, hidden_loop, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""
