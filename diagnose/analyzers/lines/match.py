@@ -50,16 +50,11 @@ def bracketed(call: Call, code: str) -> str:
     return f"({code})" if is_operand and not isinstance(ast.parse(code, mode="eval").body, _ATOMS) else code
 
 
-def is_in_loop(statement: Statement, node: ast.AST) -> bool:
-    around = statement.excerpt.ancestors(node)
-    return bool(statement.loops) or any(isinstance(each, COMPREHENSIONS) for each in around)
-
-
 def is_repeated(profile: Profile, site: Site, node: ast.AST) -> bool:
     """Whether `node` runs again and again: in a loop, under a caller's loop, or in task after task."""
     callers = {each.stack[depth] for each in site.seen for depth in each.user_depths[:-1]}
     looping = (place.function.endswith(("comp>", "expr>")) or _has_loop(profile, place) for place in callers)
-    return is_in_loop(site.statement, node) or any(looping) or profile.is_done_in_every_task(site.seen)
+    return site.statement.repeats(node) or any(looping) or profile.is_done_in_every_task(site.seen)
 
 
 def _has_loop(profile: Profile, place: Place) -> bool:

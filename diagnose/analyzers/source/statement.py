@@ -99,6 +99,11 @@ class Statement(Struct, frozen=True):
         """The `for` and `while` statements around it in its function, innermost first."""
         return [each for each in self.enclosing if isinstance(each.node, ast.For | ast.AsyncFor | ast.While)]
 
+    def repeats(self, node: ast.AST) -> bool:
+        """Whether `node` lies in a loop or a comprehension."""
+        comprehensions = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+        return bool(self.loops) or any(isinstance(each, comprehensions) for each in self.excerpt.ancestors(node))
+
     @property
     def previous(self) -> Statement | None:
         """The statement just before it, in the body of the same block."""

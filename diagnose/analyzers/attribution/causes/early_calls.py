@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from diagnose.analyzers.engines import api_of, graph_calls
-from diagnose.analyzers.lines.match import is_in_loop
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.samples import over_time
 from diagnose.analyzers.timeline.series import Array
@@ -58,7 +57,7 @@ def _at(view: Timeline, line: Place, name: str, samples: list[Sample]) -> Iterat
         if corrected := _corrected(view, outer, call):
             held = sum((over_time(view, sample) for sample in samples), np.zeros(view.n))
             waited_s = sum(sample.seconds for sample in samples if sample.state == "io")
-            is_repeated = is_in_loop(statement, call.node)
+            is_repeated = statement.repeats(call.node)
             yield EarlyCall(line, outer, call, corrected, held, 2 * waited_s > held.sum(), is_repeated)
 
 

@@ -7,7 +7,6 @@ from diagnose.analyzers.lines.invariance import is_invariant, varying
 from diagnose.analyzers.lines.match import (
     Match,
     called_name,
-    is_in_loop,
     names_in,
     operator_sites,
     place_of,
@@ -63,7 +62,7 @@ def _array(profile: Profile, statement: Statement, items: ast.expr) -> str:
 
 def _stays_the_same(statement: Statement, items: ast.expr) -> bool:
     """A set that serves one look-up saves nothing."""
-    if is_in_loop(statement, items):
+    if statement.repeats(items):
         return not names_in(items) & varying(statement, items)
     return is_invariant(statement, items)
 

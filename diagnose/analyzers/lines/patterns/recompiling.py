@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import Match, is_in_loop, place_of, saving
+from diagnose.analyzers.lines.match import Match, place_of, saving
 from diagnose.analyzers.lines.profile import Profile, Seen, in_library
 
 _USES = ("search", "match", "fullmatch", "findall", "finditer", "sub", "subn", "split")
@@ -15,7 +15,7 @@ def find(profile: Profile) -> Iterator[Match]:
         compiling = [each for each in site.own if _compiles(each, call.name)]
         if not compiling or not call.node.args:
             continue
-        is_used_in_loop = call.name != "compile" and is_in_loop(site.statement, call.node)
+        is_used_in_loop = call.name != "compile" and site.statement.repeats(call.node)
         if not is_used_in_loop and not profile.is_done_in_every_task(compiling):
             continue
         pattern, *rest = map(call.text_of, call.node.args)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.lines.elementwise import body_run_by
 from diagnose.analyzers.lines.invariance import is_invariant
-from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_in_loop, names_in, place_of, saving
+from diagnose.analyzers.lines.match import Match, called_name, calls_in, names_in, place_of, saving
 from diagnose.analyzers.lines.profile import Profile, Site
 from diagnose.analyzers.source import Call, Statement
 
@@ -24,7 +24,7 @@ def find(profile: Profile) -> Iterator[Match]:
         call = next((call for call in site.statement.calls if _loads(site.statement, call)), None)
         if call is None or not is_invariant(site.statement, call.node) or _reads_something_new(site.statement, call):
             continue
-        if is_in_loop(site.statement, call.node) or profile.is_done_in_every_task(site.seen):
+        if site.statement.repeats(call.node) or profile.is_done_in_every_task(site.seen):
             yield _match(profile, site, call)
 
 
