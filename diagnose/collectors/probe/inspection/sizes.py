@@ -16,6 +16,7 @@ _CONTAINERS = (list, tuple, set, frozenset)
 _OPAQUE = (type, type(sys), type(len), type((lambda: 0).__code__))
 _FUNCTION = type(lambda: 0)
 _WRAPPER_MODULES = ("builtins", "functools", "multiprocessing", "concurrent", "joblib", "dask", "distributed")
+_PANDAS_CACHE = sys.intern("_item_cache")  # Before pandas 3: the columns once more, which are not pickled.
 _type_name = vars(type)["__name__"].__get__
 _type_module = vars(type)["__module__"].__get__
 
@@ -63,7 +64,8 @@ def _attributes(value: object) -> list[tuple[str | None, Any]]:
                 held = getter.__get__(value)  # type: ignore[union-attr]
                 # A compiled class, such as a block of pandas, keeps its data beside its dict.
                 beside = [(None, part) for _, part in _referents(value) if part is not held]
-                return [*islice(dict.items(held), 200), *beside]
+                named = [pair for pair in islice(dict.items(held), 200) if pair[0] is not _PANDAS_CACHE]
+                return [*named, *beside]
     return _referents(value)
 
 
