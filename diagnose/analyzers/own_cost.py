@@ -20,7 +20,8 @@ def own_cost(run: Run) -> float | None:
     probed = (worker for worker in run.workers if run.processes[worker.process].probe_cpu_s is not None)
     calls = sum(entry.calls for entry in run.submissions)
     round_trips = sum(payload.count for payload in run.payloads if payload.kind == "proxy")
-    hooks_s = sum(_hooks_s(run, worker) for worker in probed) + calls * _CALL_S + round_trips * _ROUND_TRIP_S
+    most_calls = max((entry.calls for entry in run.submissions if not api_of(entry.api).sends_messages), default=0)
+    hooks_s = sum(_hooks_s(worker, most_calls) for worker in probed) + calls * _CALL_S + round_trips * _ROUND_TRIP_S
     estimated_s = hooks_s * _slowness(run) + starts_s(run)
     return min((sum(sampling) + estimated_s) / max(cpu_s, run.job.wall_s), 1.0)
 
@@ -40,11 +41,12 @@ def _start_s(process: Process) -> float:
     return _FORK_S if process.start_method in ("fork", "forkserver") else _NEW_INTERPRETER_S
 
 
-def _hooks_s(run: Run, worker: Worker) -> float:
+def _hooks_s(worker: Worker, most_calls: int) -> float:
+    """`most_calls`: of any one line that hands out work."""
     engine, tasks = profile_of(worker.engine), worker.tasks or 0
     if worker.is_thread and not engine.has_graph:
         return tasks * _THREAD_TASK_S
     is_brief = worker.ledger.totals.get("compute", 0.0) < _BRIEF_TASK_S * tasks
     # The short cut is for the tasks of one call.
-    is_one_by_one = any(entry.calls >= tasks and not api_of(entry.api).sends_messages for entry in run.submissions)
+    is_one_by_one = most_calls >= tasks
     return tasks * (engine.brief_hook_s if engine.brief_hook_s and is_brief and not is_one_by_one else engine.hook_s)
