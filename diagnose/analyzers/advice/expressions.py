@@ -4,9 +4,9 @@ import ast
 from typing import NamedTuple
 
 from diagnose.analyzers.source import Statement
+from diagnose.analyzers.source.statement import Comprehension
 
 _LONGEST_QUOTE = 40  # A longer expression breaks the flow of a sentence.
-Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
 
 
 class Iteration(NamedTuple):

@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
 from diagnose.analyzers.advice.expressions import (
-    Comprehension,
     Iteration,
     iteration_around,
     last_name,
@@ -17,6 +16,7 @@ from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source.statement import Comprehension
 from diagnose.analyzers.timeline.stacks import callee_at, short
 
 

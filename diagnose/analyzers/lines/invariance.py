@@ -3,8 +3,9 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import COMPREHENSIONS, called_name, calls_in, names_in
+from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.source import Statement, parameters
+from diagnose.analyzers.source.statement import Comprehension
 
 _DEEPEST = 8  # Steps from a name to where it comes from.
 # Calls that take a function and then its arguments, and how many arguments they pass before those.
@@ -23,7 +24,7 @@ def varying(statement: Statement, node: ast.AST) -> set[str]:
     """The names that the loops, comprehensions and lambdas around `node` set."""
     found: set[str] = set()
     for around in statement.excerpt.ancestors(node):
-        if isinstance(around, COMPREHENSIONS):
+        if isinstance(around, Comprehension):
             found.update(name for each in around.generators for name in names_in(each.target, ast.Store))
         elif isinstance(around, ast.Lambda):
             found.update(each.arg for each in around.args.args)

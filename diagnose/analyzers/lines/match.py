@@ -9,9 +9,9 @@ from diagnose.analyzers.lines.profile import Profile, Seen, Site
 from diagnose.analyzers.lines.spans import suspects, with_callees
 from diagnose.analyzers.source import Call, Statement
 from diagnose.analyzers.source.excerpt import parsed
+from diagnose.analyzers.source.statement import Comprehension
 from diagnose.recording.place import Place
 
-COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _OPERATIONS = (ast.Attribute, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp)
 _ATOMS = (ast.Call, ast.Name, ast.Attribute, ast.Subscript)
 
@@ -59,7 +59,7 @@ def is_repeated(profile: Profile, site: Site, node: ast.AST) -> bool:
 
 def _has_loop(profile: Profile, place: Place) -> bool:
     statement = profile.statement(place)
-    return bool(statement and (statement.loops or any(isinstance(n, COMPREHENSIONS) for n in statement.expressions)))
+    return bool(statement and (statement.loops or any(isinstance(n, Comprehension) for n in statement.expressions)))
 
 
 def operator_sites(profile: Profile) -> Iterator[tuple[Statement, list[Seen], bool]]:

@@ -15,6 +15,7 @@ from diagnose.recording.model import Run
 from diagnose.recording.place import Place
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 def statement_at(run: Run, place: Place | None) -> Statement | None:
@@ -101,8 +102,7 @@ class Statement(Struct, frozen=True):
 
     def repeats(self, node: ast.AST) -> bool:
         """Whether `node` lies in a loop or a comprehension."""
-        comprehensions = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-        return bool(self.loops) or any(isinstance(each, comprehensions) for each in self.excerpt.ancestors(node))
+        return bool(self.loops) or any(isinstance(each, Comprehension) for each in self.excerpt.ancestors(node))
 
     @property
     def previous(self) -> Statement | None:

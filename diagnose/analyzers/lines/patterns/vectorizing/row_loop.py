@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import COMPREHENSIONS, Match, names_in, place_of, saving
+from diagnose.analyzers.lines.match import Match, names_in, place_of, saving
 from diagnose.analyzers.lines.profile import Profile, Seen, Site, in_library
 from diagnose.analyzers.source import Statement
+from diagnose.analyzers.source.statement import Comprehension
 from diagnose.recording.place import Place
 
 _INDEXERS = ("iloc", "loc", "at", "iat")
@@ -38,7 +39,7 @@ def _loops_in(statement: Statement) -> list[ast.For | ast.comprehension]:
         return [statement.node]
     if hasattr(statement.node, "body"):
         return []
-    return [each for node in ast.walk(statement.node) if isinstance(node, COMPREHENSIONS) for each in node.generators]
+    return [each for node in ast.walk(statement.node) if isinstance(node, Comprehension) for each in node.generators]
 
 
 def _fetches(seen: Seen) -> bool:
