@@ -2,6 +2,7 @@
 
 import pytest
 
+from diagnose.collectors.dask_cluster.heartbeats import HeartbeatTotals
 from diagnose.collectors.probe.engines.distributed.departures import events_in
 from tests.support.cluster import attach, cluster_in
 
@@ -24,6 +25,17 @@ def test_held_results_are_not_called_finished_tasks(tmp_path):
         result = attach(tmp_path, cluster.address, "--read-only", seconds=1.2)
     assert "finished task" not in " ".join(result.stdout.split())
     assert any(spot.endswith("still held 1 result and 1 failed task.") for spot in result.json["blind_spots"])
+
+
+@pytest.mark.quick
+@pytest.mark.parametrize(("executing", "first"), [(0, {}), (1, {"load": 0.25})])
+def test_a_first_heartbeat_brings_no_tasks_of_a_job_that_ended_before_the_watch(executing, first):
+    digests = {("execute", "load", "thread-cpu", "seconds"): 0.25}
+    metrics = {"task_counts": {"executing": executing}, "digests_total_since_heartbeat": digests}
+    worker = {"nthreads": 1, "last_seen": 1.0, "metrics": metrics}
+    totals = HeartbeatTotals("tcp://127.0.0.1:1", worker, start=0.0)
+    assert totals.read_beat(worker).task_s == first
+    assert totals.read_beat(worker).task_s == {"load": 0.25}
 
 
 @pytest.mark.quick

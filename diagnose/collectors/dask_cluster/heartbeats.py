@@ -49,7 +49,17 @@ class HeartbeatTotals(DaskWorkerTotals):
         self.last_seen = worker.get("last_seen")
         self.beat = Heartbeat(worker)
         self._advance = 0.0
+        self._is_first_beat = True
         self._cpu, self._rss, self._peak_rss = Buckets(), Buckets(), 0
+
+    def read_beat(self, worker: dict[str, Any]) -> Heartbeat:
+        """The first one reaches back to before the watch. If the worker is idle by then, its tasks are left out."""
+        beat = Heartbeat(worker)
+        if self._is_first_beat and not (beat.executing or beat.ready):
+            beat.task_s.clear()
+        self._is_first_beat = False
+        self.last_seen = worker["last_seen"]
+        return beat
 
     def add_beat(self, beat: Heartbeat, end: float) -> None:
         start, seconds = self.end, max(end - self.end, 0.0)

@@ -12,7 +12,7 @@ from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.dask_worker import display_name
 from diagnose.collectors.dask_cluster.connection import Connection
-from diagnose.collectors.dask_cluster.heartbeats import Heartbeat, HeartbeatTotals
+from diagnose.collectors.dask_cluster.heartbeats import HeartbeatTotals
 from diagnose.collectors.dask_cluster.history import PastEvent, logged_events
 from diagnose.collectors.dask_cluster.silence import Silences
 from diagnose.collectors.dask_cluster.source import Delivery, Wanted
@@ -95,10 +95,9 @@ class ReadOnlySource:
                 self._totals[address] = totals = HeartbeatTotals(address, worker, now)
                 totals.host = self._here.name if self._is_here(worker) else totals.host
             elif worker.get("last_seen") != totals.last_seen:
-                beat = Heartbeat(worker)
+                beat = totals.read_beat(worker)
                 self._task_s.add(totals.end, now, beat.task_s)
                 totals.add_beat(beat, now)
-                totals.last_seen = worker["last_seen"]
             elif now - totals.end > 2 * usual_s + 2:
                 silent.append((address, display_name(totals.name), totals.host, totals.threads, now - totals.end, None))
         self._silences.note(now, silent)
