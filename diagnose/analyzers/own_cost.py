@@ -7,7 +7,7 @@ _REFERENCE_CALIBRATION_S = 0.00022  # Of the machine on which these and the prof
 _FORK_S, _NEW_INTERPRETER_S = 0.0025, 0.03
 _CALL_S = 3e-6  # For each call that hands out work, or that sends an item through a queue or a pipe.
 _ROUND_TRIP_S = 13e-6  # To a Manager, whose own messages are hooked too.
-_THREAD_TASK_S = 4e-6  # Nothing is pickled.
+_THREAD_TASK_S, _BRIEF_THREAD_TASK_S = 4e-6, 1e-6  # Nothing is pickled.
 _BRIEF_TASK_S = 0.0005
 
 
@@ -44,9 +44,9 @@ def _start_s(process: Process) -> float:
 def _hooks_s(worker: Worker, most_calls: int) -> float:
     """`most_calls`: of any one line that hands out work."""
     engine, tasks = profile_of(worker.engine), worker.tasks or 0
-    if worker.is_thread and not engine.has_graph:
-        return tasks * _THREAD_TASK_S
     is_brief = worker.ledger.totals.get("compute", 0.0) < _BRIEF_TASK_S * tasks
     # The short cut is for the tasks of one call.
-    is_one_by_one = most_calls >= tasks
-    return tasks * (engine.brief_hook_s if engine.brief_hook_s and is_brief and not is_one_by_one else engine.hook_s)
+    brief_hook_s = engine.brief_hook_s if is_brief and most_calls < tasks else None
+    if worker.is_thread and not engine.has_graph:
+        return tasks * (_BRIEF_THREAD_TASK_S if brief_hook_s else _THREAD_TASK_S)
+    return tasks * (brief_hook_s or engine.hook_s)

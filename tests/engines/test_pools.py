@@ -142,6 +142,38 @@ def test_what_stands_out_among_tiny_tasks_is_seen_and_reaches_the_job(tmp_path):
 
 
 @pytest.mark.jobs
+def test_tiny_tasks_of_threads_are_counted_exactly_and_what_stands_out_is_seen(tmp_path):
+    source = """
+        import time
+        from multiprocessing.pool import ThreadPool
+
+        def mostly_tiny(n):
+            if n == 25_010:
+                time.sleep(0.3)
+            return 1 // (n - 25_020)
+
+        with ThreadPool(2) as pool:
+            results = pool.imap(mostly_tiny, range(30_000))
+            others = pool.imap(abs, range(5_000))
+            for _ in range(30_000):
+                try:
+                    next(results)
+                except ZeroDivisionError:
+                    print("raised")
+            print(sum(others), sum(pool.map(float, range(5_001), chunksize=10)))
+    """
+    result = run_script(tmp_path, source)
+
+    assert result.stdout.split() == ["raised", "12497500", "12502500.0"]
+    groups = {group.name: group for group in result.run.groups}
+    counts = {name: (group.count, group.items) for name, group in groups.items()}
+    assert counts == {"mostly_tiny": (30_000, 30_000), "abs": (5_000, 5_000), "float": (501, 5_001)}
+    assert groups["mostly_tiny"].max_s >= 0.3
+    assert max(task.end - task.start for task in result.run.tasks) >= 0.3
+    assert [gap.text for gap in result.run.gaps] == []
+
+
+@pytest.mark.jobs
 def test_a_long_task_shortly_before_the_pool_ends_its_worker_is_seen(tmp_path):
     source = """
         import sys, time

@@ -315,6 +315,7 @@ def test_tasks_that_are_submitted_one_by_one_cost_more_unless_they_run_in_thread
 
     assert stated_cost(100_000, submissions=singly) > 4 * stated_cost(100_000)
     assert stated_cost(100_000, submissions=singly) > 3 * stated_cost(100_000, is_thread=True, submissions=singly)
+    assert stated_cost(100_000, is_thread=True, submissions=singly) > 2 * stated_cost(100_000, is_thread=True)
 
 
 @pytest.mark.parametrize(("start_method", "share"), [("fork", 0.25), ("forkserver", 0.25), ("spawn", 1.0)])

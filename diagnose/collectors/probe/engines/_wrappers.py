@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any
 
 from ..context import Probe
-from ..inspection.sizes import type_name
+from ..inspection.sizes import class_name, type_name
 from ..wire import ThreadRole
 
 Function = Callable[..., Any]
@@ -45,6 +45,8 @@ def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
         if args and function.__qualname__ == "Context.run":
             return name_of(args[0], args[1:])
         return function.__name__, 1
+    if issubclass(kind, type):
+        return class_name(function), 1
     name = type_name(function)
     if name == "BatchedCalls":
         return name_of(function.items[0][0])[0], len(function.items)

@@ -25,6 +25,10 @@ def type_name(value: object) -> str:
     return str(_type_name(type(value)))
 
 
+def class_name(kind: type) -> str:
+    return str(_type_name(kind))
+
+
 def type_module(value: object) -> str:
     return str(_type_module(type(value)))
 

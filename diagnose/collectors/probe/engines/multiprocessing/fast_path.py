@@ -33,16 +33,16 @@ def offer_result(account: Account, message: Any, size: int) -> None:
     if is_brief and type(message) is tuple and account.items == 1 and account.tasks > FIRST_TASKS and account.tally:
         account.key = None
         account.streak_tasks = account.tiny_tasks.setdefault(account.flow_task, TinyTasks())
-        _begin_streak(account, message[0])
+        begin_streak(account, message[0])
 
 
 def offer_task(account: Account, message: Any, size: int, seconds: float) -> None:
     """A feeder has sent a task like the one before."""
     if type(message) is tuple and size < TINY_BYTES and seconds < TINY_S and not account.in_pool:
-        _begin_streak(account, message[0])
+        begin_streak(account, message[0])
 
 
-def _begin_streak(account: Account, job: int) -> None:
+def begin_streak(account: Account, job: int) -> None:
     was_quick = account.since - account.streak_began < _QUICK_STREAK_S
     length = min(2 * account.streak_length + 1, _LONGEST_STREAK) if was_quick else account.streak_length // 2
     account.streak = account.streak_length = max(length, _SHORTEST_STREAK)

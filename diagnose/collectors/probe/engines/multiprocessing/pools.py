@@ -1,25 +1,25 @@
-"""`Pool`: who submits what, and the lanes of a `ThreadPool`."""
+"""`Pool`: who submits what, and the hooks that its workers get."""
 
 from __future__ import annotations
 
 from types import ModuleType
 from typing import Any
 
-from ...accounting.accounts import SEND, WAIT, Account
+from ...accounting.accounts import SEND
 from ...context import Probe
-from .._wrappers import Function, many_calls, name_of, one_call, submitting
+from .._wrappers import Function, many_calls, one_call, submitting
 from .fast_path import quick_get, quick_put, quick_send
 from .pickling import note_result
 from .queues import take_item
 from .senders import is_standard
+from .thread_lanes import ThreadLane
 
 
 def hook_pool(probe: Probe, module: ModuleType) -> None:
     def pool_worker(worker: Function, /, *args: Any, **kwargs: Any) -> Any:
         if len(args) > 1 and type(args[0]).__module__ == "_queue":
-            account = probe.local.account
-            account.become_lane("threading")
-            args = (_Inbox(probe, account, args[0]), _Outbox(account, args[1]), *args[2:])
+            lane = ThreadLane(probe, args[0], args[1])
+            args = (lane, lane, *args[2:])
         elif len(args) > 1 and type(args[0]).__module__ == "multiprocessing.queues":
             probe.guard("Pool", _add_short_cuts, probe, args[0], args[1])
         elif len(args) > 1 and type(args[1]).__name__ == "CustomizablePicklingQueue":
@@ -60,30 +60,6 @@ def _add_short_cuts(probe: Probe, tasks: Any, results: Any) -> None:
     if probe.local.account.in_pool and is_standard(results.put):
         results.put = quick_put(probe, results.put, note_result)
         tasks.get = quick_get(probe, tasks.get, take_item)
-
-
-def _name_of_item(item: Any) -> tuple[str, int]:
-    return name_of(item[2], item[3])
-
-
-class _Inbox:
-    def __init__(self, probe: Probe, account: Account, queue: Any) -> None:
-        self._probe, self._account, self._queue = probe, account, queue
-
-    def get(self) -> Any:
-        item = self._queue.get()
-        if item is not None and self._probe.active:
-            self._account.begin_task(*self._probe.guard("task names", _name_of_item, item) or ("task", 1))
-        return item
-
-
-class _Outbox:
-    def __init__(self, account: Account, queue: Any) -> None:
-        self._account, self._queue = account, queue
-
-    def put(self, item: Any) -> None:
-        self._account.end_task(WAIT)
-        self._queue.put(item)
 
 
 class _JoblibOutbox:
