@@ -352,6 +352,20 @@ def with_workers_replaced(pause_s):
     return run
 
 
+def test_an_import_that_each_new_worker_repeats_in_its_task_is_start_up():
+    run = with_workers_replaced(pause_s=0.001)
+    assert analyze(run).verdict == "healthy"
+    run.frames.append(Place("<frozen importlib._bootstrap>", 1, "_find_and_load"))
+    run.stacks[1] = [*run.stacks[1], len(run.frames) - 1]
+    for worker in run.workers:
+        worker.samples[0].when = worker.ledger.buckets["compute"]
+
+    finding = analyze(run).findings[0]
+
+    assert finding.id == "startup-overhead" and finding.saving_s > 0.8 * run.job.wall_s
+    assert "to import anew, at job.py:5" in " ".join(finding.evidence)
+
+
 def test_the_pause_between_a_worker_and_its_replacement_is_start_up():
     diagnosis = analyze(with_workers_replaced(pause_s=0.015))
 

@@ -11,6 +11,8 @@ APPLY = "pandas/core/series.py:apply pandas/core/algorithms.py:map_array"
 BY_ROW = "pandas/core/frame.py:apply pandas/core/apply.py:apply_series_generator"
 COMPILE = "re/__init__.py:search re/__init__.py:_compile re/_compiler.py:compile re/_parser.py:parse"
 GUESS = "pandas/core/tools/datetimes.py:to_datetime dateutil/parser/_parser.py:_parse"
+LOCKED = "multiprocessing/sharedctypes.py"
+LOGGED = "logging/__init__.py:debug logging/__init__.py:_log"
 COUNTER = "collections/__init__.py"
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
@@ -42,6 +44,14 @@ FAULTS = {
     "index": (
         Hot(task("at = NAMES.index(item)"), instruction="call", variables={"NAMES": ("list", 900)}),
         "at = position[item]",
+    ),
+    "shared-array": (
+        Hot(
+            task("for i in item:", "    shared[i] = shared[i] + steps[i]"),
+            f"hot {LOCKED}:__setitem__",
+            variables={"steps": ("list", 9)},
+        ),
+        "cells[i] = cells[i] + steps[i]",
     ),
     "list-plus": (Hot(task("for k in item:", "    rows = rows + [k]"), instruction="operator"), "rows.append(k)"),
     "concat": (
@@ -146,6 +156,8 @@ FAULTS = {
 
 SOUND = {
     "counter-pieces": Hot(task("for part in item:", "    total += part"), f"hot {COUNTER}:__iadd__"),
+    "shared-slice": Hot(task("shared[:] = item"), f"hot {LOCKED}:__setitem__"),
+    "log-for-each-task": Hot(task("log.debug(item)"), f"hot {LOGGED}"),
     "set": search("set", 20_000),
     "short-list": search("list", 12),
     "dict": Hot(task("at = position[item]"), instruction="operator"),
@@ -198,6 +210,15 @@ def test_a_busy_line_with_no_faster_form_is_healthy(name):
     diagnosis = analyze(hot_run(SOUND[name])[0])
 
     assert (diagnosis.verdict, diagnosis.findings) == ("healthy", [])
+
+
+def test_logging_in_a_tight_loop_is_slow_code():
+    run, places = hot_run(Hot(task("for step in item:", "    log.debug(step)"), f"hot {LOGGED}"))
+
+    [finding] = analyze(run).findings
+
+    assert (finding.id, finding.place.line) == ("slow-code", places["hot"].line)
+    assert "above DEBUG" in finding.advice
 
 
 def test_a_search_that_was_seen_only_on_a_later_line_is_named_with_a_doubt():

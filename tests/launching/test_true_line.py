@@ -114,6 +114,19 @@ def test_a_feeders_transfer_is_shared_out_as_the_looks_from_outside_were():
 
 
 @pytest.mark.quick
+def test_work_that_the_probe_finds_only_at_a_lock_goes_to_the_line_seen_from_outside():
+    stacks, line = StackTable(), Place("job.py", 3, "fill", user=True)
+    samples = OutsideSamples(stacks)
+    samples.add(OutsideSample(0.5, 7, (line,), "call"))
+    samples.begin_window(1.0)
+    at_lock = stacks.identify((Place("job.py", 5, "fill", user=True),))
+
+    [charge] = samples.relocate(7, [Charge("compute", 0.8, at_lock, rough=True, evidence=(0, "lock", "call"))])
+
+    assert (charge.seconds, charge.stack) == (0.8, stacks.identify((line,)))
+
+
+@pytest.mark.quick
 def test_line_tables_are_decoded_as_python_does():
     code = pytest.main.__code__
     decode = line_tables.runs if sys.version_info >= (3, 11) else line_tables.runs_3_10

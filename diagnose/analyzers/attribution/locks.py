@@ -1,10 +1,32 @@
-"""What the holder of a lock does meanwhile."""
+"""What workers wait for at a lock, and what its holder does meanwhile."""
 
+from typing import Literal
+
+from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.place import Place
 
 _GUARDED_LINES = 10  # A guess at what follows `acquire()`, where no block shows it.
+
+_IN_BARRIER = ("_enter", "_wait", "_release")
+
+Awaited = Literal["lock", "barrier", "signal"]
+
+
+def awaited(view: Timeline, waiting: Place) -> Awaited:
+    """The ledger counts all three as waits for a lock."""
+    samples = (sample for worker in view.run.workers for sample in worker.samples if sample.state == "lock_wait")
+    stacks = ((view.stack(sample.stack), sample.seconds) for sample in samples)
+    kinds = Totals.of((_kind_of(stack), seconds) for stack, seconds in stacks if own_line(stack) == waiting)
+    return kinds.most_common(1)[0][0] if kinds else "lock"
+
+
+def _kind_of(stack: list[Place]) -> Awaited:
+    beneath = stack[max(depth for depth, place in enumerate(stack) if place.user) + 1 :]
+    if not beneath or beneath[0].function not in ("wait", "wait_for"):
+        return "lock"
+    return "barrier" if any(place.function in _IN_BARRIER for place in beneath[1:2]) else "signal"
 
 
 def under_lock(view: Timeline, waiting: Place) -> Totals[tuple[Place, str]]:

@@ -24,6 +24,13 @@ def repeated_startup(view: View) -> Array:
     return view.losses.series("startup") * view.alive(tasks[0].start, tasks[-1].end) / view.widths
 
 
+def repeated_imports(view: View) -> dict[int, float]:
+    """By stack, the share of an import inside a task that lasting workers would not repeat."""
+    stacks = {sample.stack for worker in view.run.workers for sample in worker.samples if sample.state != "startup"}
+    importing = (stack for stack in stacks if any(place.function == "_find_and_load" for place in view.stack(stack)))
+    return dict.fromkeys(importing, 1 - view.peak_lanes / sum(worker.threads for worker in view.run.workers))
+
+
 def needless_startup(view: View) -> Totals[Place]:
     """Seconds that lanes lose to the script's top level, other than to importing what their tasks use."""
     needless = _needless_in(view, [sample for worker in view.run.workers for sample in worker.samples])

@@ -79,14 +79,14 @@ def _driver_time(view: View) -> tuple[Array, Array, set[tuple[str, int]]]:
 
 
 def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
-    variable, piece = words.variable_of(view, operation), words.piece_word(operation)
+    variable = words.variable_of(view, operation)
     remedy = Remedy("one-step", None, operation.place, api=operation.call, subject=variable)
     if operation.call in graph_calls.CONCATENATE:
         return Fix(remedy, f"Collect the pieces in a list, and call `{operation.call}` once, after the loop.")
     if operation.call in graph_calls.READ_FILES:
         return Fix(remedy, f"Give {words.called(view, operation)} all the inputs in one call, as a list or a pattern.")
     is_array = any(each.shape for each in looped if each.place == operation.place)  # One number has no shape.
-    method, library = ("map_blocks", "NumPy") if is_array else ("map_partitions", "pandas")
+    piece, method, library = ("chunk", "map_blocks", "NumPy") if is_array else ("partition", "map_partitions", "pandas")
     if _computes_in_each_round(view, operation):
         together = "an `axis=`" if is_array else "a `groupby`"
         prose = (

@@ -11,7 +11,6 @@ from diagnose.recording.place import Place
 
 _QUESTIONS = ("empty", "qsize", "poll", "ready", "done", "is_alive", "is_set")
 _BUSY_CORES = 0.3  # With a core to share it gets little more; a loop that sleeps uses far less.
-_MOST_LINES = 3
 
 
 class Spin(NamedTuple):
@@ -25,7 +24,7 @@ def spinning(view: Timeline) -> Spin | None:
     if cpu_s < _BUSY_CORES * view.wall_s:
         return None
     lines = seconds_by_line(view, view.drivers, *READY_STATES, "queue_wait")
-    for place, seconds in lines.most_common(_MOST_LINES):
+    for place, seconds in lines.most_common(1):
         statement = statement_at(view.run, place)
         question = _question_in_loop(statement) if statement else None
         if question and seconds > view.wall_s / 2:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from diagnose.analyzers.attribution.causes.early_joins import early_join
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -28,7 +29,7 @@ _MOSTLY = 0.5  # With less waiting, more threads would mainly fight for the core
 
 def find(view: View) -> Iterator[Finding]:
     waited, lost = view.total("io"), view.losses.series("io")
-    if not lost.any() or view.early_call:  # That is why the waits come one by one.
+    if not lost.any() or view.early_call or early_join(view):  # That is why the waits come one by one.
         return
     lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
     share = waited / max(waited + view.total("compute"), 1e-9)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from diagnose.analyzers.attribution.locks import under_lock
+from diagnose.analyzers.attribution.locks import awaited, under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.timeline.stacks import hottest_line, short
+from diagnose.analyzers.timeline.stacks import hottest_line, seconds_by_line, short
 from diagnose.analyzers.words import percent, seconds
 
 ENTRY = Entry(
@@ -17,12 +17,27 @@ ENTRY = Entry(
     gist="workers queue up for one of the job's locks",
     meaning="Only one worker at a time can be inside a lock. If the slow part of a task is in there, the job runs as "
     "if it had one worker.",
-    recognised="Workers are blocked where they acquire a lock, semaphore or event. Samples inside the guarded block "
-    "show what the holder does.",
+    recognised="Workers are blocked where they acquire a lock or semaphore, or wait for an event or at a barrier. "
+    "Samples inside a guarded block show what the holder does.",
     fix="Compute first, and hold the lock only for the shared step; or return results and combine them once.",
     needs=("lock_wait",),
     per_stage=True,
 )
+
+_NOT_LOCKS = {
+    "barrier": (
+        "Workers wait for each other at a barrier",
+        "the slowest of them to arrive",
+        "Each round lasts as long as its slowest worker. Give all workers about the same work in each round. Or, if a "
+        "round does not need the others' results, do several rounds between two waits.",
+    ),
+    "signal": (
+        "Workers wait for a signal",
+        "other code to set an event or notify a condition",
+        "The time is lost in the code that gives the signal. Give it as soon as the first work is ready, or let the "
+        "workers do the steps that do not need it before this line.",
+    ),
+}
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -30,11 +45,17 @@ def find(view: View) -> Iterator[Finding]:
     if not waited or not view.run.workers:
         return
     place = hottest_line(view, "lock_wait")
-    working = view.total("lock_wait", "compute", "io")
-    evidence = [
-        f"Workers spent {seconds(waited)}, {percent(waited / working)} of their time in tasks, waiting at this line "
-        "for a lock that only one of them can hold."
-    ]
+    share = percent(waited / view.total("lock_wait", "compute", "io"))
+    spent = f"Workers spent {seconds(waited)}, {share} of their time in tasks, waiting at this line"
+    if place and (kind := awaited(view, place)) != "lock":
+        title, what, advice = _NOT_LOCKS[kind]
+        evidence = [f"{spent} for {what}."]
+        if kind == "signal":
+            evidence += _in_main_process(view, waited / view.peak_lanes)
+        remedy = Remedy(f"shorten-{kind}-wait", "lock", place)
+        yield ENTRY.loss(view, view.losses.series("lock"), remedy, title, evidence, advice)
+        return
+    evidence = [f"{spent} for a lock that only one of them can hold."]
     if held := place and under_lock(view, place):
         (line, state), held_s = held.most_common(1)[0]
         doing = "waiting on disk, network or sleep" if state == "io" else "computing"
@@ -46,3 +67,13 @@ def find(view: View) -> Iterator[Finding]:
     )
     advice = advise(view.engine, prose, remedy, "value = slow_step(item)\nwith lock: shared_step(value)")
     yield ENTRY.loss(view, view.losses.series("lock"), remedy, "Workers queue up for a lock", evidence, advice)
+
+
+def _in_main_process(view: View, waited_s: float) -> list[str]:
+    """The line that is likely to hold the signal back."""
+    busiest = seconds_by_line(view, view.drivers, "compute", "io").most_common(1)
+    return [
+        f"The main process spends {seconds(spent)} at {short(line)} (`{view.source(line)}`)."
+        for line, spent in busiest
+        if spent > waited_s / 2
+    ]

@@ -33,7 +33,7 @@ _LIMITS = {
 }
 _TITLE = "More threads than cores"
 # Waits for a core, per second of computing. A job that fits its cores also waits a little, behind its own driver.
-_QUEUED_WITH_NATIVE_POOLS, _QUEUED_WITH_MANY_WORKERS = 0.25, 0.4
+_QUEUED_WITH_RIVALS, _QUEUED_WITH_MANY_WORKERS = 0.25, 0.4
 _CROWDED_SHARE = 0.15  # Less does not change how the job's own figures read.
 _WARNING_SHARE, _WARNING_S = 0.25, 0.5  # No replay confirms this loss, so it must be larger than others.
 _NATIVE_SHARE = 0.3  # Per second of computing. Idle helper threads use far less.
@@ -46,11 +46,11 @@ def find(view: View) -> Iterator[Finding]:
         return
     computed, queued = view.total("compute"), view.total("cpu_wait", "other")
     crowded = view.losses.seconds("crowded")
-    if _has_native_pools(view, computed) and view.peak_lanes > 1 and queued > _QUEUED_WITH_NATIVE_POOLS * computed:
+    if _has_native_pools(view, computed) and view.peak_lanes > 1 and queued > _QUEUED_WITH_RIVALS * computed:
         yield _native_pools(view, queued)
     elif view.peak_lanes > view.cores and queued > _QUEUED_WITH_MANY_WORKERS * computed and _need_cores(view, queued):
         yield _too_many_workers(view, queued)
-    elif queued > _QUEUED_WITH_NATIVE_POOLS * computed and (spin := spinning(view)):
+    elif queued > _QUEUED_WITH_RIVALS * computed and (spin := spinning(view)):
         yield _spinning_driver(view, spin)
     elif crowded > _CROWDED_SHARE * view.wall_s:
         waited = seconds(view.total("cpu_wait"))

@@ -6,6 +6,7 @@ from diagnose.analyzers.attribution.startup import (
     MIN_GENERATIONS,
     needless_in_fork_server,
     needless_startup,
+    repeated_imports,
     repeated_startup,
 )
 from diagnose.analyzers.attribution.view import View
@@ -14,7 +15,9 @@ from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.own_cost import starts_s
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.replay.faster_lines import saved_seconds
 from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, seconds
 from diagnose.recording.place import Place
@@ -34,6 +37,7 @@ ENTRY = Entry(
 _SLOW_START_S = 0.5  # Any new interpreter takes a few tenths of a second.
 _MAINLY = 1.5  # A slow top level makes restarts costly too, so they must clearly cost more.
 _MANY_GENERATIONS = 8  # With so many, reusing the workers also cures a slow top level.
+_IMPORT_SHARE = 0.2  # Of a start. Less is not worth a sentence.
 _OWN_SHARE = 0.15  # Of a start. A smaller part of ours is within the error of a saving.
 
 
@@ -56,22 +60,36 @@ def _many_pools(view: View, lost: Array) -> Finding:
     lanes = sum(worker.threads for worker in workers)
     # Most of a fork's cost falls outside the worker's own life.
     each = max(view.total("startup"), float(lost.sum()) * view.parallelism) / lanes
+    imports = repeated_imports(view)
+    importing = saved_seconds(view, workers, imports)
+    computing = (sample for worker in workers for sample in worker.samples if sample.state == "compute")
+    work_s = view.total("compute") - sum(sample.seconds * imports.get(sample.stack, 0.0) for sample in computing)
     evidence = [
         f"The job started {counted(len(workers), 'worker')} to use {view.peak_lanes} at a time. Each took "
-        f"{seconds(each)} to start and stop, and worked for {seconds(view.total('compute') / len(workers))}."
+        f"{seconds(each)} to start and stop, and worked for {seconds(work_s / len(workers))}."
     ]
+    if importing.sum() > _IMPORT_SHARE * each * lanes and (line := _slowest_import(view, imports)):
+        evidence.append(f"Each also took {seconds(importing.sum() / len(workers))} to import anew, at {short(line)}.")
     own_s = starts_s(view.run) / lanes
     if own_s > _OWN_SHARE * each:
         evidence.append(f"About {seconds(own_s)} of each start is diagnose's own, so without it the saving is smaller.")
+    stacks = tuple(imports.items())
     if entry and entry.calls >= MIN_GENERATIONS:
         evidence.insert(0, f"This line starts new workers {counted(entry.calls, 'time')}.")
-        remedy = Remedy("reuse-workers", "restarts", entry.place, api=entry.api)
+        remedy = Remedy("reuse-workers", "restarts", entry.place, api=entry.api, stacks=stacks)
         prose = "Start the workers once, before the loop, and use them for every round."
         advice = advise(view.engine, prose, remedy)
     else:
-        remedy = Remedy("keep-workers", "restarts", entry.place if entry else None)
+        remedy = Remedy("keep-workers", "restarts", entry.place if entry else None, stacks=stacks)
         advice = view.engine.say("keep-workers", "Let workers live on: do not replace them after a few tasks.")
+    lost = lost + importing / view.parallelism
     return ENTRY.loss(view, lost, remedy, "Workers are started again and again", evidence, advice)
+
+
+def _slowest_import(view: View, imports: dict[int, float]) -> Place | None:
+    samples = (sample for worker in view.run.workers for sample in worker.samples if sample.stack in imports)
+    lines = Totals.of((own_line(view.stack(sample.stack)), sample.seconds) for sample in samples)
+    return lines.most_common(1)[0][0]
 
 
 def _slow_start(view: View, needless: Totals[Place], lost_s: float) -> Finding:

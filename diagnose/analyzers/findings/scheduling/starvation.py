@@ -6,6 +6,7 @@ import numpy as np
 
 from diagnose.analyzers.attribution.causes.driver_work import own_samples
 from diagnose.analyzers.attribution.causes.early_calls import EarlyCall
+from diagnose.analyzers.attribution.causes.early_joins import early_join
 from diagnose.analyzers.attribution.causes.unseen_client import is_client_unseen
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.attribution.work_shape import is_chain
@@ -13,9 +14,8 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
-from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import Array
-from diagnose.analyzers.timeline.stacks import own_line, seconds_by_line, short
+from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.timeline import is_fair_sample
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
@@ -78,33 +78,31 @@ def _called_too_early(view: View, early: EarlyCall) -> Finding:
 
 
 def _joined_at_once(view: View) -> Finding | None:
-    """A loop that waits for each process right after it starts it. With one lane, no other rule sees an idle one."""
+    """With one lane, no other rule sees an idle one."""
+    if not (found := early_join(view)):
+        return None
+    statement, worker = found
     count = len(view.run.workers)
-    if view.peak_lanes > 1 or view.uses_threads or count < _CALLS_OF_A_LOOP or view.cores < 2:
+    kind, mostly_waits = "threads" if view.uses_threads else "processes", view.total("io") > view.total("compute")
+    cores = max(int(view.cores), 1)
+    at_once = min(count, cores * (PIECES_PER_LANE if mostly_waits else 1))
+    if at_once < 2:
         return None
-    waits = seconds_by_line(view, view.drivers, "queue_wait").most_common(1)
-    statement = statement_at(view.run, waits[0][0]) if waits else None
-    joining = statement.call("join") if statement else None
-    if not (statement and joining and statement.loops) or joining.node.args or joining.node.keywords:
-        return None
-    if statement.previous is None or statement.previous.text != f"{joining.receiver}.start()":
-        return None
-    at_once = min(count, int(view.cores))
-    lost = view.states["compute"] * (1 - 1 / at_once)
+    lost = view.states["compute"] * (1 - 1 / min(at_once, cores)) + view.states["io"] * (1 - 1 / at_once)
     remedy = Remedy("join-later", "rounds", statement.place, at_once, saves_s=float(lost.sum()))
-    evidence = (
-        f"The loop waits for each of its {count:,} processes to end before it starts the next, so only 1 of "
-        f"{counted(view.cores, 'core')} works."
-    )
+    effect = "their waits add up" if mostly_waits else f"only 1 of {counted(view.cores, 'core')} works"
+    evidence = [f"The loop waits for each of its {count:,} {kind} to end before it starts the next, so {effect}."]
+    if view.uses_threads and not mostly_waits:
+        evidence.append("Threads gain only in compiled code that frees the GIL. For plain Python, use processes.")
     advice = (
         "If they do not need each other's results, start them all first. Begin with `started = []`:\n"
-        f"started.append({joining.receiver})   # in place of this line\n"
-        f"for {joining.receiver} in started: {statement.text}   # after the loop"
+        f"started.append({worker})   # in place of this line\n"
+        f"for {worker} in started: {statement.text}   # after the loop"
     )
     if count > PIECES_PER_LANE * at_once:  # So many at once would crowd the machine.
         advice = f"If they do not need each other's results, hand their work to a pool of {at_once} in one call."
         advice = advise(view.engine, advice, Remedy("submit-together", None))
-    return ENTRY.loss(view, lost, remedy, "The processes run one after another", [evidence], advice)
+    return ENTRY.loss(view, lost, remedy, f"The {kind} run one after another", evidence, advice)
 
 
 def _before_and_after_tasks(view: View, lost: Array) -> list[Array]:

@@ -116,4 +116,6 @@ def _user_function(sample: OutsideSample) -> tuple[str, str] | None:
 def _is_own_work(charge: Charge) -> bool:
     phase, purpose, _ = charge.evidence or (WORK, "", "")
     # A driver that waits often is only ever found at its wait, and gets the CPU time in between charged there.
-    return charge.state in READY_STATES and phase == WORK and purpose in ("", "drive") and charge.stack is not None
+    # The same goes for a loop that takes a lock at each step.
+    is_own = purpose in ("", "drive") or (purpose == "lock" and charge.rough)
+    return charge.state in READY_STATES and phase == WORK and is_own and charge.stack is not None

@@ -27,6 +27,8 @@ class Meter:
         self.runs_user_code = False
         self.cpu_total = 0.0
         self.has_clock = False
+        self.has_lost_clock = False
+        """So the thread has ended, even if its ident is still in use."""
         self.tick_cpu = 0.0
         self.position: Position | None = None
         self._before: Position | None = None
@@ -94,6 +96,7 @@ class Meter:
             # Linux's id of a thread's clock. pthread_getcpuclockid would crash on a thread that has just ended.
             total = time.clock_gettime(~account.native_id << 3 | 6)
         except OSError:
+            self.has_lost_clock = self.has_clock
             return None
         self.has_clock = True
         used, self.cpu_total = total - self.cpu_total, total

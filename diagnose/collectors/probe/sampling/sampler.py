@@ -60,9 +60,11 @@ class Sampler:
                 continue
             meter.read_wall(account, now)
             cpu = cpu_of[account] if account in cpu_of else self._read_cpu(account)
-            if ident not in alive:
+            if ident not in alive or meter.has_lost_clock:
                 if account.since < now and probe.accounts.get(ident) is account:
                     self._retire(ident, account)
+                    if ident in alive:  # A new thread has taken it over.
+                        probe.accounts.setdefault(ident, Account(now))
             elif snapshot is not None:
                 self._look_at(account, snapshot, ident, elapsed, moved=cpu != 0)
             if cpu is None:

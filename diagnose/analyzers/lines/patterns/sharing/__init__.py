@@ -1,0 +1,1 @@
+"""Slow ways to use what several workers reach: queues, servers, databases and shared memory."""
