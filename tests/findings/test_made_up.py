@@ -366,6 +366,14 @@ def test_an_import_that_each_new_worker_repeats_in_its_task_is_start_up():
     assert "to import anew, at job.py:5" in " ".join(finding.evidence)
 
 
+@pytest.mark.parametrize(("process", "action"), [(0, "reuse-workers"), (1, "unnest-pools")])
+def test_a_pool_that_each_task_starts_cannot_be_handed_in(process, action):
+    run = with_workers_replaced(pause_s=0.015)
+    run.submissions.append(Submission(SUBMIT, "Pool", 100, process=process, starts_workers=True))
+
+    assert analyze(run).findings[0].remedy.action == action
+
+
 def test_the_pause_between_a_worker_and_its_replacement_is_start_up():
     diagnosis = analyze(with_workers_replaced(pause_s=0.015))
 

@@ -13,6 +13,7 @@ COMPILE = "re/__init__.py:search re/__init__.py:_compile re/_compiler.py:compile
 GUESS = "pandas/core/tools/datetimes.py:to_datetime dateutil/parser/_parser.py:_parse"
 LOCKED = "multiprocessing/sharedctypes.py"
 LOGGED = "logging/__init__.py:debug logging/__init__.py:_log"
+EQUALS = "pandas/core/ops/common.py:new_method pandas/core/arraylike.py:__eq__"
 COUNTER = "collections/__init__.py"
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
@@ -52,6 +53,14 @@ FAULTS = {
             variables={"steps": ("list", 9)},
         ),
         "cells[i] = cells[i] + steps[i]",
+    ),
+    "shared-counter": (
+        Hot(task("for n in item:", "    with total.get_lock():", "        total.value += n")),
+        "with total.get_lock(): total.value += count  # after the loop",
+    ),
+    "table-filter": (
+        Hot(task("top = SALES[SALES.shop == item].price.max()", above="SALES = load()"), f"hot {EQUALS}"),
+        "top = groups.get_group(item).price.max()",
     ),
     "list-plus": (Hot(task("for k in item:", "    rows = rows + [k]"), instruction="operator"), "rows.append(k)"),
     "concat": (
@@ -158,6 +167,14 @@ SOUND = {
     "counter-pieces": Hot(task("for part in item:", "    total += part"), f"hot {COUNTER}:__iadd__"),
     "shared-slice": Hot(task("shared[:] = item"), f"hot {LOCKED}:__setitem__"),
     "log-for-each-task": Hot(task("log.debug(item)"), f"hot {LOGGED}"),
+    "counter-that-is-read": Hot(
+        task("while total.value < 9:", "    with total.get_lock():", "        total.value += 1")
+    ),
+    "filter-of-each-table": Hot(task("rows = item[item.shop == path]"), f"hot {EQUALS}"),
+    "filter-of-a-changing-table": Hot(
+        task("for k in item:", "    rows = T[T.shop == k]!", "    T.loc[k, 'shop'] = 0"), f"hot {EQUALS}"
+    ),
+    "a-file-for-each-pass": Hot(task("for k in item:", "    with open(k, 'a') as file:!", "        file.write(path)")),
     "set": search("set", 20_000),
     "short-list": search("list", 12),
     "dict": Hot(task("at = position[item]"), instruction="operator"),
@@ -212,13 +229,20 @@ def test_a_busy_line_with_no_faster_form_is_healthy(name):
     assert (diagnosis.verdict, diagnosis.findings) == ("healthy", [])
 
 
-def test_logging_in_a_tight_loop_is_slow_code():
-    run, places = hot_run(Hot(task("for step in item:", "    log.debug(step)"), f"hot {LOGGED}"))
+@pytest.mark.parametrize(
+    ("hot", "advice"),
+    [
+        (Hot(task("for step in item:", "    log.debug(step)"), f"hot {LOGGED}"), "above DEBUG"),
+        (Hot(task("for k in item:", "    with open(path, 'a') as file:!", "        file.write(k)")), "in one call"),
+    ],
+)
+def test_output_in_each_pass_of_a_tight_loop_is_slow_code(hot, advice):
+    run, places = hot_run(hot)
 
     [finding] = analyze(run).findings
 
     assert (finding.id, finding.place.line) == ("slow-code", places["hot"].line)
-    assert "above DEBUG" in finding.advice
+    assert advice in finding.advice
 
 
 def test_a_search_that_was_seen_only_on_a_later_line_is_named_with_a_doubt():

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.attribution.startup import (
     MIN_GENERATIONS,
     needless_in_fork_server,
@@ -16,10 +18,12 @@ from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.own_cost import starts_s
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.faster_lines import saved_seconds
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, seconds
+from diagnose.recording.model import Submission
 from diagnose.recording.place import Place
 
 ENTRY = Entry(
@@ -79,11 +83,20 @@ def _many_pools(view: View, lost: Array) -> Finding:
         remedy = Remedy("reuse-workers", "restarts", entry.place, api=entry.api, stacks=stacks)
         prose = "Start the workers once, before the loop, and use them for every round."
         advice = advise(view.engine, prose, remedy)
+        if _is_in_task(view, entry):  # A pool cannot be sent to a task.
+            remedy = replace(remedy, action="unnest-pools")
+            advice = "This line runs in a task of another pool. Keep only the outer pool, and use a plain loop here."
     else:
         remedy = Remedy("keep-workers", "restarts", entry.place if entry else None, stacks=stacks)
         advice = view.engine.say("keep-workers", "Let workers live on: do not replace them after a few tasks.")
     lost = lost + importing / view.parallelism
     return ENTRY.loss(view, lost, remedy, "Workers are started again and again", evidence, advice)
+
+
+def _is_in_task(view: View, start: Submission) -> bool:
+    """Not in a loop there: that may be all that the one task does."""
+    statement = statement_at(view.run, start.place)
+    return view.run.processes[start.process].role == "worker" and not (statement and statement.loops)
 
 
 def _slowest_import(view: View, imports: dict[int, float]) -> Place | None:

@@ -10,13 +10,20 @@ from diagnose.analyzers.lines.patterns import (
     log_calls,
     recompiling,
     reloading,
+    reopening,
 )
-from diagnose.analyzers.lines.patterns.sharing import connections, polling, shared_arrays, sqlite_writes
-from diagnose.analyzers.lines.patterns.vectorizing import by_value, element_loop, hidden_loop, row_loop
+from diagnose.analyzers.lines.patterns.sharing import (
+    connections,
+    polling,
+    shared_arrays,
+    shared_counters,
+    sqlite_writes,
+)
+from diagnose.analyzers.lines.patterns.vectorizing import by_value, element_loop, hidden_loop, row_loop, table_filters
 
 PATTERNS = (
     *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, log_calls),
-    *(sqlite_writes, connections, reloading, polling, shared_arrays),
-    *(by_value, row_loop, hidden_loop, element_loop),
+    *(sqlite_writes, connections, reloading, reopening, polling, shared_arrays, shared_counters),
+    *(table_filters, by_value, row_loop, hidden_loop, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""
