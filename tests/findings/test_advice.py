@@ -10,6 +10,7 @@ from diagnose.analyzers.advice.conflicts import reconcile
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.model import Payload, Submission
+from diagnose.recording.operations import Operation
 from diagnose.recording.place import Place
 from tests.support import made_up
 from tests.support.source import record_source
@@ -116,6 +117,20 @@ def test_initializer_that_is_there_is_not_replaced():
     [prose] = advice(code, "send-once")
     assert "Send `table`" in prose
     assert "`setup`" in prose
+
+
+@pytest.mark.parametrize(
+    ("made", "last"), [("load()", "model = dask.delayed(model)"), ("dask.delayed(load())", NEUTRAL)]
+)
+def test_a_value_in_every_delayed_call_is_wrapped_once(made, last):
+    run = timeline([back_to_back(40, 1.0)] * 2)
+    code = f"model = {made}\nout = [dask.delayed(f)(model, n) for n in ns]  # build\ndask.compute(*out)  # send\n"
+    places = record_source(run, code)
+    run.operations = [Operation(places["build"], "__call__", layers=80)]
+    run.payloads = [Payload("task", "ndarray", 1, 64_000_000, place=places["send"])]
+    finding = made_up.finding(advice=NEUTRAL, remedy=Remedy("send-less", None, places["send"]))
+
+    assert tailor(View(run), finding).advice.splitlines()[-1] == last
 
 
 def test_only_what_stays_the_same_is_scattered():

@@ -3,9 +3,11 @@
 import pytest
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.recording.model import Sample
+from diagnose.recording.model import Sample, Submission
+from diagnose.recording.place import Place
 from tests.support.command import run_script
 from tests.support.hot_code import Hot, hot_run
+from tests.support.source import record_source
 from tests.support.timelines import back_to_back, timeline
 
 SYNCHRONIZE = "multiprocessing/synchronize.py"
@@ -55,6 +57,60 @@ def test_more_workers_are_not_advised_where_they_wait_for_sqlites_one_writer(ope
     [finding] = waiting(Hot(code), "io")
 
     assert (finding.title == SQLITE, finding.id == "io-bound") == (is_found, not is_found)
+
+
+def at_line(owner, stack, state):
+    owner.samples = [Sample(stack, state, owner.ledger.totals[state], owner.ledger.buckets[state])]
+
+
+@pytest.mark.parametrize(
+    ("loop", "advice"),
+    [
+        ("    result = pool.map_async(work, n)  # send\n    while not result.ready():\n    ", "Call `wait()`"),
+        ("    pool.apply_async(work, (n,))  # send\n", "delete this pause"),
+    ],
+)
+def test_a_sleep_of_the_main_process_is_not_work_to_move_into_the_tasks(loop, advice):
+    rounds = [(start, start + 0.2) for start in range(10)]
+    run = timeline([rounds] * 2, driver=[(0, 10, {"io": 1.0})], wall_s=10, submitted=tuple(range(10)))
+    places = record_source(run, f"for n in items:\n{loop}    time.sleep(1)  # pause\n")
+    run.frames[run.stacks[0][-1]] = places["pause"]
+    run.submissions[0].place = run.groups[0].place = places["send"]
+    at_line(run.threads[0], 0, "io")
+
+    finding = analyze(run).findings[0]
+
+    assert (finding.place, finding.saving_s) == (places["pause"], pytest.approx(8, rel=0.1))
+    assert advice in finding.advice
+
+
+@pytest.mark.parametrize(
+    ("on_empty", "idle_s", "is_found"), [("break", 5, True), ("continue", 5, False), ("break", 2, False)]
+)
+def test_workers_that_end_on_a_timeout_make_the_job_wait_for_it(on_empty, idle_s, is_found):
+    run = timeline([back_to_back(8, 0.25)] * 2, wall_s=2 + idle_s)
+    code = (
+        f"while True:\n    try:\n        item = inbox.get(timeout=5)  # wait\n    except Empty:\n        {on_empty}\n"
+    )
+    run.frames[run.stacks[1][-1]] = record_source(run, code)["wait"]
+    for worker in run.workers:
+        at_line(worker, 1, "queue_wait")
+
+    savings = [each.saving_s for each in analyze(run).findings if "timeout" in each.title]
+
+    assert savings == [pytest.approx(5, rel=0.05)] * is_found
+
+
+@pytest.mark.parametrize(("settings", "is_found"), [("verbose=1", True), ("n_jobs=1", False), ("**options", False)])
+def test_parallel_without_n_jobs_is_told_to_use_the_cores(settings, is_found):
+    run = timeline([[(0, 10)]], driver=[(0, 10, {"compute": 1.0})], cores=2)
+    line = record_source(run, f"Parallel({settings})(calls)  # send\n")["send"]
+    run.frames, run.stacks = [line, Place("/site-packages/joblib/parallel.py", 1, "_get_sequential_output")], [[0, 1]]
+    run.workers, run.tasks, run.groups, run.submissions = [], [], [], [Submission(line, "Parallel", 1)]
+
+    code = [finding.advice.splitlines()[-1] for finding in analyze(run).findings]
+
+    assert code == ["Parallel(verbose=1, n_jobs=-1)(calls)"] * is_found
 
 
 @pytest.mark.timing

@@ -9,6 +9,8 @@ from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import iteration_around, last_name, names_in, origin
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import graph_calls
+from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -243,7 +245,7 @@ def _send_less(view: View, remedy: Remedy) -> Advice | None:
         return Advice(f"Let the workers load or build {name} themselves, in a task. Then it need not be sent at all.")
     handout = handout_at(view, remedy.place)
     if not handout:
-        return None
+        return _delay_once(view, remedy)
     if advice := _in_blocks(view, remedy, handout):
         return advice
     return Advice(
@@ -251,6 +253,33 @@ def _send_less(view: View, remedy: Remedy) -> Advice | None:
         "let it load its own part.",
         remedy=replace(remedy, subject=handout.task),
     )
+
+
+def _delay_once(view: View, remedy: Remedy) -> Advice | None:
+    """The graph holds a value once, but each task that names it is sent with a copy of its own."""
+    payload, wrapper = _payload_at(view, remedy), graph_calls.DELAY
+    operations = (each for each in view.run.operations if each.call in graph_calls.DELAYED and each.layers > 1)
+    for statement in filter(None, (statement_at(view.run, each.place) for each in operations)):
+        for call in statement.calls:
+            function = call.node.func
+            if not (isinstance(function, ast.Call) and last_name(function.func) == wrapper and function.args):
+                continue
+            handout = Handout(statement, call, Method(wraps=True), function.args[0])
+            names = [name for name in _unchanging_names(handout) if not _is_lazy(statement, name)]
+            if names and payload and payload.kind == "task":
+                large = _largest(statement, names, payload)
+                listed = " and ".join(f"`{name}`" for name in large)
+                prose = (
+                    f"Each `{handout.task}` task is sent its own copy of {listed}. "
+                    f"Wrap it once, above {short(statement.place)}, so that the tasks share it:"
+                )
+                return Advice(prose, [f"{name} = {call.text_of(function.func)}({name})" for name in large])
+    return None
+
+
+def _is_lazy(statement: Statement, name: str) -> bool:
+    made = statement.definition(name)
+    return bool(made and made.call(graph_calls.DELAY, "scatter"))
 
 
 def _tune_library(view: View, remedy: Remedy) -> Advice | None:

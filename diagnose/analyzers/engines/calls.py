@@ -51,5 +51,7 @@ class Starter(Struct, frozen=True, kw_only=True):
     """The keyword for the number of items per task, if it is set here."""
     initializer_position: int | None = None
     """Of `initializer`, which `initargs` follows. None if it has none."""
+    all_cores: tuple[str, int] | None = None
+    """The keyword and value that ask for them, if it starts no workers without that."""
     recycle: str = ""
     """The keyword that replaces each worker after some tasks."""

@@ -8,12 +8,9 @@ from msgspec.structs import replace
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.plan import Plan, Round, Serial
-from diagnose.analyzers.timeline.samples import over_time
+from diagnose.analyzers.timeline.samples import IN_TASK, saved_seconds
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.totals import Totals
-from diagnose.recording.model import STATES, Thread, Worker
-
-_IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
 
 
 def saved_shares(remedies: Sequence[Remedy]) -> dict[int, float]:
@@ -22,15 +19,10 @@ def saved_shares(remedies: Sequence[Remedy]) -> dict[int, float]:
     return {stack: min(share, 1.0) for stack, share in shares.items()}
 
 
-def saved_seconds(view: View, owners: Sequence[Worker | Thread], shares: Mapping[int, float]) -> Array:
-    samples = (each for owner in owners for each in owner.samples if each.stack in shares and each.state in _IN_TASK)
-    return sum((over_time(view, sample) * shares[sample.stack] for sample in samples), np.zeros(view.n))
-
-
 def with_faster_lines(view: View, plan: Plan, shares: Mapping[int, float]) -> Plan:
     workers = view.run.workers
     saved = np.array([saved_seconds(view, [worker], shares) for worker in workers])
-    busy = np.array([view.state_of([worker], *_IN_TASK) for worker in workers])
+    busy = np.array([view.state_of([worker], *IN_TASK) for worker in workers])
     by_driver = saved_seconds(view, [*view.drivers, *view.couriers], shares)
 
     def shortened(serial: Serial, start: float, end: float) -> Serial:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.replay.faster_lines import saved_seconds, saved_shares, with_faster_lines
+from diagnose.analyzers.replay.faster_lines import saved_shares, with_faster_lines
 from diagnose.analyzers.replay.plan import make_plan
 from diagnose.analyzers.replay.simulate import Outcome, simulate
+from diagnose.analyzers.timeline.samples import saved_seconds
 
 MAX_ERROR = 0.25
 _USUAL_UNEXPLAINED = 0.1

@@ -1,8 +1,14 @@
 """When a sample's time was spent."""
 
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.timeline import Timeline
-from diagnose.recording.model import Sample
+from diagnose.recording.model import STATES, Sample, Thread, Worker
+
+IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
 
 
 def over_time(view: Timeline, sample: Sample) -> Array:
@@ -10,3 +16,9 @@ def over_time(view: Timeline, sample: Sample) -> Array:
     if sample.when is None:
         return view.widths * (sample.seconds / max(view.wall_s, 1e-9))
     return view.sum([sample.when])
+
+
+def saved_seconds(view: Timeline, owners: Sequence[Worker | Thread], shares: Mapping[int, float]) -> Array:
+    """`shares`: by stack, how much of its time a change would save."""
+    samples = (each for owner in owners for each in owner.samples if each.stack in shares and each.state in IN_TASK)
+    return sum((over_time(view, sample) * shares[sample.stack] for sample in samples), np.zeros(view.n))

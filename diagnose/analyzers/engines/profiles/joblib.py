@@ -36,6 +36,7 @@ PROFILE = Profile(
             respell=_respell,
             map="Parallel(n_jobs=-1)(delayed({function})(item) for item in {items})",
             batch="batch_size",
+            all_cores=("n_jobs", -1),
         )
     },
     code={

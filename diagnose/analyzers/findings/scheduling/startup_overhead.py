@@ -17,8 +17,8 @@ from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.own_cost import starts_s
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.replay.faster_lines import saved_seconds
 from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.timeline.samples import saved_seconds
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.totals import Totals

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from diagnose.analyzers.attribution.causes.driver_work import own_samples
-from diagnose.analyzers.attribution.causes.early_calls import EarlyCall
-from diagnose.analyzers.attribution.causes.early_joins import early_join
 from diagnose.analyzers.attribution.causes.unseen_client import is_client_unseen
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.attribution.work_shape import is_chain
@@ -14,6 +12,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
+from diagnose.analyzers.slips import WHOLE_JOB_SLIPS, sleeping_driver, timed_out
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.timeline import is_fair_sample
@@ -29,7 +28,9 @@ ENTRY = Entry(
     meaning="The workers are ready, but nothing reaches them. Either the main process does a slow step itself before "
     "it hands out each task, or the job waits for one result before it sends the next task.",
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
-    "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`.",
+    "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
+    "It also covers a main process that sleeps, a `join` right after each `start`, workers that end only on a "
+    "timeout, and an engine that was not told to start any workers.",
     per_stage=True,
 )
 
@@ -42,14 +43,13 @@ _AMPLE_PER_LANE = 2  # With one task to run and one waiting, a lane is not short
 
 
 def find(view: View) -> Iterator[Finding]:
-    if (early := view.early_call) and (early.mostly_waits or view.cores > 1):
-        yield _called_too_early(view, early)
+    if slip := next(filter(None, (find_slip(view) for find_slip in WHOLE_JOB_SLIPS)), None):
+        yield ENTRY.loss(view, *slip)
         return
     if not view.run.workers:
         return
-    if joined := _joined_at_once(view):
-        yield joined
-        return
+    if slip := timed_out(view):
+        yield ENTRY.loss(view, *slip)
     by_driver, by_shape = view.losses.series("driver"), view.shape.narrow
     if is_client_unseen(view):
         yield _unfed_cluster(view, by_driver + by_shape)
@@ -63,46 +63,6 @@ def find(view: View) -> Iterator[Finding]:
         yield _busy_driver(view, by_driver + by_shape, by_driver)
     else:
         yield _narrow_work(view, by_driver + by_shape)
-
-
-def _called_too_early(view: View, early: EarlyCall) -> Finding:
-    function, taker = early.call.callee, early.handing_over.name
-    evidence = (
-        f"The parentheses after `{function}` call it at once, in the main process, and `{taker}` gets only its result. "
-        f"So the calls ran one after another, for {seconds(float(early.held.sum()))}."
-    )
-    advice = f"Give `{taker}` the function and its arguments apart:\n{early.corrected}"
-    remedy = Remedy("pass-function", "driver-work", early.place)
-    lost = early.held * (1 - 1 / max(view.cores, 2))
-    return ENTRY.loss(view, lost, remedy, "A function is called instead of being handed over", [evidence], advice)
-
-
-def _joined_at_once(view: View) -> Finding | None:
-    """With one lane, no other rule sees an idle one."""
-    if not (found := early_join(view)):
-        return None
-    statement, worker = found
-    count = len(view.run.workers)
-    kind, mostly_waits = "threads" if view.uses_threads else "processes", view.total("io") > view.total("compute")
-    cores = max(int(view.cores), 1)
-    at_once = min(count, cores * (PIECES_PER_LANE if mostly_waits else 1))
-    if at_once < 2:
-        return None
-    lost = view.states["compute"] * (1 - 1 / min(at_once, cores)) + view.states["io"] * (1 - 1 / at_once)
-    remedy = Remedy("join-later", "rounds", statement.place, at_once, saves_s=float(lost.sum()))
-    effect = "their waits add up" if mostly_waits else f"only 1 of {counted(view.cores, 'core')} works"
-    evidence = [f"The loop waits for each of its {count:,} {kind} to end before it starts the next, so {effect}."]
-    if view.uses_threads and not mostly_waits:
-        evidence.append("Threads gain only in compiled code that frees the GIL. For plain Python, use processes.")
-    advice = (
-        "If they do not need each other's results, start them all first. Begin with `started = []`:\n"
-        f"started.append({worker})   # in place of this line\n"
-        f"for {worker} in started: {statement.text}   # after the loop"
-    )
-    if count > PIECES_PER_LANE * at_once:  # So many at once would crowd the machine.
-        advice = f"If they do not need each other's results, hand their work to a pool of {at_once} in one call."
-        advice = advise(view.engine, advice, Remedy("submit-together", None))
-    return ENTRY.loss(view, lost, remedy, f"The {kind} run one after another", evidence, advice)
 
 
 def _before_and_after_tasks(view: View, lost: Array) -> list[Array]:
@@ -158,6 +118,8 @@ def _busy_driver(view: View, lost: Array, by_driver: Array) -> Finding:
             inner.setdefault(place, Totals())[line] += weight
     place, role, state = blamed.most_common(1)[0][0] if blamed else (None, "main", "compute")
     deepest = inner[place].most_common(1)[0][0] if place in inner else None
+    if state == "io" and (slip := sleeping_driver(view, deepest, lost)):
+        return ENTRY.loss(view, *slip)
     who = "The main process" if role == "main" else "One helper thread of the main process"
     within = f", mostly in `{deepest.function}` ({short(deepest)})" if deepest and deepest != place else ""
     alone = float(view.losses.driver.own @ (rate > _IDLE_RATE))
