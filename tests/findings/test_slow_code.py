@@ -175,6 +175,17 @@ SOUND = {
         task("for k in item:", "    rows = T[T.shop == k]!", "    T.loc[k, 'shop'] = 0"), f"hot {EQUALS}"
     ),
     "a-file-for-each-pass": Hot(task("for k in item:", "    with open(k, 'a') as file:!", "        file.write(path)")),
+    "counter-after-an-operator": Hot(
+        task("for n in item:", "    v = 7**n", "    with total.get_lock():!", "        total.value += 1"),
+        is_exact=False,
+    ),
+    "array-after-an-operator": Hot(
+        task("for n in item:", "    shared[n] = 7**n"), f"hot {LOCKED}:__setitem__", is_exact=False
+    ),
+    "append-after-an-operator": Hot(
+        task("for n in item:", "    v = 7**n", "    with open(path, 'a') as file:!", "        file.write(v)"),
+        is_exact=False,
+    ),
     "set": search("set", 20_000),
     "short-list": search("list", 12),
     "dict": Hot(task("at = position[item]"), instruction="operator"),

@@ -70,6 +70,11 @@ class Site(Struct):
     own: list[Seen] = []
     """Those with no other statement of the user's beneath."""
 
+    @property
+    def exact(self) -> list[Seen]:
+        """Of its own, those that cannot be the time of a slow operator just before it."""
+        return [each for each in self.own if each.is_exact]
+
 
 class Profile:
     def __init__(self, view: Timeline) -> None:

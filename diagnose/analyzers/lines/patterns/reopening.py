@@ -27,5 +27,5 @@ def find(profile: Profile) -> Iterator[Match]:
             # A file that stays open is flushed in mid-line, which would mix the lines of several workers.
             fix=f"Collect the pieces in a list. After the loop at {short(statement.loops[0].place)}, open the file "
             "once, and write them joined, in one call.",
-            gains=saving(_SAVED, site.own),
+            gains=saving(_SAVED, site.exact),
         )

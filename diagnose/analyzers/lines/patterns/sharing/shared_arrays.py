@@ -12,7 +12,7 @@ _SAVED = 0.9  # The element itself is still read or written.
 
 def find(profile: Profile) -> Iterator[Match]:
     for site in profile.sites:
-        statement, locking = site.statement, list(filter(_takes_lock, site.own))
+        statement, locking = site.statement, list(filter(_takes_lock, site.exact))
         uses = _elements(profile, statement) if locking else []
         if not uses or not is_repeated(profile, site, uses[0]):
             continue

@@ -17,7 +17,7 @@ def find(profile: Profile) -> Iterator[Match]:
     for site in profile.sites:
         for block in (site.statement, *site.statement.enclosing[:1]):
             if block.loops and block.call("get_lock") and isinstance(block.node, ast.With):
-                blocks[block.node] += site.own
+                blocks[block.node] += site.exact
                 statements[block.node] = block
     for node, seen in blocks.items():
         match node:
