@@ -212,6 +212,23 @@ def test_a_cancelled_call_is_no_task(tmp_path):
 
 
 @pytest.mark.jobs
+def test_the_threads_in_which_pandas_parses_a_file_are_no_workers(tmp_path):
+    (tmp_path / "rows.csv").write_text("a,b\n" + "123456,0.654321\n" * 800_000)
+    source = """
+        import pandas as pd
+        from concurrent.futures import ThreadPoolExecutor
+        with ThreadPoolExecutor(1) as executor:
+            print(sum(map(len, executor.map(pd.read_csv, ["rows.csv"] * 20))))
+    """
+    result = run_script(tmp_path, source)
+
+    assert result.stdout == "16000000\n"
+    assert {group.name: group.count for group in result.run.groups} == {"read_csv": 20}
+    [worker] = result.run.workers
+    assert worker.ledger.totals["compute"] > worker.ledger.totals["queue_wait"]
+
+
+@pytest.mark.jobs
 def test_a_chunk_is_one_task_of_many_items(tmp_path):
     source = """
         from multiprocessing import Pool

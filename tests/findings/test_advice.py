@@ -170,6 +170,12 @@ def test_calls_that_wait_are_handed_over_first_and_give_the_same(code, api):
     assert scope["out"] == [10, 12]
 
 
+def test_a_pool_inside_the_loop_must_move_before_calls_can_overlap():
+    code = "for n in ns:\n    with ProcessPoolExecutor(2) as ex:  # start\n        ex.submit(f, n).result()  # send"
+    prose, *_ = advice(code, "submit-together", api="Executor.submit", engine="futures")
+    assert prose.startswith("Move `with ProcessPoolExecutor(2) as ex:` above the loop.")
+
+
 def test_items_that_are_walked_in_step_are_sorted_together():
     lines = advice("out = list(e.map(pow, bases, powers))  # send", "longest-first", api="Executor.map")[1:]
     with ThreadPoolExecutor(1) as executor:

@@ -4,6 +4,7 @@ import pytest
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.recording.model import Submission
+from diagnose.recording.place import Place
 from tests.support.command import run_script
 from tests.support.source import record_source
 from tests.support.timelines import timeline
@@ -65,3 +66,15 @@ def test_threads_whose_target_has_run_already(tmp_path):
 
     assert finding["title"] == TITLE
     assert finding["advice"].endswith("threading.Thread(target=fetch).start()")
+
+
+@pytest.mark.parametrize(
+    ("library", "is_found"), [("/lib/multiprocessing/process.py", True), ("/site-packages/flow/steps.py", False)]
+)
+def test_run_in_place_of_start_is_named(library, is_found):
+    run = timeline([[(0, 10)]], driver=[(0, 10, {"compute": 1.0})], cores=2)
+    places = record_source(run, "def work():\n    count()  # inside\nfor each in todo:\n    each.run()  # line\n")
+    run.frames, run.stacks = [places["line"], Place(library, 1, "run"), places["inside"]], [[0, 1, 2]]
+    run.workers, run.tasks, run.groups, run.submissions = [], [], [], []
+
+    assert [finding.advice.splitlines()[-1] for finding in analyze(run).findings] == ["each.start()"] * is_found

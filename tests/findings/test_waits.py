@@ -113,6 +113,19 @@ def test_parallel_without_n_jobs_is_told_to_use_the_cores(settings, is_found):
     assert code == ["Parallel(verbose=1, n_jobs=-1)(calls)"] * is_found
 
 
+@pytest.mark.parametrize(("cores_used", "verdict"), [(1.0, "starvation"), (1.9, "healthy")])
+def test_a_librarys_wait_for_its_own_threads_is_the_drivers_work_and_loses_only_unused_cores(cores_used, verdict):
+    tasks = [(start / 4, start / 4 + 0.01) for start in range(40)]
+    run = timeline([tasks] * 2, driver=[(0, 10, {"compute": 1.0})], wall_s=10, submitted=[span[0] for span in tasks])
+    run.frames.append(Place("/lib/concurrent/futures/_base.py", 1, "result"))
+    run.stacks[0].append(len(run.frames) - 1)
+    run.threads[0].samples[0].evidence = (0, "helped", "lock")
+    busy = timeline([[(0, 10)]], driver=[(0, 10, {"compute": cores_used})]).processes[0]
+    run.processes[0].cpu, run.processes[0].cpu_s = busy.cpu, busy.cpu_s
+
+    assert analyze(run).verdict == verdict
+
+
 @pytest.mark.timing
 def test_threads_that_are_joined_at_once_are_told_apart_though_they_share_an_ident(tmp_path):
     source = """
@@ -125,6 +138,7 @@ def test_threads_that_are_joined_at_once_are_told_apart_though_they_share_an_ide
         for _ in range(7):
             thread = Thread(target=fetch)
             thread.start()
+            print(thread.name)
             thread.join()
     """
     report = run_script(tmp_path, source).json

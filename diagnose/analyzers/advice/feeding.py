@@ -140,6 +140,10 @@ def _submit_together(view: View, remedy: Remedy) -> Advice | None:
     call, method, iteration = handout.call, handout.method, handout.iteration
     sent = call.text_of(call.node).replace(call.callee, f"{call.receiver}.{method.without_waiting or call.name}", 1)
     prose = f"Hand over every call of `{handout.task}` before you wait for the first result"
+    start = start_of(view, remedy.place)
+    if iteration and start and iteration.node in start.statement.excerpt.ancestors(start.statement.node):
+        # The end of its `with` block would wait for each call, as before.
+        prose = f"Move `{start.statement.text}` above the loop. {prose}"
     if iteration and _needs_only_the_variable(handout):
         return Advice(f"{prose}:", _in_two_passes(handout, iteration, sent), remedy)
     gather = f"results = [each.{method.result}() for each in pending]"

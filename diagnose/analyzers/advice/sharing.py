@@ -190,7 +190,10 @@ def _proxy_use(statement: Statement) -> tuple[str, bool] | None:
     read = set()
     start, end = statement.excerpt.own_span(statement.node)
     for node in ast.walk(statement.node):
-        if not (isinstance(node, ast.expr) and start <= statement.excerpt.span(node)[0] < end):
+        if not isinstance(node, ast.expr):
+            continue
+        # A loop's body may stand on its header's line.
+        if not (start <= statement.excerpt.span(node)[0] < end or node.lineno == statement.place.line):
             continue
         match node:
             case ast.Subscript(value=owner, ctx=ast.Store()):

@@ -146,6 +146,8 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
         # A core that the driver uses for the job's own work is not lost.
         room = (view.cores if width > 1 else 1) * widths
         lost = np.minimum(lost, np.maximum(room - states["compute"] - work.own_cpu, 0))
+        unused = np.maximum(view.cores * widths - view.cpu, 0)
+        lost -= np.maximum(lost - unused, 0) * ratio(work.helped, widths)
         idle = states["queue_wait"] + np.maximum(width * widths - view.lanes, 0)
         for cause, share in _idle_causes(view, work, byte_share, idle).items():
             weights[cause] += idle * share

@@ -5,8 +5,9 @@ from diagnose.analyzers.slips.early_joins import joined_at_once
 from diagnose.analyzers.slips.pauses import sleeping_driver
 from diagnose.analyzers.slips.single_lane import left_at_one_lane
 from diagnose.analyzers.slips.timeouts import timed_out
+from diagnose.analyzers.slips.unstarted import run_in_place_of_start
 
-WHOLE_JOB_SLIPS = (called_too_early, joined_at_once, left_at_one_lane)
+WHOLE_JOB_SLIPS = (called_too_early, joined_at_once, left_at_one_lane, run_in_place_of_start)
 """With one of these nothing runs side by side, so there is no more to say."""
 
 __all__ = ["WHOLE_JOB_SLIPS", "sleeping_driver", "timed_out"]

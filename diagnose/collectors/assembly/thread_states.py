@@ -19,6 +19,7 @@ _PURPOSES: dict[str, State] = {
     "wait": "queue_wait",
     "poll": "queue_wait",
     "drive": "queue_wait",
+    "helped": "compute",
     "lock": "lock_wait",
     "io": "io",
 }
@@ -173,7 +174,7 @@ class ThreadLedger:
 
 def _works_in_call(sample: StackSample) -> bool:
     """Whether a stack that can block is also one that uses the CPU."""
-    if sample.purpose in ("startup", "serialize", "transfer", "drive"):
+    if sample.purpose in ("startup", "serialize", "transfer", "drive", "helped"):
         return True
     return sample.cpu > 2 * sample.off and sample.purpose in ("", "poll")
 

@@ -30,6 +30,8 @@ class DriverWork(Struct, frozen=True):
     """The job's own code, on or off the core."""
     own_cpu: Array
     own_blocked: Array
+    helped: Array
+    """The part of `own` that a library shares among threads of its own, on more cores than one."""
     finishing: Array
     """The part of `own` in which a library ends a parallel call alone, as a search does when it refits."""
     waiting: Array
@@ -46,6 +48,11 @@ def _is_engines(stack: list[Place]) -> bool:
     return not any(package_of(place) for place in stack)
 
 
+def _is_helped(sample: Sample) -> bool:
+    """A library's wait for its own pool of threads stands in an engine's code, but is the job's work."""
+    return sample.evidence is not None and sample.evidence[1] == "helped"
+
+
 def serving_threads(view: Timeline) -> list[Thread]:
     helpers = [thread for thread in view.threads_in("driver", "scheduler") if thread.role != "main"]
     schedulers = [thread for thread in view.run.threads if thread.role == "scheduler" and thread not in helpers]
@@ -57,7 +64,7 @@ def own_samples(view: Timeline) -> Iterator[tuple[Thread, Sample]]:
     for thread in serving_threads(view):
         if thread.role in ("main", "feeder", "collector"):
             for sample in thread.samples:
-                if sample.state in _OWN_STATES and not _is_engines(view.stack(sample.stack)):
+                if sample.state in _OWN_STATES and (_is_helped(sample) or not _is_engines(view.stack(sample.stack))):
                     yield thread, sample
 
 
@@ -100,6 +107,7 @@ def driver_work(view: Timeline) -> DriverWork:
         own=own_cpu * stretch + own_off,
         own_cpu=own_cpu,
         own_blocked=own_off,
+        helped=view.sum(sample.when for _, sample in own if _is_helped(sample)),
         finishing=_library_tail(view, [sample for _, sample in own]) * stretch,
         waiting=view.state_of(view.drivers, "queue_wait"),
     )

@@ -23,6 +23,7 @@ def early_join(view: Timeline) -> EarlyJoin | None:
     joining = statement.call("join") if statement else None
     if not (statement and joining and statement.loops) or joining.node.args or joining.node.keywords:
         return None
-    if statement.previous is None or statement.previous.text != f"{joining.receiver}.start()":
-        return None
-    return EarlyJoin(statement, joining.receiver)
+    earlier = statement.previous
+    while earlier and earlier.text != f"{joining.receiver}.start()":
+        earlier = earlier.previous
+    return EarlyJoin(statement, joining.receiver) if earlier else None

@@ -29,8 +29,8 @@ ENTRY = Entry(
     "it hands out each task, or the job waits for one result before it sends the next task.",
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
     "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
-    "It also covers a main process that sleeps, a `join` right after each `start`, workers that end only on a "
-    "timeout, and an engine that was not told to start any workers.",
+    "It also covers a main process that sleeps, `run` in place of `start`, a `join` right after each "
+    "`start`, workers that end only on a timeout, and an engine that was not told to start any workers.",
     per_stage=True,
 )
 

@@ -13,8 +13,8 @@ from ..wire import ThreadRole
 
 Function = Callable[..., Any]
 
-_FUNCTION = type(lambda: 0)
-_METHOD = type((lambda: 0).__get__(0))
+FUNCTION = type(lambda: 0)
+METHOD = type((lambda: 0).__get__(0))
 _POOL_MODULES = ("multiprocessing.pool", "multiprocess.pool", "billiard.pool")
 _JOBLIB_WRAPPERS = {"_TracebackCapturingWrapper": "func", "_FuncWrapper": "function", "SafeFunction": "func"}
 
@@ -22,7 +22,7 @@ _JOBLIB_WRAPPERS = {"_TracebackCapturingWrapper": "func", "_FuncWrapper": "funct
 def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
     """The name of the user's function beneath an engine's wrapping, and how many calls of it the task makes."""
     kind = type(function)
-    if kind is _FUNCTION:
+    if kind is FUNCTION:
         name = function.__name__
         if name in ("mapstar", "starmapstar") and function.__module__ in _POOL_MODULES:
             return name_of(args[0][0])[0], len(args[0][1])
@@ -39,7 +39,7 @@ def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
         if type(function.func) is type(len):  # `asyncio.to_thread` binds the function to `Context.run`.
             return name_of(function.func, function.args)
         return name_of(function.func)
-    if kind is _METHOD:
+    if kind is METHOD:
         return name_of(function.__func__)
     if kind is type(len):
         if args and function.__qualname__ == "Context.run":

@@ -8,16 +8,24 @@ from typing import Any
 
 from ..accounting.accounts import WAIT, Account
 from ..context import Probe
-from ._wrappers import Function, many_calls, name_of, one_call, submitting
+from ._wrappers import FUNCTION, METHOD, Function, many_calls, name_of, one_call, submitting
 
 # Engines use these pools for their own chores.
 _SERVICE_THREADS = ("asyncio", "Dask-Offload", "Dask-Callback", "Dask-Actor", "Dask-Event", "Dask-GetAddrInfo")
 # Pools with no name are known by what they run: they split a shuffle's data, convert a frame, or look up a host.
 _CHORE_MODULES = ("distributed.utils", "pyarrow.pandas_compat", "tornado.netutil")
+# pandas parses a large file in a pool of its own. Its public functions may well be the job's tasks.
+_CSV_PARSERS = "pandas.io.parsers."
 
 
 def _is_chore_function(function: Any) -> bool:
-    return type(function) is type(_is_chore_function) and function.__module__ in _CHORE_MODULES
+    if type(function) is METHOD:
+        function = function.__func__
+    if type(function) is not FUNCTION or type(function.__module__) is not str:
+        return False
+    if function.__module__.startswith(_CSV_PARSERS):
+        return not function.__name__.startswith("read")
+    return function.__module__ in _CHORE_MODULES
 
 
 def _is_chore(function: Any) -> bool:

@@ -59,6 +59,8 @@ _PURPOSES = {
     "drive": {"joblib/parallel.py": "_retrieve", "dask/local.py": "queue_get"},
     # These hand a read or write to a thread of their own, and wait for it.
     "io": {"zarr/core/sync.py": "sync", "fsspec/asyn.py": "sync"},
+    # These share their work among threads of their own. To wait for those is to compute.
+    "helped": {"pandas/io/parsers/readers.py": "_read_csv_chunks", "pyarrow/pandas_compat.py": "dataframe_to_arrays"},
     "poll": {"multiprocessing/connection.py": "poll"},
     "serialize": {
         "pickle.py": "",
