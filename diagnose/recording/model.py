@@ -56,6 +56,11 @@ class Sample(Struct, omit_defaults=True):
     operator_share: Share = 0.0
     """Spent in an operator such as `in`, `+` or `[]`. Known only for what was seen from outside."""
 
+    @property
+    def is_helped(self) -> bool:
+        """The thread mostly waited here while a library's own threads did its work."""
+        return self.evidence is not None and self.evidence[1] == "helped"
+
 
 class Container(Struct, omit_defaults=True):
     """A list, set, array or the like that a function of the user's could name. Its items are not kept."""

@@ -126,6 +126,17 @@ def test_a_librarys_wait_for_its_own_threads_is_the_drivers_work_and_loses_only_
     assert analyze(run).verdict == verdict
 
 
+@pytest.mark.parametrize(("library", "is_found"), [("numpy/linalg.py:solve", True), ("duckdb/run.py:query", False)])
+def test_only_native_threads_that_spin_are_worth_limiting(library, is_found):
+    marked, _ = hot_run(Hot("def work():\n    step()  # hot\n", f"hot {library}"))
+    run = timeline([back_to_back(40, 0.25)] * 2, shares={"compute": 0.5, "cpu_wait": 0.5})
+    run.frames, run.stacks = marked.frames, marked.stacks
+    for process in run.processes[1:]:
+        process.native_cpu_s = 5.0
+
+    assert any("OMP_NUM_THREADS" in finding.advice for finding in analyze(run).findings) == is_found
+
+
 @pytest.mark.timing
 def test_threads_that_are_joined_at_once_are_told_apart_though_they_share_an_ident(tmp_path):
     source = """

@@ -45,7 +45,8 @@ class Seen(Struct, frozen=True, eq=False, dict=True):
     @property
     def is_exact(self) -> bool:
         """The probe too sees the right line of a thread that waits, or that is past the start of a library's call."""
-        return self.is_from_outside or self.sample.state not in READY_STATES or len(self.beneath) > 1
+        is_waiting = self.sample.state not in READY_STATES or self.sample.is_helped
+        return self.is_from_outside or is_waiting or len(self.beneath) > 1
 
     def is_in(self, *files: str) -> bool:
         """Whether a frame beneath the user's line is in a library whose path holds one of `files`."""

@@ -12,6 +12,7 @@ from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.tasks import SingleTask, TaskTotals, sums_of
 from diagnose.collectors.assembly.totals.times import TimeTotals
+from diagnose.collectors.assembly.waits.native_threads import native_shares, with_native_work
 from diagnose.collectors.assembly.waits.placement import Span, busy_span, placed
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.accounts import PHASES, SPILL, WAIT, WORK
@@ -84,6 +85,7 @@ class Stream:
         self._learn_stacks(window)
         start, end = window.start + self.offset, window.end + self.offset
         self._last_end, self.last_window = window.end, (start, end)
+        native_s = native_shares(window.threads, self.process.native_part(window))
         self.process.add_window(window, start, end)
         self.has_scheduler |= bool(window.dask_schedulers)
         python_cpu = sum(sum(thread.cpu) for thread in window.threads)
@@ -98,6 +100,8 @@ class Stream:
             totals = self._thread_totals(thread, start, end)
             gil_held_s = python_cpu - sum(thread.cpu) if self.process.facts.has_gil else 0.0
             charges = [self._in_our_numbers(charge) for charge in totals.resolver.resolve(thread, gil_held_s)]
+            if thread.id in native_s:
+                charges = list(with_native_work(charges, native_s[thread.id]))
             if thread.role in _MAY_RUN_JOBS_CODE:
                 charges = self.outside.reclaim(thread.native_id, charges)
             charges = coroutines.take_from(thread, self.outside.relocate(thread.native_id, charges))

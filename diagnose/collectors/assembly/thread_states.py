@@ -24,7 +24,7 @@ _PURPOSES: dict[str, State] = {
     "io": "io",
 }
 _SLOWEST_BYTES_A_SECOND = 2e8
-_INSTRUCTIONS: dict[str, State] = {"lock": "lock_wait", "io": "io"}
+_INSTRUCTIONS: dict[str, State] = {"lock": "lock_wait", "io": "io", "stalled": "io"}
 
 
 class Charge(NamedTuple):

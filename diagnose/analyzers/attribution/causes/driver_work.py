@@ -48,11 +48,6 @@ def _is_engines(stack: list[Place]) -> bool:
     return not any(package_of(place) for place in stack)
 
 
-def _is_helped(sample: Sample) -> bool:
-    """A library's wait for its own pool of threads stands in an engine's code, but is the job's work."""
-    return sample.evidence is not None and sample.evidence[1] == "helped"
-
-
 def serving_threads(view: Timeline) -> list[Thread]:
     helpers = [thread for thread in view.threads_in("driver", "scheduler") if thread.role != "main"]
     schedulers = [thread for thread in view.run.threads if thread.role == "scheduler" and thread not in helpers]
@@ -64,7 +59,8 @@ def own_samples(view: Timeline) -> Iterator[tuple[Thread, Sample]]:
     for thread in serving_threads(view):
         if thread.role in ("main", "feeder", "collector"):
             for sample in thread.samples:
-                if sample.state in _OWN_STATES and (_is_helped(sample) or not _is_engines(view.stack(sample.stack))):
+                # A library's wait for its own pool of threads stands in an engine's code.
+                if sample.state in _OWN_STATES and (sample.is_helped or not _is_engines(view.stack(sample.stack))):
                     yield thread, sample
 
 
@@ -107,7 +103,7 @@ def driver_work(view: Timeline) -> DriverWork:
         own=own_cpu * stretch + own_off,
         own_cpu=own_cpu,
         own_blocked=own_off,
-        helped=view.sum(sample.when for _, sample in own if _is_helped(sample)),
+        helped=view.sum(sample.when for _, sample in own if sample.is_helped),
         finishing=_library_tail(view, [sample for _, sample in own]) * stretch,
         waiting=view.state_of(view.drivers, "queue_wait"),
     )

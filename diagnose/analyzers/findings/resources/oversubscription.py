@@ -7,7 +7,7 @@ import numpy as np
 from diagnose.analyzers.attribution.causes.spinning import Spin, spinning
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Severity
-from diagnose.analyzers.engines import advise
+from diagnose.analyzers.engines import advise, package_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import hottest_line
@@ -34,6 +34,8 @@ _LIMITS = {
 _TITLE = "More threads than cores"
 # Waits for a core, per second of computing. A job that fits its cores also waits a little, behind its own driver.
 _QUEUED_WITH_RIVALS, _QUEUED_WITH_MANY_WORKERS = 0.25, 0.4
+# Their threads sleep when they have no work, so too many of them waste little. Those of BLAS and OpenMP spin.
+_SLEEPING_POOLS = ("duckdb", "polars", "pyarrow")
 _CROWDED_SHARE = 0.15  # Less does not change how the job's own figures read.
 _WARNING_SHARE, _WARNING_S = 0.25, 0.5  # No replay confirms this loss, so it must be larger than others.
 _NATIVE_SHARE = 0.3  # Per second of computing. Idle helper threads use far less.
@@ -66,11 +68,20 @@ def _need_cores(view: View, queued: float) -> bool:
 
 def _has_native_pools(view: View, computed: float) -> bool:
     processes = [view.run.processes[index] for index in {worker.process for worker in view.run.workers}]
+    if _seconds_in(view, _SLEEPING_POOLS) > computed / 2:
+        return False
     if any(process.native_cpu_s is not None for process in processes):
         return sum(process.native_cpu_s or 0.0 for process in processes) > _NATIVE_SHARE * computed
     # Without threads' clocks: NumPy with no limit set, and the cores full.
     unlimited = any("numpy" in p.libraries and "1" not in p.thread_settings.values() for p in processes)
     return unlimited and sum(p.cpu_s or 0.0 for p in processes) > _CPU_PER_COMPUTE * computed + view.total("startup")
+
+
+def _seconds_in(view: View, packages: tuple[str, ...]) -> float:
+    samples = (sample for worker in view.run.workers for sample in worker.samples if sample.state == "compute")
+    return sum(
+        each.seconds for each in samples if any(package_of(at) in packages for at in view.stack(each.stack)[-1:])
+    )
 
 
 def _usable(view: View) -> str:

@@ -66,8 +66,7 @@ class ProcessTotals:
 
     def add_window(self, window: Window, start: float, end: float) -> None:
         python_cpu_s = sum(sum(thread.cpu) for thread in window.threads)
-        probe_cpu_s = max(window.own_cpu - self.probe_cpu_s, 0.0)
-        native_cpu_s = window.cpu - python_cpu_s - probe_cpu_s
+        probe_cpu_s, native_cpu_s = self._probes_part(window), self.native_part(window)
         self.over_time.add(start, end, {"probe_cpu_s": probe_cpu_s, "native_cpu_s": native_cpu_s})
         self.cpu_inside.add(start, end, window.cpu)
         self.python_cpu_s += python_cpu_s
@@ -94,6 +93,13 @@ class ProcessTotals:
             last_sign = max(self.asked_to_end, self.last_seen)
             end = last_sign if self.ended is None else min(self.ended, last_sign)
         return max(min(end, wall_s), min(self.start, wall_s))
+
+    def native_part(self, window: Window) -> float:
+        """The CPU time of threads that Python does not know. Ask before the window is added."""
+        return window.cpu - sum(sum(thread.cpu) for thread in window.threads) - self._probes_part(window)
+
+    def _probes_part(self, window: Window) -> float:
+        return max(window.own_cpu - self.probe_cpu_s, 0.0)
 
     def build(self, role: ProcessRole, local_host: str, wall_s: float, width: float, ended_on_purpose: bool) -> Process:
         exit_code = None if ended_on_purpose else self.exit_code

@@ -10,7 +10,7 @@ from ..machine import run_queue_s
 from ..wire import StackSample, ThreadWindow
 from .contention import Contention, Position
 
-_BLOCKING = ("lock", "io", "wait", "drive", "helped")
+_BLOCKING = ("lock", "io", "wait", "drive", "helped", "stalled")
 _MANY_TASKS = 2
 _TINY_TASK_S = 0.002  # On average, with their waits for the GIL.
 _LONGEST_LULL_S = 0.1  # After that, the thread has moved on from its tiny tasks.

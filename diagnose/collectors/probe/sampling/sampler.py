@@ -191,7 +191,7 @@ class Sampler:
         if meter.position and meter.position[0] == phase and top == meter.top and not (moved and phase != WAIT):
             if not moved and meter.position[3] == "call":
                 # A wait for the GIL wakes every few milliseconds; this thread used no CPU at all.
-                meter.position = (*meter.position[:3], "io")
+                meter.position = (*meter.position[:3], "stalled")
             return
         stack, path = self.stacks.identify(snapshot.stack(ident))
         reading = self._readings.get((stack, offset))
