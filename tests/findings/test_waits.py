@@ -132,9 +132,10 @@ def test_only_native_threads_that_spin_are_worth_limiting(library, is_found):
     run = timeline([back_to_back(40, 0.25)] * 2, shares={"compute": 0.5, "cpu_wait": 0.5})
     run.frames, run.stacks = marked.frames, marked.stacks
     for process in run.processes[1:]:
-        process.native_cpu_s = 5.0
+        process.native_cpu_s, process.over_time = 5.0, {"native_cpu_s": process.cpu}
+        process.cpu = timeline([[(0, 10)]]).processes[1].cpu
 
-    assert any("OMP_NUM_THREADS" in finding.advice for finding in analyze(run).findings) == is_found
+    assert [finding.id for finding in analyze(run).findings] == ["oversubscription"] * is_found
 
 
 @pytest.mark.timing

@@ -22,7 +22,7 @@ Cause = Literal[
     "bytes",  # pickling and moving data
     "dispatch",  # what each task costs, however small it is
     "driver",  # the job's own code outside the workers
-    "library",  # what a library does by itself: the last step of a parallel call, or unpacking files
+    "library",  # what a library does by itself: the last step of a parallel call, or its own threads' work
     "shape",  # too few tasks were ready
     "piled",  # tasks were ready, on another worker
     "memory",
@@ -191,8 +191,12 @@ def _charge_missing_cores(view: Timeline, work: DriverWork, byte_share: float, w
     ours = np.minimum(waiting * ratio(taken, overhead + spare), taken)
     starting = ratio(states["startup"] + work.startup, view.widths)
     weights["startup"] += ours * starting
-    weights["bytes"] += ours * (1 - starting) * byte_share
-    weights["dispatch"] += ours * (1 - starting) * (1 - byte_share)
+    native = view.sum(view.run.processes[index].over_time.get("native_cpu_s") for index in view.workers_by_process)
+    by_native = ours * (1 - starting) * ratio(np.maximum(native, 0), overhead)
+    weights["library"] += by_native
+    messaging = ours * (1 - starting) - by_native
+    weights["bytes"] += messaging * byte_share
+    weights["dispatch"] += messaging * (1 - byte_share)
     measured = ratio(states["cpu_wait"], waiting)
     weights["crowded"] += (waiting - ours) * measured
     weights["unknown"] += (waiting - ours) * (1 - measured)
