@@ -8,7 +8,7 @@ from diagnose.recording.place import Place
 from tests.support.command import run_script
 from tests.support.hot_code import Hot, hot_run
 from tests.support.source import record_source
-from tests.support.timelines import back_to_back, timeline
+from tests.support.timelines import SUBMIT, back_to_back, timeline
 
 SYNCHRONIZE = "multiprocessing/synchronize.py"
 SQLITE = "Workers take turns to write to one SQLite file"
@@ -156,3 +156,13 @@ def test_threads_that_are_joined_at_once_are_told_apart_though_they_share_an_ide
     report = run_script(tmp_path, source).json
 
     assert [finding["title"] for finding in report["findings"]] == ["The threads run one after another"]
+
+
+def test_a_spill_that_is_told_from_before_the_first_call_is_put_down_to_that_call():
+    run = timeline([back_to_back(40, 0.25)] * 2, shares={"compute": 0.4, "io": 0.6}, submitted=(1.0,))
+    for worker in run.workers:
+        worker.counters = {"spill_s": 6.0, "spill_write_bytes": 4e9}
+
+    finding = analyze(run).findings[0]
+
+    assert (finding.id, finding.place) == ("memory-pressure", SUBMIT)
