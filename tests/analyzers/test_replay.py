@@ -119,3 +119,14 @@ def test_waiting_for_each_result_ranks_alike_among_few_and_many_tasks(count):
 
     finding = analyze(timeline(lanes, submitted=[number * each for number in range(count)])).findings[0]
     assert (finding.id, finding.severity) == ("starvation", "critical")
+
+
+@pytest.mark.parametrize(("chain", "on_2", "on_4"), [(3, 12, 6), (12, 12, 12), (24, 24, 24)])
+def test_chains_that_one_worker_ran_in_turn_are_predicted_side_by_side(chain, on_2, on_4):
+    run = timeline([back_to_back(24, 1.0)])
+    for number, task in enumerate(run.tasks):
+        task.key, task.needs = number, [number - 1] if number % chain else []
+
+    predicted = {point.workers: point.wall_s for point in analyze(run).what_if}
+
+    assert (predicted[2], predicted[4]) == pytest.approx((on_2, on_4), rel=0.05)

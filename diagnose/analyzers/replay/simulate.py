@@ -1,6 +1,6 @@
 """Plays a plan on a number of lanes and cores, with some of its faults fixed."""
 
-import heapq
+from bisect import bisect_right, insort
 from collections.abc import Sequence, Set
 from operator import attrgetter
 from typing import Literal
@@ -76,7 +76,7 @@ def _serial_s(serial: Serial, rates: _Rates, fixed: Set[Cost], lanes: float) -> 
 
 
 def _schedule(steps: list[Step], rates: _Rates, feed_s: float, lanes: int, pinned: bool) -> float:
-    """List scheduling: each task takes the first free lane once it has been sent and its inputs are done."""
+    """List scheduling: each task takes a free lane once it has been sent and its inputs are done."""
     free_at = {step.worker: 0.0 for step in steps} if pinned else {}
     free = [0.0] * min(lanes, len(steps))
     ends: list[float] = []
@@ -87,14 +87,15 @@ def _schedule(steps: list[Step], rates: _Rates, feed_s: float, lanes: int, pinne
         for need in step.needs:
             if ends[need] > start:
                 start = ends[need]
-        lane_free = free_at[step.worker] if pinned else free[0]
+        # The lane that came free last before then: one that has been free for longer is left for a later task.
+        lane_free = free_at[step.worker] if pinned else free.pop((bisect_right(free, start) or 1) - 1)
         if lane_free > start:
             start = lane_free
         end = start + (step.seconds * lane + step.tasks * gap_s)
         if pinned:
             free_at[step.worker] = end
         else:
-            heapq.heapreplace(free, end)
+            insort(free, end)
         ends.append(end)
     return max(ends, default=0.0)
 
