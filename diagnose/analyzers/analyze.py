@@ -1,9 +1,9 @@
 """From a run to its diagnosis."""
 
-from diagnose.analyzers.advice.conflicts import reconcile
 from diagnose.analyzers.attribution import accounts
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.blind_spots import blind_spots
+from diagnose.analyzers.conflicts import reconcile
 from diagnose.analyzers.diagnosis import Diagnosis, Finding, Stage
 from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
 from diagnose.analyzers.graphs.lines import building_lines
@@ -24,7 +24,7 @@ def analyze(run: Run) -> Diagnosis:
     stages = _stages(view)
     whole = Part.whole(view, stages)
     savings = Savings(whole)
-    findings = reconcile(rank(whole, savings, _find(whole)))
+    findings = reconcile(rank(whole, savings, _find(whole, savings)))
     judgement, summary = verdict(view, findings)
     judge_stages(stages, findings, judgement)
     replay = savings.replay(whole)
@@ -55,9 +55,12 @@ def analyze(run: Run) -> Diagnosis:
     )
 
 
-def _find(whole: Part) -> list[tuple[Part, Finding]]:
+def _find(whole: Part, savings: Savings) -> list[tuple[Part, Finding]]:
     found = [(whole, finding) for finding in find_all(whole.view, per_stage=False)]
     found += [(part, finding) for part in split(whole) for finding in find_all(part.view, per_stage=True)]
+    for part, finding in found:
+        if (rethink := CATALOGUE[finding.id].if_no_gain) and savings.is_in_vain(part, finding):
+            rethink(part.view, finding)
     return [(part, part.adopt(finding)) for part, finding in found]
 
 

@@ -6,8 +6,8 @@ from multiprocessing.pool import ThreadPool
 import pytest
 
 from diagnose.analyzers.advice import tailor
-from diagnose.analyzers.advice.conflicts import reconcile
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.conflicts import reconcile
 from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.model import Payload, Submission
 from diagnose.recording.operations import Operation

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import last_name, started_by_hand
 from diagnose.analyzers.advice.handout import with_layout
+from diagnose.analyzers.advice.overlapping import in_threads, waiting_loop
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.remedy import Remedy
@@ -59,6 +60,8 @@ def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
 
 
 def _more_threads(view: View, remedy: Remedy) -> Advice | None:
+    if not view.run.workers and not view.pacing.loop and (loop := waiting_loop(view)):
+        return in_threads(view, loop)
     lanes = int(remedy.value or 1)
     processes = len({worker.process for worker in view.run.workers}) if view.engine.has_graph else 1
     # A pool of processes stays one: its tasks may not be safe in threads.

@@ -110,8 +110,8 @@ def _dwarfs_those_behind(view: Timeline, long: Task) -> bool:
     return sum(task.end - task.start for task in later[: int(waiting / took) + 1]) < _DWARFED * took
 
 
-def is_chain(view: Timeline) -> bool:
-    """Whether tasks that need each other's results, one after another, set the pace."""
+def is_chain(view: Timeline, lanes: float | None = None) -> bool:
+    """Whether tasks that need each other's results, one after another, set the pace; or would, on so many `lanes`."""
     if len(view.own_tasks) < view.task_count / 2:  # Most links are missing, and only names are left to go by.
         return any(group.name in group.depends_on for group in view.groups[:_MAIN_GROUPS])
     paths: dict[int | None, tuple[float, int]] = {}
@@ -119,7 +119,7 @@ def is_chain(view: Timeline) -> bool:
         seconds, links = max((paths[need] for need in task.needs if need in paths), default=(0.0, 0))
         paths[task.key] = seconds + task.end - task.start, links + 1
     longest_s, links = max(paths.values(), default=(0.0, 0))
-    return links >= _FEWEST_LINKS and longest_s > _CHAIN_FACTOR * view.task_s / view.parallelism
+    return links >= _FEWEST_LINKS and longest_s > _CHAIN_FACTOR * view.task_s / (lanes or view.parallelism)
 
 
 def shape_of_work(view: Timeline, losses: Losses) -> Shape:

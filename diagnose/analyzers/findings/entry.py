@@ -47,6 +47,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     """Then no number of workers would finish it."""
     tell_story: Callable[[View, Finding, list[Finding]], None] = lambda view, alarm, ranked: None
     """Ties an alarm to those of the ranked findings that share its cause."""
+    if_no_gain: Callable[[View, Finding], None] | None = None
+    """Changes a finding whose remedy, by the replay, would leave the job as slow as it is."""
 
     @property
     def example(self) -> str:

@@ -4,10 +4,13 @@ from collections import defaultdict
 
 from msgspec import Struct
 
+from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.parts import Part
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.timeline.totals import Totals
+
+_NO_GAIN = 0.1  # Of the time that is lost.
 
 Fix = dict[Part, Remedy]
 """The part that loses the most comes first."""
@@ -31,6 +34,10 @@ class Savings:
         if part not in self._replays:
             self._replays[part] = Replay(part.view)
         return self._replays[part]
+
+    def is_in_vain(self, part: Part, finding: Finding) -> bool:
+        gain = self.replay(part).gain([finding.remedy]) if finding.remedy else None
+        return gain is not None and gain < _NO_GAIN * finding.lost_s
 
     def alone(self, fix: Fix, share: float = 1.0) -> float | None:
         """None if the replay cannot be trusted where it matters most.

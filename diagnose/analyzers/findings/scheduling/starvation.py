@@ -146,7 +146,8 @@ def _narrow_work(view: View, lost: Array) -> Finding:
     lanes = counted(view.peak_lanes, "task")
     main = view.groups[0] if view.groups else None
     tasks = counted(main.count, f"`{main.name}` task") if main else "too few tasks"
-    is_chained = is_chain(view)
+    # Tasks that wait need no core, so every lane counts.
+    is_chained = is_chain(view, view.peak_lanes if view.total("io") > view.total("compute") else None)
     if entry and _sends_little_per_call(view, entry) and not is_chained:
         evidence = (
             f"This line ran {counted(entry.calls, 'time')}, and the job waited for each result before it sent more. "
@@ -155,8 +156,10 @@ def _narrow_work(view: View, lost: Array) -> Finding:
         remedy = Remedy("submit-together", "rounds", place, api=entry.api)
         prose = "Hand over all the work first, and collect the results afterwards."
     elif is_chained and main and main.count >= _AMPLE_PER_LANE * view.peak_lanes:
+        at_once = view.task_s / max(float(np.minimum(view.busy_lanes, view.widths).sum()), 1e-9)
+        shape, pace = ("a chain", "one by one") if round(at_once) < 2 else ("chains", f"about {at_once:.0f} at a time")
         evidence = (
-            f"The {tasks} form a chain: each needs the result of an earlier one, so they run one by one although "
+            f"The {tasks} form {shape}: each needs the result of an earlier one, so they run {pace} although "
             f"the workers could run {lanes} at once."
         )
         remedy = Remedy("break-chain", "rounds", place)

@@ -6,7 +6,7 @@ from diagnose.analyzers.remedy import Cost, Remedy
 _LARGER_TASKS = {"larger-chunks", "batch"}
 _SMALLER_TASKS = {"smaller-chunks", "split", "more-pieces"}
 _LESS_MEMORY = {"more-memory", "free-memory"}
-_MORE_WORKERS = {"more-threads"}
+_MORE_WORKERS = {"more-threads", "more-tasks-and-threads"}
 _FEWER_WORKERS = {"fewer-workers", "unnest-pools"}
 _WORTH_READING = 0.25  # Of the alarm's saving. A smaller note only distracts from it.
 

@@ -1,0 +1,128 @@
+"""Advice for waits that come one after another, however many workers there are."""
+
+import ast
+from itertools import pairwise
+from typing import NamedTuple
+
+from diagnose.analyzers.advice.advice import INDENT, Advice
+from diagnose.analyzers.advice.expressions import Iteration, iteration_around, names_in
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.timeline.totals import Totals
+from diagnose.recording.place import Place
+
+THREADS = 4  # A step that shows a clear gain, and that most disks and servers can take.
+
+
+class WaitingLoop(NamedTuple):
+    """A `for` loop or a comprehension that makes a waiting call for each item."""
+
+    statement: Statement
+    call: Call
+    iteration: Iteration
+
+
+def waiting_loop(view: View) -> WaitingLoop | None:
+    """The outermost one in the stack that waits the most."""
+    for caller, callee in pairwise([*_longest_wait(view), None]):
+        statement = statement_at(view.run, caller) if caller and caller.user else None
+        call = _waiting_call(statement, callee) if statement else None
+        iteration = iteration_around(statement, call.node) if statement and call else None
+        if statement and call and iteration and _is_independent(statement, call, iteration):
+            return WaitingLoop(statement, call, iteration)
+    return None
+
+
+def may_wait_in_a_loop(view: View) -> bool:
+    """False only where the source shows that a task waits once."""
+    statements = [statement_at(view.run, place) for place in _longest_wait(view) if place.user]
+    return not statements or any(
+        not (each and each.has_context) or each.loops or any(each.repeats(call.node) for call in each.calls)
+        for each in statements
+    )
+
+
+def in_threads(view: View, loop: WaitingLoop) -> Advice:
+    place = loop.statement.place
+    prose = (
+        f"Waiting needs no core, so let {THREADS} calls of `{loop.call.callee}` wait at once, if the disk or server "
+        "can take it and they share no file or connection. "
+    )
+    if code := _submitted_first(loop):
+        prose += f"At {short(place)}:"
+        code = ["from concurrent.futures import ThreadPoolExecutor", f"threads = ThreadPoolExecutor({THREADS})", *code]
+    else:
+        prose += (
+            f"Move the body of the loop around {short(place)} into a function, and run that on the items with the "
+            f"`map` of a `ThreadPoolExecutor({THREADS})`."
+        )
+    return Advice(prose, code, _priced(view, place))
+
+
+def _longest_wait(view: View) -> list[Place]:
+    waits = _waits_by_stack(view).most_common(1)
+    return view.stack(waits[0][0]) if waits else []
+
+
+def _waits_by_stack(view: View) -> Totals[int]:
+    samples = (sample for owner in view.lane_owners for sample in owner.samples if sample.state == "io")
+    return Totals.of((sample.stack, sample.seconds) for sample in samples)
+
+
+def _waiting_call(statement: Statement, callee: Place | None) -> Call | None:
+    """Not a method of a library's object: a file, a cursor or a connection serves one thread at a time."""
+    if isinstance(statement.function, ast.AsyncFunctionDef):
+        return None
+    if callee and callee.user:
+        return statement.call(callee.function)
+    call = statement.call(callee.function) if callee else None
+    made = statement.definition(call.receiver.partition(".")[0] or call.name) if call else None
+    return call if made and isinstance(made.node, ast.Import | ast.ImportFrom) else None
+
+
+def _is_independent(statement: Statement, call: Call, iteration: Iteration) -> bool:
+    """The call takes something of each pass, and nothing that is left from the pass before."""
+    taken = names_in(call.node) & iteration.changing_names
+    if not isinstance(iteration.node, ast.For):
+        return bool(taken) and not statement.call("any", "all", "next")  # Those stop early.
+    nodes = list(ast.walk(iteration.node))
+    if any(isinstance(node, ast.Break | ast.Return) for node in nodes):
+        return False
+    stores = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    carried = {node.id for node in stores if node.lineno >= statement.node.lineno}
+    carried |= {name for node in nodes if isinstance(node, ast.AugAssign) for name in names_in(node, ast.Store)}
+    return bool(taken) and taken.isdisjoint(carried)
+
+
+def _submitted_first(loop: WaitingLoop) -> list[str]:
+    """The loop as it would read. Empty unless each pass makes the call, and on its item alone."""
+    statement, call, iteration = loop
+    text_of, node = statement.text_of, iteration.node
+    variable = text_of(iteration.variable)
+    if isinstance(iteration.variable, ast.Tuple) and not variable.startswith("("):
+        variable = f"({variable})"
+    arguments = [call.callee, *map(text_of, call.node.args), *map(text_of, call.node.keywords)]
+    submit = f"threads.submit({', '.join(arguments)})"
+    for_each = f"for {variable} in {text_of(iteration.items)}"
+    if isinstance(node, ast.ListComp | ast.GeneratorExp) and iteration.is_plain and node.elt is call.node:
+        brackets = "[{}]" if isinstance(node, ast.ListComp) else "({})"
+        results = statement.with_replaced(node, brackets.format("future.result() for future in started"))
+        return [f"started = [{submit} {for_each}]", results]
+    if not isinstance(node, ast.For) or statement.enclosing[0].node is not node:
+        return []
+    made_in_loop = iteration.changing_names - names_in(iteration.variable, ast.Store)
+    may_skip = any(isinstance(each, ast.Continue | ast.IfExp | ast.BoolOp) for each in ast.walk(node))
+    if may_skip or made_in_loop & names_in(call.node):
+        return []
+    header = f"for {variable}, future in started:"
+    return [f"started = [({variable}, {submit}) {for_each}]", header, INDENT + call.replaced_by("future.result()")]
+
+
+def _priced(view: View, loop: Place) -> Remedy:
+    def is_beneath(stack: int) -> bool:
+        return any((place.file, place.line) == (loop.file, loop.line) for place in view.stack(stack))
+
+    stacks = tuple((stack, 1 - 1 / THREADS) for stack in _waits_by_stack(view) if is_beneath(stack))
+    return Remedy("overlap-waits", "slow-line", loop, THREADS, stacks=stacks)
