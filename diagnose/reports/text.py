@@ -12,6 +12,8 @@ from diagnose.gate.result import Change
 from diagnose.recording.model import Run, State
 from diagnose.recording.place import Place
 
+_BLURRED_SHARE = 0.05  # Of a worker's life.
+
 STATE_WORDS: dict[State, str] = {
     "compute": "computing",
     "serialize": "packing data (pickling)",
@@ -117,7 +119,9 @@ def job_facts(diagnosis: Diagnosis) -> list[str]:
 
 
 def most_workers_at_once(run: Run) -> int:
-    changes = sorted([(w.start, 1) for w in run.workers] + [(w.end, -1) for w in run.workers])
+    # A worker's end is known only roughly, and may seem to come after the start of the next.
+    ends = [(worker.end - _BLURRED_SHARE * (worker.end - worker.start), -1) for worker in run.workers]
+    changes = sorted([(worker.start, 1) for worker in run.workers] + ends)
     return max([0, *accumulate(change for _, change in changes)])
 
 

@@ -88,3 +88,22 @@ def test_bytes_fetched_from_peers_are_counted(tmp_path):
     workers = run_script(tmp_path, source).run.workers
 
     assert sorted(worker.counters["fetched_bytes"] for worker in workers) == [0, pytest.approx(3e6, rel=0.01)]
+
+
+def test_a_graph_that_a_task_builds_is_placed_in_the_script(tmp_path):
+    source = """
+        import dask.array as da
+        from distributed import Client
+
+        def total(size):
+            return da.ones(size, chunks=2).sum().compute()
+
+        if __name__ == "__main__":
+            with Client(host="127.0.0.1", dashboard_address="127.0.0.1:0", n_workers=1, threads_per_worker=2) as client:
+                print(client.submit(total, 8).result())
+    """
+    run = run_script(tmp_path, source).run
+
+    places = [entry.place for entry in [*run.operations, *run.submissions] if entry.place]
+    assert {place.file for place in places if place.function == "total"} == {places[-1].file} <= set(run.sources)
+    assert run.operations

@@ -110,6 +110,13 @@ FAULTS = {
     "load-partial": (loading("pool.map(partial(work, path=folder + '/m'), range(9))"), "model = loaded(path)"),
     "load-delayed": (loading("[delayed(work)(n, folder) for n in range(9)]"), "model = loaded(path)"),
     "load-starmap": (loading("path = 'm'; pool.starmap(work, [(n, path) for n in ns])"), "model = loaded(path)"),
+    "load-method": (
+        Hot(
+            "class Tagger:\n def load(self):\n  self.words = np.load(self.path)  # hot\nTagger('m')  # made",
+            instruction="call",
+        ),
+        "self.words = loaded(self.path)",
+    ),
     "connect": (Hot(task("db = psycopg2.connect(DSN)"), instruction="call"), "db = connection()"),
     "request": (
         Hot(task("page = requests.get(item)"), "hot requests/api.py:get urllib3/connection.py:connect"),

@@ -109,8 +109,9 @@ def test_workers_are_grouped_by_host():
     assert re.findall(r"^\d+ on \w+", printed(diagnosis), re.M) == ["10 on slow", "30 on here"]
 
 
-def test_short_lived_workers_are_counted_at_a_time():
-    workers = [made_up.worker(f"Worker-{n}", start=n // 2, end=n // 2 + 1) for n in range(60)]
+@pytest.mark.parametrize("life_s", [1, 1.001])
+def test_short_lived_workers_are_counted_at_a_time(life_s):
+    workers = [made_up.worker(f"Worker-{n}", start=n // 2, end=n // 2 + life_s) for n in range(60)]
     report = printed(made_up.diagnosis(of=made_up.run(workers)))
     assert "60 workers (2 at a time) on 2 cores" in report
     assert len(report.splitlines()) < 12

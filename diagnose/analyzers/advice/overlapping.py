@@ -7,6 +7,7 @@ from typing import NamedTuple
 from diagnose.analyzers.advice.advice import INDENT, Advice
 from diagnose.analyzers.advice.expressions import Iteration, iteration_around, names_in
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -45,18 +46,18 @@ def may_wait_in_a_loop(view: View) -> bool:
 
 
 def in_threads(view: View, loop: WaitingLoop) -> Advice:
-    place = loop.statement.place
+    place, plain = loop.statement.place, profile_of("")  # A plain script's threads work inside any engine's task.
     prose = (
         f"Waiting needs no core, so let {THREADS} calls of `{loop.call.callee}` wait at once, if the disk or server "
         "can take it and they share no file or connection. "
     )
     if code := _submitted_first(loop):
         prose += f"At {short(place)}:"
-        code = ["from concurrent.futures import ThreadPoolExecutor", f"threads = ThreadPoolExecutor({THREADS})", *code]
+        code = [plain.say("make-threads", "").format(value=THREADS), *code]
     else:
         prose += (
-            f"Move the body of the loop around {short(place)} into a function, and run that on the items with the "
-            f"`map` of a `ThreadPoolExecutor({THREADS})`."
+            f"Move the body of the loop around {short(place)} into a function, and run that on the items with "
+            f"{plain.say('map-in-threads', 'threads').format(value=THREADS)}."
         )
     return Advice(prose, code, _priced(view, place))
 

@@ -13,6 +13,7 @@ from diagnose.analyzers.attribution.causes.batch_queue import halted_share
 from diagnose.analyzers.attribution.causes.delegation import waits_for_library
 from diagnose.analyzers.attribution.causes.driver_work import DriverWork, driver_work, serving_threads
 from diagnose.analyzers.attribution.causes.links import slow_link
+from diagnose.analyzers.attribution.causes.pickling_code import slow_pickling_code
 from diagnose.analyzers.attribution.causes.replacement import REPLACING_S, vacant_lanes
 from diagnose.analyzers.attribution.causes.unseen_client import unfed_share
 from diagnose.analyzers.timeline.series import Array, ratio
@@ -70,6 +71,8 @@ def _byte_share(view: Timeline) -> float:
     share = moved / (moved + messages * view.engine.break_even_bytes)
     # Small objects that are slow to pickle, and round trips, are communication as well.
     slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > _SLOW_PICKLE_S * p.count)
+    if code := slow_pickling_code(view):
+        slow = max(slow, code.seconds)
     return max(share, min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
 
 

@@ -161,6 +161,10 @@ class Assembler:
         for amend in self.amendments:
             amend(run)
         placed: list[Submission | Payload | TaskGroup] = [*run.submissions, *run.payloads, *run.groups]
+        for entry in placed:  # A task that was sent by value may hand out work itself.
+            entry.place = entry.place and self._sources.locate(entry.place)
+        for operation in run.operations:
+            operation.place = self._sources.locate(operation.place)
         sites = [entry.place for entry in placed if entry.place]
         sites += [place for each in run.consumers for place in (each.place, each.made_at) if place]
         sites += [operation.place for operation in run.operations]

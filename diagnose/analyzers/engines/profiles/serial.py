@@ -3,4 +3,9 @@
 from diagnose.analyzers.engines.profile import Profile
 from diagnose.analyzers.engines.profiles import _stdlib
 
-PROFILE = Profile(name="", code=_stdlib.CODE, phrases=_stdlib.PHRASES)
+_IN_THREADS = {
+    "make-threads": "from concurrent.futures import ThreadPoolExecutor\nthreads = ThreadPoolExecutor({value})",
+    "map-in-threads": "the `map` of a `ThreadPoolExecutor({value})`",
+}
+
+PROFILE = Profile(name="", code=_stdlib.CODE, phrases=_stdlib.PHRASES | _IN_THREADS)

@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from diagnose.analyzers.attribution.causes.links import Link, slow_link
+from diagnose.analyzers.attribution.causes.pickling_code import PicklingCode, slow_pickling_code
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.timeline.stacks import hottest_line
+from diagnose.analyzers.timeline.stacks import hottest_line, short
 from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.model import Payload
 from diagnose.recording.place import Place
@@ -21,7 +22,7 @@ ENTRY = Entry(
     meaning="Processes share no memory. Whatever a task takes or returns is pickled (turned into bytes), copied and "
     "rebuilt. A method brings its whole object along, and each use of a Manager's dict is a round trip.",
     recognised="Workers pickle and move data, or idle while the main process does, and the messages are large, slow "
-    "to pickle, or round trips to a Manager.",
+    "to pickle, or round trips to a Manager. Or a method of yours that pickle calls, such as `__setstate__`, is slow.",
     needs=("serialize",),
     count="bytes",
     per_stage=True,
@@ -39,6 +40,9 @@ def find(view: View) -> Iterator[Finding]:
         return
     payloads = [payload for payload in view.run.payloads if payload.kind != "startup"]
     payload = max(payloads, key=lambda each: each.seconds + each.total_bytes / _BYTES_PER_SECOND, default=None)
+    if code := slow_pickling_code(view):
+        yield _slow_method(view, code, payloads)
+        return
     if payload and _is_light(view, payload):
         # What arrives in this stage may have been packed in the one before.
         fetched = int(view.counter("fetched_bytes"))
@@ -68,6 +72,26 @@ def find(view: View) -> Iterator[Finding]:
     if payloads and not _is_borne_out(view, payloads):
         return
     yield ENTRY.loss(view, view.losses.series("bytes"), remedy, "Communication overhead", evidence, advice, minor)
+
+
+def _slow_method(view: View, code: PicklingCode, payloads: list[Payload]) -> Finding:
+    when = "arrives in a process" if code.unpacks else "is sent to another process"
+    evidence = [
+        f"Your `{code.method}` runs each time that its object {when}. That took {seconds(code.seconds)} in all, "
+        f"mostly at {short(code.line)}."
+    ]
+    sent = max((each for each in payloads if each.kind == "task"), key=lambda each: each.count, default=None)
+    if code.unpacks and sent and code.in_workers:
+        remedy = Remedy("send-once", "bytes", _place(view, sent))
+        advice = "Build the object once in each worker, keep it in a global, and send the tasks only what differs."
+    else:
+        remedy = Remedy("lighten-pickling", "bytes", code.line)
+        advice = (
+            f"Let `{code.method}` only pass on the object's attributes. Do this step where its result is needed, "
+            "in the task if it can be, and keep the result."
+        )
+    title = "Your own code makes pickling slow"
+    return ENTRY.loss(view, view.losses.series("bytes"), remedy, title, evidence, advice)
 
 
 def _is_light(view: View, payload: Payload) -> bool:

@@ -1,6 +1,7 @@
 """The same file or model, loaded in every task."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from diagnose.analyzers.lines.elementwise import body_run_by
@@ -16,6 +17,7 @@ _LOADERS = frozenset(
 )
 _READS = frozenset("read readlines read_text read_bytes reader DictReader".split())
 _WRITES = frozenset("write writelines writerow dump save to_csv to_parquet savetxt run call check_call".split())
+_OWN_ATTRIBUTE = re.compile(r"\bself\.(\w+)\b(?!\()")
 
 
 def find(profile: Profile) -> Iterator[Match]:
@@ -84,11 +86,17 @@ def kept_once(statement: Statement, call: Call, name: str) -> list[str]:
     opened = [each for each in opened if each.target in used]
     for each in opened:
         used |= {node.id for call in each.calls for node in ast.walk(call.node) if isinstance(node, ast.Name)}
-    local = ", ".join(sorted(each for each in used - {each.target for each in opened} if _is_local(statement, each)))
+    given = sorted(each for each in used - {each.target for each in opened} if _is_local(statement, each))
     body = [*(each.text for each in opened), f"{'    ' * len(opened)}return {call.text_of(call.node)}"]
+    attributes = sorted(set(_OWN_ATTRIBUTE.findall("\n".join(body))))
+    plain = [_OWN_ATTRIBUTE.sub(r"\1", line) for line in body]
+    # Each task may get a new object, which would never be found in the cache.
+    if attributes and used.isdisjoint(attributes) and not re.search(r"\bself\b", "\n".join(plain)):
+        body, given = plain, [*(each for each in given if each != "self"), *(f"self.{each}" for each in attributes)]
+    local = ", ".join(each.removeprefix("self.") for each in given)
     # A function of the script itself may be sent by value, and then arrives with an empty cache each time.
     head = ["@functools.cache  # in a module of its own, which the script imports", f"def {name}({local}):"]
-    return [*head, *(f"    {line}" for line in body), call.replaced_by(f"{name}({local})")]
+    return [*head, *(f"    {line}" for line in body), call.replaced_by(f"{name}({', '.join(given)})")]
 
 
 def _is_local(statement: Statement, name: str) -> bool:
