@@ -14,10 +14,10 @@ SYNCHRONIZE = "multiprocessing/synchronize.py"
 SQLITE = "Workers take turns to write to one SQLite file"
 
 
-def waiting(hot, state):
+def waiting(hot, state, lanes=2):
     """The findings of a run whose workers spend 60% of their time in `state`, at the hot line."""
     marked, _ = hot_run(hot)
-    run = timeline([back_to_back(40, 0.25)] * 2, shares={"compute": 0.4, state: 0.6})
+    run = timeline([back_to_back(40, 0.25)] * lanes, shares={"compute": 0.4, state: 0.6})
     run.sources, run.excerpts, run.frames, run.stacks = marked.sources, marked.excerpts, marked.frames, marked.stacks
     for worker in run.workers:
         worker.samples = [Sample(1, state, worker.ledger.totals[state], worker.ledger.buckets[state])]
@@ -166,3 +166,13 @@ def test_a_spill_that_is_told_from_before_the_first_call_is_put_down_to_that_cal
     finding = analyze(run).findings[0]
 
     assert (finding.id, finding.place) == ("memory-pressure", SUBMIT)
+
+
+@pytest.mark.parametrize(("limit", "advised"), [("2", "slots = Semaphore(4)"), ("1", None), ("n_allowed()", None)])
+def test_a_semaphore_is_a_limit_to_raise_and_not_a_lock_to_avoid(limit, advised):
+    code = f"slots = Semaphore({limit})\ndef work():\n    with slots:  # hot\n        fetch()\n"
+
+    [finding] = waiting(Hot(code), "lock_wait", lanes=4)
+
+    assert finding.title.endswith("semaphore" if advised else "lock")
+    assert (finding.advice.splitlines()[-1] == advised) == bool(advised)

@@ -7,6 +7,7 @@ import pytest
 from diagnose.analyzers.analyze import analyze
 from diagnose.recording.model import Sample
 from diagnose.recording.place import Place
+from tests.support.command import run_script
 from tests.support.source import record_source
 from tests.support.timelines import back_to_back, timeline
 
@@ -19,11 +20,18 @@ def waiting(code, stack, lanes=TWO_TASKS, call="crawl, parts", **fields):
     """A run whose workers wait all the time, beneath the marked lines in `stack`."""
     run = timeline(lanes, shares={"io": 1.0}, **fields)
     places = record_source(run, FETCH + code + SEND.format(call))
-    run.frames = [run.frames[0], *(places.get(name) or Place("/lib/web.py", 1, name) for name in stack.split())]
+    run.frames = [run.frames[0], *(places.get(name) or Place(f"/lib/{name}", 1, name) for name in stack.split())]
+    run.groups[0].name = call.partition(",")[0]
     run.stacks[1] = list(range(1, len(run.frames)))
     run.submissions[0].place = run.groups[0].place = places["send"]
     for worker in run.workers:
         worker.samples = [Sample(1, "io", worker.ledger.totals["io"], worker.ledger.buckets["io"])]
+    return run
+
+
+def without_workers(run):
+    run.threads[0].samples = run.workers[0].samples
+    run.workers, run.tasks, run.groups, run.submissions = [], [], [], []
     return run
 
 
@@ -59,6 +67,7 @@ def test_the_advice_for_a_loop_inside_a_task_runs_and_overlaps_its_calls(body):
         ("for url in urls:\n  cursor.execute(url)  # call", "call execute", "Cut the work into at least 8"),
         ("for n in urls:\n  page = fetch(page, n)  # call", "call wait", "Cut the work into at least 8"),
         ("for url in urls:\n  if fetch(url):  # call\n    break", "call wait", "Cut the work into at least 8"),
+        ("table.url.apply(fetch)  # call", "call apply wait", "Cut the work into at least 8"),
         ("while urls:\n  fetch(urls.pop())  # call", "call wait", "Cut the work into at least 8"),
     ],
 )
@@ -94,14 +103,13 @@ def test_a_call_for_every_two_tasks_is_named(calls):
 
     [finding] = analyze(run).findings
 
-    assert ("the work of all passes" in finding.advice) == (calls > 1)
+    assert ("hand out the work of all" in finding.advice) == (calls > 1)
     assert finding.saving_s == pytest.approx(30, rel=0.05)
 
 
 def test_a_job_without_workers_gets_its_own_loop_rewritten():
-    run = waiting("for url in urls:\n    fetch(url)  # call\n", "call wait", driver=[(0, 40, {"io": 1.0})])
-    run.threads[0].samples = run.workers[0].samples
-    run.workers, run.tasks, run.groups, run.submissions = [], [], [], []
+    code = "for url in urls:\n    fetch(url)  # call\n"
+    run = without_workers(waiting(code, "call wait", driver=[(0, 40, {"io": 1.0})]))
 
     [finding] = analyze(run).findings
 
@@ -119,3 +127,53 @@ def test_a_few_chains_of_waiting_tasks_on_many_threads_are_not_called_too_few_pi
 
     assert "form chains" in finding.evidence[0]
     assert "about 3 at a time" in finding.evidence[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "beneath", "advised"),
+    [
+        ("pages = list(map(fetch, urls))", "", "pages = list(threads.map(fetch, urls))"),
+        ('table["page"] = table.url.apply(fetch)', "series.py", 'table["page"] = list(threads.map(fetch, table.url))'),
+        ("total = table.url.apply(fetch).sum()", "series.py", None),
+        ('table["page"] = table.apply(fetch)', "frame.py", None),
+    ],
+)
+def test_a_plain_map_or_a_new_column_is_given_threads(line, beneath, advised):
+    run = without_workers(waiting(f"{line}  # call\n", f"call {beneath} wait", driver=[(0, 40, {"io": 1.0})]))
+
+    [finding] = analyze(run).findings
+
+    assert [text for text in finding.advice.splitlines() if "threads.map" in text] == [advised] * bool(advised)
+
+
+@pytest.mark.parametrize(("body", "is_found"), [("while True: fetch(todo.get())", True), ("fetch(url)", False)])
+def test_threads_started_by_hand_need_more_of_them_only_if_each_waits_many_times(body, is_found):
+    run = waiting(f"def crawl(url):\n    {body}  # call\n", "call wait")
+    run.tasks, run.groups, run.submissions = [], [], []
+    for worker in run.workers:
+        worker.engine, worker.is_thread, worker.tasks = "threading", True, None
+
+    advice = [finding.advice for finding in analyze(run).findings]
+
+    assert ["among 8 threads that run `crawl`" in text for text in advice] == [True] * is_found
+
+
+@pytest.mark.timing
+def test_a_collection_with_a_partition_for_each_thread_needs_more_of_both(tmp_path):
+    source = """
+        import time
+        import dask.bag
+
+        def fetch(page):
+            time.sleep(0.1)
+            return page
+
+        pages = dask.bag.from_sequence(range(80), npartitions=2)
+        pages.map(fetch).sum().compute(scheduler="threads", num_workers=2)
+    """
+    result = run_script(tmp_path, source)
+
+    assert analyze(result.run).findings[0].advice.splitlines()[1:] == [
+        'pages.map(fetch).sum().compute(scheduler="threads", num_workers=8)',
+        "pages = dask.bag.from_sequence(range(80), npartitions=8)",
+    ]

@@ -17,7 +17,7 @@ from diagnose.recording.model import Submission
 _TAKES_TIMEOUT = ("urlopen", "create_connection", "get", "post", "run", "check_output", "result", "wait", "acquire")
 
 
-def _lock_name(statement: Statement) -> str:
+def lock_name(statement: Statement) -> str:
     if isinstance(statement.node, ast.With):
         return statement.text_of(statement.node.items[0].context_expr)
     call = statement.call("acquire")
@@ -27,7 +27,7 @@ def _lock_name(statement: Statement) -> str:
 def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
     taking = statement_at(view.run, remedy.place)
     held = under_lock(view, remedy.place).most_common(1) if remedy.place else []
-    if not (taking and held and (lock := _lock_name(taking))):
+    if not (taking and held and (lock := lock_name(taking))):
         return None
     (place, state), _ = held[0]
     slow, remedy = statement_at(view.run, place), replace(remedy, subject=lock)
@@ -71,11 +71,11 @@ def _reads_guarded(call: Call, taking: Statement, slow: Statement) -> bool:
 
 def _order_locks(view: View, remedy: Remedy) -> Advice | None:
     waiting = statement_at(view.run, remedy.place)
-    if not (waiting and waiting.has_context and (wanted := _lock_name(waiting))):
+    if not (waiting and waiting.has_context and (wanted := lock_name(waiting))):
         return None
     function = waiting.place.function
     outer = next((each for each in waiting.enclosing if isinstance(each.node, ast.With)), None)
-    if outer and (held := _lock_name(outer)) == wanted:
+    if outer and (held := lock_name(outer)) == wanted:
         return Advice(f"`{function}` holds `{held}` already ({short(outer.place)}). Take it once, or use an `RLock`.")
     if outer and "(" not in held:
         return Advice(

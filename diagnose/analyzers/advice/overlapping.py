@@ -36,22 +36,57 @@ def waiting_loop(view: View) -> WaitingLoop | None:
     return None
 
 
-def may_wait_in_a_loop(view: View) -> bool:
-    """False only where the source shows that a task waits once."""
-    statements = [statement_at(view.run, place) for place in _longest_wait(view) if place.user]
-    return not statements or any(
-        not (each and each.has_context) or each.loops or any(each.repeats(call.node) for call in each.calls)
-        for each in statements
-    )
+def waiting_task(view: View) -> str:
+    """The user's outermost function in the stack that waits the most."""
+    return next((place.function for place in _longest_wait(view) if place.user), "")
+
+
+def may_wait_in_a_loop(view: View, task: str) -> bool:
+    """False only where the source shows that `task` waits once. A library that calls back may hold the loop."""
+    own = [place for place in _longest_wait(view) if place.user]
+    if not own or own[0].function != task.rpartition(".")[2]:
+        return True
+    for caller, callee in pairwise([*own, None]):
+        statement = statement_at(view.run, caller)
+        if not (statement and statement.has_context) or (callee and not statement.call(callee.function)):
+            return True
+        if statement.loops or any(statement.repeats(call.node) for call in statement.calls):
+            return True
+    return False
 
 
 def in_threads(view: View, loop: WaitingLoop) -> Advice:
-    place, plain = loop.statement.place, profile_of("")  # A plain script's threads work inside any engine's task.
+    return _advice(view, loop.statement.place, loop.call.callee, _submitted_first(loop))
+
+
+def map_in_threads(view: View) -> Advice | None:
+    """For `map(fetch, urls)`, and for `table["page"] = table.url.apply(fetch)`."""
+    stack = _longest_wait(view)
+    is_column = any(place.file.endswith("series.py") for place in stack if not place.user)
+    for caller, callee in pairwise(place for place in stack if place.user):
+        statement = statement_at(view.run, caller)
+        call = statement.call("map", "apply") if statement else None
+        if not (statement and call and call.node.args) or call.node.keywords:
+            continue
+        function, *items = map(call.text_of, call.node.args)
+        if function.rpartition(".")[2] != callee.function:
+            continue
+        if call.callee == "map":
+            return _advice(view, caller, function, [call.replaced_by(f"threads.{call.text_of(call.node)}")])
+        fills_column = statement.target.endswith("]") and getattr(statement.node, "value", None) is call.node
+        if is_column and fills_column and not items:
+            line = call.replaced_by(f"list(threads.map({function}, {call.receiver}))")
+            return _advice(view, caller, function, [line])
+    return None
+
+
+def _advice(view: View, place: Place, function: str, code: list[str]) -> Advice:
+    plain = profile_of("")  # A plain script's threads work inside any engine's task.
     prose = (
-        f"Waiting needs no core, so let {THREADS} calls of `{loop.call.callee}` wait at once, if the disk or server "
-        "can take it and they share no file or connection. "
+        f"Waiting needs no core, so let {THREADS} calls of `{function}` wait at once, if the disk or server can take "
+        "it and they share no file or connection. "
     )
-    if code := _submitted_first(loop):
+    if code:
         prose += f"At {short(place)}:"
         code = [plain.say("make-threads", "").format(value=THREADS), *code]
     else:

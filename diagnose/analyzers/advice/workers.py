@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import last_name, started_by_hand
 from diagnose.analyzers.advice.handout import with_layout
-from diagnose.analyzers.advice.overlapping import in_threads, waiting_loop
+from diagnose.analyzers.advice.overlapping import in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.remedy import Remedy
@@ -60,21 +60,30 @@ def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
 
 
 def _more_threads(view: View, remedy: Remedy) -> Advice | None:
-    if not view.run.workers and not view.pacing.loop and (loop := waiting_loop(view)):
-        return in_threads(view, loop)
+    if not view.run.workers and not view.pacing.loop:
+        return in_threads(view, loop) if (loop := waiting_loop(view)) else map_in_threads(view)
     lanes = int(remedy.value or 1)
     processes = len({worker.process for worker in view.run.workers}) if view.engine.has_graph else 1
     # A pool of processes stays one: its tasks may not be safe in threads.
     threads = math.ceil(lanes / max(processes, 1)) if view.uses_threads or view.engine.has_graph else None
     change = with_layout(view, Layout(lanes, threads))
     if not change:
-        return None
+        return _more_by_hand(view, remedy)
     place, code = change
     prose = (
         f"Waiting needs no core, so let {lanes} calls of {_task(remedy)} wait at once, if the disk or server can "
         f"take it. At {short(place)}:"
     )
     return Advice(prose, code)
+
+
+def _more_by_hand(view: View, remedy: Remedy) -> Advice | None:
+    if view.engine.has_tasks or not view.uses_threads or not (target := waiting_task(view)):
+        return None
+    return Advice(
+        f"Waiting needs no core, so share the work among {remedy.value} threads that run `{target}`, in place of "
+        f"{view.peak_lanes}, if the disk or server can take it."
+    )
 
 
 def _fewer_workers(view: View, remedy: Remedy) -> Advice | None:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
+from diagnose.analyzers.advice.locks import lock_name
 from diagnose.analyzers.attribution.locks import awaited, under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Call, statement_at
 from diagnose.analyzers.timeline.stacks import hottest_line, seconds_by_line, short
 from diagnose.analyzers.words import percent, seconds
+from diagnose.recording.place import Place
 
 ENTRY = Entry(
     id="lock-contention",
@@ -55,6 +58,16 @@ def find(view: View) -> Iterator[Finding]:
         remedy = Remedy(f"shorten-{kind}-wait", "lock", place)
         yield ENTRY.loss(view, view.losses.series("lock"), remedy, title, evidence, advice)
         return
+    if semaphore := _semaphore(view, place):
+        made, slots = semaphore
+        evidence = [f"{spent} for a semaphore, which lets {slots} of the {view.peak_lanes} workers through at a time."]
+        advice = (
+            f"If what it guards can take more at once, raise the limit. If not, {slots} workers are enough.\n"
+            + made.with_keyword("value", view.peak_lanes, 0)
+        )
+        remedy = Remedy("raise-limit", "lock", place, view.peak_lanes)
+        yield ENTRY.loss(view, view.losses.series("lock"), remedy, "Workers queue up at a semaphore", evidence, advice)
+        return
     evidence = [f"{spent} for a lock that only one of them can hold."]
     if held := place and under_lock(view, place):
         (line, state), held_s = held.most_common(1)[0]
@@ -67,6 +80,15 @@ def find(view: View) -> Iterator[Finding]:
     )
     advice = advise(view.engine, prose, remedy, "value = slow_step(item)\nwith lock: shared_step(value)")
     yield ENTRY.loss(view, view.losses.series("lock"), remedy, "Workers queue up for a lock", evidence, advice)
+
+
+def _semaphore(view: View, place: Place | None) -> tuple[Call, int] | None:
+    """The call that made it, and its limit. With a limit of one it is a lock."""
+    taking = statement_at(view.run, place)
+    made = taking.definition(lock_name(taking)) if taking else None
+    call = made.call("Semaphore", "BoundedSemaphore") if made else None
+    slots = made.constant(call.argument("value", 0)) if made and call else None
+    return (call, slots) if call and type(slots) is int and 1 < slots < view.peak_lanes else None
 
 
 def _in_main_process(view: View, waited_s: float) -> list[str]:
