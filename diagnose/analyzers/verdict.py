@@ -1,6 +1,7 @@
 """What to say of a job in which no finding stands out: healthy, or inconclusive and why."""
 
 from diagnose.analyzers.attribution.causes import unseen_client
+from diagnose.analyzers.attribution.causes.held_gil import is_plain_python
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.engines import api_of
@@ -98,4 +99,6 @@ def _health(view: View) -> str:
         )
     if view.peak_lanes <= _FEW_CORES * view.cores:
         text += f" The job uses {view.peak_lanes} of {counted(view.cores, 'core')}."
+        if is_plain_python(view):
+            text += " Its tasks run plain Python, so only processes, and not more threads, could use the others."
     return text

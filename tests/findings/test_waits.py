@@ -170,9 +170,18 @@ def test_a_spill_that_is_told_from_before_the_first_call_is_put_down_to_that_cal
 
 @pytest.mark.parametrize(("limit", "advised"), [("2", "slots = Semaphore(4)"), ("1", None), ("n_allowed()", None)])
 def test_a_semaphore_is_a_limit_to_raise_and_not_a_lock_to_avoid(limit, advised):
-    code = f"slots = Semaphore({limit})\ndef work():\n    with slots:  # hot\n        fetch()\n"
+    code = f"def main():\n    slots = Semaphore({limit})  # made\ndef work(slots):\n    with slots: go()  # hot\n"
 
     [finding] = waiting(Hot(code), "lock_wait", lanes=4)
 
     assert finding.title.endswith("semaphore" if advised else "lock")
     assert (finding.advice.splitlines()[-1] == advised) == bool(advised)
+
+
+@pytest.mark.parametrize(("put", "is_found"), [("db", True), ("link_of(db)", False)])
+def test_a_wait_for_what_other_tasks_borrowed_is_no_wait_for_work(put, is_found):
+    code = f"def work():\n    db = spare.get()  # hot\n    use(db)\n    spare.put({put})\n"
+
+    titles = [finding.title for finding in waiting(Hot(code), "queue_wait", lanes=4)]
+
+    assert (titles == ["Workers queue up for `spare`"]) == is_found

@@ -177,3 +177,28 @@ def test_a_collection_with_a_partition_for_each_thread_needs_more_of_both(tmp_pa
         'pages.map(fetch).sum().compute(scheduler="threads", num_workers=8)',
         "pages = dask.bag.from_sequence(range(80), npartitions=8)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("code", "title"),
+    [
+        ("for row in rows:\n    db.commit()  # call\n", "The loop waits for the disk in every pass"),
+        ("for row in rows:\n    os.fsync(log)  # call\n", "The loop waits for the disk in every pass"),
+        ("for db in databases:\n    db.commit()  # call\n", "The job waits on disk, network or sleep"),
+        ("for row in rows:\n    time.sleep(1)  # call\n", "The loop sleeps in every pass"),
+        ("rows = db.execute(query)  # call\n", None),
+    ],
+)
+def test_threads_are_not_advised_for_commits_pauses_or_a_single_wait(code, title):
+    run = without_workers(waiting(code, "call", driver=[(0, 40, {"io": 1.0})]))
+
+    assert [finding.title for finding in analyze(run).findings] == [title] * bool(title)
+
+
+def test_an_executor_with_threads_to_spare_is_not_given_a_new_size():
+    run = waiting("", "wait", [back_to_back(40, 0.999, every=1)] * 2, "fetch, urls", submitted=tuple(range(40)))
+    run.processes[0].executor_size = 16
+
+    [finding] = analyze(run).findings
+
+    assert finding.advice.endswith("before you wait for any.")

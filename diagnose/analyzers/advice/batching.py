@@ -156,10 +156,12 @@ def _split(view: View, remedy: Remedy) -> Advice | None:
     where = ""
     if built is not handout.statement and len(built.definitions(built.target)) == 1:
         where = f" where it is built ({short(built.place)})"
+    items = handout.items_in_words
+    named = f"the items in {items}" if items.startswith("`") else items
     # Pieces smaller than the usual task would gain nothing more.
     pieces = max(min(round(longest_s / max(view.shape.peer_s, 1e-9)), PIECES_PER_LANE * view.peak_lanes), 2)
     prose = (
-        f"One item of {handout.items_in_words} is too large for one worker. Cut it into {pieces} or more items"
+        f"One of {named} is too large for one worker. Cut it into {pieces} or more items"
         f"{where}, so that no call of `{handout.task}` takes over {seconds(longest_s / pieces)}, and combine their "
         "results."
     )

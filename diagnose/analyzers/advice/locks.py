@@ -35,7 +35,7 @@ def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
         return None
     step = slow.call(callee_at(view, view.run.workers, place)) or (_stored_call(slow) if state == "compute" else None)
     if not step or _reads_guarded(step, taking, slow):
-        doing = "write a file of its own" if state == "io" else "work on data of its own"
+        doing = "use a file or a connection of its own" if state == "io" else "work on data of its own"
         prose = f"Let each call of `{place.function}` {doing}, and combine them at the end. Then it needs no `{lock}`."
         return Advice(prose, remedy=remedy)
     branches = [each for each in slow.enclosing if isinstance(each.node, ast.If | ast.For | ast.While)]

@@ -15,6 +15,7 @@ from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.place import Place
 
 THREADS = 4  # A step that shows a clear gain, and that most disks and servers can take.
+_NEARLY_ALL = 0.8
 
 
 class WaitingLoop(NamedTuple):
@@ -53,6 +54,12 @@ def may_wait_in_a_loop(view: View, task: str) -> bool:
         if statement.loops or any(statement.repeats(call.node) for call in statement.calls):
             return True
     return False
+
+
+def waits_once(view: View) -> bool:
+    """Whether nearly all the waiting is at one place, which is in no loop."""
+    longest_s = max(_waits_by_stack(view).values(), default=0.0)
+    return longest_s > _NEARLY_ALL * view.total("io") and not may_wait_in_a_loop(view, waiting_task(view))
 
 
 def in_threads(view: View, loop: WaitingLoop) -> Advice:

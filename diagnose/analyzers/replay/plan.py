@@ -7,8 +7,10 @@ from statistics import median
 import numpy as np
 from msgspec import Struct
 
+from diagnose.analyzers.attribution.causes.held_gil import held_gil_s
 from diagnose.analyzers.attribution.startup import MIN_GENERATIONS, needless_startup, repeated_startup
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.slips import waits_to_borrow
 from diagnose.analyzers.timeline.series import Array, Span, merged
 from diagnose.recording.model import STATES, Task
 
@@ -96,6 +98,7 @@ def make_plan(view: View) -> Plan | None:
     total = sum(step.seconds for each in steps for step in each) or 1e-9
     within = sum((view.alive(*span) for span in merged(spans, view.run.bucket_s)), np.zeros(view.n)) / view.widths
     shares = _shares(view, spans, within, total)
+    shares["under_gil"] = min(held_gil_s(view), float((ends - starts).sum())) / total
     work = view.losses.driver
     overhead_s = total * (shares["bytes"] + shares["dispatch"] + shares["spill"] + shares["restart"])
     served_s = sum(serial.bytes + serial.dispatch for serial in beside)
@@ -232,10 +235,11 @@ def _shares(view: View, spans: list[Span], within: Array, total: float) -> dict[
     losses, spill = view.losses, min(view.spill_s, view.total("io"))
     proxies = min(sum(p.seconds for p in view.run.payloads if p.kind == "proxy" and p.from_worker), total)
     messages = max(float((view.states["serialize"] + view.states["transfer"]) @ within) - proxies, 0.0)
+    borrowing = waits_to_borrow(view)
     inside = {
         "compute": view.total("compute"),
         "io": view.total("io") - spill,
-        "lock": view.total("lock_wait"),
+        "lock": view.total("lock_wait") + (float(borrowing.lost.sum()) * view.peak_lanes if borrowing else 0.0),
         "gil": view.total("gil_wait"),
         "queued": view.total("cpu_wait", "other"),
     }

@@ -10,7 +10,7 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.timeline.totals import Totals
 
-_NO_GAIN = 0.1  # Of the time that is lost.
+_NO_GAIN = 0.25  # Of the time that is lost.
 
 Fix = dict[Part, Remedy]
 """The part that loses the most comes first."""

@@ -65,6 +65,8 @@ def _rates(plan: Plan, fixed: Set[Cost], lanes: int, own_cores: bool) -> _Rates:
         exclusive = min(busy / plan.lanes, lane)
     else:
         lane += waits[name] * (lanes > 1)
+    if "gil" not in fixed and shares["under_gil"] > exclusive:
+        exclusive, name = shares["under_gil"], "gil"
     cpu = compute + overhead * plan.overhead_on_core + background + crowded
     return _Rates(lane, cpu, exclusive, name, plan.gap_s * dispatch_kept, bytes_kept, dispatch_kept)
 

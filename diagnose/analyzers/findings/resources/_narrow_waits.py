@@ -18,7 +18,7 @@ _IDLE_SHARE = 0.2  # Of the time. Then `starvation` tells how to get more tasks,
 
 def widen(view: View, finding: Finding) -> None:
     """`finding` comes with the advice to add workers."""
-    if not finding.remedy or view.shape.narrow.sum() > _IDLE_SHARE * view.wall_s:
+    if not finding.remedy or finding.remedy.removes != "io" or view.shape.narrow.sum() > _IDLE_SHARE * view.wall_s:
         return
     priced = replace(finding.remedy, action="more-tasks-and-threads", saves_s=finding.lost_s * (1 - 1 / THREADS))
     if loop := waiting_loop(view):
@@ -31,7 +31,7 @@ def widen(view: View, finding: Finding) -> None:
         return
     elif view.groups and (change := _more_tasks(view)):
         why, first = change
-        finding.advice, finding.remedy = _both(first, finding.advice), priced
+        finding.advice, finding.remedy = first if _has_spare_lanes(view) else _both(first, finding.advice), priced
     else:
         finding.severity = "note"  # No wait could start sooner, and a note that saves nothing is left out.
         return
@@ -63,6 +63,12 @@ def _more_tasks(view: View) -> tuple[str, str] | None:
     if is_partitioned or may_wait_in_a_loop(view, group.name):
         return why, f"Cut the work into at least {wanted} tasks that do not need each other."
     return None
+
+
+def _has_spare_lanes(view: View) -> bool:
+    """An executor starts a worker only when a task needs one."""
+    allowed = max(process.executor_size or 0 for process in view.run.processes)
+    return len(view.pool_starts) <= 1 and allowed >= 2 * view.peak_lanes
 
 
 def _both(first: str, second: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from diagnose.analyzers.advice.overlapping import THREADS
+from diagnose.analyzers.advice.overlapping import THREADS, waits_once
 from diagnose.analyzers.attribution.causes.early_joins import early_join
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -10,6 +10,7 @@ from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.resources._narrow_waits import widen
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.slips import needless_wait
 from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.words import counted, percent, seconds
 
@@ -36,14 +37,19 @@ def find(view: View) -> Iterator[Finding]:
         return
     lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
     share = waited / max(waited + view.total("compute"), 1e-9)
-    lanes = view.peak_lanes
+    lanes, place = view.peak_lanes, hottest_line(view, "io")
+    if slip := needless_wait(view, place, lost):
+        yield ENTRY.loss(view, *slip)
+        return
+    if not view.run.workers and waits_once(view):
+        return  # No other thread could take a part of it.
     who, whose = ("Tasks", "their") if view.run.workers else ("The job", "its")
     evidence = [
         f"{who} spent {seconds(waited)}, {percent(share)} of {whose} time, waiting on disk, network or sleep, "
         f"with at most {counted(lanes, 'wait')} under way at once."
     ]
     wanted, workers = lanes * THREADS, max(min(len(view.run.workers), lanes), 1)
-    remedy = Remedy("more-threads", "io", hottest_line(view, "io"), wanted)
+    remedy = Remedy("more-threads", "io", place, wanted)
     prose = "Waiting needs no core, so let more threads wait at once, if the disk or server can take it."
     advice = advise(view.engine, prose, remedy, workers=workers, threads=wanted // workers)
     title = f"{who} {'wait' if view.run.workers else 'waits'} on disk, network or sleep"

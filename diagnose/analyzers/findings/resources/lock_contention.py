@@ -1,5 +1,6 @@
 """Workers wait for one of the job's locks."""
 
+import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.advice.locks import lock_name
@@ -9,6 +10,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.slips import waits_to_borrow
 from diagnose.analyzers.source import Call, statement_at
 from diagnose.analyzers.timeline.stacks import hottest_line, seconds_by_line, short
 from diagnose.analyzers.words import percent, seconds
@@ -20,7 +22,8 @@ ENTRY = Entry(
     gist="workers queue up for one of the job's locks",
     meaning="Only one worker at a time can be inside a lock. If the slow part of a task is in there, the job runs as "
     "if it had one worker.",
-    recognised="Workers are blocked where they acquire a lock or semaphore, or wait for an event or at a barrier. "
+    recognised="Workers are blocked where they acquire a lock or semaphore, or wait for an event or at a barrier, "
+    "or for a connection that tasks borrow from a queue. "
     "Samples inside a guarded block show what the holder does.",
     fix="Compute first, and hold the lock only for the shared step; or return results and combine them once.",
     needs=("lock_wait",),
@@ -44,6 +47,9 @@ _NOT_LOCKS = {
 
 
 def find(view: View) -> Iterator[Finding]:
+    if slip := waits_to_borrow(view):
+        yield ENTRY.loss(view, *slip)
+        return
     waited = view.total("lock_wait")
     if not waited or not view.run.workers:
         return
@@ -85,10 +91,16 @@ def find(view: View) -> Iterator[Finding]:
 def _semaphore(view: View, place: Place | None) -> tuple[Call, int] | None:
     """The call that made it, and its limit. With a limit of one it is a lock."""
     taking = statement_at(view.run, place)
-    made = taking.definition(lock_name(taking)) if taking else None
-    call = made.call("Semaphore", "BoundedSemaphore") if made else None
-    slots = made.constant(call.argument("value", 0)) if made and call else None
-    return (call, slots) if call and type(slots) is int and 1 < slots < view.peak_lanes else None
+    if not taking:
+        return None
+    # It may be an attribute or an argument, so any scope will do.
+    assignments = (taking.at(node) for node in ast.walk(taking.excerpt.tree) if isinstance(node, ast.Assign))
+    for made in (each for each in assignments if each.target == lock_name(taking)):
+        call = made.call("Semaphore", "BoundedSemaphore")
+        slots = made.constant(call.argument("value", 0)) if call else None
+        if call and type(slots) is int and 1 < slots < view.peak_lanes:
+            return call, slots
+    return None
 
 
 def _in_main_process(view: View, waited_s: float) -> list[str]:

@@ -11,8 +11,9 @@ from diagnose.analyzers.attribution.work_shape import is_chain
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
-from diagnose.analyzers.slips import WHOLE_JOB_SLIPS, sleeping_driver, timed_out
+from diagnose.analyzers.slips import WHOLE_JOB_SLIPS, sleeping_driver, timed_out, waits_to_borrow
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.timeline import is_fair_sample
@@ -32,6 +33,7 @@ ENTRY = Entry(
     "It also covers a main process that sleeps, `run` in place of `start`, a `join` right after each "
     "`start`, workers that end only on a timeout, and an engine that was not told to start any workers.",
     per_stage=True,
+    if_no_gain=add_processes,
 )
 
 _DOING = {"compute": "computing", "io": "waiting on disk, network or sleep", "lock_wait": "waiting for a lock"}
@@ -46,7 +48,7 @@ def find(view: View) -> Iterator[Finding]:
     if slip := next(filter(None, (find_slip(view) for find_slip in WHOLE_JOB_SLIPS)), None):
         yield ENTRY.loss(view, *slip)
         return
-    if not view.run.workers:
+    if not view.run.workers or waits_to_borrow(view):
         return
     if slip := timed_out(view):
         yield ENTRY.loss(view, *slip)

@@ -9,8 +9,10 @@ from diagnose.analyzers.attribution.work_shape import MOST_EXAMINED
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.graphs.uneven import uneven_partitions
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.slips import waits_to_borrow
 from diagnose.analyzers.timeline.series import merged
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
@@ -25,6 +27,7 @@ ENTRY = Entry(
     recognised="Cores idle while a task runs that is at least three times as long as the typical one of its kind, "
     "or that works on the only partition.",
     per_stage=True,
+    if_no_gain=add_processes,
 )
 
 _LATE_START = 0.3  # Of its own duration: starting it first would save at least that much.
@@ -32,7 +35,7 @@ _LATE_START = 0.3  # Of its own duration: starting it first would save at least 
 
 def find(view: View) -> Iterator[Finding]:
     shape = view.shape
-    if not shape.stragglers or view.peak_lanes < 2:
+    if not shape.stragglers or view.peak_lanes < 2 or waits_to_borrow(view):
         return
     task = max(
         shape.stragglers[:MOST_EXAMINED], key=lambda each: float(view.between(shape.straggling, each.start, each.end))
