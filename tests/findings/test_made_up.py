@@ -225,6 +225,25 @@ def test_a_killed_worker_is_told_with_its_signal():
     assert finding.remedy == Remedy("raise-job-limits", None, SUBMIT)
 
 
+@pytest.mark.parametrize(("on_disk", "action"), [(4e8, "more-memory"), (1e6, "free-memory")])
+def test_a_worker_that_is_killed_full_of_results_is_not_said_to_leak(on_disk, action):
+    run = timeline(FULL, shares={"compute": 0.6, "io": 0.4})
+    for worker in run.workers:
+        worker.engine, worker.memory_limit_bytes = "distributed", 500_000_000
+        worker.counters = {"spill_s": 16.0, "spill_write_bytes": 4e9}
+        worker.gauges = {"spilled_bytes": gauge(run, on_disk)}
+    run.events = [
+        Event(30.0, "memory-kill", 0, {"address": "tcp://1"}),
+        Event(30.0, "worker-lost", 0, {"address": "tcp://1", "lost_results": 22}),
+    ]
+
+    death = analyze(run).findings[0]
+
+    assert (death.id, death.remedy.action) == ("worker-death", action)
+    assert ("a cache" in death.advice) == (action == "free-memory")
+    assert death.evidence[1] == "22 finished results had to be computed again."
+
+
 def test_a_read_that_hangs_is_given_a_timeout():
     run = timeline([[(0, 1)], [(0, 1)]], wall_s=40.0)
     run.job = Job(["python"], 40.0, ended_by="timeout")

@@ -3,12 +3,14 @@
 import signal
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.attribution.deaths import Death, deaths
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import FEWEST_POINTS, Finding
 from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.findings.resources.memory_pressure import memory_curve
+from diagnose.analyzers.findings.resources.memory_pressure import memory_curve, spilling
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.words import counted, seconds, size
@@ -40,6 +42,7 @@ _FROM_OUTSIDE = (
 )
 
 _WORTH_TELLING_S = 0.01  # Less is a task that had only just begun.
+_FULL_OF_RESULTS = 0.2  # Of the limit, on disk. A leak also pushes results out, but there are few of them.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -63,14 +66,21 @@ def find(view: View) -> Iterator[Finding]:
         evidence.append(f"In all, workers died {counted(len(all_deaths), 'time')}.")
     wasted = sum(task.end - task.start for task in cut_short)
     results = sum(death.lost_results for death in all_deaths)
-    if wasted > _WORTH_TELLING_S or results:
+    if wasted > _WORTH_TELLING_S:
         also = f", and {counted(results, 'finished result')} had to be computed again" if results else ""
         evidence.append(f"{seconds(wasted)} of work in progress was lost{also}.")
+    elif results:
+        evidence.append(f"{counted(results, 'finished result')} had to be computed again.")
     restarts = sum(w.ledger.totals.get("startup", 0.0) for w in view.run.workers if w.start >= first.time)
     place = running.place if running else view.main_place
     if worker and running and not first.memory_kill and _signal_name(first.exit_code or 0) in _CRASHES:
         # Where a process crashes is to blame; where it stands when it is killed is chance.
         place = own_line(view.stack(worker.last_stack)) or place
+    remedy = Remedy(action, None, place) if action else None
+    if first.memory_kill and worker and (pressure := _too_many_results(view, worker)):
+        evidence.append("Its memory was full of results that the job holds: more of them were already on disk.")
+        advice, place = pressure.advice, pressure.place
+        remedy = pressure.remedy and replace(pressure.remedy, removes=None)
     curves = [memory_curve(view, worker)] if worker else []
     yield Finding(
         ENTRY.id,
@@ -83,8 +93,14 @@ def find(view: View) -> Iterator[Finding]:
         curves=[curve for curve in curves if len(curve.values) >= FEWEST_POINTS],
         spans=[(task.start, task.end) for task in cut_short],
         workers=sorted(index for index in dead if index is not None),
-        remedy=Remedy(action, None, place) if action else None,
+        remedy=remedy,
     )
+
+
+def _too_many_results(view: View, worker: Worker) -> Finding | None:
+    on_disk = view.levels(view.sum([worker.gauges.get("spilled_bytes")]))
+    limit = worker.memory_limit_bytes
+    return spilling(view) if limit and on_disk.max() > _FULL_OF_RESULTS * limit else None
 
 
 def _signal_name(code: int) -> str:

@@ -39,11 +39,11 @@ def memory_curve(view: View, worker: Worker) -> Curve:
 
 
 def find(view: View) -> Iterator[Finding]:
-    if finding := _spilling(view) or _swapping(view):
+    if finding := spilling(view) or _swapping(view):
         yield finding
 
 
-def _spilling(view: View) -> Finding | None:
+def spilling(view: View) -> Finding | None:
     workers, lost = view.run.workers, view.losses.series("memory")
     written, read, spill_s = map(view.counter, ("spill_write_bytes", "spill_read_bytes", "spill_s"))
     paused_s = float(view.gauge("paused").sum())
