@@ -70,7 +70,7 @@ def rank(whole: Part, savings: Savings, found: list[tuple[Part, Finding]]) -> li
             finding.severity = "note"
     _settle_large_notes(view, candidates)
     findings = [each.finding for each in candidates]
-    _drop_effects(findings)
+    _drop_effects(view, findings)
     findings.sort(key=_order)
     for alarm in [finding for finding in findings if finding.is_alarm]:
         CATALOGUE[alarm.id].tell_story(view, alarm, findings)
@@ -214,15 +214,17 @@ def _settle_large_notes(view: View, candidates: list[_Candidate]) -> None:
             each.finding.severity = "warning"
 
 
-def _drop_effects(findings: list[Finding]) -> None:
+def _drop_effects(view: View, findings: list[Finding]) -> None:
     for cause in [finding for finding in findings if finding.is_alarm]:
-        findings[:] = [finding for finding in findings if not _is_effect(finding, cause)]
+        findings[:] = [finding for finding in findings if not _is_effect(view, finding, cause)]
 
 
-def _is_effect(finding: Finding, cause: Finding) -> bool:
+def _is_effect(view: View, finding: Finding, cause: Finding) -> bool:
     entry = CATALOGUE[cause.id]
     if finding.id in entry.effects_at_its_line and finding.place == cause.place:
         return True
+    if finding.id in entry.effects_at_its_call and finding.stages[0] in cause.stages:
+        return finding.lost_s < cause.lost_s and any(call.place == finding.place for call in view.run.submissions)
     if finding.id not in entry.effects:
         return False
     # A failure spoils all that comes after it, and a slowdown only its own stages.

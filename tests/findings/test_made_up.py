@@ -7,12 +7,11 @@ from diagnose.analyzers.attribution.startup import repeated_startup
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.own_cost import own_cost
 from diagnose.analyzers.remedy import Remedy
-from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.recording.loops import Loss
 from diagnose.recording.model import Event, Job, Payload, Process, Sample, Submission
 from diagnose.recording.place import Place
 from tests.support.made_up import ledger
-from tests.support.timelines import IN_TASK, PREPARE, SUBMIT, back_to_back, timeline
+from tests.support.timelines import IN_TASK, PREPARE, SUBMIT, back_to_back, gauge, timeline
 
 FULL = [back_to_back(40, 1.0) for _ in range(4)]
 HALF_IDLE = [back_to_back(20, 1.0, start=n / 2, every=2.0) for n in range(4)]
@@ -26,12 +25,6 @@ def top(run):
 
 def about(seconds):
     return pytest.approx(seconds, rel=0.15)
-
-
-def gauge(run, level):
-    buckets = Buckets()
-    buckets.level(0, run.job.wall_s, level)
-    return buckets.series(run.bucket_s)
 
 
 def test_full_workers_are_healthy_and_scale_until_each_has_one_task():

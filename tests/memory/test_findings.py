@@ -12,6 +12,7 @@ from diagnose.recording.memory import Gc, GcLine, Holder, Memory
 from tests.support import made_up
 from tests.support.made_up import BUCKETS, WALL_S
 from tests.support.source import FILE, record_source
+from tests.support.timelines import PREPARE, SUBMIT, back_to_back, gauge, timeline
 
 MB = 1_000_000
 BUCKET_S = WALL_S / BUCKETS
@@ -196,6 +197,18 @@ def test_the_collector_in_workers_has_its_line_and_its_fix(line, explicit, actio
 
     assert (finding.is_alarm, finding.place, finding.remedy.action) == (True, places[line], action)
     assert 15 < finding.saving_s < 22
+
+
+@pytest.mark.parametrize(("place", "is_told"), [(SUBMIT, False), (PREPARE, True)])
+def test_collections_that_tiny_tasks_set_off_are_no_finding_of_their_own(place, is_told):
+    lanes = [back_to_back(20_000, 0.0004, start=n / 2000, every=0.001) for n in range(2)]
+    run = timeline(lanes, feeder=[(0, 20, {"serialize": 0.5, "compute": 0.5})])
+    run.processes[0].gc = Gc(40, 14.0, 14.0, 0, 0.0, 0, [GcLine(place, False, 14.0)])
+    run.processes[0].gc.over_time = {"cpu_s": gauge(run, 0.7)}
+
+    ids = [finding.id for finding in analyze(run).findings]
+
+    assert (ids[0], "gc-overhead" in ids) == ("scheduler-overhead", is_told)
 
 
 def test_a_job_without_workers_is_not_told_of_tasks():

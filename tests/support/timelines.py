@@ -31,6 +31,12 @@ def _ledger(busy, wall_s, width):
     return model.Ledger(totals, {state: _spread(intervals[state], width) for state in STATES})
 
 
+def gauge(run, level):
+    buckets = Buckets()
+    buckets.level(0, run.job.wall_s, level)
+    return buckets.series(run.bucket_s)
+
+
 def timeline(lanes, *, shares=None, driver=(), feeder=(), cores=None, wall_s=None, submitted=(0.0,), **fields):
     """`lanes` holds each worker's tasks as (start, end); `driver` and `feeder` hold (start, end, {state: share})."""
     shares = shares or {"compute": 1.0}

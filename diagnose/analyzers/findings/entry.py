@@ -34,6 +34,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     """Findings that it brings about. They are left out unless they cost much more than it does."""
     effects_at_its_line: tuple[str, ...] = ()
     """Findings that are left out where they point at the same line."""
+    effects_at_its_call: tuple[str, ...] = ()
+    """Findings that are left out where they cost less, and point at a call that hands out the tasks of its stages."""
     hides_larger_effects: bool = False
     needs: tuple[State | Literal["probe", "loops"], ...] = ()
     """What a run must have observed for a gate to trust its absence."""
