@@ -24,7 +24,7 @@ def tailor(view: View, finding: Finding) -> Finding:
         finding.place = _own_place(view) or finding.place
     remedy = finding.remedy
     if remedy and (advice := _write(view, remedy)):
-        finding.advice = "\n".join([advice.prose, *advice.code])
+        finding.advice = advice.text
         finding.remedy = advice.remedy or remedy
     return finding
 

@@ -15,6 +15,10 @@ class Advice(NamedTuple):
     remedy: Remedy | None = None
     """Where the code shows that the finding's own does not fit, or adds to it."""
 
+    @property
+    def text(self) -> str:
+        return "\n".join([self.prose, *self.code])
+
 
 Writer = Callable[[View, Remedy], Advice | None]
 """Gives None where the code was not recorded, or is of a form that it does not know."""

@@ -3,9 +3,10 @@
 import ast
 
 from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.expressions import iteration_around, names_in
+from diagnose.analyzers.advice.expressions import iteration_around
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import event_loop_profile
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.source.statement import Comprehension

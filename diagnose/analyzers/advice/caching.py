@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.expressions import names_in
 from diagnose.analyzers.advice.handout import Handout, handout_at
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import short
 

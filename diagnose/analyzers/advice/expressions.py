@@ -3,6 +3,7 @@
 import ast
 from typing import NamedTuple
 
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.source.statement import Comprehension
 
@@ -50,10 +51,6 @@ def iteration_around(statement: Statement, node: ast.AST) -> Iteration | None:
             if node not in ast.walk(loop.iter):
                 return Iteration(loop.target, loop.iter, parent)
     return None
-
-
-def names_in(node: ast.AST, use: type[ast.expr_context] = ast.Load) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, use)}
 
 
 def last_name(node: ast.expr | None) -> str:

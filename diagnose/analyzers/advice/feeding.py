@@ -9,11 +9,11 @@ from diagnose.analyzers.advice.expressions import (
     Iteration,
     iteration_around,
     last_name,
-    names_in,
     quoted,
 )
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.source.statement import Comprehension

@@ -5,10 +5,10 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
-from diagnose.analyzers.advice.expressions import names_in
 from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.attribution.locks import under_lock
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, call_at, statement_at
 from diagnose.analyzers.timeline.stacks import callee_at, short

@@ -5,12 +5,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from diagnose.analyzers.advice.advice import INDENT, Advice
-from diagnose.analyzers.advice.expressions import Iteration, iteration_around, names_in
+from diagnose.analyzers.advice.expressions import Iteration, iteration_around
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import profile_of
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
-from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.timeline.stacks import seconds_by_stack, short
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.place import Place
 
@@ -110,8 +111,7 @@ def _longest_wait(view: View) -> list[Place]:
 
 
 def _waits_by_stack(view: View) -> Totals[int]:
-    samples = (sample for owner in view.lane_owners for sample in owner.samples if sample.state == "io")
-    return Totals.of((sample.stack, sample.seconds) for sample in samples)
+    return seconds_by_stack(view.lane_owners, "io")
 
 
 def _waiting_call(statement: Statement, callee: Place | None) -> Call | None:

@@ -5,9 +5,10 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
-from diagnose.analyzers.advice.expressions import names_in, started_by_hand
+from diagnose.analyzers.advice.expressions import started_by_hand
 from diagnose.analyzers.advice.handout import start_of
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short

@@ -10,13 +10,13 @@ import numpy as np
 from msgspec import Struct
 
 from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.timeline.samples import is_from_outside
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import READY_STATES, Container, Sample, Thread, Worker
 from diagnose.recording.place import Place
 
 _MOST_LINES = 80  # Cooler lines than these cannot add up to a finding, and each costs a search of the source.
-_EXACT_SHARE = 0.5  # The probe's own samples fill a few gaps even where the outside look is allowed.
 _LEAST_REPEATS = 2  # Work that is done once can still straddle the end of one task.
 _NOT_COLUMNS = ("columns", "index", "values", "T", "shape", "dtypes")
 _MIDDLE = (0.1, 0.9)  # Of a line's time: its first and last samples blur into the tasks around it.
@@ -40,7 +40,7 @@ class Seen(Struct, frozen=True, eq=False, dict=True):
 
     @property
     def is_from_outside(self) -> bool:
-        return self.sample.outside_share >= _EXACT_SHARE
+        return is_from_outside(self.sample)
 
     @property
     def is_exact(self) -> bool:

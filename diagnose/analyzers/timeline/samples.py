@@ -1,4 +1,4 @@
-"""When a sample's time was spent."""
+"""When a sample's time was spent, and how it was seen."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,6 +9,11 @@ from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import STATES, Sample, Thread, Worker
 
 IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
+_EXACT_SHARE = 0.5  # The probe's own samples fill a few gaps even where the outside look is allowed.
+
+
+def is_from_outside(sample: Sample) -> bool:
+    return sample.outside_share >= _EXACT_SHARE
 
 
 def over_time(view: Timeline, sample: Sample) -> Array:

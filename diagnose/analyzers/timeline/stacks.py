@@ -25,9 +25,13 @@ def own_line(stack: list[Place]) -> Place | None:
     return Place(own[-1].file, own[-1].line, (named or own)[-1].function, True)
 
 
-def seconds_by_line(view: Timeline, owners: Iterable[Worker | Thread], *states: State) -> Totals[Place]:
+def seconds_by_stack(owners: Iterable[Worker | Thread], *states: State) -> Totals[int]:
     samples = (sample for owner in owners for sample in owner.samples if sample.state in states)
-    by_stack = Totals.of((sample.stack, sample.seconds) for sample in samples)
+    return Totals.of((sample.stack, sample.seconds) for sample in samples)
+
+
+def seconds_by_line(view: Timeline, owners: Iterable[Worker | Thread], *states: State) -> Totals[Place]:
+    by_stack = seconds_by_stack(owners, *states)
     return Totals.of((line, seconds) for stack, seconds in by_stack.items() if (line := own_line(view.stack(stack))))
 
 

@@ -3,12 +3,12 @@
 import ast
 
 from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.timeline.samples import is_from_outside
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Sample
 
 _PLAIN_BUILTINS = frozenset("abs all any dict int len list max min pow range round set sorted str sum tuple".split())
 _MOSTLY = 0.7  # With less, two threads would still gain something.
-_FROM_OUTSIDE = 0.5  # The probe's own samples lean to where the GIL changes hands.
 
 
 def is_plain_python(view: Timeline) -> bool:
@@ -22,8 +22,8 @@ def held_gil_s(view: Timeline) -> float:
         return 0.0
     has_arrays = bool(view.run.processes[workers[0].process].libraries)
     samples = (sample for worker in workers for sample in worker.samples if sample.state == "compute")
-    # A build with no GIL is never read from outside.
-    exact = (sample for sample in samples if sample.outside_share >= _FROM_OUTSIDE)
+    # The probe's own samples lean to where the GIL changes hands. A build with no GIL is never read from outside.
+    exact = filter(is_from_outside, samples)
     return sum(sample.seconds * _held_share(view, sample, has_arrays) for sample in exact)
 
 

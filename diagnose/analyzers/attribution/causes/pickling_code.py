@@ -3,10 +3,9 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from diagnose.analyzers.timeline.stacks import own_line
+from diagnose.analyzers.timeline.stacks import own_line, seconds_by_stack
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
-from diagnose.recording.model import Thread, Worker
 from diagnose.recording.place import Place
 
 _PACKING = ("__getstate__", "__reduce__", "__reduce_ex__", "__getnewargs__", "__getnewargs_ex__")
@@ -29,9 +28,7 @@ class PicklingCode(NamedTuple):
 
 
 def slow_pickling_code(view: Timeline) -> PicklingCode | None:
-    owners: list[Worker | Thread] = [*view.run.workers, *view.run.threads]
-    samples = (sample for owner in owners for sample in owner.samples if sample.state == "serialize")
-    by_stack = Totals.of((sample.stack, sample.seconds) for sample in samples)
+    by_stack = seconds_by_stack([*view.run.workers, *view.run.threads], "serialize")
     lines: dict[str, Totals[Place]] = {}
     for index, seconds in by_stack.items():
         stack = view.stack(index)

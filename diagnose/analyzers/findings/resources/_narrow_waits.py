@@ -24,7 +24,7 @@ def widen(view: View, finding: Finding) -> None:
     if loop := waiting_loop(view):
         why = "each task makes its waits one after another, and no other task is ready"
         advice = in_threads(view, loop)
-        finding.advice, finding.remedy = "\n".join([advice.prose, *advice.code]), advice.remedy
+        finding.advice, finding.remedy = advice.text, advice.remedy
     elif not view.groups and may_wait_in_a_loop(view, waiting_task(view)):
         # The tasks of threads that were started by hand are not seen, so more threads may well find some.
         finding.remedy = replace(priced, action=finding.remedy.action)

@@ -39,10 +39,10 @@ def find(view: View) -> Iterator[Finding]:
     if not view.run.workers:
         return
     payloads = [payload for payload in view.run.payloads if payload.kind != "startup"]
-    payload = max(payloads, key=lambda each: each.seconds + each.total_bytes / _BYTES_PER_SECOND, default=None)
     if code := slow_pickling_code(view):
         yield _slow_method(view, code, payloads)
         return
+    payload = max(payloads, key=lambda each: each.seconds + each.total_bytes / _BYTES_PER_SECOND, default=None)
     if payload and _is_light(view, payload):
         # What arrives in this stage may have been packed in the one before.
         fetched = int(view.counter("fetched_bytes"))
