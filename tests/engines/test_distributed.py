@@ -107,3 +107,24 @@ def test_a_graph_that_a_task_builds_is_placed_in_the_script(tmp_path):
     places = [entry.place for entry in [*run.operations, *run.submissions] if entry.place]
     assert {place.file for place in places if place.function == "total"} == {places[-1].file} <= set(run.sources)
     assert run.operations
+
+
+@pytest.mark.timing
+def test_results_that_are_fetched_only_to_be_sent_back_stay_on_the_cluster(tmp_path):
+    source = """
+        import numpy as np
+        from distributed import Client
+        def make(n):
+            return np.full(2_500_000, n, "f8")
+        if __name__ == "__main__":
+            with Client(n_workers=2, threads_per_worker=1, dashboard_address=None) as client:
+                arrays = client.gather(client.map(make, range(20)))
+                print(sum(client.gather(client.map(len, arrays))))
+    """
+    result = run_script(tmp_path, source)
+
+    [fetched] = [each for each in result.run.payloads if each.kind == "result"]
+    assert (fetched.count, fetched.total_bytes) == (20, pytest.approx(400e6, rel=0.01))
+    finding = result.json["findings"][0]
+    assert finding["advice"].endswith("\narrays = client.map(make, range(20))")
+    assert "One task carries" not in str(result.json["findings"])

@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
 
+import dask
 import pytest
 
 from diagnose.analyzers.advice import tailor
@@ -70,6 +71,25 @@ def test_items_that_are_small_already_are_not_to_be_replaced_by_a_file_name(acti
     [prose] = advice("p.map(f, rows)  # send", action, sent_bytes=80 * item_bytes)
 
     assert words in prose
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "out = [piece.compute() for piece in pieces]  # send",
+        "out = list(abs(piece).compute(scheduler='sync') for piece in pieces)  # send",
+        "out = [n + piece.compute() for n, piece in enumerate(pieces)]  # send",
+        "for piece in pieces:\n    out.append((2 * piece).compute())  # send",
+    ],
+)
+def test_a_compute_in_each_pass_becomes_one_for_all(code):
+    lines = advice(code, "submit-together", api="compute", engine="dask")[1:]
+
+    before, after = ({"pieces": map(dask.delayed, [-1, 5, 2]), "out": []} for _ in range(2))
+    exec(code, before)
+    exec("\n".join(lines), after)
+    assert after["out"] == before["out"]
+    assert "".join(lines).count("compute(") == "".join(lines).count("dask.compute(") == 1
 
 
 def test_batches_by_hand_compute_the_same():

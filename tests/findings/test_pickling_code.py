@@ -56,6 +56,16 @@ def test_slow_packing_is_pointed_at_and_not_called_small_tasks():
     assert finding.saving_s > 30
 
 
+def test_pickling_that_only_names_the_task_is_no_step_of_the_drivers_own():
+    run = timeline([back_to_back(80, 0.025, every=0.5)] * 2, driver=[(0, 39.5, {"compute": 1.0})])
+    places = record_source(run, CODE.format(method="__init__"))
+    run.frames += [places["send"], Place("/lib/tokenize.py", 1, "_normalize_pickle"), places["method"], places["slow"]]
+    run.stacks[0] = [2, 3, 4, 5]
+    run.payloads = [Payload("task", "arguments", 160, 10_000, place=places["send"])]
+
+    assert [finding.title for finding in analyze(run).findings] == [TITLE]
+
+
 @pytest.mark.parametrize(("method", "total_bytes"), [("__setstate__", 2_000_000_000), ("save", 10_000)])
 def test_neither_many_bytes_nor_another_method_are_put_down_to_it(method, total_bytes):
     finding, _ = pickling(method, in_workers=True, total_bytes=total_bytes)

@@ -40,6 +40,11 @@ def looping(*body, **variables):
     return Hot(task("a = item.copy()", "for i in range(len(a)):", *lines), variables={"a": VECTOR, **variables})
 
 
+def sorted_queue(length, *more):
+    body = ["while todo:", "    todo.sort()!", "    now = todo.pop()", "    todo.append(now + 1)", *more]
+    return Hot(task("todo = item", *body), instruction="call", variables={"todo": ("list", length)})
+
+
 FAULTS = {
     "list": (search("list", 20_000), "if word in STOP_set:"),
     "index": (
@@ -168,6 +173,13 @@ FAULTS = {
         Hot(task("out = item.groupby('k').v.apply(lambda g: g.sum())"), "hot pandas/core/groupby.py:apply"),
         "out = item.groupby('k').v.sum()",
     ),
+    "first-of-argsort": (
+        Hot(task("at = np.argsort(item)[0]"), "hot numpy/fromnumeric.py:argsort", variables={"item": VECTOR}),
+        "at = item.argmin()",
+    ),
+    "last-of-sorted": (Hot(task("top = sorted(item)[-1]"), instruction="call"), "top = max(item)"),
+    "first-of-reversed": (Hot(task("top = sorted(item, reverse=True)[0]"), instruction="call"), "top = max(item)"),
+    "sorted-queue": (sorted_queue(9_000), "import heapq"),
 }
 
 SOUND = {
@@ -192,6 +204,14 @@ SOUND = {
     "append-after-an-operator": Hot(
         task("for n in item:", "    v = 7**n", "    with open(path, 'a') as file:!", "        file.write(v)"),
         is_exact=False,
+    ),
+    "short-queue": sorted_queue(20),
+    "queue-that-is-searched": sorted_queue(9_000, "    todo.remove(path)"),
+    "median-of-sorted": Hot(task("middle = sorted(item)[len(item) // 2]"), instruction="call"),
+    "sorted-by-a-slow-key": Hot(task("best = sorted(item, key=score)[0]"), instruction="call"),
+    "sorted-results-of-slow-code": Hot(task("best = sorted(map(score, item))[0]"), instruction="call"),
+    "first-row-of-argsort": Hot(
+        task("at = np.argsort(item)[0]"), "hot numpy/fromnumeric.py:argsort", variables={"item": MATRIX}
     ),
     "set": search("set", 20_000),
     "short-list": search("list", 12),

@@ -195,6 +195,14 @@ def test_threads_are_not_advised_for_commits_pauses_or_a_single_wait(code, title
     assert [finding.title for finding in analyze(run).findings] == [title] * bool(title)
 
 
+def test_a_commit_in_several_workers_keeps_its_last_wait():
+    run = waiting("def crawl(rows):\n    for row in rows:\n        db.commit()  # call\n", "call")
+
+    [finding] = analyze(run).findings
+
+    assert finding.saving_s == pytest.approx(0.95 * 40, rel=0.01)
+
+
 def test_an_executor_with_threads_to_spare_is_not_given_a_new_size():
     run = waiting("", "wait", [back_to_back(40, 0.999, every=1)] * 2, "fetch, urls", submitted=tuple(range(40)))
     run.processes[0].executor_size = 16

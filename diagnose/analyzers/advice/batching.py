@@ -162,7 +162,7 @@ def _split(view: View, remedy: Remedy) -> Advice | None:
     # Pieces smaller than the usual task would gain nothing more.
     pieces = max(min(round(longest_s / max(view.shape.peer_s, 1e-9)), PIECES_PER_LANE * view.peak_lanes), 2)
     prose = (
-        f"One of {named} is too large for one worker. Cut it into {pieces} or more items"
+        f"One of {named} is too much work for one worker. Cut it into {pieces} or more items"
         f"{where}, so that no call of `{handout.task}` takes over {seconds(longest_s / pieces)}, and combine their "
         "results."
     )

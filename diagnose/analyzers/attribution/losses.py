@@ -13,7 +13,7 @@ from diagnose.analyzers.attribution.causes.batch_queue import halted_share
 from diagnose.analyzers.attribution.causes.delegation import waits_for_library
 from diagnose.analyzers.attribution.causes.driver_work import DriverWork, driver_work, serving_threads
 from diagnose.analyzers.attribution.causes.links import slow_link
-from diagnose.analyzers.attribution.causes.pickling_code import slow_pickling_code
+from diagnose.analyzers.attribution.causes.pickling_code import PicklingCode, slow_pickling_code
 from diagnose.analyzers.attribution.causes.replacement import REPLACING_S, vacant_lanes
 from diagnose.analyzers.attribution.causes.unseen_client import unfed_share
 from diagnose.analyzers.timeline.series import Array, ratio
@@ -55,6 +55,7 @@ class Losses(Struct, frozen=True):
     driver: DriverWork
     byte_share: float
     """The part of all messaging that is due to the messages' size, or to proxies."""
+    pickling_code: PicklingCode | None
 
     def seconds(self, *causes: Cause) -> float:
         return float(self.series(*causes).sum())
@@ -63,7 +64,7 @@ class Losses(Struct, frozen=True):
         return sum((self.by_cause[cause] for cause in causes), np.zeros_like(self.driver.own))
 
 
-def _byte_share(view: Timeline) -> float:
+def _byte_share(view: Timeline, code: PicklingCode | None) -> float:
     run = view.run
     moved = sum(payload.total_bytes for payload in run.payloads if payload.kind != "startup")
     moved = max(moved, int(view.counter("fetched_bytes")))
@@ -71,7 +72,7 @@ def _byte_share(view: Timeline) -> float:
     share = moved / (moved + messages * view.engine.break_even_bytes)
     # Small objects that are slow to pickle, and round trips, are communication as well.
     slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > _SLOW_PICKLE_S * p.count)
-    if code := slow_pickling_code(view):
+    if code:
         slow = max(slow, code.seconds)
     return max(share, min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
 
@@ -131,7 +132,8 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
 def charge_losses(view: Timeline, paced: Array) -> Losses:
     """`paced`: the share of each bucket in which workers are meant to idle."""
     states, widths, work = view.states, view.widths, driver_work(view)
-    width, byte_share = view.parallelism, _byte_share(view)
+    pickling_code = slow_pickling_code(view)
+    width, byte_share = view.parallelism, _byte_share(view, pickling_code)
     weights: defaultdict[Cause, Array] = defaultdict(lambda: np.zeros(view.n))
     lost = np.maximum(width * widths - states["compute"], 0) * (1 - paced)
     spill_share = min(view.spill_s / max(view.total("io"), 1e-9), 1.0)
@@ -161,9 +163,9 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
         weights["crowded"] += states["cpu_wait"]
     total = sum(weights.values(), np.zeros(view.n))
     by_cause = {cause: lost * ratio(weight, total) / width for cause, weight in weights.items()}
-    if view.run.workers and not slow_link(view):
+    if view.run.workers and not slow_link(view) and not pickling_code:
         _bound_by_measured_moving(view, by_cause)
-    return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share)
+    return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share, pickling_code)
 
 
 def _bound_by_measured_moving(view: Timeline, by_cause: dict[Cause, Array]) -> None:

@@ -24,6 +24,9 @@ SORT = ("set_index", "sort_values", "shuffle")
 JOIN = ("merge", "join")
 SHUFFLE_LAYERS = ("shuffle", "hashjoin", "hash-join", "rechunk")
 """Parts of the names of layers that move data between partitions, in lower case."""
+BAG_SHUFFLING = ("partition", "collect", "groupby_tasks_group_hash", "groupby")
+BAG_STEPS = ("__next__", "reify", "map_chunk", "file_to_blocks", "decode")
+"""Functions that a bag's shuffle runs in, and those in which it pulls items through the steps before it."""
 DIVISIONS_LAYERS = ("RepartitionQuantiles", "re-quantiles")
 
 REDUCE = (

@@ -110,6 +110,23 @@ def function_named(statement: Statement, name: str) -> ast.FunctionDef | None:
     return next((node for node in nodes if isinstance(node, ast.FunctionDef)), None)
 
 
+def function_body(statement: Statement, function: ast.AST | None) -> tuple[list[str], ast.expr] | None:
+    """A function's parameters, and what it returns."""
+    if isinstance(function, ast.Name):
+        function = function_named(statement, function.id) or function
+    match function:
+        case ast.Lambda(args=arguments, body=body):
+            return [each.arg for each in arguments.args], body
+        case ast.FunctionDef(body=statements):
+            try:
+                return parameters(function), as_expression(statements)
+            except NoWholeForm:
+                return None
+        case ast.Name() | ast.Attribute():
+            return ["value"], ast.Call(function, [ast.Name("value", ast.Load())], [])
+    return None
+
+
 def body_run_by(statement: Statement, call: ast.Call) -> ast.FunctionDef | None:
     """The user's function that `call` runs: of a class, its `__init__`."""
     if not isinstance(call.func, ast.Name):

@@ -1,10 +1,13 @@
 """Small mistakes in how work is handed out or waited for. Each leaves cores idle, and one line mends it."""
 
+from diagnose.analyzers.slips.batches import BatchLoop, batch_loop
 from diagnose.analyzers.slips.borrowing import waits_to_borrow
+from diagnose.analyzers.slips.callbacks import slow_callback
 from diagnose.analyzers.slips.early_calls import called_too_early
 from diagnose.analyzers.slips.early_joins import joined_at_once
 from diagnose.analyzers.slips.needless_waits import needless_wait
 from diagnose.analyzers.slips.pauses import sleeping_driver
+from diagnose.analyzers.slips.retries import pauses_to_retry
 from diagnose.analyzers.slips.single_lane import left_at_one_lane
 from diagnose.analyzers.slips.timeouts import timed_out
 from diagnose.analyzers.slips.unstarted import run_in_place_of_start
@@ -12,4 +15,14 @@ from diagnose.analyzers.slips.unstarted import run_in_place_of_start
 WHOLE_JOB_SLIPS = (called_too_early, joined_at_once, left_at_one_lane, run_in_place_of_start)
 """With one of these nothing runs side by side, so there is no more to say."""
 
-__all__ = ["WHOLE_JOB_SLIPS", "needless_wait", "sleeping_driver", "timed_out", "waits_to_borrow"]
+__all__ = [
+    "WHOLE_JOB_SLIPS",
+    "BatchLoop",
+    "batch_loop",
+    "needless_wait",
+    "pauses_to_retry",
+    "sleeping_driver",
+    "slow_callback",
+    "timed_out",
+    "waits_to_borrow",
+]

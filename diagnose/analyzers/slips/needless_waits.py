@@ -8,7 +8,7 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips.slip import Slip
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import Array
-from diagnose.analyzers.timeline.stacks import own_line
+from diagnose.analyzers.timeline.stacks import own_line, seconds_by_stack
 from diagnose.analyzers.words import seconds
 from diagnose.recording.place import Place
 
@@ -21,10 +21,10 @@ def needless_wait(view: View, place: Place | None, lost: Array) -> Slip | None:
     call = statement.call("commit", "fsync", "sleep") if statement and isinstance(statement.node, ast.Expr) else None
     if not (statement and call and statement.loops and isinstance(statement.loops[0].node, ast.For)):
         return None
-    waits = (sample for owner in view.lane_owners for sample in owner.samples if sample.state == "io")
-    samples = [sample for sample in waits if own_line(view.stack(sample.stack)) == place]
-    waited = seconds(sum(sample.seconds for sample in samples))
-    remedy = Remedy("wait-less", "slow-line", place, stacks=tuple((sample.stack, _SAVED) for sample in samples))
+    waits = seconds_by_stack(view.lane_owners, "io")
+    stacks = [stack for stack in waits if own_line(view.stack(stack)) == place]
+    waited = seconds(sum(waits[stack] for stack in stacks))
+    remedy = Remedy("wait-less", "slow-line", place, stacks=tuple((stack, _SAVED) for stack in stacks))
     if call.name != "sleep":
         if names_in(call.node) & names_in(statement.loops[0].node, ast.Store):
             return None  # Each pass has a file or a connection of its own.

@@ -168,7 +168,9 @@ class ThreadLedger:
             return None
         state = _PURPOSES.get(sample.purpose) or _INSTRUCTIONS.get(sample.instruction)
         if state in ("lock_wait", "transfer", "io") and is_service(window):
-            return state if window.role == "feeder" and window.user and not sample.purpose else "queue_wait"
+            # A feeder may be in the job's generator, and a collector in its callback.
+            is_in_job = window.role in ("feeder", "collector") and window.user and not sample.purpose
+            return state if is_in_job else "queue_wait"
         return state
 
 

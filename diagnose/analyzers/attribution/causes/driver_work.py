@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 from msgspec import Struct
 
+from diagnose.analyzers.attribution.causes.pickling_code import is_run_by_pickle
 from diagnose.analyzers.engines import is_engine_code, is_engine_thread, package_of, runs_job_inline
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stages.calls import turns
@@ -39,7 +40,9 @@ class DriverWork(Struct, frozen=True):
 
 
 def _is_engines(stack: list[Place]) -> bool:
-    """Whether the innermost call out of the job's own code went into an engine."""
+    """Whether the innermost call out of the job's own code went into an engine. Pickling counts as one."""
+    if is_run_by_pickle(stack):
+        return True
     for place in reversed(stack):
         if is_engine_code(place):
             return not runs_job_inline(place)

@@ -1,6 +1,7 @@
 """The job's own methods that pickle calls. They can make a message of a few bytes slow."""
 
 from itertools import pairwise
+from pathlib import PurePath
 from typing import NamedTuple
 
 from diagnose.analyzers.timeline.stacks import own_line, seconds_by_stack
@@ -29,6 +30,9 @@ class PicklingCode(NamedTuple):
 
 def slow_pickling_code(view: Timeline) -> PicklingCode | None:
     by_stack = seconds_by_stack([*view.run.workers, *view.run.threads], "serialize")
+    for index, seconds in seconds_by_stack(view.run.threads, "compute").items():
+        if is_run_by_pickle(view.stack(index)):
+            by_stack[index] += seconds
     lines: dict[str, Totals[Place]] = {}
     for index, seconds in by_stack.items():
         stack = view.stack(index)
@@ -42,6 +46,14 @@ def slow_pickling_code(view: Timeline) -> PicklingCode | None:
         return None
     in_driver_s = float(view.state_of(view.threads_in("driver"), "serialize").sum())
     return PicklingCode(method, lines[method].most_common(1)[0][0], seconds, in_driver_s < _MOSTLY * seconds)
+
+
+def is_run_by_pickle(stack: list[Place]) -> bool:
+    """An engine also pickles a value and reads it back to give its task a name. No hook marks that time."""
+    callers = [caller for caller, place in pairwise(stack) if place.user and not caller.user]
+    return (
+        bool(_method_in(stack) and callers) and "pickle" in f"{PurePath(callers[-1].file).name} {callers[-1].function}"
+    )
 
 
 def _method_in(stack: list[Place]) -> str:

@@ -35,7 +35,7 @@ ENTRY = Entry(
 )
 
 _IMPORTS = {
-    **{module: f"import {module}" for module in ("collections", "copy", "functools", "itertools")},
+    **{module: f"import {module}" for module in ("collections", "copy", "functools", "heapq", "itertools")},
     "datetime": "from datetime import datetime",
     "np": "import numpy as np",
     "pd": "import pandas as pd",

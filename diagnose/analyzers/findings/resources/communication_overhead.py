@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 
 from diagnose.analyzers.attribution.causes.links import Link, slow_link
-from diagnose.analyzers.attribution.causes.pickling_code import PicklingCode, slow_pickling_code
+from diagnose.analyzers.attribution.causes.pickling_code import PicklingCode
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.engines import advise
+from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.resources._round_trips import needless_fetch
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import hottest_line, short
 from diagnose.analyzers.words import counted, seconds, size
@@ -32,6 +33,7 @@ _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size
 _SLOWEST_BYTES_PER_SECOND = 400e6
 _BRIEF_LOSS_S, _BORNE_OUT = 1.0, 0.65
 _LIGHT_S = 0.005  # To pickle a message. A small one takes longer only if it holds very many objects.
+_GRAPH_TASKS = 2  # For each message.
 _FEW_SCATTERS = 3  # Data that the workers need has to reach them once.
 
 
@@ -39,7 +41,7 @@ def find(view: View) -> Iterator[Finding]:
     if not view.run.workers:
         return
     payloads = [payload for payload in view.run.payloads if payload.kind != "startup"]
-    if code := slow_pickling_code(view):
+    if code := view.losses.pickling_code:
         yield _slow_method(view, code, payloads)
         return
     payload = max(payloads, key=lambda each: each.seconds + each.total_bytes / _BYTES_PER_SECOND, default=None)
@@ -56,7 +58,7 @@ def find(view: View) -> Iterator[Finding]:
         and view.engine.replicates_in(view.run)
     ):
         return  # A replica leaves its worker as a result does.
-    evidence = _describe(payload) if payload else []
+    evidence = _describe(view, payload) if payload else []
     evidence.append(
         f"Workers spent {seconds(view.total('compute'))} computing, {seconds(view.total('serialize', 'transfer'))} "
         f"packing and moving data, and {seconds(view.total('queue_wait'))} waiting for it."
@@ -68,6 +70,11 @@ def find(view: View) -> Iterator[Finding]:
     if action == "align-chunks" and (link := slow_link(view)):
         evidence.insert(0, _describe_link(link))
         remedy, advice = _avoid_link(view, link, place)
+    if fetch := needless_fetch(view, place):
+        statement, line = fetch
+        evidence.append(f"`{statement.target}` is fetched to the main process, and then only sent back to the workers.")
+        remedy = Remedy("keep-on-cluster", "bytes", statement.place)
+        advice = f"Pass on the handles, and leave the data where it is. The tasks still get the values.\n{line}"
     minor = payload is not None and payload.kind == "scatter" and payload.count <= _FEW_SCATTERS
     if payloads and not _is_borne_out(view, payloads):
         return
@@ -113,7 +120,7 @@ def _place(view: View, payload: Payload) -> Place | None:
     return payload.place if (payload.place and payload.place.user) or not own else own[0]
 
 
-def _describe(payload: Payload) -> list[str]:
+def _describe(view: View, payload: Payload) -> list[str]:
     if payload.kind == "proxy":
         return [
             f"This line uses a Manager's `{payload.type_name}` {counted(payload.count, 'time')}. Each use is a round "
@@ -127,6 +134,9 @@ def _describe(payload: Payload) -> list[str]:
     if payload.type_name == "object":  # Watched from outside, where only the bytes written are seen.
         sender = "Workers send" if payload.from_worker or payload.kind == "result" else "The script sends"
         return [f"{sender} about {counted(payload.count, 'message')} of {size(each)}: {copied}"]
+    if payload.kind == "task" and (tasks := _tasks_sent_together(view, payload)):
+        sample = f"`{payload.type_name}` ({payload.shape})" if payload.shape else f"`{payload.type_name}`"
+        return [f"This line sends {tasks} with the data inside, mostly as {sample}: {copied}"]
     thing = f"{_article(payload, size(each))} {size(each)} `{payload.type_name}`"
     if payload.shape:
         thing += f" ({payload.shape})"
@@ -144,6 +154,14 @@ def _describe(payload: Payload) -> list[str]:
         shape = f"{payload.part_type}, {payload.part_shape}" if payload.part_shape else payload.part_type
         evidence.append(f"Its largest part is `{payload.part}` ({shape}).")
     return evidence
+
+
+def _tasks_sent_together(view: View, payload: Payload) -> str:
+    """Empty unless each message is a whole graph, whose size says nothing of a single task."""
+    entries = [each for each in view.submissions if each.place == payload.place and api_of(each.api).is_remote]
+    if not entries or max(view.task_count, sum(each.tasks or 0 for each in entries)) < _GRAPH_TASKS * payload.count:
+        return ""
+    return counted(payload.count, "set") + " of tasks" if payload.count > 1 else "its tasks"
 
 
 def _describe_link(link: Link) -> str:

@@ -10,7 +10,7 @@ from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.resources._narrow_waits import widen
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.slips import needless_wait
+from diagnose.analyzers.slips import needless_wait, pauses_to_retry
 from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.words import counted, percent, seconds
 
@@ -21,7 +21,7 @@ ENTRY = Entry(
     meaning="A waiting task needs no core, so one worker for each core is too few: many more could wait at once.",
     recognised="Tasks are blocked in reads, writes or sleeps for most of their time. With more than two threads for "
     "each core already, it is a note. Where more workers would find no task to run, the advice is for the loop, the "
-    "chunks or the calls that keep the waits apart.",
+    "chunks or the calls that keep the waits apart. Pauses between the tries of a call that fails are named as such.",
     needs=("io",),
     per_stage=True,
     if_no_gain=widen,
@@ -38,7 +38,7 @@ def find(view: View) -> Iterator[Finding]:
     lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
     share = waited / max(waited + view.total("compute"), 1e-9)
     lanes, place = view.peak_lanes, hottest_line(view, "io")
-    if slip := needless_wait(view, place, lost):
+    if slip := pauses_to_retry(view) or needless_wait(view, place, lost):
         yield ENTRY.loss(view, *slip)
         return
     if not view.run.workers and waits_once(view):

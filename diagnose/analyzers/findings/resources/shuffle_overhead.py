@@ -6,6 +6,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.graphs.bag_groups import needless_grouping
 from diagnose.analyzers.graphs.needless_moves import needless_move
 from diagnose.analyzers.timeline.graph import moves_data
 from diagnose.analyzers.timeline.series import Array
@@ -20,8 +21,8 @@ ENTRY = Entry(
     meaning="To merge, sort or rechunk, every partition is cut into pieces, and each piece is sent to another "
     "partition. That is called a shuffle, and it often takes longer than the work that it is done for.",
     recognised="Much time goes to the tasks of a shuffle, and the job could do without it: one table of a merge is "
-    "small, nothing uses the order or the new chunks, or the array could be made with them. A needed shuffle is "
-    "not reported.",
+    "small, nothing uses the order or the new chunks, the array could be made with them, or a bag's groups are only "
+    "added up. A needed shuffle is not reported.",
     fix="Put a small table in one partition before you merge. Sort or set an index only for a step that needs it. "
     "Give arrays the chunks that they need where they are made.",
     effects=("communication-overhead", "scheduler-overhead", "io-bound", "starvation", "straggler", "gil-contention"),
@@ -37,6 +38,9 @@ _DISPATCH_S = 0.0005  # A shuffle by tasks makes many tiny ones, each of which c
 
 def find(view: View) -> Iterator[Finding]:
     for index, parts in view.graph.parts.items():
+        if grouping := needless_grouping(view, index):
+            found, lost = grouping
+            yield ENTRY.loss(view, lost, found.fix.remedy, found.title, found.evidence, found.fix.advice)
         if not any(moves_data(part) for _, part in parts) or not (cause := needless_move(view, index)):
             continue
         call = view.graph[index].call

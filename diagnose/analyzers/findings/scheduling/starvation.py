@@ -13,7 +13,7 @@ from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
-from diagnose.analyzers.slips import WHOLE_JOB_SLIPS, sleeping_driver, timed_out, waits_to_borrow
+from diagnose.analyzers.slips import WHOLE_JOB_SLIPS, sleeping_driver, slow_callback, timed_out, waits_to_borrow
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.timeline import is_fair_sample
@@ -30,7 +30,7 @@ ENTRY = Entry(
     "it hands out each task, or the job waits for one result before it sends the next task.",
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
     "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
-    "It also covers a main process that sleeps, `run` in place of `start`, a `join` right after each "
+    "It also covers a slow callback, a main process that sleeps, `run` in place of `start`, a `join` right after each "
     "`start`, workers that end only on a timeout, and an engine that was not told to start any workers.",
     per_stage=True,
     if_no_gain=add_processes,
@@ -121,6 +121,8 @@ def _busy_driver(view: View, lost: Array, by_driver: Array) -> Finding:
     place, role, state = blamed.most_common(1)[0][0] if blamed else (None, "main", "compute")
     deepest = inner[place].most_common(1)[0][0] if place in inner else None
     if state == "io" and (slip := sleeping_driver(view, deepest, lost)):
+        return ENTRY.loss(view, *slip)
+    if role == "collector" and (slip := slow_callback(view, lost)):
         return ENTRY.loss(view, *slip)
     who = "The main process" if role == "main" else "One helper thread of the main process"
     within = f", mostly in `{deepest.function}` ({short(deepest)})" if deepest and deepest != place else ""

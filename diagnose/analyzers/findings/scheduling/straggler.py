@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
+from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.attribution.work_shape import MOST_EXAMINED
 from diagnose.analyzers.diagnosis import Finding
@@ -12,11 +13,13 @@ from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.graphs.uneven import uneven_partitions
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.slips import waits_to_borrow
+from diagnose.analyzers.slips import BatchLoop, batch_loop, pauses_to_retry, waits_to_borrow
 from diagnose.analyzers.timeline.series import merged
 from diagnose.analyzers.timeline.stacks import own_line, short
+from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, seconds
-from diagnose.recording.model import Task
+from diagnose.recording.model import READY_STATES, State, Task
+from diagnose.recording.place import Place
 
 ENTRY = Entry(
     id="straggler",
@@ -25,12 +28,15 @@ ENTRY = Entry(
     meaning="A batch is done only when its last task is. If one input is much larger than the others, one core works "
     "on it while the rest wait.",
     recognised="Cores idle while a task runs that is at least three times as long as the typical one of its kind, "
-    "or that works on the only partition.",
+    "or that works on the only partition. Where a loop hands out the items in batches, the advice is for the loop.",
     per_stage=True,
     if_no_gain=add_processes,
 )
 
 _LATE_START = 0.3  # Of its own duration: starting it first would save at least that much.
+_MOSTLY = 0.7  # Of a task's time. The ledger's buckets blur its edges.
+_BATCHES = 4  # With fewer, the long task itself costs most of the time.
+_PATIENCE = 5  # Times a typical wait: a timeout that hardly any sound call reaches.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -45,6 +51,9 @@ def find(view: View) -> Iterator[Finding]:
         finding.workers = [task.worker]
         yield finding
         return
+    waits = _waits(view, task)
+    if waits and pauses_to_retry(view):
+        return
     group = view.run.groups[task.group]
     took = f"{'took' if task.finished else 'has been running for'} {seconds(task.end - task.start)}"
     evidence = [
@@ -53,9 +62,14 @@ def find(view: View) -> Iterator[Finding]:
     ]
     if not task.finished and (line := own_line(view.stack(view.run.workers[task.worker].last_stack))):
         evidence.append(f"It was last seen at {short(line)}.")
+    elif line := _busiest_line(view, task, *(["io"] if waits else READY_STATES)):
+        evidence.append(f"It {'waited' if waits else 'worked'} mostly at {short(line)}.")
     if len(shape.stragglers) > 1:
         evidence.append(f"{counted(len(shape.stragglers), 'task')} in all were several times longer than their peers.")
-    waited_s = task.start - _start_of_round(view, task)
+    if len(_rounds(view, task)) >= _BATCHES and (batches := batch_loop(view, group.place)):
+        yield _in_batches(view, batches, evidence)
+        return
+    waited_s = task.start - max(start for start in _rounds(view, task) if start <= task.start)
     code = ""
     if group.items > group.count > 0:
         remedy = Remedy("smaller-chunks", "long-tasks", group.place, 1)
@@ -67,6 +81,12 @@ def find(view: View) -> Iterator[Finding]:
         remedy = Remedy("longest-first", "late-start", group.place)
         prose = "It started late. Submit the largest inputs first, or cut them into pieces of the usual size."
         code = "items = sorted(items, key=len, reverse=True)"
+    elif waits:
+        remedy = Remedy("limit-wait", "long-tasks", group.place)
+        prose = (
+            "It waited on disk, network or sleep. If its input is larger than the others, cut that into pieces of the "
+            f"usual size. Else give the call a timeout of about {seconds(_PATIENCE * shape.peer_s)}, and try again."
+        )
     else:
         remedy = Remedy("split", "long-tasks", group.place)
         prose = "Cut the largest inputs into pieces of the usual size, so that several workers can share them."
@@ -76,12 +96,44 @@ def find(view: View) -> Iterator[Finding]:
     yield finding
 
 
-def _start_of_round(view: View, task: Task) -> float:
-    """Work that was submitted only after all earlier tasks had ended could not have come before them."""
+def _waits(view: View, task: Task) -> bool:
+    worker = view.run.workers[task.worker]
+    waited_s, ready_s = (
+        float(view.between(view.state_of([worker], *states), task.start, task.end)) for states in (["io"], READY_STATES)
+    )
+    return waited_s > _MOSTLY * (waited_s + ready_s)
+
+
+def _busiest_line(view: View, task: Task, *states: State) -> Place | None:
+    """None unless one line has most of the task's time."""
+    lines = Totals.of(
+        (own_line(view.stack(sample.stack)), float(view.between(view.sum([sample.when]), task.start, task.end)))
+        for sample in view.run.workers[task.worker].samples
+        if sample.state in states
+    )
+    return next((line for line, held_s in lines.most_common(1) if held_s > _MOSTLY * sum(lines.values())), None)
+
+
+def _rounds(view: View, task: Task) -> list[float]:
+    """When each began. Work that was submitted only after all earlier tasks had ended could not come before them."""
     submitted = view.submission_times
     busy = merged(((each.start, each.end) for each in view.tasks_by_group[task.group]), margin=0.0)
-    began = busy[0][0]
-    for (_, ended), (resumed, _) in pairwise(busy):
-        if resumed <= task.start and bisect_left(submitted, ended) < bisect_left(submitted, resumed):
-            began = resumed
-    return began
+    pauses = ((ended, resumed) for (_, ended), (resumed, _) in pairwise(busy))
+    return [busy[0][0], *(end for start, end in pauses if bisect_left(submitted, start) < bisect_left(submitted, end))]
+
+
+def _in_batches(view: View, batches: BatchLoop, evidence: list[str]) -> Finding:
+    loop, statement, whole, batch = batches
+    evidence.append(f"The loop at {short(loop.place)} starts no task of a batch before all of the last one have ended.")
+    advice = "If the batches are there to save memory, make them ten times larger. Else drop the loop"
+    if handout_at(view, statement.place):
+        advice += f", and hand over all of `{whole}` at once. Each worker takes the next item when it is free."
+        if batch:
+            line = statement.with_all_replaced(dict.fromkeys(batch, whole))
+            advice += f"\n{line}"
+    else:
+        advice += (
+            f", and give `{whole}` to a pool of {view.peak_lanes}. Each worker takes the next item when it is free."
+        )
+    remedy = Remedy("drop-batches", "rounds", statement.place, subject=whole)
+    return ENTRY.loss(view, view.shape.straggling, remedy, "Each batch waits for its slowest task", evidence, advice)

@@ -11,6 +11,7 @@ from diagnose.analyzers.lines.patterns import (
     recompiling,
     reloading,
     reopening,
+    sorting,
 )
 from diagnose.analyzers.lines.patterns.sharing import (
     connections,
@@ -19,11 +20,18 @@ from diagnose.analyzers.lines.patterns.sharing import (
     shared_counters,
     sqlite_writes,
 )
-from diagnose.analyzers.lines.patterns.vectorizing import by_value, element_loop, hidden_loop, row_loop, table_filters
+from diagnose.analyzers.lines.patterns.vectorizing import (
+    by_value,
+    element_loop,
+    hidden_loop,
+    per_group,
+    row_loop,
+    table_filters,
+)
 
 PATTERNS = (
-    *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, log_calls),
+    *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, log_calls, sorting),
     *(sqlite_writes, connections, reloading, reopening, polling, shared_arrays, shared_counters),
-    *(table_filters, by_value, row_loop, hidden_loop, element_loop),
+    *(table_filters, by_value, row_loop, hidden_loop, per_group, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

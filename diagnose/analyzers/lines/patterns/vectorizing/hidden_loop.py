@@ -3,10 +3,10 @@
 import ast
 from collections.abc import Callable, Iterator
 
-from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter, as_expression, function_named
-from diagnose.analyzers.lines.match import Match, bracketed, called_name, place_of, recorded_calls, saving
+from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter, function_body
+from diagnose.analyzers.lines.match import Match, bracketed, called_name, place_of, saving
 from diagnose.analyzers.lines.profile import Profile, Seen, in_library, seconds_of
-from diagnose.analyzers.source import Call, Statement, parameters
+from diagnose.analyzers.source import Call, Statement
 from diagnose.analyzers.timeline.totals import Totals
 
 _REDUCTIONS = frozenset("sum mean median min max std var prod ptp argmax argmin norm percentile cumsum sort".split())
@@ -19,11 +19,9 @@ def find(profile: Profile) -> Iterator[Match]:
         for call in site.statement.calls:
             for rule in (_builtin, _vectorized, _along_axis, _isin):
                 yield from rule(profile, site.statement, call, site.seen)
-    for statement, call in recorded_calls(profile, "apply", "agg", "transform"):
-        yield from _per_group(profile, statement, call)
 
 
-def _match(statement: Statement, call: Call, why: str, faster: str, seen: list[Seen]) -> Match:
+def hidden_loop(statement: Statement, call: Call, why: str, faster: str, seen: list[Seen]) -> Match:
     return Match(
         action="vectorize",
         title="A Python loop hides inside a call",
@@ -36,11 +34,11 @@ def _match(statement: Statement, call: Call, why: str, faster: str, seen: list[S
     )
 
 
-def _under(seen: list[Seen], library: str, *functions: str) -> list[Seen]:
+def under(seen: list[Seen], library: str, *functions: str) -> list[Seen]:
     return [each for each in seen if any(p.function in functions and in_library(p, library) for p in each.stack)]
 
 
-def _overhead(seen: list[Seen], call: Call) -> list[Seen]:
+def overhead(seen: list[Seen], call: Call) -> list[Seen]:
     """Empty for a few long rows or groups. Their time is in a few compiled routines, which the other form runs too."""
     inside = (each for each in seen if each.stack[-1].function != call.name)
     heaviest = Totals.of((each.stack[-1], each.sample.seconds) for each in inside).most_common(_ROUTINES)
@@ -55,7 +53,7 @@ def _builtin(profile: Profile, statement: Statement, call: Call, seen: list[Seen
         if is_plain and {profile.dimensions(statement, name) for name in names} - {None} == {1}:
             why = f"Python's own `{call.name}` takes the elements of the array out one by one."
             in_call = [each for each in seen if each.stack[-1].user and (each.sample.call_share or 0.0) > 0.5]
-            yield _match(statement, call, why, f"np.{call.name}({call.text_of(values)})", in_call)
+            yield hidden_loop(statement, call, why, f"np.{call.name}({call.text_of(values)})", in_call)
 
 
 def _vectorized(_: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
@@ -65,15 +63,15 @@ def _vectorized(_: Profile, statement: Statement, call: Call, seen: list[Seen]) 
     if isinstance(maker, ast.Call) and called_name(maker) in ("vectorize", "frompyfunc") and maker.args:
         maker, looping = maker.args[0], seen
     else:
-        looping = _under(seen, "numpy/", "_vectorize_call") if isinstance(maker, ast.FunctionDef) else []
-    if looping and (found := _body(statement, maker)):
+        looping = under(seen, "numpy/", "_vectorize_call") if isinstance(maker, ast.FunctionDef) else []
+    if looping and (found := function_body(statement, maker)):
         given = dict(zip(found[0], map(call.text_of, call.node.args), strict=False))
         try:
             faster = Rewriter(statement, lambda node: given.get(getattr(node, "id", ""))).code(found[1])
         except NoWholeForm:
             return
         why = "`np.vectorize` is a Python loop: it calls the function once for each element."
-        yield _match(statement, call, why, faster, looping)
+        yield hidden_loop(statement, call, why, faster, looping)
 
 
 def _along_axis(_: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
@@ -86,28 +84,7 @@ def _along_axis(_: Profile, statement: Statement, call: Call, seen: list[Seen]) 
 
         if faster := _reduced(statement, function, whole, reduction):
             why = f"`apply_along_axis` is a Python loop: it calls the function once for each row of `{whole}`."
-            yield _match(statement, call, why, faster, _overhead(_under(seen, "numpy/", "apply_along_axis"), call))
-
-
-def _per_group(profile: Profile, statement: Statement, call: Call) -> Iterator[Match]:
-    groups = call.receiver
-    if call.node.args and (".groupby(" in groups or ".rolling(" in groups):
-
-        def reduction(name: str, _: str) -> str:
-            return f"{groups}.transform({name!r})" if call.name == "transform" else f"{groups}.{name}()"
-
-        whole = _ungrouped(groups) if call.name == "transform" else ""
-        if faster := _reduced(statement, call.node.args[0], whole, reduction, only_plain=True):
-            lines = range(call.node.lineno, (call.node.end_lineno or 0) + 1)
-            here = [each for each in profile.working if any(p.user and p.line in lines for p in each.stack)]
-            why = f"`{call.name}` calls a Python function for each group or window, one at a time."
-            yield _match(statement, call, why, faster, _overhead(_under(here, "pandas/", call.name, "aggregate"), call))
-
-
-def _ungrouped(groups: str) -> str:
-    """`sales["units"]`, for `sales.groupby("shop")["units"]`."""
-    table, _, rest = groups.partition(".groupby(")
-    return table + rest.rpartition(")")[2]
+            yield hidden_loop(statement, call, why, faster, overhead(under(seen, "numpy/", "apply_along_axis"), call))
 
 
 def _isin(profile: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
@@ -116,48 +93,27 @@ def _isin(profile: Profile, statement: Statement, call: Call, seen: list[Seen]) 
         loops = [loop for loop in profile.view.run.loops.loops if loop.place.function in ("_in1d", "_isin", "in1d")]
         looping = [
             each
-            for each in _under(seen, "numpy/", "_in1d", "_isin", "in1d")
+            for each in under(seen, "numpy/", "_in1d", "_isin", "in1d")
             if any(loop.place.line <= each.stack[-1].line <= loop.end_line for loop in loops)
         ]
         values, wanted = map(call.text_of, call.node.args)
         why = f"Here `{call.callee}` loops in Python: it compares all of `{values}` with each of `{wanted}`."
-        yield _match(statement, call, why, f"pd.Series({values}).isin({wanted}).to_numpy()", looping)
+        yield hidden_loop(statement, call, why, f"pd.Series({values}).isin({wanted}).to_numpy()", looping)
 
 
-def _body(statement: Statement, function: ast.AST | None) -> tuple[list[str], ast.expr] | None:
-    """A function's parameters, and what it returns."""
-    if isinstance(function, ast.Name):
-        function = function_named(statement, function.id) or function
-    match function:
-        case ast.Lambda(args=arguments, body=body):
-            return [each.arg for each in arguments.args], body
-        case ast.FunctionDef(body=statements):
-            try:
-                return parameters(function), as_expression(statements)
-            except NoWholeForm:
-                return None
-        case ast.Name() | ast.Attribute():
-            return ["value"], ast.Call(function, [ast.Name("value", ast.Load())], [])
-    return None
-
-
-def _reduced(
-    statement: Statement, function: ast.expr, whole: str, reduction: Callable[[str, str], str], only_plain: bool = False
-) -> str:
-    """The function for all rows or groups at once, if it only combines their sums, means and the like."""
-    found = _body(statement, function)
+def _reduced(statement: Statement, function: ast.expr, whole: str, reduction: Callable[[str, str], str]) -> str:
+    """The function for all rows at once, if it only combines their sums, means and the like."""
+    found = function_body(statement, function)
     if not found or len(found[0]) != 1:
         return ""
     item = found[0][0]
-    elementwise = Rewriter(statement, lambda node: whole or item if getattr(node, "id", "") == item else None)
+    elementwise = Rewriter(statement, lambda node: whole if getattr(node, "id", "") == item else None)
 
     def rewritten(node: ast.expr) -> str | None:
-        if isinstance(node, ast.Name) and node.id == item:
-            return whole if only_plain and whole else None
         if not (isinstance(node, ast.Call) and called_name(node) in _REDUCTIONS and not node.keywords):
             return None
         operands = node.args or ([node.func.value] if isinstance(node.func, ast.Attribute) else [])
-        if len(operands) != 1 or (only_plain and ast.unparse(operands[0]) != item):
+        if len(operands) != 1:
             raise NoWholeForm
         return reduction(called_name(node), elementwise.code(operands[0]))
 

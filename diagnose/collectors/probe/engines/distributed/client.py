@@ -118,4 +118,7 @@ def _note_arrival(probe: Probe, message: Any, frames: Any, seconds: float) -> No
         key, value = next(iter(data.items()))
         if type_name(value) != "Serialized":
             kind = "peer" if probe.local.account.serves else "result"
-            probe.traffic.sent(NOWHERE, kind, group_of(key), value, size, seconds)
+            count = len(data) if kind == "result" else 1  # One message holds all that were asked for together.
+            flow = probe.traffic.sent(NOWHERE, kind, group_of(key), value, size // count, seconds)
+            flow.count += count - 1
+            flow.bytes += size - size // count
