@@ -128,3 +128,27 @@ def test_results_that_are_fetched_only_to_be_sent_back_stay_on_the_cluster(tmp_p
     finding = result.json["findings"][0]
     assert finding["advice"].endswith("\narrays = client.map(make, range(20))")
     assert "One task carries" not in str(result.json["findings"])
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize(
+    ("use", "advised"),
+    [
+        ("whole.mean()", ["whole = x + 1"]),
+        ("da.from_array(whole).sum().compute()", ["whole = x + 1", "print(whole.sum().compute())"]),
+    ],
+)
+def test_a_large_collection_is_left_on_the_workers(tmp_path, use, advised):
+    source = f"""
+        import dask.array as da
+        from distributed import Client
+        if __name__ == "__main__":
+            with Client(n_workers=2, threads_per_worker=1, dashboard_address=None):
+                x = da.ones((5000, 10_000), chunks=(500, 10_000))
+                whole = (x + 1).compute()
+                print({use})
+    """
+    findings = run_script(tmp_path, source).json["findings"]
+
+    assert findings[0]["advice"].splitlines()[1:] == advised
+    assert "Cut the work" not in str(findings)

@@ -21,17 +21,27 @@ NEUTRAL = "Advice for any job."
 
 
 def advice(
-    code, action, value=None, *, api="Pool.map", engine="multiprocessing", callee="", lines_only=False, sent_bytes=0
+    code,
+    action,
+    value=None,
+    *,
+    api="Pool.map",
+    engine="multiprocessing",
+    callee="",
+    lines_only=False,
+    sent_bytes=0,
+    sent="DictProxy",
+    state="compute",
 ):
     """`# send` hands out the work, `# start` starts the workers, and `# slow` is where the time goes."""
-    run = timeline([back_to_back(40, 1.0)] * 2, driver=[(0, 40, {"compute": 1.0})])
+    run = timeline([back_to_back(40, 1.0)] * 2, shares={state: 1.0}, driver=[(0, 40, {"compute": 1.0})])
     places = record_source(run, code, lines_only)
     send = places.get("send")
     slow = places.get("slow", send)
     run.groups[0].place = send
     run.submissions = [Submission(send, api, 1), Submission(places.get("start"), "start", 1, starts_workers=True)]
     run.submissions += [Submission(places["outer"], api, 1)] if "outer" in places else []
-    run.payloads = [Payload("proxy", "DictProxy", 80, sent_bytes, place=slow)]
+    run.payloads = [Payload("proxy", sent, 80, sent_bytes, place=slow)]
     run.frames = [slow or places["start"], Place("/lib/x.py", 1, callee)]
     run.stacks = [[0, 1], [0, 1]]
     for worker in run.workers:
@@ -90,6 +100,18 @@ def test_a_compute_in_each_pass_becomes_one_for_all(code):
     exec("\n".join(lines), after)
     assert after["out"] == before["out"]
     assert "".join(lines).count("compute(") == "".join(lines).count("dask.compute(") == 1
+
+
+def test_a_value_that_is_a_handle_already_is_not_scattered_again():
+    code = "mesh = client.scatter(mesh)\nfutures = [client.submit(solve, mesh, n) for n in sizes]  # send"
+
+    assert advice(code, "send-once", api="Client", engine="distributed") == [NEUTRAL]
+
+
+def test_an_array_is_not_sent_as_a_list():
+    lines = advice("p.map(f, [part.tolist() for part in parts])  # send", "send-less", sent_bytes=10**9, sent="list")
+
+    assert lines[1:] == ["p.map(f, [part for part in parts])"]
 
 
 def test_batches_by_hand_compute_the_same():
@@ -260,6 +282,14 @@ def test_pool_moves_above_its_outermost_loop():
 def test_slow_call_leaves_the_lock_only_if_it_can(slow, last):
     code = f"def store(text):\n    with guard, open(path) as out:  # blamed\n        {slow}  # slow"
     assert advice(code, "shorten-lock", callee="pack")[-1].endswith(last)
+
+
+def test_a_sleep_under_a_lock_may_be_a_servers_limit():
+    code = "def throttle():\n    with guard:  # blamed\n        time.sleep(0.1)  # slow"
+
+    [prose] = advice(code, "shorten-lock", state="io")
+
+    assert "If a server sets that pace" in prose
 
 
 def test_a_proxy_that_is_only_read_is_copied():

@@ -56,7 +56,10 @@ def test_time_in_a_librarys_coroutine_is_no_blocking_call():
 
 @pytest.mark.parametrize(
     "body",
-    ["for url in urls:\n    pages.append(await fetch(url))", "pages = [await fetch(url) for url in urls]"],
+    [
+        "for url in urls:\n    pages.append(await fetch(url))",
+        "pages = [await fetch(url) for url in urls]",
+    ],
 )
 @pytest.mark.parametrize("pending", [1, 3], ids=["alone", "beside a server"])
 def test_awaits_in_a_loop_are_gathered(body, pending):
@@ -64,6 +67,12 @@ def test_awaits_in_a_loop_are_gathered(body, pending):
 
     assert finding.place.line == len(body.splitlines()) + 1
     assert finding.advice.endswith("results = await asyncio.gather(*(fetch(url) for url in urls))")
+
+
+def test_a_task_that_is_awaited_at_once_overlaps_with_nothing():
+    [finding] = diagnosis("for url in urls:\n    task = asyncio.create_task(fetch(url))\n    await task", 1).alarms
+
+    assert finding.advice.endswith("gather(*(fetch(url) for url in urls))")
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def main():
 """
 
 
-def pickling(method, in_workers, total_bytes=10_000):
+def pickling(method, in_workers, total_bytes=10_000, more=()):
     if in_workers:
         run = timeline([back_to_back(80, 0.5)] * 2, shares={"compute": 0.05, "serialize": 0.95})
     else:
@@ -33,10 +33,10 @@ def pickling(method, in_workers, total_bytes=10_000):
     run.frames = [run.frames[0], Place("/lib/queues.py", 1, "get"), places["method"], places["slow"]]
     run.stacks[1] = [1, 2, 3]
     run.submissions[0].place = run.groups[0].place = places["send"]
-    run.payloads = [Payload("task", "arguments", 160, total_bytes, place=places["send"])]
+    run.payloads = [Payload("task", "arguments", 160, total_bytes, place=places["send"]), *more]
     for owner in run.workers if in_workers else run.threads[1:]:
         owner.samples = [Sample(1, "serialize", owner.ledger.totals["serialize"], owner.ledger.buckets["serialize"])]
-    return analyze(run).findings[0], places
+    return next(iter(analyze(run).findings), None), places
 
 
 @pytest.mark.parametrize("method", ["__setstate__", "__init__"])
@@ -54,6 +54,12 @@ def test_slow_packing_is_pointed_at_and_not_called_small_tasks():
 
     assert (finding.title, finding.place) == (TITLE, places["slow"])
     assert finding.saving_s > 30
+
+
+def test_an_object_that_is_scattered_once_is_no_fault():
+    finding, _ = pickling("__init__", in_workers=True, more=[Payload("scatter", "Tagger", 1, 100, seconds=70)])
+
+    assert finding is None
 
 
 def test_pickling_that_only_names_the_task_is_no_step_of_the_drivers_own():

@@ -551,6 +551,7 @@ def test_an_unsound_edit_is_not_made(action, code):
             "t['y'] = t.apply(f, axis=1)",
             "t['y'] = list(map(f, rows))",
         ),
+        ("skip-sort", {"text": "out.append(d.argmin())"}, "out.append(np.argsort(d)[0])", "out.append(d.argmin())"),
         ("drop-call", {"api": "set_index"}, "b = a.set_index('k').sum()", "b = a.sum()"),
         ("one-partition", {"api": "merge", "setting": "right"}, "a.merge(b)", "a.merge(b.repartition(npartitions=1))"),
         ("whole-column", {"setting": "a.x + 1"}, "b = a.x.apply(lambda v: v + 1).sum()", "b = (a.x + 1).sum()"),

@@ -19,6 +19,7 @@ BUCKET_S = WALL_S / BUCKETS
 DONE = np.linspace(0, 1, BUCKETS)
 CODE = """
     HISTORY = []  # history
+    TABLE = read_all()  # table
 
     @lru_cache(maxsize={bound})  # cache
     def load(number):
@@ -177,6 +178,16 @@ def test_data_in_every_worker_is_a_warning_only_if_it_is_large(megabytes, severi
         del process.memory.holders[0]
 
     assert [(each.severity, each.saving_bytes) for each in found(run)] == [(severity, megabytes * MB)]
+
+
+@pytest.mark.parametrize(("start_method", "is_found"), [("fork", False), ("spawn", True)])
+def test_a_global_that_the_script_made_is_a_workers_own_only_without_a_fork(start_method, is_found):
+    run, _ = in_workers(950, "TABLE")
+    for process in run.processes[1:]:
+        process.start_method = start_method
+        del process.memory.holders[0]
+
+    assert bool(found(run)) == is_found
 
 
 def collecting(process, seconds, place, explicit=False, freed=0):

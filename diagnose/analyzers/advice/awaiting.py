@@ -29,14 +29,24 @@ def awaited_in_each_pass(statement: Statement) -> ast.Call | None:
     if not isinstance(statement.node, ast.Expr | ast.Assign | ast.AugAssign | ast.Return):
         return None
     for node in ast.walk(statement.node):
-        if isinstance(node, ast.Await) and isinstance(node.value, ast.Call):
+        if isinstance(node, ast.Await) and (call := _awaited_call(statement, node.value)):
             iteration = iteration_around(statement, node)
             if iteration is None:
                 continue
             carried = names_in(statement.node, ast.Store) - names_in(iteration.variable, ast.Store)
-            if carried.isdisjoint(names_in(node)):
-                return node.value
+            if carried.isdisjoint(names_in(call)):
+                return call
     return None
+
+
+def _awaited_call(statement: Statement, awaited: ast.expr) -> ast.Call | None:
+    """A task that is awaited right after it was made overlaps with nothing."""
+    previous = statement.previous
+    if isinstance(awaited, ast.Name) and previous and previous.target == awaited.id:
+        made = previous.call()
+        is_task = made and made.name in event_loop_profile().event_loop.spawning and len(made.node.args) == 1
+        awaited = made.node.args[0] if made and is_task else awaited
+    return awaited if isinstance(awaited, ast.Call) else None
 
 
 def _await_together(view: View, remedy: Remedy) -> Advice | None:

@@ -33,6 +33,13 @@ def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
     slow, remedy = statement_at(view.run, place), replace(remedy, subject=lock)
     if not slow or slow.node is taking.node:
         return None
+    if state == "io" and isinstance(slow.node, ast.Expr) and slow.call("sleep"):
+        prose = (
+            f"Every worker waits while one sleeps with `{lock}` held, so only one call gets through in each pause. If "
+            "a server sets that pace, the job is as fast as it may be. Else shorten the pause, or move it below the "
+            "lines that hold the lock."
+        )
+        return Advice(prose, remedy=remedy)
     step = slow.call(callee_at(view, view.run.workers, place)) or (_stored_call(slow) if state == "compute" else None)
     if not step or _reads_guarded(step, taking, slow):
         doing = "use a file or a connection of its own" if state == "io" else "work on data of its own"

@@ -163,18 +163,19 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
         weights["crowded"] += states["cpu_wait"]
     total = sum(weights.values(), np.zeros(view.n))
     by_cause = {cause: lost * ratio(weight, total) / width for cause, weight in weights.items()}
-    if view.run.workers and not slow_link(view) and not pickling_code:
-        _bound_by_measured_moving(view, by_cause)
+    if view.run.workers and not slow_link(view):
+        _bound_by_measured_moving(view, by_cause, pickling_code)
     return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share, pickling_code)
 
 
-def _bound_by_measured_moving(view: Timeline, by_cause: dict[Cause, Array]) -> None:
+def _bound_by_measured_moving(view: Timeline, by_cause: dict[Cause, Array], code: PicklingCode | None) -> None:
     """Bytes cannot cost much more than the time that all threads spent on them; the rest is the engine's."""
     if sum(payload.total_bytes for payload in view.run.payloads) > _HEAVY_BYTES * max(view.task_count, 1):
         return
     background = sum(sum(worker.background_s.values()) for worker in view.run.workers)
     serving = view.state_of(serving_threads(view), "serialize", "transfer")
     measured = view.total("serialize", "transfer") + float(serving.sum())
+    measured = max(measured, code.seconds) if code else measured
     share = min(_UNCLOCKED * (measured + background) / max(float(by_cause["bytes"].sum()), 1e-9), 1.0)
     by_cause["dispatch"] = by_cause["dispatch"] + by_cause["bytes"] * (1 - share)
     by_cause["bytes"] = by_cause["bytes"] * share

@@ -10,6 +10,9 @@ SOURCE_NAMES = {
 TAKE_BLOCKSIZE = ("read", "read_text", "read_json")
 TAKE_NPARTITIONS = ("from_pandas", "from_sequence", "from_dict", "range", "repartition")
 READ_FILES = (*TAKE_BLOCKSIZE, "read_parquet", "read_orc", "read_hdf", "from_map", "from_delayed")
+WRAP_DATA = ("from_pandas", "from_array")
+FINAL_JOINS = ("finalize", "repartitiontofewer")
+"""How the names begin of the tasks that make one value of all partitions, for `compute`."""
 CONCATENATE = ("concat", "concatenate", "stack")
 RECHUNK = ("rechunk", "chunk")
 KEEP_GIVEN_CHUNKS = ("from_delayed", "from_npy_stack", "__new__", "persist", "map_blocks", "blockwise")

@@ -32,11 +32,13 @@ def needless_grouping(view: View, index: int) -> tuple[Cause, Array] | None:
     if not folded:
         return None
     code = mapping.replaced_by(folded)
-    where = "" if mapping.statement is call.statement else f" Write this at {short(summing.place)}, and drop this line:"
+    is_one_line = mapping.statement is call.statement
+    where = "" if is_one_line else f" Write this at {short(summing.place)}, and drop this line:"
     prose = f"Let each partition add up its own items first. Then only the totals move.{where}"
     evidence = "`groupby` sends every item to the partition of its group, where the group is only counted or added up."
     lost = _lost(view)
-    fix = Fix(Remedy("fold-groups", None, grouping.place), prose, code).saving(float(lost.sum()))
+    remedy = Remedy("fold-groups", None, grouping.place, text=code if is_one_line else "")
+    fix = Fix(remedy, prose, code).saving(float(lost.sum()))
     return Cause("`groupby` moves every item, where only totals are needed", [evidence], fix), lost
 
 

@@ -94,11 +94,20 @@ def _is_own_data(view: Timeline, process: Process, holder: Holder) -> bool:
     """Lasting, of a steady size, and in pages that are this process's alone."""
     if process.memory is None or holder.function or holder.name == STORED_RESULTS or holder.size < _LEAST_BYTES:
         return False
+    if process.start_method == "fork" and _is_made_by_the_script(view, holder):
+        return False
     # A cache that fills up has other entries in each worker.
     alike = (each for each in process.memory.holders if holders.variable(each) == holders.variable(holder))
     is_steady = all(each.length == holder.length for each in alike if each.time > _first_result(view, process))
     own = level(view, process, "anonymous").max() - process.memory.inherited_bytes
     return is_steady and bool(own >= (1 - _SAME_SIZE) * holder.size)
+
+
+def _is_made_by_the_script(view: Timeline, holder: Holder) -> bool:
+    """Then a forked worker has inherited it, whatever else has made the worker grow."""
+    uses = uses_of_holder(view.run, holder).by_kind
+    making = [*uses.get("define", []), *uses.get("add", [])]
+    return bool(making) and not any(each.function for each in making)
 
 
 def _first_result(view: Timeline, process: Process) -> float:

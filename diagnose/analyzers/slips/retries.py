@@ -34,6 +34,7 @@ def pauses_to_retry(view: View) -> Slip | None:
     if view.peak_lanes >= _MANY_LANES:
         advice += f" If a server refuses {view.peak_lanes} calls at once, use fewer workers: more would make it worse."
     advice += " If the failures are brief and cannot be helped, begin with a pause that is ten times shorter."
+    place = place or view.main_place  # A decorator that retries stands above the user's function in the stack.
     remedy = Remedy("retry-less", "slow-line", place, stacks=tuple((stack, _SAVED) for stack in pauses))
     lost = view.losses.series("io") * min(paused_s / view.total("io"), 1.0) + view.shape.straggling
     return Slip(lost, remedy, "Calls fail, and the job sleeps before it tries again", [evidence], advice)

@@ -9,7 +9,8 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.findings.resources._round_trips import needless_fetch
+from diagnose.analyzers.findings.resources._handles import needless_fetch
+from diagnose.analyzers.graphs.large_results import final_joining, large_result
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import hottest_line, short
 from diagnose.analyzers.words import counted, seconds, size
@@ -42,7 +43,9 @@ def find(view: View) -> Iterator[Finding]:
         return
     payloads = [payload for payload in view.run.payloads if payload.kind != "startup"]
     if code := view.losses.pickling_code:
-        yield _slow_method(view, code, payloads)
+        once_s = sum(each.seconds for each in payloads if each.kind == "scatter" and each.count <= _FEW_SCATTERS)
+        if once_s < _BORNE_OUT * code.seconds:
+            yield _slow_method(view, code, payloads)
         return
     payload = max(payloads, key=lambda each: each.seconds + each.total_bytes / _BYTES_PER_SECOND, default=None)
     if payload and _is_light(view, payload):
@@ -58,6 +61,11 @@ def find(view: View) -> Iterator[Finding]:
         and view.engine.replicates_in(view.run)
     ):
         return  # A replica leaves its worker as a result does.
+    if payload and (cause := large_result(view, payload)):
+        lost = view.losses.series("bytes") + final_joining(view)
+        fix = cause.fix.saving(float(lost.sum()))
+        yield ENTRY.loss(view, lost, fix.remedy, cause.title, cause.evidence, fix.advice)
+        return
     evidence = _describe(view, payload) if payload else []
     evidence.append(
         f"Workers spent {seconds(view.total('compute'))} computing, {seconds(view.total('serialize', 'transfer'))} "
@@ -73,7 +81,7 @@ def find(view: View) -> Iterator[Finding]:
     if fetch := needless_fetch(view, place):
         statement, line = fetch
         evidence.append(f"`{statement.target}` is fetched to the main process, and then only sent back to the workers.")
-        remedy = Remedy("keep-on-cluster", "bytes", statement.place)
+        remedy = Remedy("keep-on-cluster", "bytes", statement.place, text=line)
         advice = f"Pass on the handles, and leave the data where it is. The tasks still get the values.\n{line}"
     minor = payload is not None and payload.kind == "scatter" and payload.count <= _FEW_SCATTERS
     if payloads and not _is_borne_out(view, payloads):

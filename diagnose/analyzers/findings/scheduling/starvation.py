@@ -12,6 +12,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.scheduling._plain_python import add_processes
+from diagnose.analyzers.graphs.large_results import final_joining
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.slips import WHOLE_JOB_SLIPS, sleeping_driver, slow_callback, timed_out, waits_to_borrow
 from diagnose.analyzers.timeline.series import Array
@@ -52,7 +53,7 @@ def find(view: View) -> Iterator[Finding]:
         return
     if slip := timed_out(view):
         yield ENTRY.loss(view, *slip)
-    by_driver, by_shape = view.losses.series("driver"), view.shape.narrow
+    by_driver, by_shape = view.losses.series("driver"), view.shape.narrow - final_joining(view)
     if is_client_unseen(view):
         yield _unfed_cluster(view, by_driver + by_shape)
         return

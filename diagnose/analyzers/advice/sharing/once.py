@@ -1,13 +1,14 @@
-"""Advice on data that travels between processes."""
+"""Advice for a value that is sent again with every task."""
 
 import ast
 import re
 
 from msgspec.structs import replace
 
-from diagnose.analyzers.advice.advice import Advice, Writer
+from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import iteration_around, last_name, origin
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
+from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.engines.calls import Method
@@ -17,17 +18,13 @@ from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.recording.model import Payload
 
-_LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
-_SMALL_ITEM_BYTES = 1_000  # A row of a table. To open a file for each would cost more.
-_WRITING_METHODS = ("append", "extend", "update", "setdefault")
 
-
-def _send_once(view: View, remedy: Remedy) -> Advice | None:
+def send_once(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
-    names = _unchanging_names(handout) if handout else []
+    names = [name for name in _unchanging_names(handout) if not _is_lazy(handout.statement, name)] if handout else []
     if not (handout and names):
         return None
-    large = _largest(handout.statement, names, _payload_at(view, remedy))
+    large = _largest(handout.statement, names, payload_at(view, remedy))
     listed = " and ".join(f"`{name}`" for name in large)
     remedy = replace(remedy, subject=large[0] if len(large) == 1 else "")
     start = start_of(view, remedy.place)
@@ -59,11 +56,6 @@ def _inherited(handout: Handout, names: list[str], template: str) -> list[str]:
         return [*lines, handout.statement.with_replaced(handout.function, function)]
     task = _task_with_globals(handout, shared)
     return [f"{task[0]}   # at the top level of the file", *lines, task[1]] if task else []
-
-
-def _payload_at(view: View, remedy: Remedy) -> Payload | None:
-    payloads = [payload for payload in view.run.payloads if payload.place == remedy.place]
-    return max(payloads, key=lambda payload: (payload.total_bytes, payload.seconds), default=None)
 
 
 def _unchanging_names(handout: Handout) -> list[str]:
@@ -163,105 +155,9 @@ def _task_with_globals(handout: Handout, shared: dict[str, str]) -> tuple[str, s
     return f"def {name}({', '.join(parameters)}): return {body}", handout.with_task(name, kept)
 
 
-def _merge_results(view: View, remedy: Remedy) -> Advice | None:
-    statement, payload = statement_at(view.run, remedy.place), _payload_at(view, remedy)
-    use = _proxy_use(statement) if statement else None
-    if not (statement and payload and use and payload.type_name.startswith(("Dict", "List"))):
-        return None
-    (name, writes), function = use, statement.place.function
-    is_dict, remedy = payload.type_name.startswith("Dict"), replace(remedy, subject=use[0])
-    if not writes:
-        prose = f"`{function}` only reads `{name}` here. If it does not change meanwhile, copy it once, at the top:"
-        return Advice(prose, [f"{name} = {name}.copy()" if is_dict else f"{name} = {name}[:]"], remedy)
-    empty, merge = ("{}", "update") if is_dict else ("[]", "extend")
-    return Advice(
-        f"Let `{function}` fill a plain {'dict' if is_dict else 'list'} and return it, and merge the results in the "
-        f"main process. Then `{name}` needs no Manager:",
-        [
-            f"{name} = {empty}   # at the top of {function}",
-            f"return {name}   # at its end",
-            f"for part in results: {name}.{merge}(part)   # in the main process",
-        ],
-        remedy,
-    )
-
-
-def _proxy_use(statement: Statement) -> tuple[str, bool] | None:
-    """The container that the statement writes to, or else the only one that it reads; and whether it writes."""
-    read = set()
-    start, end = statement.excerpt.own_span(statement.node)
-    for node in ast.walk(statement.node):
-        if not isinstance(node, ast.expr):
-            continue
-        # A loop's body may stand on its header's line.
-        if not (start <= statement.excerpt.span(node)[0] < end or node.lineno == statement.place.line):
-            continue
-        match node:
-            case ast.Subscript(value=owner, ctx=ast.Store()):
-                return statement.text_of(owner), True
-            case ast.Attribute(value=owner, attr=method) if method in _WRITING_METHODS:
-                return statement.text_of(owner), True
-            case ast.Subscript(value=owner) | ast.Attribute(value=owner, attr="get"):
-                read.add(statement.text_of(owner))
-    return (read.pop(), False) if len(read) == 1 else None
-
-
-def _in_blocks(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
-    """Where the messages are large only because they hold very many small items."""
-    payload = _payload_at(view, remedy)
-    calls = sum(group.items for group in view.groups if group.place == remedy.place)
-    if not payload or payload.total_bytes >= _SMALL_ITEM_BYTES * calls:
-        return None
-    return Advice(
-        f"A call of `{handout.task}` takes less time than sending its one item and result, even in batches. Run the "
-        f"calls in a plain loop. Or give each task a whole block of {handout.items_in_words} as one object (a slice of "
-        "the array, table or range), and let it return one result for the block.",
-        remedy=replace(remedy, subject=handout.task),
-    )
-
-
-def _return_less(view: View, remedy: Remedy) -> Advice | None:
-    handout = handout_at(view, remedy.place)
-    if not handout:
-        return None
-    if advice := _in_blocks(view, remedy, handout):
-        return advice
-    value = "its result"
-    if (definition := handout.statement.definition(handout.task)) and isinstance(definition.node, ast.FunctionDef):
-        # Of several, any one may be the `return` with the large value.
-        match [node for node in ast.walk(definition.node) if isinstance(node, ast.Return)]:
-            case [ast.Return(value=ast.Name(id=name)) as ending]:
-                value = f"`{name}` ({short(definition.at(ending).place)})"
-    prose = (
-        f"Let `{handout.task}` reduce {value} to what the main process needs, or write it to a file and return only "
-        "the file's name."
-    )
-    return Advice(prose, remedy=replace(remedy, subject=handout.task))
-
-
-def _send_less(view: View, remedy: Remedy) -> Advice | None:
-    if (payload := _payload_at(view, remedy)) and payload.kind == "scatter":
-        statement = statement_at(view.run, remedy.place)
-        call = statement.call(payload.kind) if statement else None
-        name = f"`{call.text_of(call.argument('data', 0))}`" if call else "the data"
-        if payload.repeats:
-            return Advice(f"Send {name} once, before the loop, and keep the handle for every pass.")
-        return Advice(f"Let the workers load or build {name} themselves, in a task. Then it need not be sent at all.")
-    handout = handout_at(view, remedy.place)
-    if not handout:
-        return _delay_once(view, remedy)
-    if advice := _in_blocks(view, remedy, handout):
-        return advice
-    return Advice(
-        f"Do not send the data in {handout.items_in_words}: pass `{handout.task}` a file name, a range or a seed, and "
-        "let it load its own part.",
-        remedy=replace(remedy, subject=handout.task),
-    )
-
-
-def _delay_once(view: View, remedy: Remedy) -> Advice | None:
+def delay_once(view: View, remedy: Remedy) -> Advice | None:
     """The graph holds a value once, but each task that names it is sent with a copy of its own."""
-    payload, wrapper = _payload_at(view, remedy), graph_calls.DELAY
+    payload, wrapper = payload_at(view, remedy), graph_calls.DELAY
     operations = (each for each in view.run.operations if each.call in graph_calls.DELAYED and each.layers > 1)
     for statement in filter(None, (statement_at(view.run, each.place) for each in operations)):
         for call in statement.calls:
@@ -284,28 +180,3 @@ def _delay_once(view: View, remedy: Remedy) -> Advice | None:
 def _is_lazy(statement: Statement, name: str) -> bool:
     made = statement.definition(name)
     return bool(made and made.call(graph_calls.DELAY, "scatter"))
-
-
-def _tune_library(view: View, remedy: Remedy) -> Advice | None:
-    statement, payload = statement_at(view.run, remedy.place), _payload_at(view, remedy)
-    for call in statement.calls if statement else []:
-        for keyword in call.node.keywords:
-            size = statement and statement.constant(keyword.value)
-            if keyword.arg and re.search("chunk|batch", keyword.arg) and type(size) is int:
-                what = f"`{payload.part}` ({payload.part_shape})" if payload and payload.part_shape else "it"
-                prose = (
-                    f"`{call.name}` sends this for you. Make {what} smaller, or send it less often with a larger "
-                    f"`{keyword.arg}`, which may change the result a little:"
-                )
-                remedy = replace(remedy, setting=keyword.arg, value=_LARGER_BATCH * size)
-                return Advice(prose, [call.with_keyword(keyword.arg, remedy.value)], remedy)
-    return None
-
-
-WRITERS: dict[str, Writer] = {
-    "send-once": _send_once,
-    "merge-results": _merge_results,
-    "return-less": _return_less,
-    "send-less": _send_less,
-    "tune-library": _tune_library,
-}

@@ -1,0 +1,105 @@
+"""Advice for tasks and results that hold more data than they need."""
+
+import ast
+import re
+
+from msgspec.structs import replace
+
+from diagnose.analyzers.advice.advice import Advice
+from diagnose.analyzers.advice.expressions import origin
+from diagnose.analyzers.advice.handout import Handout, handout_at
+from diagnose.analyzers.advice.sharing.once import delay_once
+from diagnose.analyzers.advice.sharing.payloads import payload_at
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.timeline.stacks import short
+
+_LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
+_SMALL_ITEM_BYTES = 1_000  # A row of a table. To open a file for each would cost more.
+
+
+def _in_blocks(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    """Where the messages are large only because they hold very many small items."""
+    payload = payload_at(view, remedy)
+    calls = sum(group.items for group in view.groups if group.place == remedy.place)
+    if not payload or payload.total_bytes >= _SMALL_ITEM_BYTES * calls:
+        return None
+    return Advice(
+        f"A call of `{handout.task}` takes less time than sending its one item and result, even in batches. Run the "
+        f"calls in a plain loop. Or give each task a whole block of {handout.items_in_words} as one object (a slice of "
+        "the array, table or range), and let it return one result for the block.",
+        remedy=replace(remedy, subject=handout.task),
+    )
+
+
+def _as_arrays(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    """Where each task's array is turned into a list before it is sent."""
+    payload = payload_at(view, remedy)
+    if not (handout.items and payload and payload.type_name == "list"):
+        return None
+    built, items = origin(handout.statement, handout.items)
+    pieces = [*handout.arguments, getattr(items, "elt", None)]
+    for statement in (handout.statement, built):
+        for call in (call for call in statement.calls if call.name == "tolist" and call.node in pieces):
+            prose = (
+                "A list is pickled number by number, and an array in one piece. "
+                f"Send `{call.receiver}` as it is, and call `tolist()` in `{handout.task}` if that needs a list:"
+            )
+            return Advice(prose, [call.replaced_by(call.receiver)], replace(remedy, subject=handout.task))
+    return None
+
+
+def return_less(view: View, remedy: Remedy) -> Advice | None:
+    handout = handout_at(view, remedy.place)
+    if not handout:
+        return None
+    if advice := _in_blocks(view, remedy, handout):
+        return advice
+    value = "its result"
+    if (definition := handout.statement.definition(handout.task)) and isinstance(definition.node, ast.FunctionDef):
+        # Of several, any one may be the `return` with the large value.
+        match [node for node in ast.walk(definition.node) if isinstance(node, ast.Return)]:
+            case [ast.Return(value=ast.Name(id=name)) as ending]:
+                value = f"`{name}` ({short(definition.at(ending).place)})"
+    prose = (
+        f"Let `{handout.task}` reduce {value} to what the main process needs, or write it to a file and return only "
+        "the file's name."
+    )
+    return Advice(prose, remedy=replace(remedy, subject=handout.task))
+
+
+def send_less(view: View, remedy: Remedy) -> Advice | None:
+    if (payload := payload_at(view, remedy)) and payload.kind == "scatter":
+        statement = statement_at(view.run, remedy.place)
+        call = statement.call(payload.kind) if statement else None
+        name = f"`{call.text_of(call.argument('data', 0))}`" if call else "the data"
+        if payload.repeats:
+            return Advice(f"Send {name} once, before the loop, and keep the handle for every pass.")
+        return Advice(f"Let the workers load or build {name} themselves, in a task. Then it need not be sent at all.")
+    handout = handout_at(view, remedy.place)
+    if not handout:
+        return delay_once(view, remedy)
+    if advice := _in_blocks(view, remedy, handout) or _as_arrays(view, remedy, handout):
+        return advice
+    return Advice(
+        f"Do not send the data in {handout.items_in_words}: pass `{handout.task}` a file name, a range or a seed, and "
+        "let it load its own part.",
+        remedy=replace(remedy, subject=handout.task),
+    )
+
+
+def tune_library(view: View, remedy: Remedy) -> Advice | None:
+    statement, payload = statement_at(view.run, remedy.place), payload_at(view, remedy)
+    for call in statement.calls if statement else []:
+        for keyword in call.node.keywords:
+            size = statement and statement.constant(keyword.value)
+            if keyword.arg and re.search("chunk|batch", keyword.arg) and type(size) is int:
+                what = f"`{payload.part}` ({payload.part_shape})" if payload and payload.part_shape else "it"
+                prose = (
+                    f"`{call.name}` sends this for you. Make {what} smaller, or send it less often with a larger "
+                    f"`{keyword.arg}`, which may change the result a little:"
+                )
+                remedy = replace(remedy, setting=keyword.arg, value=_LARGER_BATCH * size)
+                return Advice(prose, [call.with_keyword(keyword.arg, remedy.value)], remedy)
+    return None

@@ -1,0 +1,56 @@
+"""Advice for a Manager's dict or list, each use of which is a round trip."""
+
+import ast
+
+from msgspec.structs import replace
+
+from diagnose.analyzers.advice.advice import Advice
+from diagnose.analyzers.advice.sharing.payloads import payload_at
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Statement, statement_at
+
+_WRITING_METHODS = ("append", "extend", "update", "setdefault")
+
+
+def merge_results(view: View, remedy: Remedy) -> Advice | None:
+    statement, payload = statement_at(view.run, remedy.place), payload_at(view, remedy)
+    use = _proxy_use(statement) if statement else None
+    if not (statement and payload and use and payload.type_name.startswith(("Dict", "List"))):
+        return None
+    (name, writes), function = use, statement.place.function
+    is_dict, remedy = payload.type_name.startswith("Dict"), replace(remedy, subject=use[0])
+    if not writes:
+        prose = f"`{function}` only reads `{name}` here. If it does not change meanwhile, copy it once, at the top:"
+        return Advice(prose, [f"{name} = {name}.copy()" if is_dict else f"{name} = {name}[:]"], remedy)
+    empty, merge = ("{}", "update") if is_dict else ("[]", "extend")
+    return Advice(
+        f"Let `{function}` fill a plain {'dict' if is_dict else 'list'} and return it, and merge the results in the "
+        f"main process. Then `{name}` needs no Manager:",
+        [
+            f"{name} = {empty}   # at the top of {function}",
+            f"return {name}   # at its end",
+            f"for part in results: {name}.{merge}(part)   # in the main process",
+        ],
+        remedy,
+    )
+
+
+def _proxy_use(statement: Statement) -> tuple[str, bool] | None:
+    """The container that the statement writes to, or else the only one that it reads; and whether it writes."""
+    read = set()
+    start, end = statement.excerpt.own_span(statement.node)
+    for node in ast.walk(statement.node):
+        if not isinstance(node, ast.expr):
+            continue
+        # A loop's body may stand on its header's line.
+        if not (start <= statement.excerpt.span(node)[0] < end or node.lineno == statement.place.line):
+            continue
+        match node:
+            case ast.Subscript(value=owner, ctx=ast.Store()):
+                return statement.text_of(owner), True
+            case ast.Attribute(value=owner, attr=method) if method in _WRITING_METHODS:
+                return statement.text_of(owner), True
+            case ast.Subscript(value=owner) | ast.Attribute(value=owner, attr="get"):
+                read.add(statement.text_of(owner))
+    return (read.pop(), False) if len(read) == 1 else None
