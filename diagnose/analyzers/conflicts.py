@@ -33,11 +33,19 @@ def reconcile(ranked: list[Finding]) -> list[Finding]:
         rival = next((earlier for earlier in kept if _are_opposed(earlier, finding)), None)
         if not finding.is_alarm and (rival or any(_is_dwarfed(finding, earlier) for earlier in kept)):
             continue
+        if rival and _is_wait_for_each(finding, rival):
+            continue
         if rival:
             finding.advice = f'Fix "{rival.title}" first, and measure again: the usual fix here would work against it.'
             finding.remedy = finding.saving_s = None
         kept.append(finding)
     return kept
+
+
+def _is_wait_for_each(finding: Finding, rival: Finding) -> bool:
+    """Where the job waits for each result, a task's whole round trip looks like the cost of handing it out."""
+    actions = [each.remedy and each.remedy.action for each in (finding, rival)]
+    return actions[0] in _LARGER_TASKS and actions[1] == "submit-together"
 
 
 def _is_dwarfed(note: Finding, other: Finding) -> bool:

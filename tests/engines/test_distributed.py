@@ -152,3 +152,38 @@ def test_a_large_collection_is_left_on_the_workers(tmp_path, use, advised):
 
     assert findings[0]["advice"].splitlines()[1:] == advised
     assert "Cut the work" not in str(findings)
+
+
+@pytest.mark.timing
+def test_a_file_that_the_script_reads_for_the_workers_is_read_by_them(tmp_path):
+    source = """
+        import numpy as np, pandas as pd, dask.dataframe as dd
+        from distributed import Client
+        if __name__ == "__main__":
+            pd.DataFrame(np.zeros((2_000_000, 8)), columns=list("abcdefgh")).to_parquet("t.parquet")
+            with Client(n_workers=2, threads_per_worker=1, dashboard_address=None):
+                table = pd.read_parquet("t.parquet")
+                lazy = dd.from_pandas(table, npartitions=4)
+                for name in "abc":
+                    print((lazy[name] * lazy.h).sum().compute())
+    """
+    findings = run_script(tmp_path, source).json["findings"]
+
+    assert findings[0]["advice"].endswith('\nlazy = dd.read_parquet("t.parquet")')
+
+
+@pytest.mark.timing
+def test_a_client_in_a_loop_is_named_at_its_own_line(tmp_path):
+    source = """
+        import dask
+        from distributed import Client
+        def analyse(n):
+            with Client(n_workers=1, threads_per_worker=1, dashboard_address=None):
+                return dask.delayed(abs)(n).compute()
+        if __name__ == "__main__":
+            print([analyse(n) for n in range(4)])
+    """
+    finding = run_script(tmp_path, source).json["findings"][0]
+
+    assert finding["id"] == "startup-overhead"
+    assert finding["advice"].splitlines()[1].startswith("with Client(n_workers=1,")

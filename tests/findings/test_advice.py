@@ -108,6 +108,14 @@ def test_a_value_that_is_a_handle_already_is_not_scattered_again():
     assert advice(code, "send-once", api="Client", engine="distributed") == [NEUTRAL]
 
 
+def test_a_model_that_makes_tasks_for_each_row_gets_all_rows():
+    lines = advice(
+        "labels = [forest.predict([row]) for row in table]  # send", "batch", 100, api="Parallel", engine="joblib"
+    )
+
+    assert lines[1:] == ["results = forest.predict(rows)"]
+
+
 def test_an_array_is_not_sent_as_a_list():
     lines = advice("p.map(f, [part.tolist() for part in parts])  # send", "send-less", sent_bytes=10**9, sent="list")
 

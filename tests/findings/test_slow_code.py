@@ -14,6 +14,7 @@ GUESS = "pandas/core/tools/datetimes.py:to_datetime dateutil/parser/_parser.py:_
 LOCKED = "multiprocessing/sharedctypes.py"
 LOGGED = "logging/__init__.py:debug logging/__init__.py:_log"
 EQUALS = "pandas/core/ops/common.py:new_method pandas/core/arraylike.py:__eq__"
+PREDICT = "sklearn/ensemble/_forest.py:predict"
 COUNTER = "collections/__init__.py"
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
@@ -177,6 +178,14 @@ FAULTS = {
         Hot(task("at = np.argsort(item)[0]"), "hot numpy/fromnumeric.py:argsort", variables={"item": VECTOR}),
         "at = item.argmin()",
     ),
+    "one-row": (
+        Hot(task("for row in item:", "    out.append(model.predict([row]))"), f"hot {PREDICT}"),
+        "results = model.predict(rows)",
+    ),
+    "copy-of-a-shared-array": (
+        Hot(task("data = np.array(SHARED[:])"), f"hot {LOCKED}:__getitem__"),
+        "data = np.ctypeslib.as_array(SHARED.get_obj())",
+    ),
     "last-of-sorted": (Hot(task("top = sorted(item)[-1]"), instruction="call"), "top = max(item)"),
     "first-of-reversed": (Hot(task("top = sorted(item, reverse=True)[0]"), instruction="call"), "top = max(item)"),
     "sorted-queue": (sorted_queue(9_000), "import heapq"),
@@ -205,6 +214,12 @@ SOUND = {
         task("for n in item:", "    v = 7**n", "    with open(path, 'a') as file:!", "        file.write(v)"),
         is_exact=False,
     ),
+    "all-rows": Hot(task("out = model.predict(item)"), f"hot {PREDICT}"),
+    "forecast-from-the-last-one": Hot(
+        task("for day in item:", "    next = model.predict([window[-7:]])!", "    window.append(next)"),
+        f"hot {PREDICT}",
+    ),
+    "one-row-of-a-heavy-model": Hot(task("out = model.predict([item])"), f"hot {PREDICT} torch/linear.py:forward"),
     "short-queue": sorted_queue(20),
     "queue-that-is-searched": sorted_queue(9_000, "    todo.remove(path)"),
     "median-of-sorted": Hot(task("middle = sorted(item)[len(item) // 2]"), instruction="call"),
@@ -281,6 +296,16 @@ def test_output_in_each_pass_of_a_tight_loop_is_slow_code(hot, advice):
 
     assert (finding.id, finding.place.line) == ("slow-code", places["hot"].line)
     assert advice in finding.advice
+
+
+@pytest.mark.parametrize(("path", "is_found"), [("log.name", True), ("f'{n}.log'", False)])
+def test_a_file_that_is_named_in_a_tuple_of_arguments(path, is_found):
+    body = "def work(job):\n    path, n = job\n    table = pd.read_csv(path)  # hot\n"
+    code = f"{body}pool.map(work, [({path}, n) for n in parts])  # submit"
+
+    findings = analyze(hot_run(Hot(code, "hot pandas/io.py:read_csv"))[0]).findings
+
+    assert [finding.title for finding in findings] == ["The same data is loaded again and again"] * is_found
 
 
 def test_a_search_that_was_seen_only_on_a_later_line_is_named_with_a_doubt():

@@ -11,6 +11,7 @@ from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.patterns.vectorizing.one_row import all_rows_at_once, one_row_call
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -25,7 +26,7 @@ _LARGEST_FIRST = (
 def _batch(view: View, remedy: Remedy) -> Advice | None:
     handout, size = handout_at(view, remedy.place), int(remedy.value or 1)
     if not handout:
-        return _batch_messages(view, remedy, size)
+        return _batch_messages(view, remedy, size) or _batch_rows(view, remedy)
     if handout.method.maps and (per_call := _items_per_call(view, remedy)) < size * view.peak_lanes:
         size = math.ceil(per_call / view.peak_lanes)
         if size <= _items_per_task(view, remedy):
@@ -113,6 +114,13 @@ def _batch_messages(view: View, remedy: Remedy, size: int) -> Advice | None:
             f"if len(batch) == {size}: {call.callee}(batch); batch = []",
         ],
     )
+
+
+def _batch_rows(view: View, remedy: Remedy) -> Advice | None:
+    """A model makes the tasks, anew for each row."""
+    statement = statement_at(view.run, remedy.place)
+    call = one_row_call(statement) if statement else None
+    return Advice(*all_rows_at_once(call), replace(remedy, action="all-rows", value=None)) if call else None
 
 
 def _smaller_chunks(view: View, remedy: Remedy) -> Advice | None:

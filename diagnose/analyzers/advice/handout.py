@@ -140,6 +140,19 @@ def start_of(view: View, place: Place | None) -> Start | None:
     return None
 
 
+def start_above(view: View, place: Place | None) -> Start | None:
+    """The last call above `place` in its function that starts workers. A graph runs on them without naming them."""
+    statement, starters = statement_at(view.run, place), view.engine.starters
+    if not (statement and starters):
+        return None
+    nodes = (node for node in ast.walk(statement.function or statement.excerpt.tree) if isinstance(node, ast.stmt))
+    above = [statement.at(node) for node in nodes if node.lineno <= statement.node.lineno]
+    for each in sorted(above, key=lambda each: -each.node.lineno):
+        if each.function is statement.function and (call := each.call(*starters)):
+            return Start(each, call, starters[call.name])
+    return None
+
+
 def with_layout(view: View, layout: Layout) -> tuple[Place, list[str]] | None:
     """The line that sets the number of workers, as it would read with `layout`."""
     start = start_of(view, view.main_place)

@@ -11,6 +11,9 @@ TAKE_BLOCKSIZE = ("read", "read_text", "read_json")
 TAKE_NPARTITIONS = ("from_pandas", "from_sequence", "from_dict", "range", "repartition")
 READ_FILES = (*TAKE_BLOCKSIZE, "read_parquet", "read_orc", "read_hdf", "from_map", "from_delayed")
 WRAP_DATA = ("from_pandas", "from_array")
+PANDAS_READERS = ("read_csv", "read_parquet", "read_table")
+"""Dask has one of the same name, with the same arguments."""
+FETCH = ("compute", "load", "to_numpy")
 FINAL_JOINS = ("finalize", "repartitiontofewer")
 """How the names begin of the tasks that make one value of all partitions, for `compute`."""
 CONCATENATE = ("concat", "concatenate", "stack")
@@ -51,7 +54,7 @@ ELEMENTWISE = (
     "_binary_op",
     "_unary_op",
 )
-NOT_ELEMENTWISE_OPERATORS = ("__getitem__", "__matmul__", "__array_function__", "__call__", "__new__")
+NOT_ELEMENTWISE_OPERATORS = ("__getitem__", "__setitem__", "__matmul__", "__array_function__", "__call__", "__new__")
 NEED_ORDER = frozenset(
     """at at_time between_time bfill cumcount cummax cummin cumprod cumsum diff drop_duplicates duplicated ewm expanding
     ffill first groupby head iat iloc index interpolate items iterrows itertuples join last loc merge merge_asof nunique

@@ -95,6 +95,9 @@ def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
             f"let the loop work on plain {library}."
         )
         return Fix(remedy, prose)
+    if any(each.shape and each.call == "__setitem__" for each in looped):
+        prose = "Set all the positions in one assignment, with a list of them or with `where` and a mask."
+        return Fix(remedy, prose)
     if not all(each.rows == "each" or is_elementwise(each) for each in looped):
         prose = (
             f"Some steps of the loop, such as a mean, need all {piece}s. Do those once, for all rounds together, "

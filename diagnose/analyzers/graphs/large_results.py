@@ -1,4 +1,4 @@
-"""A `compute()` that brings a whole large collection into the main process."""
+"""A whole large collection that travels between the main process and the workers."""
 
 import ast
 
@@ -26,25 +26,55 @@ def large_result(view: View, payload: Payload) -> Cause | None:
         statement = statement_at(view.run, payload.place)
     else:
         statement = _sent_back(view) if payload.kind == "task" else None
-    call = statement.call("compute") if statement else None
-    if not (statement and call and call.receiver) or call.node.args or _has_no_pieces(view):
+    fetch = _fetch_in(statement) if statement and not _has_no_pieces(view) else None
+    if not (statement and fetch):
         return None
-    is_whole = isinstance(statement.node, ast.Assign) and statement.node.value is call.node
+    node, lazy, how = fetch
+    is_whole = isinstance(statement.node, ast.Assign) and statement.node.value is node
     name = f"`{statement.target}`" if is_whole else "its result"
-    evidence = f"`compute()` joins all pieces of {name} in one task, and copies them to the main process."
+    evidence = f"`{how}` joins all pieces of {name} in one task, and copies them to the main process."
     if payload.kind == "result":
         evidence += f" That is {size(payload.total_bytes)}."
+    code = statement.with_replaced(node, statement.text_of(lazy)) if is_whole else ""
     if is_whole and (again := _made_lazy_again(statement)):
         line = statement.at(again.statement).place
         prose = f"`{again.name}` at {short(line)} only sends it back. Leave it on the workers, and drop both calls:"
-        code = f"{call.replaced_by(call.receiver)}\n{again.replaced_by(statement.target)}"
+        code += f"\n{again.replaced_by(statement.target)}"
     else:
         prose = (
-            "Leave it on the workers. Call `.compute()` only on the small results that you make of it, or let the "
+            f"Leave it on the workers. Use `{how}` only on the small results that you make of it, or let the "
             "workers write it with `to_parquet` or `to_zarr`."
         )
-        code = call.replaced_by(call.receiver) if is_whole else ""
     return Cause(_TITLE, [evidence], Fix(Remedy("stay-lazy", "bytes", statement.place), prose, code))
+
+
+def large_input(view: View, payload: Payload) -> Fix | None:
+    """For a table or an array of the main process's that travels inside the graph."""
+    wrapping = [each for each in view.run.operations if each.call in graph_calls.WRAP_DATA]
+    largest = max(wrapping, key=lambda each: each.bytes or 0, default=None)
+    if payload.kind != "task" or not largest or 2 * (largest.bytes or 0) * payload.count < payload.total_bytes:
+        return None
+    call, statement = words.call_of(view, largest), statement_at(view.run, largest.place)
+    made = statement.definition(call.text_of(call.node.args[0])) if statement and call and call.node.args else None
+    reading = made.call(*graph_calls.PANDAS_READERS) if made else None
+    if call and call.receiver and made and reading and getattr(made.node, "value", None) is reading.node:
+        read = f"{call.receiver}.{reading.name}{reading.text_of(reading.node).removeprefix(reading.callee)}"
+        prose = f"Let the workers read the file, in place of {short(made.place)} and {short(largest.place)}:"
+        return Fix(Remedy("read-in-tasks", "bytes", largest.place), prose, call.replaced_by(read))
+    if payload.count > 1:
+        prose = f"Each call sends the data of {words.called(view, largest)} again. Keep it on the workers:"
+        return words.append_call(view, largest, "persist()", prose).removing("bytes")
+    return None
+
+
+def _fetch_in(statement: Statement) -> tuple[ast.expr, ast.expr, str] | None:
+    """The expression that fetches, the lazy one inside it, and how the fetch is written."""
+    if call := statement.call(*graph_calls.FETCH):
+        is_method = isinstance(call.node.func, ast.Attribute) and not call.node.args
+        return (call.node, getattr(call.node.func, "value", call.node), f".{call.name}()") if is_method else None
+    called = {each.node.func for each in statement.calls}
+    attributes = (node for node in statement.expressions if isinstance(node, ast.Attribute) and node not in called)
+    return next(((node, node.value, ".values") for node in attributes if node.attr == "values"), None)
 
 
 def final_joining(view: View) -> Array:

@@ -63,7 +63,9 @@ def _holder(statement: Statement, node: ast.expr) -> Statement:
 def _defines_alike(definition: Statement, name: str, depth: int) -> bool:
     function = definition.function
     match definition.node:
-        case ast.Assign(targets=[ast.Tuple()], value=ast.Name(id=job)) if function and job in parameters(function):
+        case ast.Assign(targets=[ast.Tuple(parts)], value=ast.Name(id=job)) if function and job in parameters(function):
+            if given := _in_tuples(definition, function.name, [*map(ast.unparse, parts)], name):
+                return all(_is_given_alike(user, node, function.name, depth) for user, node in given)
             return _is_passed_alike(definition, function, name, depth)
         case ast.Assign(value=value) | ast.AnnAssign(value=ast.expr() as value):
             return is_invariant(definition, value, depth)
@@ -74,6 +76,18 @@ def _defines_alike(definition: Statement, name: str, depth: int) -> bool:
                 if item.optional_vars and name in names_in(item.optional_vars, ast.Store)
             )
     return not isinstance(definition.node, ast.For | ast.AugAssign)
+
+
+def _in_tuples(statement: Statement, function: str, names: list[str], name: str) -> list[tuple[Statement, ast.expr]]:
+    """What stands in the place of `name`, as in `map(score, [(part, "model.pkl") for part in parts])`."""
+    uses = (node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.Name) and node.id == function)
+    found = []
+    for user in (_holder(statement, use) for use in uses):
+        for node in user.expressions if name in names else ():
+            match node:
+                case ast.ListComp(elt=ast.Tuple(elts=values)) | ast.GeneratorExp(elt=ast.Tuple(elts=values)):
+                    found += [(user, values[names.index(name)])] if len(values) == len(names) else []
+    return found
 
 
 def _is_passed_alike(

@@ -30,6 +30,9 @@ def find_copied_pages(view: Timeline) -> Story | None:
     known = [holder for process in (*parents, worst) for holder in holders.latest(process).values()]
     large = [holder for holder in known if holder.size >= holders.EXPLAINS * most]
     holder = max(large, key=lambda each: (each.in_objects >= holders.EXPLAINS * most, each.size), default=None)
+    is_waste = sum(amounts) >= _COPIED_WARNING_BYTES
+    if not (holder or is_waste):
+        return None  # The objects of a large library account for this much.
     data = f"`{holder.name}`" if holder else "the data"
     evidence = [
         f"The workers were forked, so at first they shared the main process's memory. "
@@ -46,7 +49,6 @@ def find_copied_pages(view: Timeline) -> Story | None:
             "`gc.freeze()` just before you start the workers, so that the garbage collector copies nothing either."
         )
     remedy = _remedy(view, "share-arrays", holder)
-    is_waste = sum(amounts) >= _COPIED_WARNING_BYTES
     return Story("Shared data is copied into every worker", evidence, advice, remedy, sum(amounts), is_waste)
 
 

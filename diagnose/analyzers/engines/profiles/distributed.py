@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from diagnose.analyzers.engines.profile import Api
-from diagnose.analyzers.engines.profiles import _dask_calls, _stdlib, dask
+from diagnose.analyzers.engines.profiles import _dask_calls, dask
 from diagnose.analyzers.words import size
 from diagnose.recording.model import Scalar
 
@@ -66,7 +66,7 @@ PROFILE = replace(
     thread_prefixes=("Dask",),
     apis={
         "Client": Api(computes_graph=True, is_remote=True, methods=_dask_calls.CLIENT_METHODS),
-        "Cluster": Api({"reuse-workers": f"with Client(){_stdlib.REUSE}"}),
+        "Cluster": Api(),
     },
     starters=_dask_calls.CLUSTER_STARTERS,
     spell_layout=_dask_calls.spell_cluster,
@@ -76,6 +76,7 @@ PROFILE = replace(
     code={
         **dask.PROFILE.code,
         "send-once": "shared = client.scatter(value, broadcast=True)",
+        "reuse-workers": "with Client() as client:\n    for items in rounds: client.gather(client.map(f, items))",
         "share": "{name} = {owner}.scatter({name}, broadcast=True)",
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
         "renew-workers": 'LocalCluster(lifetime="30 minutes", lifetime_stagger="5 minutes", lifetime_restart=True)',

@@ -10,7 +10,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.resources._handles import needless_fetch
-from diagnose.analyzers.graphs.large_results import final_joining, large_result
+from diagnose.analyzers.graphs.large_results import final_joining, large_input, large_result
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import hottest_line, short
 from diagnose.analyzers.words import counted, seconds, size
@@ -78,6 +78,8 @@ def find(view: View) -> Iterator[Finding]:
     if action == "align-chunks" and (link := slow_link(view)):
         evidence.insert(0, _describe_link(link))
         remedy, advice = _avoid_link(view, link, place)
+    if payload and (in_graph := large_input(view, payload)):
+        remedy, advice = in_graph.remedy, in_graph.advice
     if fetch := needless_fetch(view, place):
         statement, line = fetch
         evidence.append(f"`{statement.target}` is fetched to the main process, and then only sent back to the workers.")
@@ -144,7 +146,7 @@ def _describe(view: View, payload: Payload) -> list[str]:
         return [f"{sender} about {counted(payload.count, 'message')} of {size(each)}: {copied}"]
     if payload.kind == "task" and (tasks := _tasks_sent_together(view, payload)):
         sample = f"`{payload.type_name}` ({payload.shape})" if payload.shape else f"`{payload.type_name}`"
-        return [f"This line sends {tasks} with the data inside, mostly as {sample}: {copied}"]
+        return [f"{tasks} went to the cluster with the data inside, mostly as {sample}: {copied}"]
     thing = f"{_article(payload, size(each))} {size(each)} `{payload.type_name}`"
     if payload.shape:
         thing += f" ({payload.shape})"
@@ -169,7 +171,7 @@ def _tasks_sent_together(view: View, payload: Payload) -> str:
     entries = [each for each in view.submissions if each.place == payload.place and api_of(each.api).is_remote]
     if not entries or max(view.task_count, sum(each.tasks or 0 for each in entries)) < _GRAPH_TASKS * payload.count:
         return ""
-    return counted(payload.count, "set") + " of tasks" if payload.count > 1 else "its tasks"
+    return counted(payload.count, "set") + " of tasks" if payload.count > 1 else "The tasks"
 
 
 def _describe_link(link: Link) -> str:

@@ -51,7 +51,8 @@ def find(view: View) -> Iterator[Finding]:
     if _has_native_pools(view, computed) and view.peak_lanes > 1 and queued > _QUEUED_WITH_RIVALS * computed:
         yield _native_pools(view, queued)
     elif view.peak_lanes > view.cores and queued > _QUEUED_WITH_MANY_WORKERS * computed and _need_cores(view, queued):
-        yield _too_many_workers(view, queued)
+        if not _are_pools_in_turn(view):
+            yield _too_many_workers(view, queued)
     elif queued > _QUEUED_WITH_RIVALS * computed and (spin := spinning(view)):
         yield _spinning_driver(view, spin)
     elif crowded > _CROWDED_SHARE * view.wall_s:
@@ -64,6 +65,12 @@ def find(view: View) -> Iterator[Finding]:
 def _need_cores(view: View, queued: float) -> bool:
     """Workers that mostly wait for a peer, or for the GIL, are not short of cores."""
     return view.total("compute") > view.total("io") and queued > view.total("gil_wait")
+
+
+def _are_pools_in_turn(view: View) -> bool:
+    """Small pools of threads, one after another. Those of one are still ending when the next has started."""
+    calls = sum(entry.calls for entry in view.pool_starts if view.run.processes[entry.process].role != "worker")
+    return view.uses_threads and calls < len(view.run.workers) <= calls * view.cores
 
 
 def _has_native_pools(view: View, computed: float) -> bool:
@@ -92,8 +99,8 @@ def _usable(view: View) -> str:
 def _native_pools(view: View, queued: float) -> Finding:
     each = max(int(view.cores // view.peak_lanes), 1)
     evidence = [
-        f"Each of {counted(view.peak_lanes, 'worker')} lets its math library (BLAS or OpenMP) start threads of its "
-        f"own, and all of them fight over {_usable(view)}.",
+        f"Each worker lets its math library (BLAS or OpenMP) start threads of its own, "
+        f"and all of them fight over {_usable(view)}.",
         f"The workers waited {seconds(queued)} for a core, {percent(queued / (queued + view.total('compute')))} of "
         "their working time, and such threads also burn CPU time while they wait for each other.",
     ]

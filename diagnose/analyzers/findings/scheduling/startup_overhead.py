@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from diagnose.analyzers.advice.handout import start_above
 from diagnose.analyzers.attribution.startup import (
     MIN_GENERATIONS,
     needless_in_fork_server,
@@ -79,8 +80,11 @@ def _many_pools(view: View, lost: Array) -> Finding:
         evidence.append(f"About {seconds(own_s)} of each start is diagnose's own, so without it the saving is smaller.")
     stacks = tuple(imports.items())
     if entry and entry.calls >= MIN_GENERATIONS:
-        evidence.insert(0, f"This line starts new workers {counted(entry.calls, 'time')}.")
-        remedy = Remedy("reuse-workers", "restarts", entry.place, api=entry.api, stacks=stacks)
+        start = None if entry.starts_workers else start_above(view, entry.place)
+        if entry.starts_workers or not view.engine.has_graph:
+            evidence.insert(0, f"This line starts new workers {counted(entry.calls, 'time')}.")
+        place = start.statement.place if start else entry.place
+        remedy = Remedy("reuse-workers", "restarts", place, api=entry.api, stacks=stacks)
         prose = "Start the workers once, before the loop, and use them for every round."
         advice = advise(view.engine, prose, remedy)
         if _is_in_task(view, entry):  # A pool cannot be sent to a task.

@@ -20,7 +20,7 @@ from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.timeline import is_fair_sample
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
-from diagnose.recording.model import Submission
+from diagnose.recording.model import Submission, TaskGroup
 from diagnose.recording.place import Place
 
 ENTRY = Entry(
@@ -170,15 +170,20 @@ def _narrow_work(view: View, lost: Array) -> Finding:
         remedy = Remedy("break-chain", "rounds", place)
         prose = "Make the steps independent of each other, and combine their results at the end (in pairs, as a tree)."
     else:
-        evidence = (
-            f"Most of the work came as {tasks}, too few at a time to keep busy workers that can run {lanes} at once."
-        )
-        pieces = PIECES_PER_LANE * view.peak_lanes
+        pieces, what, work = PIECES_PER_LANE * view.peak_lanes, "Most of the work", "the work"
+        if main and main.count >= pieces and (narrowest := _running_during(view, narrow)).count < pieces:
+            what, work, tasks = "One step", "that step", counted(narrowest.count, f"`{narrowest.name}` task")
+        evidence = f"{what} came as {tasks}, too few at a time to keep busy workers that can run {lanes} at once."
         remedy = Remedy("more-pieces", "rounds", place, pieces)
         how = " (smaller chunks, or more partitions)" if view.engine.has_graph else ""
-        prose = f"Cut the work into at least {counted(pieces, 'piece')}{how}, and submit them together."
+        prose = f"Cut {work} into at least {counted(pieces, 'piece')}{how}, and submit them together."
     title, advice = "Workers get too little to do at a time", advise(view.engine, prose, remedy)
     return ENTRY.loss(view, lost, remedy, title, [evidence, _idle_sentence(view)], advice)
+
+
+def _running_during(view: View, lost: Array) -> TaskGroup:
+    by_group = Totals.of((index, float(view.during(tasks) @ lost)) for index, tasks in view.tasks_by_group.items())
+    return view.run.groups[by_group.most_common(1)[0][0]] if by_group else view.groups[0]
 
 
 def _sends_little_per_call(view: View, entry: Submission) -> bool:

@@ -24,6 +24,7 @@ from diagnose.analyzers.lines.patterns.vectorizing import (
     by_value,
     element_loop,
     hidden_loop,
+    one_row,
     per_group,
     row_loop,
     table_filters,
@@ -32,6 +33,6 @@ from diagnose.analyzers.lines.patterns.vectorizing import (
 PATTERNS = (
     *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, log_calls, sorting),
     *(sqlite_writes, connections, reloading, reopening, polling, shared_arrays, shared_counters),
-    *(table_filters, by_value, row_loop, hidden_loop, per_group, element_loop),
+    *(one_row, table_filters, by_value, row_loop, hidden_loop, per_group, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

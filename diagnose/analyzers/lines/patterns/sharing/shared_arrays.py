@@ -1,10 +1,10 @@
-"""A `multiprocessing.Array` that is used element by element, which takes its lock each time."""
+"""A `multiprocessing.Array` that is read element by element: in a loop, or to make a NumPy array of it."""
 
 import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.lines.match import Match, is_repeated, place_of, saving
-from diagnose.analyzers.lines.profile import Profile, Seen
+from diagnose.analyzers.lines.profile import Profile, Seen, Site
 from diagnose.analyzers.source import Statement
 
 _SAVED = 0.9  # The element itself is still read or written.
@@ -13,6 +13,7 @@ _SAVED = 0.9  # The element itself is still read or written.
 def find(profile: Profile) -> Iterator[Match]:
     for site in profile.sites:
         statement, locking = site.statement, list(filter(_takes_lock, site.exact))
+        yield from _copied(site)
         uses = _elements(profile, statement) if locking else []
         if not uses or not is_repeated(profile, site, uses[0]):
             continue
@@ -30,6 +31,24 @@ def find(profile: Profile) -> Iterator[Match]:
             setting=name,
             gains=saving(_SAVED, locking),
         )
+
+
+def _copied(site: Site) -> Iterator[Match]:
+    call = site.statement.call("array", "asarray")
+    if not (call and call.receiver and len(call.node.args) == 1 and any(map(_takes_lock, site.own))):
+        return
+    match call.node.args[0]:
+        case ast.Subscript(value=shared, slice=ast.Slice(lower=None, upper=None, step=None)) | (ast.Name() as shared):
+            name = call.text_of(shared)
+            yield Match(
+                action="view-array",
+                title="A shared array is copied number by number",
+                place=place_of(site.statement, call.node),
+                why=f"`{call.callee}` makes a Python object of each element of `{name}`, and then copies that.",
+                fix="Let NumPy look at the shared memory itself. Add `.copy()` if the task changes the array.",
+                code=[call.replaced_by(f"{call.receiver}.ctypeslib.as_array({name}.get_obj())")],
+                gains=saving(_SAVED, site.own),
+            )
 
 
 def _takes_lock(seen: Seen) -> bool:
