@@ -323,6 +323,13 @@ def test_a_job_that_spills_is_not_told_to_use_larger_chunks(severity, left):
     assert not any("larger" in finding.advice for finding in findings)
 
 
+def test_the_wait_for_each_result_is_not_also_told_as_tiny_tasks():
+    waiting = made_up.finding("starvation", remedy=Remedy("submit-together", "rounds"))
+    small = made_up.finding("scheduler-overhead", remedy=Remedy("batch", "dispatch"))
+
+    assert reconcile([waiting, small]) == [waiting]
+
+
 @pytest.mark.parametrize(("saving_s", "stage", "left"), [(1.0, 0, 1), (4.0, 0, 2), (1.0, 1, 2)])
 def test_small_note_beside_a_large_fault_of_its_stage_is_left_out(saving_s, stage, left):
     fault = made_up.finding(saving_s=10.0, stages=[0])

@@ -17,7 +17,8 @@ def summary(group):
 
 
 def per_group(line):
-    run, _ = hot_run(Hot(f"{SUMMARY}\ndef work(df):\n    {line}  # hot\n", "hot pandas/core/groupby.py:apply"))
+    method = "transform" if ".transform(" in line else "apply"
+    run, _ = hot_run(Hot(f"{SUMMARY}\ndef work(df):\n    {line}  # hot\n", f"hot pandas/core/groupby.py:{method}"))
     return analyze(run).findings
 
 
@@ -36,6 +37,7 @@ def result_of(line, **names):
         "out = df.groupby('k')['v'].apply(lambda s: (s**2).mean())",
         "out = df.groupby('k')['w'].apply(lambda s: s.nunique())",
         "out = df.groupby('k').apply(summary)",
+        "out = df.groupby('k')['v'].transform(lambda s: (s - s.mean()) / s.std())",
         "out = df.v.rolling(3).apply(lambda window: window.max())",
     ],
 )
@@ -46,7 +48,7 @@ def test_the_form_for_all_groups_gives_the_same(line):
     [finding] = per_group(line)
 
     faster = finding.advice.splitlines()[-1]
-    assert "apply" not in faster
+    assert "lambda" not in faster and "summary" not in faster
     np.testing.assert_allclose(*(result_of(each, df=table, pd=pd, np=np) for each in (faster, line)))
 
 
@@ -56,6 +58,9 @@ def test_the_form_for_all_groups_gives_the_same(line):
         "lambda g: np.std(g.v)",
         "lambda g: np.ptp(g.v)",
         "lambda g: g.v.iloc[0]",
+        "lambda g: g * 2",
+        "lambda g: (g * 2).sum()",
+        "lambda g: 1",
         "lambda g: g[g.w > 1].v.sum()",
         "lambda g: (g.v - g.v.mean()).sum()",
         "lambda g: fit(g.v).sum()",

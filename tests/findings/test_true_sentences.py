@@ -1,10 +1,12 @@
 """A report says nothing that the run does not bear out, and calls no plain fault healthy."""
 
 import pytest
+from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.recording.model import Job, Payload, Sample, SourceLine
+from diagnose.recording.model import Job, Payload, Sample, SourceLine, Submission, TaskGroup
 from diagnose.recording.place import NAMELESS_FILE, Place
+from tests.support.command import run_script
 from tests.support.source import record_source
 from tests.support.timelines import SUBMIT, back_to_back, timeline
 
@@ -67,3 +69,40 @@ def test_a_job_that_is_ended_while_it_starts_is_not_healthy():
     run.workers, run.groups, run.tasks, run.submissions = [], [], [], []
 
     assert analyze(run).verdict == "inconclusive"
+
+
+def test_a_narrow_step_is_named_and_not_the_wide_one_beside_it():
+    run = timeline([[*back_to_back(20, 1.0), (20, 38)], back_to_back(20, 1.0)])
+    run.groups = [replace(run.groups[0], count=40, items=40, total_s=40), TaskGroup("merge", 1, 18, 18, 1)]
+    run.tasks[-1].group = 1
+
+    finding = analyze(run).findings[0]
+
+    assert finding.evidence[0].startswith("One step came as 1 `merge` task")
+    assert finding.advice.startswith("Cut that step")
+
+
+@pytest.mark.parametrize(("pools", "is_found"), [(1, True), (4, False)])
+def test_small_pools_that_follow_each_other_are_not_too_many_workers(pools, is_found):
+    run = timeline([back_to_back(40, 1.0)] * 8, shares={"compute": 0.25, "cpu_wait": 0.75}, cores=2)
+    run.submissions.append(Submission(SUBMIT, "Pool", pools, starts_workers=True))
+    for worker in run.workers:
+        worker.is_thread = True
+
+    assert ("More threads than cores" in [each.title for each in analyze(run).findings]) == is_found
+
+
+@pytest.mark.timing
+def test_positions_are_not_moved_into_a_function_on_one_chunk(tmp_path):
+    """There they would count from the start of each chunk."""
+    source = """
+        import dask.array as da
+        x = da.ones((2000, 10), chunks=(100, 10))
+        for row in range(1200):
+            x[row, :] = 0
+        print(x.sum().compute())
+    """
+    advice = [finding["advice"] for finding in run_script(tmp_path, source).json["findings"]]
+
+    assert any("in one assignment" in text for text in advice)
+    assert not any("map_blocks" in text for text in advice)

@@ -49,10 +49,9 @@ class _Groups:
         match result:
             case ast.Call(args=[ast.Dict(keys=keys, values=values)]) if called_name(result) == "Series":
                 return self._named_columns(keys, values)
-        faster = Rewriter(self._statement, self._whole).code(result)
-        if self._item in names_in(ast.parse(faster)) - names_in(ast.parse(self._groups)):
+        if self._item not in names_in(result):
             raise NoWholeForm
-        return faster
+        return Rewriter(self._statement, self._whole).code(result)
 
     def _named_columns(self, keys: list[ast.expr | None], values: list[ast.expr]) -> str:
         names = [str(key.value) for key in keys if isinstance(key, ast.Constant)]
@@ -70,7 +69,10 @@ class _Groups:
     def _whole(self, node: ast.expr) -> str | None:
         is_transform = self._call.name == "transform"
         if self._is_item(node):
-            return self._table + self._selection if is_transform else None
+            # Unless columns were chosen, the table also has the key's, which the function does not get.
+            if not (is_transform and (self._selection or self._table.endswith("]"))):
+                raise NoWholeForm
+            return self._table + self._selection
         if not (found := self._reduction(node)):
             return None
         how, operand = found
@@ -104,6 +106,8 @@ class _Groups:
         def whole_column(node: ast.expr) -> str | None:
             if self._selection and self._is_item(node):
                 return self._table + self._selection
+            if self._is_item(node):
+                raise NoWholeForm
             column = self._column(node)
             return f"{self._table}[{column!r}]" if column else None
 
