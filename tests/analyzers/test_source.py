@@ -63,3 +63,10 @@ def test_part_of_a_statement_alone_is_no_statement():
     run, places = recorded(lines_only=True)
     assert statement_at(run, places["map"]) is None
     assert statement_at(run, places["inside"]) is None
+
+
+def test_a_statement_on_the_line_of_its_try_is_found():
+    run = made_up.run()
+    places = record_source(run, "try: item = inbox.get()  # wait\nexcept Empty: pass")
+
+    assert statement_at(run, places["wait"]).text == "item = inbox.get()"

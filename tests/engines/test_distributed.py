@@ -81,13 +81,14 @@ def test_bytes_fetched_from_peers_are_counted(tmp_path):
         if __name__ == "__main__":
             with Client(host="127.0.0.1", dashboard_address="127.0.0.1:0", n_workers=2) as client:
                 maker, reader = client.nthreads()
-                for size in (1_000_000, 2_000_000):
+                for size in (1_000_000, 20_000_000):  # The second is opened in another thread.
                     client.submit(len, client.submit(bytes, size, workers=[maker]), workers=[reader]).result()
                 time.sleep(1)  # A worker is read while it is up.
     """
-    workers = run_script(tmp_path, source).run.workers
+    run = run_script(tmp_path, source).run
 
-    assert sorted(worker.counters["fetched_bytes"] for worker in workers) == [0, pytest.approx(3e6, rel=0.01)]
+    assert sorted(worker.counters["fetched_bytes"] for worker in run.workers) == [0, pytest.approx(21e6, rel=0.01)]
+    assert sum(each.total_bytes for each in run.payloads if each.kind == "peer") == pytest.approx(21e6, rel=0.01)
 
 
 def test_a_graph_that_a_task_builds_is_placed_in_the_script(tmp_path):

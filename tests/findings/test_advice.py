@@ -116,6 +116,20 @@ def test_a_model_that_makes_tasks_for_each_row_gets_all_rows():
     assert lines[1:] == ["results = forest.predict(rows)"]
 
 
+def test_a_library_whose_tasks_are_tiny_is_tried_with_one_worker():
+    lines = advice("best = evolve(cost, bounds, workers=4)  # start", "batch", 100)
+
+    assert lines[1:] == ["best = evolve(cost, bounds, workers=1)"]
+
+
+def test_a_managers_queue_is_used_less_often_and_not_turned_into_a_dict():
+    code = "def work(rows):\n    for row in rows:\n        progress.put(1)  # slow"
+
+    [prose] = advice(code, "merge-results", sent="AutoProxy[Queue]")
+
+    assert "once in a thousand passes and at the end of `work`" in prose
+
+
 def test_an_array_is_not_sent_as_a_list():
     lines = advice("p.map(f, [part.tolist() for part in parts])  # send", "send-less", sent_bytes=10**9, sent="list")
 

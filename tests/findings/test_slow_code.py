@@ -186,6 +186,10 @@ FAULTS = {
         Hot(task("data = np.array(SHARED[:])"), f"hot {LOCKED}:__getitem__"),
         "data = np.ctypeslib.as_array(SHARED.get_obj())",
     ),
+    "listed-keys": (
+        Hot(task("for k in item:", "    if k not in list(path.keys()):!", "        path[k] = 1")),
+        "if k not in path:",
+    ),
     "last-of-sorted": (Hot(task("top = sorted(item)[-1]"), instruction="call"), "top = max(item)"),
     "first-of-reversed": (Hot(task("top = sorted(item, reverse=True)[0]"), instruction="call"), "top = max(item)"),
     "sorted-queue": (sorted_queue(9_000), "import heapq"),
@@ -220,6 +224,12 @@ SOUND = {
         f"hot {PREDICT}",
     ),
     "one-row-of-a-heavy-model": Hot(task("out = model.predict([item])"), f"hot {PREDICT} torch/linear.py:forward"),
+    "listed-values-that-change": Hot(
+        task("for k in item:", "    if k not in list(path.values()):!", "        path[k] = k")
+    ),
+    "few-large-groups": Hot(
+        task("out = item.groupby('k').v.apply(lambda g: g.median())"), "hot pandas/core/groupby.py:apply", "call"
+    ),
     "short-queue": sorted_queue(20),
     "queue-that-is-searched": sorted_queue(9_000, "    todo.remove(path)"),
     "median-of-sorted": Hot(task("middle = sorted(item)[len(item) // 2]"), instruction="call"),

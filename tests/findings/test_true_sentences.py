@@ -106,3 +106,37 @@ def test_positions_are_not_moved_into_a_function_on_one_chunk(tmp_path):
 
     assert any("in one assignment" in text for text in advice)
     assert not any("map_blocks" in text for text in advice)
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize(("above", "is_found"), [("pass", True), ("x = dask.delayed(x)", False)])
+def test_an_array_that_is_given_to_delayed_calls_is_built_for_each(tmp_path, above, is_found):
+    source = f"""
+        import dask, dask.array as da
+        x = da.random.default_rng(0).random((20, 2_000_000), chunks=(2, -1))
+        {above}
+        print(dask.compute(*[dask.delayed(len)(x, dask_key_name=f"len-{{n}}") for n in range(20)]))
+    """
+    advice = [finding["advice"] for finding in run_script(tmp_path, source).json["findings"]]
+
+    assert any(text.endswith("\nx = dask.delayed(x)") for text in advice) == is_found
+
+
+@pytest.mark.jobs
+def test_threads_that_come_and_go_live_when_their_tasks_run(tmp_path):
+    source = """
+        import time
+        from concurrent.futures import ThreadPoolExecutor
+        time.sleep(1)  # Samples are far apart by then.
+        for _ in range(40):
+            with ThreadPoolExecutor(4) as threads:
+                threads.submit(time.sleep, 0.02)
+    """
+    run = run_script(tmp_path, source).run
+
+    inside = [
+        run.workers[task.worker].start <= (task.start + task.end) / 2 <= run.workers[task.worker].end
+        for task in run.tasks
+    ]
+    assert len(inside) == 40
+    assert sum(inside) >= 36

@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import last_name, origin
-from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
+from diagnose.analyzers.advice.handout import Handout, handout_at, is_run_by_library, start_of, with_layout
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.patterns.vectorizing.one_row import all_rows_at_once, one_row_call
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
@@ -26,7 +27,7 @@ _LARGEST_FIRST = (
 def _batch(view: View, remedy: Remedy) -> Advice | None:
     handout, size = handout_at(view, remedy.place), int(remedy.value or 1)
     if not handout:
-        return _batch_messages(view, remedy, size) or _batch_rows(view, remedy)
+        return _batch_messages(view, remedy, size) or _batch_rows(view, remedy) or _without_workers(view, remedy)
     if handout.method.maps and (per_call := _items_per_call(view, remedy)) < size * view.peak_lanes:
         size = math.ceil(per_call / view.peak_lanes)
         if size <= _items_per_task(view, remedy):
@@ -121,6 +122,18 @@ def _batch_rows(view: View, remedy: Remedy) -> Advice | None:
     statement = statement_at(view.run, remedy.place)
     call = one_row_call(statement) if statement else None
     return Advice(*all_rows_at_once(call), replace(remedy, action="all-rows", value=None)) if call else None
+
+
+def _without_workers(view: View, remedy: Remedy) -> Advice | None:
+    """A library makes the tasks, so their size is not the user's to set."""
+    change = with_layout(view, Layout(1, 1 if view.uses_threads else None)) if is_run_by_library(view) else None
+    if not change:
+        return None
+    place, code = change
+    prose = (
+        f"A library makes these tasks, and they are too small to share out. Try it with one worker, at {short(place)}:"
+    )
+    return Advice(prose, code, replace(remedy, action="fewer-workers", value=1))
 
 
 def _smaller_chunks(view: View, remedy: Remedy) -> Advice | None:

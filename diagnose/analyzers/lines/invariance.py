@@ -33,6 +33,18 @@ def varying(statement: Statement, node: ast.AST) -> set[str]:
     return found
 
 
+def changed_in_place(loops: list[Statement]) -> set[str]:
+    """The names whose items or attributes the loops set, or whose methods they call for the effect."""
+    names: set[str] = set()
+    for node in (node for loop in loops for node in ast.walk(loop.node)):
+        match node:
+            case ast.Subscript(value=owner, ctx=ast.Store()) | ast.Attribute(value=owner, ctx=ast.Store()):
+                names |= names_in(owner)
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):
+                names |= names_in(owner)
+    return names - {"self"}
+
+
 def _opened_in(loop: ast.stmt) -> set[str]:
     """Those are judged by what was opened."""
     items = (node for node in ast.walk(loop) if isinstance(node, ast.withitem))

@@ -28,10 +28,12 @@ class Excerpt:
             yield node
 
     def statement_on(self, line: int) -> ast.stmt | None:
-        """The innermost statement that covers a line; of `if done: break`, the `if`."""
+        """The innermost statement that covers a line; of `if done: break`, the `if`; of `try: go()`, the call."""
         statements = (node for node in self._parents if isinstance(node, ast.stmt))
         covering = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
-        found = max(covering, key=lambda node: (node.lineno, -node.col_offset), default=None)
+        found = max(
+            covering, key=lambda node: (node.lineno, not isinstance(node, ast.Try), -node.col_offset), default=None
+        )
         match found:
             case ast.Expr(value=ast.Constant()):  # Left out when it was recorded.
                 return None

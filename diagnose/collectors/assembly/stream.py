@@ -197,6 +197,8 @@ class Stream:
                 self.threads = {n: kept for n, kept in self.threads.items() if kept.engine or not kept.gone}
                 self._prune_at = len(self.threads) + MAX_THREADS
             begun = max(end - sum(thread.wall), start)
+            if thread.gone and (busy := busy_span([thread], self.offset)):  # It came and went within the window.
+                begun = max(min(begun, busy[0]), start)
             is_first = thread.role == "main" and not self.hello.late
             totals = ThreadTotals(self._stacks, self.process.start if is_first else begun, thread.name)
             totals.add(totals.start, begun, [Charge("startup", begun - totals.start, None)])

@@ -15,6 +15,12 @@ _WRITING_METHODS = ("append", "extend", "update", "setdefault")
 
 def merge_results(view: View, remedy: Remedy) -> Advice | None:
     statement, payload = statement_at(view.run, remedy.place), payload_at(view, remedy)
+    if statement and payload and statement.loops and not payload.type_name.startswith(("Dict", "List")):
+        return Advice(
+            "Do this far less often: add up or collect in a local variable, and pass that on once in a thousand "
+            f"passes and at the end of `{statement.place.function}`. Or return it as the task's result.",
+            remedy=replace(remedy, action="fewer-round-trips"),
+        )
     use = _proxy_use(statement) if statement else None
     if not (statement and payload and use and payload.type_name.startswith(("Dict", "List"))):
         return None

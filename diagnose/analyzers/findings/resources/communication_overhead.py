@@ -11,6 +11,7 @@ from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.resources._handles import needless_fetch
 from diagnose.analyzers.graphs.large_results import final_joining, large_input, large_result
+from diagnose.analyzers.graphs.whole_arguments import joined_for_each_call
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import hottest_line, short
 from diagnose.analyzers.words import counted, seconds, size
@@ -24,7 +25,8 @@ ENTRY = Entry(
     meaning="Processes share no memory. Whatever a task takes or returns is pickled (turned into bytes), copied and "
     "rebuilt. A method brings its whole object along, and each use of a Manager's dict is a round trip.",
     recognised="Workers pickle and move data, or idle while the main process does, and the messages are large, slow "
-    "to pickle, or round trips to a Manager. Or a method of yours that pickle calls, such as `__setstate__`, is slow.",
+    "to pickle, or round trips to a Manager. Or a method of yours that pickle calls, such as `__setstate__`, is slow."
+    " A large collection that is fetched whole, and results that are fetched only to be sent back, are named as such.",
     needs=("serialize",),
     count="bytes",
     per_stage=True,
@@ -39,7 +41,7 @@ _FEW_SCATTERS = 3  # Data that the workers need has to reach them once.
 
 
 def find(view: View) -> Iterator[Finding]:
-    if not view.run.workers:
+    if not view.run.workers or joined_for_each_call(view):
         return
     payloads = [payload for payload in view.run.payloads if payload.kind != "startup"]
     if code := view.losses.pickling_code:
@@ -56,11 +58,12 @@ def find(view: View) -> Iterator[Finding]:
         payload = Payload("peer", "", 1, fetched, place=payload.place)
     if (
         payload
-        and payload.kind == "result"
+        and payload.kind in ("result", "peer")
+        and payload.type_name
         and payload.count < len(view.run.workers)
         and view.engine.replicates_in(view.run)
     ):
-        return  # A replica leaves its worker as a result does.
+        return  # Those are the replicas that the job asked for.
     if payload and (cause := large_result(view, payload)):
         lost = view.losses.series("bytes") + final_joining(view)
         fix = cause.fix.saving(float(lost.sum()))
@@ -156,7 +159,7 @@ def _describe(view: View, payload: Payload) -> list[str]:
         "result": (named, "returns"),
         "message": ("message", "carries"),
         "scatter": ("call", "sends"),
-        "peer": ("transfer", "moves between workers"),
+        "peer": ("worker-to-worker transfer", "moves"),
     }[payload.kind]
     subject = f"Each of {counted(payload.count, noun)}" if payload.count > 1 else f"One {noun}"
     evidence = [f"{subject} {verb} {thing}: {copied}"]

@@ -7,6 +7,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, profile_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.graphs.rereads import recomputed
+from diagnose.analyzers.graphs.whole_arguments import joined_for_each_call
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
@@ -20,7 +21,8 @@ ENTRY = Entry(
     recognised="A task with the same key runs more than once, or a later call makes the same partition of the "
     "same line again. Delayed calls that are made anew hide repeats. In a pool of processes, the key is a checksum "
     "of the function, its arguments and its result, where these are small, plain data. "
-    "Tasks under 4 ms, and those that return nothing, have none.",
+    "Tasks under 4 ms, and those that return nothing, have none. An array or a dataframe that is given to several "
+    "delayed calls is built anew for each.",
     on_any_machine=True,
     count="calls",
 )
@@ -29,6 +31,10 @@ _MOST_MARKED = 2000  # Each takes a pass over the timeline.
 
 
 def find(view: View) -> Iterator[Finding]:
+    if joined := joined_for_each_call(view):
+        whole, lost = joined
+        yield ENTRY.loss(view, lost, whole.fix.remedy, whole.title, whole.evidence, whole.fix.advice)
+        return
     again = view.repeats
     if not again:
         return

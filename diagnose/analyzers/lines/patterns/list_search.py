@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.invariance import is_invariant, varying
+from diagnose.analyzers.lines.invariance import changed_in_place, is_invariant, varying
 from diagnose.analyzers.lines.match import (
     Match,
     called_name,
@@ -28,6 +28,8 @@ def find(profile: Profile) -> Iterator[Match]:
         least = LONG if is_certain else _SURELY_LONG
         for node in statement.expressions:
             match node:
+                case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[items]) if table := _listed_keys(items):
+                    yield _keys(statement, items, table, seen, is_certain)
                 case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[items]):
                     what = _long_sequence(profile, statement, items, least)
                     if what := what or (_array(profile, statement, items) if is_certain else ""):
@@ -35,6 +37,28 @@ def find(profile: Profile) -> Iterator[Match]:
                 case ast.Call(func=ast.Attribute(value=items, attr="index" | "count" | "remove"), args=[_]):
                     if what := _long_sequence(profile, statement, items, least):
                         yield _method(statement, node, items, what, seen)
+
+
+def _listed_keys(items: ast.expr) -> ast.expr | None:
+    """`table`, in `list(table.keys())`."""
+    match items:
+        case ast.Call(func=ast.Name(id="list"), args=[ast.Call(func=ast.Attribute(value=table, attr="keys"))]):
+            return table
+    return None
+
+
+def _keys(statement: Statement, items: ast.expr, table: ast.expr, seen: list[Seen], is_certain: bool) -> Match:
+    name = statement.text_of(table)
+    return Match(
+        action="ask-dict",
+        title=TITLE,
+        place=place_of(statement, items),
+        why=f"Each look-up copies all keys of `{name}` into a list, and compares them one by one.",
+        fix=f"Ask `{name}` itself, which finds a key in one step.",
+        code=[statement.with_replaced(items, name)],
+        gains=saving(SAVED, (each for each in seen if not each.beneath)),
+        is_certain=is_certain,
+    )
 
 
 def _long_sequence(profile: Profile, statement: Statement, items: ast.expr, least: int) -> str:
@@ -63,7 +87,7 @@ def _array(profile: Profile, statement: Statement, items: ast.expr) -> str:
 def _stays_the_same(statement: Statement, items: ast.expr) -> bool:
     """A set that serves one look-up saves nothing."""
     if statement.repeats(items):
-        return not names_in(items) & varying(statement, items)
+        return not names_in(items) & (varying(statement, items) | changed_in_place(statement.loops))
     return is_invariant(statement, items)
 
 

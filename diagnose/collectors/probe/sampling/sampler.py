@@ -58,9 +58,11 @@ class Sampler:
                 if snapshot is not None and meter.looping_stack:
                     self._read_loops(ident, meter, meter.looping_stack, elapsed, moved=False)
                 continue
-            meter.read_wall(account, now)
             cpu = cpu_of[account] if account in cpu_of else self._read_cpu(account)
-            if ident not in alive or meter.has_lost_clock:
+            has_ended = ident not in alive or meter.has_lost_clock
+            # A pool's thread mostly ends right after its last task. Else short pools in a row would seem to overlap.
+            meter.read_wall(account, max(account.since, self.last_tick) if has_ended and account.phase == WAIT else now)
+            if has_ended:
                 if account.since < now and probe.accounts.get(ident) is account:
                     self._retire(ident, account)
                     if ident in alive:  # A new thread has taken it over.

@@ -11,6 +11,7 @@ from diagnose.analyzers.timeline.totals import Totals
 
 _REDUCTIONS = frozenset("sum mean median min max std var prod ptp argmax argmin norm percentile cumsum sort".split())
 _SAVED = 0.95
+_COMPILED = 0.88  # Of the time. Many calls on little data spend about half of it in Python.
 _ROUTINES, _IN_ROUTINES = 4, 0.7  # A loop's own overhead is spread over dozens of lines.
 
 
@@ -40,6 +41,9 @@ def under(seen: list[Seen], library: str, *functions: str) -> list[Seen]:
 
 def overhead(seen: list[Seen], call: Call) -> list[Seen]:
     """Empty for a few long rows or groups. Their time is in a few compiled routines, which the other form runs too."""
+    compiled = (each.sample.seconds * ((each.sample.call_share or 0.0) + each.sample.operator_share) for each in seen)
+    if sum(compiled) > _COMPILED * seconds_of(seen):
+        return []
     inside = (each for each in seen if each.stack[-1].function != call.name)
     heaviest = Totals.of((each.stack[-1], each.sample.seconds) for each in inside).most_common(_ROUTINES)
     return [] if sum(seconds for _, seconds in heaviest) > _IN_ROUTINES * seconds_of(seen) else seen

@@ -117,7 +117,8 @@ def _note_arrival(probe: Probe, message: Any, frames: Any, seconds: float) -> No
     if size >= LARGE_BYTES and type(data) is dict and data:
         key, value = next(iter(data.items()))
         if type_name(value) != "Serialized":
-            kind = "peer" if probe.local.account.serves else "result"
+            # A worker opens a large message in another thread than its event loop's.
+            kind = "peer" if any(each.serves for each in list(probe.accounts.values())) else "result"
             count = len(data) if kind == "result" else 1  # One message holds all that were asked for together.
             flow = probe.traffic.sent(NOWHERE, kind, group_of(key), value, size // count, seconds)
             flow.count += count - 1
