@@ -5,9 +5,10 @@ import pytest
 from diagnose import load
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.replay import plan
+from diagnose.recording.model import Payload
 from tests.support.made_up import series
 from tests.support.stored import FOLDER
-from tests.support.timelines import back_to_back, timeline
+from tests.support.timelines import SUBMIT, back_to_back, timeline
 
 AROUND_A_HOLE = [back_to_back(5, 1.0) + back_to_back(5, 1.0, start=35)] * 2
 
@@ -130,3 +131,14 @@ def test_chains_that_one_worker_ran_in_turn_are_predicted_side_by_side(chain, on
     predicted = {point.workers: point.wall_s for point in analyze(run).what_if}
 
     assert (predicted[2], predicted[4]) == pytest.approx((on_2, on_4), rel=0.05)
+
+
+def test_large_messages_that_take_turns_in_one_pipe_get_a_saving():
+    """The feeder is busy for half of the time, and waits for a lane to read for the rest."""
+    lanes = [back_to_back(400, 0.001, start=0.05 * lane, every=0.1) for lane in range(2)]
+    run = timeline(lanes, feeder=[(0, 39.9, {"transfer": 0.55})])
+    run.payloads = [Payload("task", "ndarray", 800, 800 * 16_000_000, seconds=5, place=SUBMIT, repeats=799)]
+
+    finding = analyze(run).findings[0]
+
+    assert (finding.id, finding.saving_s) == ("communication-overhead", pytest.approx(38, rel=0.05))

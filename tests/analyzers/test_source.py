@@ -1,5 +1,6 @@
 import pytest
 
+from diagnose.analyzers.lines.passes import differs_in_each_pass
 from diagnose.analyzers.source import call_at, statement_at
 from tests.support import made_up
 from tests.support.source import record_source
@@ -70,3 +71,20 @@ def test_a_statement_on_the_line_of_its_try_is_found():
     places = record_source(run, "try: item = inbox.get()  # wait\nexcept Empty: pass")
 
     assert statement_at(run, places["wait"]).text == "item = inbox.get()"
+
+
+@pytest.mark.parametrize(
+    ("body", "differs"),
+    [
+        ("table = read(path)\n clean = table.dropna()  # it\n show(clean, day)", False),
+        ("part = table[table.day == day]  # it", True),
+        ("wanted = f(day)\n part = table[wanted]  # it", True),
+        ("table = table.merge(other)  # it", True),
+        ("step = table.sum()  # it\n table = table - step", True),
+    ],
+)
+def test_what_a_loop_makes_anew_in_each_pass(body, differs):
+    run = made_up.run()
+    places = record_source(run, f"for day in days:\n {body}")
+
+    assert differs_in_each_pass(statement_at(run, places["it"])) == differs

@@ -44,6 +44,7 @@ def advice(
     run.payloads = [Payload("proxy", sent, 80, sent_bytes, place=slow)]
     run.frames = [slow or places["start"], Place("/lib/x.py", 1, callee)]
     run.stacks = [[0, 1], [0, 1]]
+    run.operations = [Operation(send, "from_map")] if engine == "dask" and send else []
     for worker in run.workers:
         worker.engine, worker.is_thread = engine, "Thread" in code
     remedy = Remedy(action, None, places.get("blamed") or slow or places["start"], value, api)
@@ -128,6 +129,32 @@ def test_a_managers_queue_is_used_less_often_and_not_turned_into_a_dict():
     [prose] = advice(code, "merge-results", sent="AutoProxy[Queue]")
 
     assert "once in a thousand passes and at the end of `work`" in prose
+
+
+def test_a_value_that_is_appended_with_every_item_is_named():
+    code = (
+        "with Pool(2) as p:  # start\n    for i in ids:\n        jobs.append((i, data))\n    p.starmap(f, jobs)  # send"
+    )
+
+    assert advice(code, "send-once")[-1] == "with Pool(2, initializer=keep, initargs=[data]) as p:"
+
+
+@pytest.mark.parametrize(
+    ("code", "action"),
+    [
+        ("lazy.to_csv(path, single_file=True)  # send", "break-chain"),
+        ("lazy.compute().to_csv(path)  # send", "move-into-tasks"),
+        ("table = lazy.compute()\ntable.to_csv(path)  # send", "move-into-tasks"),
+    ],
+)
+def test_the_workers_write_a_file_each(code, action):
+    assert advice(code, action, api="compute", engine="dask")[1:] == ["lazy.to_csv(path)"]
+
+
+def test_a_join_on_a_queue_is_told_of_task_done():
+    lines = advice("todo = mp.JoinableQueue()\ntodo.join()  # send", "drain-before-join")
+
+    assert lines[-1] == "finally: todo.task_done()"
 
 
 def test_an_array_is_not_sent_as_a_list():

@@ -15,6 +15,7 @@ LOCKED = "multiprocessing/sharedctypes.py"
 LOGGED = "logging/__init__.py:debug logging/__init__.py:_log"
 EQUALS = "pandas/core/ops/common.py:new_method pandas/core/arraylike.py:__eq__"
 PREDICT = "sklearn/ensemble/_forest.py:predict"
+DUMP = "json/__init__.py:dump"
 COUNTER = "collections/__init__.py"
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
@@ -230,6 +231,13 @@ SOUND = {
     "few-large-groups": Hot(
         task("out = item.groupby('k').v.apply(lambda g: g.median())"), "hot pandas/core/groupby.py:apply", "call"
     ),
+    "checkpoint-now-and-then": Hot(
+        task("for n in item:", "    done.append(n)", "    if n % 100 == 0:", "        json.dump(done, path)"),
+        f"hot {DUMP}",
+    ),
+    "batch-that-is-emptied": Hot(
+        task("for n in item:", "    done.extend(n)", "    json.dump(done, path)!", "    done.clear()"), f"hot {DUMP}"
+    ),
     "short-queue": sorted_queue(20),
     "queue-that-is-searched": sorted_queue(9_000, "    todo.remove(path)"),
     "median-of-sorted": Hot(task("middle = sorted(item)[len(item) // 2]"), instruction="call"),
@@ -296,6 +304,10 @@ def test_a_busy_line_with_no_faster_form_is_healthy(name):
     ("hot", "advice"),
     [
         (Hot(task("for step in item:", "    log.debug(step)"), f"hot {LOGGED}"), "above DEBUG"),
+        (
+            Hot(task("for n in item:", "    done.append(n)", "    json.dump(done, path)"), f"hot {DUMP}"),
+            "below the loop",
+        ),
         (Hot(task("for k in item:", "    with open(path, 'a') as file:!", "        file.write(k)")), "in one call"),
     ],
 )

@@ -190,6 +190,17 @@ def test_a_global_that_the_script_made_is_a_workers_own_only_without_a_fork(star
     assert bool(found(run)) == is_found
 
 
+def test_a_cache_on_a_method_is_suspected_where_no_variable_holds_the_leak():
+    run, _ = in_workers(50 + 800 * DONE)
+    code = "class Image:\n    @functools.cache\n    def mean(self):\n        return f(self.data)  # task"
+    run.frames[1] = record_source(run, code)["task"]
+
+    [finding] = found(run)
+
+    assert (finding.place.line, finding.remedy.subject) == (3, "mean")
+    assert "cached_property" in finding.advice
+
+
 def collecting(process, seconds, place, explicit=False, freed=0):
     lines, over_time = [GcLine(place, explicit, seconds)], {"cpu_s": made_up.series([seconds / BUCKETS] * BUCKETS)}
     process.gc = Gc(40, seconds, seconds, 40 * explicit, seconds * explicit, freed, lines, over_time=over_time)

@@ -9,13 +9,15 @@ from diagnose.analyzers.advice.expressions import (
     Iteration,
     iteration_around,
     last_name,
+    origin,
     quoted,
 )
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source import Call, Statement, call_at, statement_at
 from diagnose.analyzers.source.excerpt import Node
 from diagnose.analyzers.source.statement import Comprehension
 from diagnose.analyzers.timeline.stacks import callee_at, short
@@ -25,6 +27,8 @@ def _move_into_tasks(view: View, remedy: Remedy) -> Advice | None:
     statement = statement_at(view.run, remedy.place)
     if not statement:
         return None
+    if writing := _write_in_tasks(view, statement):
+        return writing
     step = callee_at(view, view.threads_in("driver"), statement.place)
     call = statement.call(step) if step else None
     advice = call and (_into_handout(view, statement, call) or _into_message(view, statement, call))
@@ -34,6 +38,29 @@ def _move_into_tasks(view: View, remedy: Remedy) -> Advice | None:
             f"Only the main process runs `{step}`. Cut its input into pieces, and let the workers run it on each."
         )
     return advice._replace(remedy=replace(remedy, subject=step)) if advice else None
+
+
+def _write_in_tasks(view: View, statement: Statement) -> Advice | None:
+    """`table.compute().to_csv(path)`, on one line or on two."""
+    call = statement.call(*graph_calls.WRITE_FILES) if view.run.operations else None
+    if not (call and isinstance(call.node.func, ast.Attribute)):
+        return None
+    match origin(statement, call.node.func.value):
+        case made, ast.Call(func=ast.Attribute(value=lazy, attr="compute")):
+            prose = "Let the workers write it, without `compute()`. The path then names a folder, with many files:"
+            return Advice(prose, [statement.with_replaced(call.node.func.value, made.text_of(lazy))])
+    return None
+
+
+def _write_apart(view: View, remedy: Remedy) -> Advice | None:
+    call = call_at(view.run, remedy.place, *graph_calls.WRITE_FILES)
+    if not (call and call.argument(graph_calls.ONE_FILE)):
+        return None
+    prose = (
+        "One file is written one partition after another. Write a file for each partition instead. The path then "
+        "names a folder:"
+    )
+    return Advice(prose, [call.without_keyword(graph_calls.ONE_FILE)])
 
 
 def _into_handout(view: View, statement: Statement, step: Call) -> Advice | None:
@@ -234,4 +261,8 @@ def _needs_only_the_variable(statement: Statement, call: Call, iteration: Iterat
     return is_always_run and others.isdisjoint(names_in(call.node))
 
 
-WRITERS: dict[str, Writer] = {"move-into-tasks": _move_into_tasks, "submit-together": _submit_together}
+WRITERS: dict[str, Writer] = {
+    "move-into-tasks": _move_into_tasks,
+    "submit-together": _submit_together,
+    "break-chain": _write_apart,
+}

@@ -12,8 +12,10 @@ from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, call_at, statement_at
 from diagnose.analyzers.timeline.stacks import callee_at, short
+from diagnose.analyzers.words import counted
 from diagnose.recording.model import Submission
 
+_EARLY = 0.8  # Of the run. A hang fills more than the rest of it.
 _TAKES_TIMEOUT = ("urlopen", "create_connection", "get", "post", "run", "check_output", "result", "wait", "acquire")
 
 
@@ -130,12 +132,30 @@ def _run_inline(view: View, remedy: Remedy) -> Advice | None:
 
 def _drain_before_join(view: View, remedy: Remedy) -> Advice | None:
     joining = call_at(view.run, remedy.place, "join")
+    if joining and (advice := _finish_items(view, remedy, joining)):
+        return advice
     sending = (call_at(view.run, entry.place, "put") for entry in view.run.submissions if _is_workers(view, entry))
     if not (joining and (put := next(filter(None, sending), None))):
         return None
     return Advice(
         f"A process cannot end while what it put on `{put.receiver}` is unread. Take all results from that queue "
         f"first, and call `{joining.callee}()` after that."
+    )
+
+
+def _finish_items(view: View, remedy: Remedy, joining: Call) -> Advice | None:
+    """`join` on a queue, and not on a process."""
+    statement = statement_at(view.run, remedy.place)
+    made = statement.definition(joining.receiver) if statement else None
+    if not (made and made.call("JoinableQueue", "Queue")):
+        return None
+    last_end = max((worker.end for worker in view.run.workers), default=0.0)
+    gone = sum(worker.end < _EARLY * last_end for worker in view.run.workers)
+    why = f" {counted(gone, 'worker')} ended early: look for its error in the job's output." if gone else ""
+    return Advice(
+        f"`{joining.callee}()` waits for one `task_done()` for each item, a stop signal included.{why} Count an item "
+        "even where the work on it fails:",
+        ["try: ...   # the work on one item", f"finally: {joining.receiver}.task_done()"],
     )
 
 

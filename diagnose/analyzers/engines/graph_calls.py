@@ -13,6 +13,8 @@ READ_FILES = (*TAKE_BLOCKSIZE, "read_parquet", "read_orc", "read_hdf", "from_map
 WRAP_DATA = ("from_pandas", "from_array")
 PANDAS_READERS = ("read_csv", "read_parquet", "read_table")
 """Dask has one of the same name, with the same arguments."""
+WRITE_FILES = ("to_csv", "to_parquet")
+ONE_FILE = "single_file"
 FETCH = ("compute", "load", "to_numpy")
 FINAL_JOINS = ("finalize", "repartitiontofewer")
 """How the names begin of the tasks that make one value of all partitions, for `compute`."""

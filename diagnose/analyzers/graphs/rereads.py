@@ -8,6 +8,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
+from diagnose.analyzers.lines.passes import differs_in_each_pass
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -76,6 +77,9 @@ def _keep(view: View, index: int, callers: list[Place]) -> Fix:
         return Fix(Remedy("compute-together", None, operation.place), prose, code)
     needs = f" It takes about {size(total)} or more." if total and operation.rows else ""
     statement, where = statement_at(view.run, operation.place), short(operation.place)
+    if statement and statement.loops and differs_in_each_pass(statement):
+        prose = f"It is new in each round, and is used more than once. Keep it in memory, at {where}."
+        return words.append_call(view, operation, "persist()", prose)
     if statement and statement.loops:
         return _above_the_loop(view, operation, needs)
     if statement and statement.function and all(place.function != statement.function.name for place in callers):

@@ -9,7 +9,8 @@ from diagnose.analyzers.memory.growth import Growth
 from diagnose.analyzers.memory.story import items
 from diagnose.analyzers.memory.uses import Uses, bound_of, cache_of, uses_of
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import Statement
+from diagnose.analyzers.source import Statement, parameters, statement_at
+from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.memory import STORED_RESULTS, Holder
 
@@ -46,6 +47,14 @@ def explain_holder(view: Timeline, growth: Growth, holder: Holder, uses: Uses, e
 
 
 def explain_unknown(view: Timeline, growth: Growth) -> Explanation:
+    if method := _cached_method(view):
+        name = getattr(method.node, "name", "")
+        why = f"It is probably held by the cache on `{name}`, which keeps every object that the method is called on."
+        advice = (
+            "Keep the result in the object, so that it goes when that does: use `functools.cached_property`, or an "
+            f"attribute. Or call `{name}.cache_clear()` on the class at the end of each task."
+        )
+        return why, advice, Remedy("drop-holder", None, method.place, subject=name)
     function = _task_function(view, growth)
     place = function.place if function else growth.group.place
     why = view.engine.say(
@@ -61,6 +70,19 @@ def explain_unknown(view: Timeline, growth: Growth) -> Explanation:
             advice += ". A whole chunk counts as one task there, so also pass `chunksize=1`"
         advice += f":\n{renewal}"
     return why, advice, Remedy("renew-workers", None, place)
+
+
+def _cached_method(view: Timeline) -> Statement | None:
+    """One that the tasks ran, with no bound. The probe looks at variables, and not into classes."""
+    stacks = {sample.stack for worker in view.run.workers for sample in worker.samples}
+    for place in sorted({place for stack in stacks for place in view.stack(stack) if place.user}, key=short):
+        statement = statement_at(view.run, place)
+        function = statement.function if statement else None
+        if statement and function and parameters(function)[:1] == ["self"]:
+            method = statement.at(function)
+            if cache_of(method) and bound_of(method) is None:
+                return method
+    return None
 
 
 def _bound(each_bytes: float) -> int:

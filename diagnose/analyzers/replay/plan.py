@@ -20,6 +20,7 @@ MAX_GAP_S = 0.005  # After a longer pause, the next task was not ready.
 _STRAGGLING_SHARE = 0.05  # Long tasks that cost less of the run are chance, and pass as even steps.
 _RESUMING_S = 0.1  # A driver that takes longer to go on leaves a stretch with no tasks, which ends the round anyway.
 _IDLED_SHARE = 0.1  # One of two lanes gives 0.5, but the tasks of the next round blur into it.
+_MOSTLY_MOVING, _FEEDING = 0.85, 0.4  # Of a round. A driver that is less busy does not set its pace.
 _IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
 _GOLDEN = (5**0.5 - 1) / 2  # Its multiples cover the range from 0 to 1 evenly, in any stretch of them.
 
@@ -223,7 +224,11 @@ def _serial(view: View, starts: Array, ends: Array, alone: bool) -> list[Serial]
     else:
         # Where lanes mostly wait for the engine, it is the engine that sets the pace, pauses included.
         paced = view.between(view.losses.series("dispatch"), starts, ends) > 0.3 * lengths
-        overhead = np.where(paced & (view.mean_task_s < MAX_GAP_S), np.maximum(overhead, lengths - own), overhead)
+        paced &= view.mean_task_s < MAX_GAP_S
+        # One pipe carries all large messages, and its writer pauses while a lane reads.
+        is_moving = view.between(view.losses.series("bytes"), starts, ends) > _MOSTLY_MOVING * lengths
+        paced |= is_moving & (overhead > _FEEDING * lengths)
+        overhead = np.where(paced, np.maximum(overhead, lengths - own), overhead)
     scale = np.minimum((lengths - restart) / np.maximum(own + overhead, 1e-9), 1)
     own, overhead = own * scale, overhead * scale
     rest = lengths - own - overhead - restart if alone else 0 * own

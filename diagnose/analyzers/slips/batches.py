@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import called_name, names_in
+from diagnose.analyzers.lines.passes import carried_names
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.recording.place import Place
 
@@ -26,7 +27,7 @@ def batch_loop(view: View, place: Place | None) -> BatchLoop | None:
     statement = statement_at(view.run, place)
     for loop in statement.loops if statement else []:
         if statement and (found := _cut_by(loop, statement)):
-            return None if _carries_results(loop.node, statement) else found
+            return None if carried_names(loop, statement) else found
     return None
 
 
@@ -45,24 +46,3 @@ def _cut_by(loop: Statement, statement: Statement) -> BatchLoop | None:
                             here: list[ast.expr] = [node] if node in statement.expressions else []
                             return BatchLoop(loop, statement, loop.text_of(whole), here)
     return None
-
-
-def _carries_results(loop: ast.stmt, statement: Statement) -> bool:
-    """Whether something that goes into the tasks is changed by the rest of the pass."""
-    first, last = statement.node.lineno, statement.node.end_lineno or 0
-    taken: set[str] = set()
-    fresh: set[str] = set()
-    changed: set[str] = set()
-    for node in ast.walk(loop):
-        match node:
-            case ast.Name(id=name, ctx=ast.Load()) if node.lineno <= last:
-                taken.add(name)
-            case ast.Name(id=name, ctx=ast.Store()):
-                (fresh if node.lineno < first else changed).add(name)
-            case ast.comprehension(target=target):
-                fresh |= names_in(target, ast.Store)
-            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()) if node.lineno > last:
-                changed |= names_in(node.value)
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))) if node.lineno > last:
-                changed |= names_in(owner)
-    return bool(taken & changed - fresh)

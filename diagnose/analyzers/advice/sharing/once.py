@@ -12,7 +12,7 @@ from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.engines.calls import Method
-from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.match import calls_in, names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -87,9 +87,11 @@ def _owner_of(function: ast.expr) -> list[ast.expr]:
 
 
 def _in_every_item(statement: Statement, items: ast.expr) -> list[ast.expr]:
-    """`table`, in `[(row, table) for row in rows]` and in `zip(rows, repeat(table))`."""
+    """`table`, in `[(row, table) for row in rows]`, `zip(rows, repeat(table))` or `jobs.append((row, table))`."""
     found: list[ast.expr] = []
-    for node in ast.walk(origin(statement, items)[1]):
+    calls = calls_in(statement.function or statement.excerpt.tree)
+    appended = [call for call in calls if ast.unparse(call.func) == f"{statement.text_of(items)}.append"]
+    for node in (node for source in (origin(statement, items)[1], *appended) for node in ast.walk(source)):
         match node:
             case ast.Call(func=func, args=[value, *_]) if last_name(func) == "repeat":
                 found.append(value)

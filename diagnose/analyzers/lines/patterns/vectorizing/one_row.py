@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.lines.match import Match, called_name, is_repeated, place_of, saving
+from diagnose.analyzers.lines.passes import carried_names
 from diagnose.analyzers.lines.patterns.vectorizing.hidden_loop import overhead
 from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.source import Call, Statement
@@ -15,7 +16,7 @@ _SAVED = 0.9  # The model's own arithmetic is left.
 def find(profile: Profile) -> Iterator[Match]:
     for site in profile.sites:
         call = one_row_call(site.statement)
-        if call and is_repeated(profile, site, call.node) and not _feeds_itself(site.statement, call):
+        if call and is_repeated(profile, site, call.node) and not _feeds_itself(site.statement):
             fix, code = all_rows_at_once(call)
             inside = [each for each in site.seen if any(place.function == call.name for place in each.beneath[:3])]
             yield Match(
@@ -55,21 +56,6 @@ def _is_one_row(node: ast.expr) -> bool:
     return False
 
 
-def _feeds_itself(statement: Statement, call: Call) -> bool:
+def _feeds_itself(statement: Statement) -> bool:
     """A forecast or a simulation makes each row from the last result."""
-    if not statement.loops:
-        return False
-    loop = statement.loops[0].node
-    if not isinstance(loop, ast.For):
-        return True
-    later = [node for node in ast.walk(loop) if getattr(node, "lineno", 0) >= statement.node.lineno]
-    earlier = [node for node in ast.walk(loop) if loop.lineno < getattr(node, "lineno", 0) < statement.node.lineno]
-    changed = {node.id for node in later if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-    for node in later:
-        match node:
-            case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
-                changed.add(name)
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))):
-                changed.add(name)
-    taken = (node for node in (*earlier, *ast.walk(call.node)) if isinstance(node, ast.Name))
-    return any(node.id in changed and isinstance(node.ctx, ast.Load) for node in taken)
+    return any(not isinstance(loop.node, ast.For) or carried_names(loop, statement) for loop in statement.loops[:1])

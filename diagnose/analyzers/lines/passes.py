@@ -1,0 +1,45 @@
+"""What one pass of a loop takes from the pass before, as far as the source tells."""
+
+import ast
+
+from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.source import Statement
+
+
+def carried_names(loop: Statement, statement: Statement) -> set[str]:
+    """Those that the pass uses up to `statement`, and changes from there on."""
+    first, last = statement.node.lineno, statement.node.end_lineno or 0
+    taken: set[str] = set()
+    fresh: set[str] = set()
+    changed: set[str] = set()
+    for node in ast.walk(loop.node):
+        match node:
+            case ast.Name(id=name, ctx=ast.Load()) if node.lineno <= last:
+                taken.add(name)
+            case ast.Name(id=name, ctx=ast.Store()) if node.lineno >= first:
+                changed.add(name)
+            case ast.Assign(targets=targets, value=value) if node.lineno < first:
+                fresh |= {name for target in targets for name in names_in(target, ast.Store)} - names_in(value)
+                changed |= {name for target in targets for name in names_in(target, ast.Store)}
+            case ast.For(target=target) if node.lineno < first:
+                fresh |= names_in(target, ast.Store)
+            case ast.comprehension(target=target):
+                fresh |= names_in(target, ast.Store)
+            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()) if node.lineno > last:
+                changed |= names_in(node.value)
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))) if node.lineno > last:
+                changed |= names_in(owner)
+    return taken & changed - fresh
+
+
+def differs_in_each_pass(statement: Statement) -> bool:
+    """Whether it uses the variable of its loop, something carried, or what was made of those."""
+    loop = statement.loops[0]
+    varying = carried_names(loop, statement)
+    if isinstance(loop.node, ast.For):
+        varying |= names_in(loop.node.target, ast.Store)
+    above = (node for node in ast.walk(loop.node) if isinstance(node, ast.Assign))
+    for node in sorted(above, key=lambda node: node.lineno):
+        if node.lineno < statement.node.lineno and names_in(node) & varying:
+            varying |= names_in(node, ast.Store)
+    return bool(names_in(statement.node) & varying)
