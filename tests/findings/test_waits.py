@@ -160,6 +160,7 @@ def test_threads_that_are_joined_at_once_are_told_apart_though_they_share_an_ide
 
 def test_a_spill_that_is_told_from_before_the_first_call_is_put_down_to_that_call():
     run = timeline([back_to_back(40, 0.25)] * 2, shares={"compute": 0.4, "io": 0.6}, submitted=(1.0,))
+    run.submissions.append(Submission(None, "Cluster", 1, times=[0.0], starts_workers=True))
     for worker in run.workers:
         worker.counters = {"spill_s": 6.0, "spill_write_bytes": 4e9}
 

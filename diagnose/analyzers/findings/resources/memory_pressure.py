@@ -65,7 +65,7 @@ def spilling(view: View) -> Finding | None:
     enough = (peak + float(on_disk.max()) / len(workers)) / engine.spills_at
     began = float(view.edges[int(((on_disk > 0) | (lost > 0)).argmax()) + 1])
     # A level is spread over its whole window, which may begin before the first call.
-    began = max([began, *view.submission_times[:1]])
+    began = max(began, min((time for entry in view.submissions for time in entry.times), default=0.0))
     entry = view.submitted_before(began - min(_FILLING_S, began)) or view.submitted_before(began)
     remedy = Remedy("more-memory", "spill", entry.place if entry else None, enough)
     prose = "Give the workers more memory, or hold less at once (persist less, use smaller chunks)."
