@@ -39,6 +39,17 @@ class Measured:
             unseen = max(unseen, min(others, waited) / max(host.cores, 1.0))
         return min(max(self.view.losses.seconds("crowded"), unseen), 0.9 * self.wall_s)
 
+    @cached_property
+    def used_cores(self) -> float:
+        return sum(process.cpu_s or 0.0 for process in self.run.processes) / max(self.wall_s, 1e-9)
+
+    @property
+    def cores_left(self) -> float:
+        """Those that other programs did not use."""
+        busy = sum(host.busy_s or 0.0 for host in self.run.hosts) / max(self.wall_s, 1e-9)
+        cores = sum(host.cores for host in self.run.hosts)
+        return max(cores - max(busy - self.used_cores, 0.0), self.used_cores, 1e-9)
+
     @property
     def quiet_wall_s(self) -> float:
         return self.wall_s - self.crowded_s

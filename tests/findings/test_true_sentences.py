@@ -4,6 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.startup import repeated_imports
+from diagnose.analyzers.attribution.view import View
 from diagnose.recording.model import Job, Payload, Sample, SourceLine, Submission, TaskGroup
 from diagnose.recording.place import NAMELESS_FILE, Place
 from tests.support.command import run_script
@@ -140,3 +142,13 @@ def test_threads_that_come_and_go_live_when_their_tasks_run(tmp_path):
     ]
     assert len(inside) == 40
     assert sum(inside) >= 36
+
+
+@pytest.mark.parametrize("are_threads", [True, False])
+def test_only_new_processes_import_anew(are_threads):
+    run = timeline([[(0, 40)]] * 2 + [[(n, n + 0.01)] for n in range(10)])
+    run.frames[1] = Place("<frozen importlib._bootstrap>", 1, "_find_and_load")
+    for worker in run.workers[2:]:
+        worker.is_thread, worker.engine, worker.end = are_threads, "joblib", 0.01
+
+    assert bool(repeated_imports(View(run))) != are_threads

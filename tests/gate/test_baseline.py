@@ -138,6 +138,17 @@ def test_waits_that_only_the_probes_saw_excuse_a_loss_if_other_programs_ran(othe
     assert gate(after, before).result == result
 
 
+@pytest.mark.parametrize(("others", "fails"), [(0.9, False), (0.0, True)])
+def test_a_known_loss_may_grow_where_other_programs_leave_fewer_cores_than_it_used(others, fails):
+    before, after = pickling(0.4), pickling(0.6)
+    for run in (before, after):
+        for process in run.processes:
+            process.cpu_s = 1.6 * before.job.wall_s / len(run.processes)
+    after.hosts[0].busy_s = sum(process.cpu_s for process in after.processes) + others * after.job.wall_s
+
+    assert ("finding communication-overhead" in failed(gate(after, before))) == fails
+
+
 def test_a_slower_machine_excuses_a_slowdown_but_a_faster_one_makes_none():
     def on(yardstick_s, factor):
         return five(factor, hosts=[model.Host("here", 2, yardstick_s=yardstick_s)])

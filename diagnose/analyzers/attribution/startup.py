@@ -28,7 +28,8 @@ def repeated_imports(view: View) -> dict[int, float]:
     """By stack, the share of an import inside a task that lasting workers would not repeat."""
     stacks = {sample.stack for worker in view.run.workers for sample in worker.samples if sample.state != "startup"}
     importing = (stack for stack in stacks if any(place.function == "_find_and_load" for place in view.stack(stack)))
-    return dict.fromkeys(importing, 1 - view.peak_lanes / sum(worker.threads for worker in view.run.workers))
+    lanes = sum(worker.threads for worker in view.run.workers if not worker.is_thread)  # A new thread imports nothing.
+    return dict.fromkeys(importing, 1 - view.peak_lanes / lanes) if lanes > view.peak_lanes else {}
 
 
 def needless_startup(view: View) -> Totals[Place]:

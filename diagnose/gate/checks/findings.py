@@ -60,6 +60,10 @@ def _has_grown(pair: Pair, finding: Finding) -> bool:
     stretch = max(work_after / work_before, 1.0) if work_before > 0.2 * pair.before.wall_s else 1.0
     # Time lost to starting includes its waits for a core, which other programs lengthen.
     stretch = max(stretch, (1 - pair.before.load) / (1 - pair.after.load))
+    # The waits of brief processes are not all seen, but fewer cores than the baseline used must slow them down.
+    if pair.has_same_cores:
+        used, left = pair.before.typical(lambda run: run.used_cores), pair.after.typical(lambda run: run.cores_left)
+        stretch = max(stretch, used / left)
     return after >= MUCH_WORSE * before * stretch and pair.costs_time(after * (1 - pair.after.load) - before)
 
 
