@@ -1,0 +1,124 @@
+"""Advice for a step that the main process does, and that the tasks could."""
+
+import ast
+
+from msgspec.structs import replace
+
+from diagnose.analyzers.advice.advice import Advice
+from diagnose.analyzers.advice.expressions import (
+    iteration_around,
+    last_name,
+    quoted,
+)
+from diagnose.analyzers.advice.feeding.writing import write_in_tasks
+from diagnose.analyzers.advice.handout import handout_at, start_of
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.timeline.stacks import callee_at, short
+
+
+def move_into_tasks(view: View, remedy: Remedy) -> Advice | None:
+    statement = statement_at(view.run, remedy.place)
+    if not statement:
+        return None
+    if writing := write_in_tasks(view, statement):
+        return writing
+    step = callee_at(view, view.threads_in("driver"), statement.place)
+    call = statement.call(step) if step else None
+    advice = call and (_into_handout(view, statement, call) or _into_message(view, statement, call))
+    advice = advice or _after_task(view, statement, step) or _in_parallel(view, statement, step)
+    if not advice and step and any(step in names_in(each.node) for each in statement.calls):
+        advice = Advice(
+            f"Only the main process runs `{step}`. Cut its input into pieces, and let the workers run it on each."
+        )
+    return advice._replace(remedy=replace(remedy, subject=step)) if advice else None
+
+
+def _into_handout(view: View, statement: Statement, step: Call) -> Advice | None:
+    """`submit(check, parse(record))`, or `map(check, [parse(record) for record in records])`."""
+    handout = handout_at(view, statement.place)
+    if not handout or len(step.node.args) != 1 or step.node.keywords:
+        return None
+    raw = step.text_of(step.node.args[0])
+    items, iteration = handout.items, iteration_around(statement, step.node)
+    if handout.arguments == [step.node]:
+        inputs = raw
+    elif iteration and iteration.node is items and getattr(items, "elt", None) is step.node:
+        is_variable = iteration.is_plain and raw == step.text_of(iteration.variable)
+        inputs = step.text_of(iteration.items) if is_variable else step.text_of(items)
+        inputs = inputs.replace(step.text_of(step.node), raw, 1)
+    else:
+        return None
+    both, star = f"{step.name}_and_{handout.task}", "*" * (handout.method.maps and handout.method.packs_arguments)
+    return Advice(
+        f"Let the workers run `{step.name}` too: hand them {quoted(raw, 'its input')} as it is. Define the new "
+        "function at the top level of the file:",
+        [
+            f"def {both}(raw): return {step.text_of(handout.function)}({star}{step.callee}(raw))",
+            handout.with_task(both, [inputs]),
+        ],
+    )
+
+
+def _into_message(view: View, statement: Statement, step: Call) -> Advice | None:
+    """`inbox.put(decode(blob))`."""
+    sending = statement.call("put", "put_nowait", "send")
+    if not (sending and sending.node.args[:1] == [step.node] and len(step.node.args) == 1 and view.groups):
+        return None
+    raw = step.text_of(step.node.args[0])
+    consumer = view.commonest_group.name
+    prose = f"Send {quoted(raw, 'the input')} as it is, and call `{step.callee}` on each item in `{consumer}`:"
+    return Advice(prose, [step.replaced_by(raw)])
+
+
+def _after_task(view: View, statement: Statement, step: str) -> Advice | None:
+    """The main process works on each result as it comes."""
+    for loop in statement.loops[-1:]:
+        if (handout := handout_at(view, loop.place)) and handout.method.maps:
+            what = f"`{step}`" if step else "this line"
+            return Advice(
+                f"The main process runs {what} on each result of `{handout.task}`, one after another. Do that at the "
+                f"end of `{handout.task}`, and return only what is left to combine."
+            )
+    return None
+
+
+def _in_parallel(view: View, statement: Statement, step: str) -> Advice | None:
+    """A plain `map`, comprehension or loop, which the job's own workers could run."""
+    start = start_of(view, view.main_place)
+    found = _serial_calls(statement, step)
+    if not (start and start.starter.map and found):
+        return None
+    node, function, items = found
+    text_of = statement.text_of
+    pool = start.statement.target or text_of(start.call.node)
+    mapped = start.starter.map.format(pool=pool, function=text_of(function), items=text_of(items))
+    prose = f"Let the workers run `{step}` on {quoted(text_of(items), 'the items')}"
+    is_open = start.statement.node in statement.excerpt.ancestors(statement.node)
+    if statement.has_context and isinstance(start.statement.node, ast.With) and not is_open:
+        prose += f", inside the `with` block at {short(start.statement.place)}"
+    if not isinstance(node, ast.For):
+        mapped = f"list({mapped})" if isinstance(node, ast.ListComp) else mapped
+        return Advice(f"{prose}:", [statement.with_replaced(node, mapped)])
+    call = statement.call(step)
+    header = f"for {text_of(node.target)}, result in zip({text_of(items)}, {mapped}):"
+    return Advice(f"{prose}:", [header, f"    {call.replaced_by('result')}"]) if call else None
+
+
+def _serial_calls(statement: Statement, step: str) -> tuple[ast.expr | ast.For, ast.expr, ast.expr] | None:
+    """What calls `step` on each item and with nothing else; the function; and the items."""
+    for call in statement.calls:
+        match call.node.args:
+            case [function, items] if step and last_name(function) == step and "map" in names_in(call.node.func):
+                return call.node, function, items
+            case [argument] if call.name == step and not call.node.keywords:
+                loop = iteration_around(statement, call.node)
+                if not loop or call.text_of(argument) != call.text_of(loop.variable):
+                    continue
+                if isinstance(loop.node, ast.For):
+                    return loop.node, call.node.func, loop.items
+                if isinstance(loop.node, ast.ListComp | ast.GeneratorExp) and loop.is_plain:
+                    return (loop.node, call.node.func, loop.items) if loop.node.elt is call.node else None
+    return None

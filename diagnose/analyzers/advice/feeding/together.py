@@ -1,0 +1,128 @@
+"""Advice for a loop that waits for each result before it hands out the next task."""
+
+import ast
+
+from msgspec.structs import replace
+
+from diagnose.analyzers.advice.advice import INDENT, Advice
+from diagnose.analyzers.advice.expressions import (
+    Iteration,
+    iteration_around,
+)
+from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source.excerpt import Node
+from diagnose.analyzers.source.statement import Comprehension
+
+
+def submit_together(view: View, remedy: Remedy) -> Advice | None:
+    handout = handout_at(view, remedy.place)
+    if not handout:
+        return _compute_together(view, remedy)
+    remedy = replace(remedy, subject=handout.task)
+    if carried := _carried_names(handout):
+        prose = (
+            f"Each call of `{handout.task}` needs the `{min(carried)}` of the one before, so the calls cannot run "
+            f"together. Cut each call into {view.peak_lanes} or more pieces, or run the loop without workers."
+        )
+        return Advice(prose, remedy=replace(remedy, action="break-chain"))
+    if handout.method.maps or handout.method.wraps:
+        prose = f"Each call gives `{handout.task}` too few items. Collect those of all passes, and make one call."
+        return Advice(prose, remedy=remedy)
+    call, method, iteration = handout.call, handout.method, handout.iteration
+    sent = call.text_of(call.node).replace(call.callee, f"{call.receiver}.{method.without_waiting or call.name}", 1)
+    prose = f"Hand over every call of `{handout.task}` before you wait for the first result"
+    start = start_of(view, remedy.place)
+    if iteration and start and iteration.node in start.statement.excerpt.ancestors(start.statement.node):
+        # The end of its `with` block would wait for each call, as before.
+        prose = f"Move `{start.statement.text}` above the loop. {prose}"
+    if iteration and _needs_only_the_variable(handout.statement, call, iteration):
+        return Advice(f"{prose}:", _in_two_passes(handout, iteration, sent), remedy)
+    gather = f"results = [each.{method.result}() for each in pending]"
+    return Advice(f"{prose}:", [f"pending.append({sent})   # in the loop", f"{gather}   # after it"], remedy)
+
+
+def _compute_together(view: View, remedy: Remedy) -> Advice | None:
+    """`[piece.compute() for piece in pieces]`, or the same in a `for` statement."""
+    statement, template = statement_at(view.run, remedy.place), view.engine.code.get("compute-all")
+    calls = [each for each in statement.calls if each.name == "compute"] if statement else []
+    if not (statement and template and len(calls) == 1 and calls[0].receiver and not calls[0].node.args):
+        return None
+    call, iteration = calls[0], iteration_around(statement, calls[0].node)
+    if not (iteration and _needs_only_the_variable(statement, call, iteration)):
+        return None
+    variable, items = call.text_of(iteration.variable), call.text_of(iteration.items)
+    options = "".join(f", {call.text_of(each)}" for each in call.node.keywords)
+
+    def computed(source: str) -> str:
+        lazy = source if call.receiver == variable else f"[{call.receiver} for {variable} in {source}]"
+        return template.format(lazy=lazy + options)
+
+    module = template.partition(".")[0]
+    code = [] if statement.definitions(module) else [f"import {module}"]
+    if isinstance(iteration.node, ast.ListComp | ast.GeneratorExp) and iteration.node.elt is call.node:
+        values = f"list({computed(items)})" if isinstance(iteration.node, ast.ListComp) else f"({computed(items)})"
+        code.append(statement.with_replaced(iteration.node, values))
+    else:
+        pair = f"{_as_one(variable)}, value"
+        code += [f"todo = list({items})", f"values = {computed('todo')}"]
+        if isinstance(iteration.node, ast.For):
+            code += [
+                f"for {pair} in zip(todo, values):   # the rest of the loop stays",
+                INDENT + call.replaced_by("value"),
+            ]
+        else:
+            changes: dict[Node, str] = {
+                call.node: "value",
+                iteration.variable: pair,
+                iteration.items: "zip(todo, values)",
+            }
+            code.append(statement.with_all_replaced(changes))
+    return Advice("Each `compute()` waits for its result. Ask for all of them in one call:", code)
+
+
+def _as_one(variable: str) -> str:
+    """A loop's variables, ready to stand beside another."""
+    return variable if variable.isidentifier() or variable.startswith("(") else f"({variable})"
+
+
+def _in_two_passes(handout: Handout, iteration: Iteration, sent: str) -> list[str]:
+    """One that hands out every call, and then the user's own loop over the handles."""
+    statement, call, method = handout.statement, handout.call, handout.method
+    variable, items = call.text_of(iteration.variable), call.text_of(iteration.items)
+    key = _as_one(variable)
+    waits = method.without_waiting not in ("", call.name)
+    handle = f"handle.{method.result}()" if waits else "handle"
+    first = f"pending = [({key}, {sent}) for {variable} in {items}]"
+    if isinstance(iteration.node, ast.For):
+        if not waits and statement.text == f"{statement.target} = {call.text_of(call.node)}":
+            return [first, f"for {key}, {statement.target} in pending:   # the rest of the loop stays"]
+        return [first, f"for {key}, handle in pending:", INDENT + call.replaced_by(handle)]
+    pair = f"{key}, handle"
+    return [
+        first,
+        statement.with_all_replaced({call.node: handle, iteration.variable: pair, iteration.items: "pending"}),
+    ]
+
+
+def _carried_names(handout: Handout) -> set[str]:
+    """What the statement both passes to the task and assigns, unless each pass makes it anew."""
+    statement = handout.statement
+    if not (statement.loops and isinstance(statement.node, ast.Assign)):
+        return set()
+    assigned = {name for target in statement.node.targets for name in names_in(target, ast.Store)}
+    for node in ast.walk(statement.loops[0].node):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.lineno < statement.node.lineno:
+            assigned.discard(node.id)
+    return assigned & names_in(handout.call.node)
+
+
+def _needs_only_the_variable(statement: Statement, call: Call, iteration: Iteration) -> bool:
+    if isinstance(iteration.node, Comprehension):
+        return iteration.is_plain
+    others = iteration.changing_names - names_in(iteration.variable, ast.Store)
+    is_always_run = statement.enclosing[0].node is iteration.node
+    return is_always_run and others.isdisjoint(names_in(call.node))
