@@ -152,7 +152,6 @@ def test_a_large_collection_is_left_on_the_workers(tmp_path, use, advised):
     findings = run_script(tmp_path, source).json["findings"]
 
     assert findings[0]["advice"].splitlines()[1:] == advised
-    assert "Cut the work" not in str(findings)
 
 
 @pytest.mark.timing

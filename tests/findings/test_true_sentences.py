@@ -7,6 +7,7 @@ from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.startup import repeated_imports
 from diagnose.analyzers.attribution.view import View
 from diagnose.recording.model import Job, Payload, Sample, SourceLine, Submission, TaskGroup
+from diagnose.recording.operations import Operation
 from diagnose.recording.place import NAMELESS_FILE, Place
 from tests.support.command import run_script
 from tests.support.source import record_source
@@ -152,3 +153,20 @@ def test_only_new_processes_import_anew(are_threads):
         worker.is_thread, worker.engine, worker.end = are_threads, "joblib", 0.01
 
     assert bool(repeated_imports(View(run))) != are_threads
+
+
+def test_the_last_join_of_a_large_result_is_not_called_too_few_pieces():
+    run = timeline(
+        [[*back_to_back(10, 1.0), (20, 40)], back_to_back(10, 1.0)], shares={"compute": 0.9, "transfer": 0.1}
+    )
+    run.workers[0].ledger = timeline([[*back_to_back(10, 1.0), (10, 40)]]).workers[0].ledger
+    line = record_source(run, "whole = x.compute()  # it")["it"]
+    run.groups = [replace(run.groups[0], count=20, items=20, total_s=20), TaskGroup("finalize", 1, 20, 20, 1)]
+    run.tasks[-1].group = 1
+    run.operations = [Operation(line, "ones", shape=[9], chunks=[1])]
+    run.payloads = [Payload("result", "ndarray", 1, 10**9, place=line)]
+
+    [finding] = analyze(run).findings
+
+    assert finding.advice.endswith("\nwhole = x")
+    assert finding.saving_s == pytest.approx(15, rel=0.1)

@@ -9,7 +9,7 @@ from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.lines.match import called_name
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
-from diagnose.analyzers.timeline.series import Array, ratio
+from diagnose.analyzers.timeline.series import Array, merged
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import size
 from diagnose.recording.model import Payload
@@ -78,12 +78,15 @@ def _fetch_in(statement: Statement) -> tuple[ast.expr, ast.expr, str] | None:
 
 
 def final_joining(view: View) -> Array:
-    """The wall time that workers idle in each bucket while one of them joins the pieces of such a result."""
+    """The wall time that is lost in each bucket while one worker collects and joins the pieces of such a result."""
     results = (each for each in view.run.payloads if each.kind == "result")
     if not any(large_result(view, each) for each in results):
         return 0 * view.widths
     tasks = [task for task in view.own_tasks if view.run.groups[task.group].name.startswith(graph_calls.FINAL_JOINS)]
-    return view.shape.narrow * ratio(view.during(tasks), view.busy_lanes)
+    ends = [task.end for task in view.own_tasks]
+    # Before it can begin, the pieces have to reach its worker.
+    spans = [(max((end for end in ends if end <= task.start), default=task.start), task.end) for task in tasks]
+    return view.shape.narrow * view.within(merged(spans, margin=0.0))
 
 
 def _has_no_pieces(view: View) -> bool:

@@ -85,6 +85,7 @@ def hook_spill(probe: Probe, module: ModuleType) -> None:
 
 
 def _announce(probe: Probe, worker: Any) -> None:
+    probe.local.account.serves = True  # Data may arrive before the first window.
     notices.post(probe, kind="worker", name=worker.contact_address or worker.address)
 
 
