@@ -13,6 +13,7 @@ from diagnose.analyzers.timeline.series import Array, merged
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import size
 from diagnose.recording.model import Payload
+from diagnose.recording.operations import Operation
 
 _LARGE_BYTES = 50e6  # For each call. Less arrives within a fraction of a second.
 _TITLE = "A large result is brought into the main process"
@@ -54,8 +55,7 @@ def large_input(view: View, payload: Payload) -> Fix | None:
     largest = max(wrapping, key=lambda each: each.bytes or 0, default=None)
     if payload.kind != "task" or not largest or 2 * (largest.bytes or 0) * payload.count < payload.total_bytes:
         return None
-    call, statement = words.call_of(view, largest), statement_at(view.run, largest.place)
-    made = statement.definition(call.text_of(call.node.args[0])) if statement and call and call.node.args else None
+    call, made = words.call_of(view, largest), _source_of(view, largest)
     reading = made.call(*graph_calls.PANDAS_READERS) if made else None
     if call and call.receiver and made and reading and getattr(made.node, "value", None) is reading.node:
         read = f"{call.receiver}.{reading.name}{reading.text_of(reading.node).removeprefix(reading.callee)}"
@@ -96,21 +96,20 @@ def _has_no_pieces(view: View) -> bool:
 
 def _sent_back(view: View) -> Statement | None:
     """The statement that computed what a line makes a collection of."""
-    for operation in view.run.operations:
-        call = words.call_of(view, operation) if operation.call in graph_calls.WRAP_DATA else None
-        statement = statement_at(view.run, operation.place)
-        if statement and call and call.node.args and (made := statement.definition(call.text_of(call.node.args[0]))):
-            return made
-    return None
+    wrapping = (each for each in view.run.operations if each.call in graph_calls.WRAP_DATA)
+    return next(filter(None, (_source_of(view, each) for each in wrapping)), None)
+
+
+def _source_of(view: View, wrapping: Operation) -> Statement | None:
+    """The statement that made the data which `wrapping` turns into a collection."""
+    call, statement = words.call_of(view, wrapping), statement_at(view.run, wrapping.place)
+    return statement.definition(call.text_of(call.node.args[0])) if statement and call and call.node.args else None
 
 
 def _made_lazy_again(statement: Statement) -> Call | None:
     """The call that does, if nothing else uses the result."""
-    nodes = ast.walk(statement.function or statement.excerpt.tree)
-    names = (node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
-    end = statement.node.end_lineno or 0
-    uses = [node for node in names if node.id == statement.target and node.lineno > end]
-    match [list(statement.excerpt.ancestors(node)) for node in uses]:
-        case [[ast.Call() as call, *around]] if called_name(call) in graph_calls.WRAP_DATA:
-            return Call(statement.excerpt, next(each for each in around if isinstance(each, ast.stmt)), call)
+    uses = [node for node in statement.reads_of_target if node.lineno > (statement.node.end_lineno or 0)]
+    match [next(statement.excerpt.ancestors(node)) for node in uses]:
+        case [ast.Call() as call] if called_name(call) in graph_calls.WRAP_DATA:
+            return Call(statement.excerpt, statement.holding(call).node, call)
     return None

@@ -34,15 +34,17 @@ def varying(statement: Statement, node: ast.AST) -> set[str]:
 
 
 def changed_in_place(loops: list[Statement]) -> set[str]:
-    """The names whose items or attributes the loops set, or whose methods they call for the effect."""
-    names: set[str] = set()
-    for node in (node for loop in loops for node in ast.walk(loop.node)):
-        match node:
-            case ast.Subscript(value=owner, ctx=ast.Store()) | ast.Attribute(value=owner, ctx=ast.Store()):
-                names |= names_in(owner)
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):
-                names |= names_in(owner)
-    return names - {"self"}
+    return {name for loop in loops for node in ast.walk(loop.node) for name in changed_by(node)} - {"self"}
+
+
+def changed_by(node: ast.AST) -> set[str]:
+    """The names whose item or attribute this one node sets, or whose method it calls for the effect."""
+    match node:
+        case ast.Subscript(value=owner, ctx=ast.Store()) | ast.Attribute(value=owner, ctx=ast.Store()):
+            return names_in(owner)
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))):
+            return names_in(owner)
+    return set()
 
 
 def _opened_in(loop: ast.stmt) -> set[str]:
@@ -65,11 +67,7 @@ def _is_built_alike(statement: Statement, depth: int) -> bool:
     excerpt = statement.excerpt
     names = [each.name for each in excerpt.ancestors(statement.node) if isinstance(each, ast.ClassDef)]
     made = [call for call in calls_in(excerpt.tree) if called_name(call) in names]
-    return bool(made) and all(is_invariant(_holder(statement, call), call, depth) for call in made)
-
-
-def _holder(statement: Statement, node: ast.expr) -> Statement:
-    return statement.at(next(each for each in statement.excerpt.ancestors(node) if isinstance(each, ast.stmt)))
+    return bool(made) and all(is_invariant(statement.holding(call), call, depth) for call in made)
 
 
 def _defines_alike(definition: Statement, name: str, depth: int) -> bool:
@@ -94,7 +92,7 @@ def _in_tuples(statement: Statement, function: str, names: list[str], name: str)
     """What stands in the place of `name`, as in `map(score, [(part, "model.pkl") for part in parts])`."""
     uses = (node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.Name) and node.id == function)
     found = []
-    for user in (_holder(statement, use) for use in uses):
+    for user in (statement.holding(use) for use in uses):
         for node in user.expressions if name in names else ():
             match node:
                 case ast.ListComp(elt=ast.Tuple(elts=values)) | ast.GeneratorExp(elt=ast.Tuple(elts=values)):
@@ -125,7 +123,7 @@ def _arguments_for(
     excerpt, names = statement.excerpt, parameters(function)
     for use in ast.walk(excerpt.tree):
         if isinstance(use, ast.Name) and use.id == function.name:
-            user = _holder(statement, use)
+            user = statement.holding(use)
             calls = [each for each in excerpt.ancestors(use) if isinstance(each, ast.Call)]
             by_keyword = [each.value for call in calls for each in call.keywords if each.arg == name]
             position = names.index(name) if name in names else None

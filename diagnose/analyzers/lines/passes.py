@@ -2,6 +2,7 @@
 
 import ast
 
+from diagnose.analyzers.lines.invariance import changed_by
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.source import Statement
 
@@ -25,10 +26,8 @@ def carried_names(loop: Statement, statement: Statement) -> set[str]:
                 fresh |= names_in(target, ast.Store)
             case ast.comprehension(target=target):
                 fresh |= names_in(target, ast.Store)
-            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()) if node.lineno > last:
-                changed |= names_in(node.value)
-            case ast.Expr(value=ast.Call(func=ast.Attribute(value=owner))) if node.lineno > last:
-                changed |= names_in(owner)
+            case ast.expr() | ast.Expr() if node.lineno > last:
+                changed |= changed_by(node)
     return taken & changed - fresh
 
 

@@ -117,6 +117,17 @@ class Statement(Struct, frozen=True):
             self.excerpt, node, replace(self.place, line=node.lineno, function=next(functions, "<module>"))
         )
 
+    def holding(self, node: ast.expr) -> Statement:
+        """The statement of the same file that `node` is a part of."""
+        return self.at(next(each for each in self.excerpt.ancestors(node) if isinstance(each, ast.stmt)))
+
+    @property
+    def reads_of_target(self) -> list[ast.Name]:
+        """Where its function, or else its file, reads the name that it assigns."""
+        nodes = ast.walk(self.function or self.excerpt.tree)
+        names = (node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+        return [node for node in names if node.id == self.target]
+
     def definitions(self, name: str) -> list[Statement]:
         """What gives `name` a value in the nearest scope that has it: assignments, imports, `with`, `for`, `def`.
 

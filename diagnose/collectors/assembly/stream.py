@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from diagnose.collectors.assembly.coroutine_states import CoroutineLedger
 from diagnose.collectors.assembly.main_lane import unsampled_lane
-from diagnose.collectors.assembly.thread_states import Charge, ThreadLedger, is_service
+from diagnose.collectors.assembly.thread_states import MAY_RUN_JOBS_CODE, Charge, ThreadLedger, is_service
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.dask_worker import BACKGROUND_STATES, DaskWorkerTotals
 from diagnose.collectors.assembly.totals.outside import OutsideSamples
@@ -22,11 +22,10 @@ from diagnose.recording.model import State, ThreadRole
 from diagnose.recording.place import Place
 
 MAX_THREADS = 2_000
-_MAY_RUN_JOBS_CODE = ("feeder", "collector")  # The generator of a pool's items, and the callbacks for its results.
 
 
 def _only_serves(thread: wire.ThreadWindow) -> bool:
-    return is_service(thread) and not thread.user and thread.role not in _MAY_RUN_JOBS_CODE
+    return is_service(thread) and not thread.user and thread.role not in MAY_RUN_JOBS_CODE
 
 
 class ThreadTotals(TimeTotals):
@@ -102,7 +101,7 @@ class Stream:
             charges = [self._in_our_numbers(charge) for charge in totals.resolver.resolve(thread, gil_held_s)]
             if thread.id in native_s:
                 charges = list(with_native_work(charges, native_s[thread.id]))
-            if thread.role in _MAY_RUN_JOBS_CODE:
+            if thread.role in MAY_RUN_JOBS_CODE:
                 charges = self.outside.reclaim(thread.native_id, charges)
             charges = coroutines.take_from(thread, self.outside.relocate(thread.native_id, charges))
             owner: TimeTotals = totals

@@ -23,6 +23,7 @@ _PURPOSES: dict[str, State] = {
     "lock": "lock_wait",
     "io": "io",
 }
+MAY_RUN_JOBS_CODE = ("feeder", "collector")  # The generator of a pool's items, and the callbacks for its results.
 _SLOWEST_BYTES_A_SECOND = 2e8
 _INSTRUCTIONS: dict[str, State] = {"lock": "lock_wait", "io": "io", "stalled": "io"}
 
@@ -168,8 +169,7 @@ class ThreadLedger:
             return None
         state = _PURPOSES.get(sample.purpose) or _INSTRUCTIONS.get(sample.instruction)
         if state in ("lock_wait", "transfer", "io") and is_service(window):
-            # A feeder may be in the job's generator, and a collector in its callback.
-            is_in_job = window.role in ("feeder", "collector") and window.user and not sample.purpose
+            is_in_job = window.role in MAY_RUN_JOBS_CODE and window.user and not sample.purpose
             return state if is_in_job else "queue_wait"
         return state
 

@@ -5,11 +5,7 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
-from diagnose.analyzers.advice.expressions import (
-    iteration_around,
-    last_name,
-    quoted,
-)
+from diagnose.analyzers.advice.expressions import iteration_around, last_name, quoted
 from diagnose.analyzers.advice.feeding.writing import write_in_tasks
 from diagnose.analyzers.advice.handout import handout_at, start_of
 from diagnose.analyzers.attribution.view import View

@@ -5,10 +5,7 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice
-from diagnose.analyzers.advice.expressions import (
-    Iteration,
-    iteration_around,
-)
+from diagnose.analyzers.advice.expressions import Iteration, iteration_around
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in

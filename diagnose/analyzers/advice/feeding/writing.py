@@ -3,9 +3,7 @@
 import ast
 
 from diagnose.analyzers.advice.advice import Advice
-from diagnose.analyzers.advice.expressions import (
-    origin,
-)
+from diagnose.analyzers.advice.expressions import origin
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.remedy import Remedy

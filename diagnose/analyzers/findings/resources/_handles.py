@@ -5,7 +5,7 @@ import ast
 from diagnose.analyzers.advice.expressions import origin
 from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.lines.match import called_name
+from diagnose.analyzers.lines.match import called_name, calls_in
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.recording.place import Place
 
@@ -37,9 +37,7 @@ def _fills_target(statement: Statement, call: Call) -> bool:
 
 def _is_only_sent_back(statement: Statement) -> bool:
     """The engine puts a result in the place of its handle wherever that is an argument of a task."""
-    nodes = list(ast.walk(statement.function or statement.excerpt.tree))
-    names = (node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
-    uses = {node for node in names if node.id == statement.target}
-    calls = (node for node in nodes if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute))
+    uses, scope = set(statement.reads_of_target), statement.function or statement.excerpt.tree
+    calls = (call for call in calls_in(scope) if isinstance(call.func, ast.Attribute))
     sent = {argument for call in calls if called_name(call) in _SENDING for argument in call.args[1:]}
     return bool(uses) and uses <= sent

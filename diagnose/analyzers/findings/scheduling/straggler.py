@@ -66,10 +66,11 @@ def find(view: View) -> Iterator[Finding]:
         evidence.append(f"It {'waited' if waits else 'worked'} mostly at {short(line)}.")
     if len(shape.stragglers) > 1:
         evidence.append(f"{counted(len(shape.stragglers), 'task')} in all were several times longer than their peers.")
-    if len(_rounds(view, task)) >= _BATCHES and (batches := batch_loop(view, group.place)):
+    rounds = _rounds(view, task)
+    if len(rounds) >= _BATCHES and (batches := batch_loop(view, group.place)):
         yield _in_batches(view, batches, evidence)
         return
-    waited_s = task.start - max(start for start in _rounds(view, task) if start <= task.start)
+    waited_s = task.start - max(start for start in rounds if start <= task.start)
     code = ""
     if group.items > group.count > 0:
         remedy = Remedy("smaller-chunks", "long-tasks", group.place, 1)
