@@ -17,6 +17,7 @@ from diagnose.recording.place import NAMELESS_FILE, Place
 _HELD_SHARE = 0.1  # A level of lanes that lasts less of the time is an overlap.
 _FAIR_SAMPLE = 0.8  # Of all tasks. The weights of a killed worker's last tasks are lost.
 _SLIVER = 0.5  # Of a bucket.
+_ROUNDING = 1e-13  # What is left, as a share, where two large sums should cancel.
 _MARKED = 0.3  # Of the peak. Less is the blur at the edges of a stretch.
 
 
@@ -30,6 +31,13 @@ def _held_level(workers: list[Worker], engine: str) -> int:
     order = np.argsort(-levels, kind="stable")
     level = int(levels[order][np.searchsorted(np.cumsum(held[order]), _HELD_SHARE * held.sum())])
     return max(level, sum(worker.threads for worker in main) * together, 1)
+
+
+def _time_since(moments: Array, edges: Array) -> Array:
+    """At each edge, the time that has passed since each earlier moment, summed."""
+    ordered = np.sort(moments)
+    passed = np.searchsorted(ordered, edges)
+    return np.asarray(passed * edges - np.concatenate([[0.0], np.cumsum(ordered)])[passed])
 
 
 def is_fair_sample(kept: list[Task], count: int) -> bool:
@@ -181,7 +189,11 @@ class Timeline:
         return sum(worker.counters.get("spill_s", 0.0) * worker.threads for worker in self.run.workers)
 
     def during(self, tasks: Iterable[Task]) -> Array:
-        return sum((self.alive(task.start, task.end) for task in tasks), np.zeros(self.n))
+        """The task-seconds in each bucket."""
+        spans = np.array([(task.start, max(task.end, task.start)) for task in tasks]).reshape(-1, 2)
+        starts, ends = spans.T
+        seconds = np.diff(_time_since(starts, self.edges) - _time_since(ends, self.edges))
+        return np.where(seconds > _ROUNDING * self.wall_s * len(spans), seconds, 0.0)
 
     @cached_property
     def own_tasks(self) -> list[Task]:
