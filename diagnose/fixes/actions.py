@@ -45,6 +45,7 @@ EDITORS: dict[str, tuple[str, ...]] = {
     "concat-once": ("hot_lines:concat_once",),
     "compile-once": ("hot_lines:compile_once",),
     "load-once": ("hot_lines:load_once",),
+    "hoist": ("hoisting:hoist",),
     "whole-column": ("hot_lines:whole_column",),
     "plain-rows": ("hot_lines:faster_statement",),
     "vectorize": ("hot_lines:faster_statement",),

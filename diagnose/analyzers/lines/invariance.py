@@ -120,15 +120,21 @@ def _arguments_for(
     statement: Statement, function: ast.FunctionDef | ast.AsyncFunctionDef, name: str
 ) -> Iterator[tuple[Statement, ast.expr]]:
     """What each use of the function passes for `name`."""
-    excerpt, names = statement.excerpt, parameters(function)
-    for use in ast.walk(excerpt.tree):
+    for use in ast.walk(statement.excerpt.tree):
         if isinstance(use, ast.Name) and use.id == function.name:
             user = statement.holding(use)
-            calls = [each for each in excerpt.ancestors(use) if isinstance(each, ast.Call)]
-            by_keyword = [each.value for call in calls for each in call.keywords if each.arg == name]
-            position = names.index(name) if name in names else None
-            found = by_keyword or _by_position(calls, use, position) or _namesakes(user, name)
+            found = passed_for(statement, function, use, name) or _namesakes(user, name)
             yield from ((user, node) for node in found)
+
+
+def passed_for(
+    statement: Statement, function: ast.FunctionDef | ast.AsyncFunctionDef, use: ast.Name, name: str
+) -> list[ast.expr]:
+    """What one use of the function passes for `name`, by keyword or by position."""
+    names = parameters(function)
+    calls = [each for each in statement.excerpt.ancestors(use) if isinstance(each, ast.Call)]
+    by_keyword = [each.value for call in calls for each in call.keywords if each.arg == name]
+    return by_keyword or _by_position(calls, use, names.index(name) if name in names else None)
 
 
 def _by_position(calls: list[ast.Call], use: ast.Name, position: int | None) -> list[ast.expr]:

@@ -8,12 +8,9 @@ from diagnose.analyzers.lines.patterns import (
     key_search,
     list_search,
     log_calls,
-    recompiling,
-    reloading,
-    reopening,
-    rewriting,
     sorting,
 )
+from diagnose.analyzers.lines.patterns.repeating import recompiling, recomputing, reloading, reopening, rewriting
 from diagnose.analyzers.lines.patterns.sharing import (
     connections,
     polling,
@@ -34,6 +31,6 @@ from diagnose.analyzers.lines.patterns.vectorizing import (
 PATTERNS = (
     *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, log_calls, sorting),
     *(sqlite_writes, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
-    *(one_row, table_filters, by_value, row_loop, hidden_loop, per_group, element_loop),
+    *(one_row, table_filters, recomputing, by_value, row_loop, hidden_loop, per_group, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

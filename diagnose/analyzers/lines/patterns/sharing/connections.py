@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from diagnose.analyzers.lines.elementwise import body_run_by
 from diagnose.analyzers.lines.invariance import is_invariant
 from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_repeated, place_of, saving
-from diagnose.analyzers.lines.patterns.reloading import keeps_result, kept_once
+from diagnose.analyzers.lines.patterns.repeating.reloading import keeps_result, kept_once
 from diagnose.analyzers.lines.profile import Profile, Seen, Site, seconds_of
 from diagnose.analyzers.source import Call, Statement
 
