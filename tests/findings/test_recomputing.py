@@ -37,7 +37,7 @@ FAULTS = {
     ),
     "in a lambda": (
         Hot(work("return xs.v.apply(lambda v: v - xs.v.mean())!"), MEAN),
-        "return xs.v.apply(lambda v: v - xs_mean)",
+        "return xs.v.apply(lambda v: v - v_mean)",
     ),
     "in a test": (Hot(work("for x in xs:", "    if x > xs.mean():!", "        n += 1"), MEAN), "if x > xs_mean:"),
     "a whole statement": (
@@ -47,6 +47,10 @@ FAULTS = {
     "a table in each task": (
         Hot(work("squares = table(90_000)!", "return squares[xs]", above=TABLE), "hot inner"),
         "squares = computed_once()",
+    ),
+    "a tree that is only asked": (
+        Hot(work("tree = cKDTree(POINTS)!", "return tree.query(xs)", above="POINTS = load()"), instruction="call"),
+        "tree = computed_once()",
     ),
     "of a global": (
         Hot(work("return xs @ np.linalg.inv(COV)!", above="COV = load()"), INV),

@@ -17,6 +17,7 @@ EQUALS = "pandas/core/ops/common.py:new_method pandas/core/arraylike.py:__eq__"
 PREDICT = "sklearn/ensemble/_forest.py:predict"
 DUMP = "json/__init__.py:dump"
 COUNTER = "collections/__init__.py"
+SPARSE = "scipy/sparse/_compressed.py"
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
 
@@ -152,6 +153,17 @@ FAULTS = {
         Hot(task("for _, row in item.iterrows():!", "    use(row)"), "hot pandas/core/frame.py:iterrows"),
         "for row in item.itertuples():  # a column is row.column_name",
     ),
+    "lazy-iterrows": (
+        Hot(
+            task("for _, row in item.iterrows():!", "    use(row)"),
+            "hot dask/frame.py:iterrows pandas/frame.py:iterrows",
+        ),
+        "for row in item.itertuples():  # a column is row.column_name",
+    ),
+    "sparse-cells": (
+        Hot(task("for i, j in item:", "    path[i, j] += 1"), f"hot {SPARSE}:__setitem__ {SPARSE}:_insert_many"),
+        "path = path.tolil()  # before the loop",
+    ),
     "iloc": (
         Hot(task("for i in range(len(item)):", "    use(item.iloc[i])"), "hot pandas/core/indexing.py:__getitem__"),
         "for row in item.itertuples():  # a column is row.column_name",
@@ -238,6 +250,9 @@ SOUND = {
     "batch-that-is-emptied": Hot(
         task("for n in item:", "    done.extend(n)", "    json.dump(done, path)!", "    done.clear()"), f"hot {DUMP}"
     ),
+    "sparse-cells-that-exist": Hot(task("for i, j in item:", "    path[i, j] += 1"), f"hot {SPARSE}:__setitem__"),
+    "gzip-with-a-level": Hot(task("return gzip.compress(item, 9)"), "hot gzip.py:compress"),
+    "gzip-that-reads": Hot(task("with gzip.open(item) as file:", "    use(file.read())"), "hot gzip.py:read"),
     "short-queue": sorted_queue(20),
     "queue-that-is-searched": sorted_queue(9_000, "    todo.remove(path)"),
     "median-of-sorted": Hot(task("middle = sorted(item)[len(item) // 2]"), instruction="call"),
@@ -318,6 +333,16 @@ def test_output_in_each_pass_of_a_tight_loop_is_slow_code(hot, advice):
 
     assert (finding.id, finding.place.line) == ("slow-code", places["hot"].line)
     assert advice in finding.advice
+
+
+def test_the_level_of_gzip_is_a_note_since_a_lower_one_makes_a_larger_file():
+    hot = Hot(task("with gzip.open(path, 'wt') as file:", "    file.write(item)"), "hot gzip.py:write")
+
+    diagnosis = analyze(hot_run(hot)[0])
+
+    [note] = diagnosis.findings
+    assert (diagnosis.verdict, note.severity) == ("healthy", "note")
+    assert "with gzip.open(path, 'wt', compresslevel=3) as file:" in note.advice
 
 
 @pytest.mark.parametrize(("path", "is_found"), [("log.name", True), ("f'{n}.log'", False)])

@@ -22,6 +22,15 @@ def running_total(part):
     return part.assign(x=part.x.cumsum())
 
 
+class Store:
+    """As a Zarr array or an HDF5 dataset."""
+
+    shape, chunks, dtype, ndim = (40, 60), (4, 60), np.dtype(float), 2
+
+    def __getitem__(self, key):
+        return np.ones(self.shape)[key]
+
+
 dask.config.set(num_workers=2)
 for number in range(4):
     table(5_000, number).to_csv(f"{number}.csv", index=False)
@@ -77,6 +86,14 @@ wide = da.zeros((100, 100), chunks=(20, 100))
 tiny = da.ones((600, 10), chunks=(2, 10))  # tiny chunks
 mean = tiny.mean(axis=0)  # reduction
 (tiny - mean).max().compute()
+
+across = da.from_array(Store(), chunks=(40, 10), name=False)  # across the store
+across.sum().compute()
+along = da.from_array(Store(), chunks=(20, 60), name=False)  # along the store
+along.sum().compute()
+strips = da.from_array(Store(), chunks=(40, 10), name=False)  # one strip
+for column in range(3):
+    strips[:, column].sum().compute()
 
 words = db.from_sequence(range(100), npartitions=5).map(str)  # bag
 words.compute(scheduler="threads")

@@ -14,7 +14,9 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.graphs.held import held_for_reduction
 from diagnose.analyzers.graphs.needless_moves import needless_move
 from diagnose.analyzers.graphs.piece_sizes import too_small
-from diagnose.analyzers.graphs.rereads import recomputed
+from diagnose.analyzers.graphs.repeats.rereads import recomputed
+from diagnose.analyzers.graphs.repeats.stored_chunks import split_stored_chunks
+from diagnose.analyzers.graphs.resizing import resize
 from diagnose.analyzers.graphs.uneven import uneven_partitions
 from diagnose.fixes.proposals import parse_all, proposals
 from diagnose.recording.model import Host
@@ -176,6 +178,28 @@ def test_an_input_that_is_kept_is_no_repeat(view):
 
 def test_tiny_chunks_get_the_chunks_to_write(view):
     assert too_small(only(view, "tiny chunks"), 100).fix.code == "tiny = da.ones((600, 10), chunks=(74, 10))"
+
+
+def test_chunks_that_cut_across_the_stored_ones_get_whole_stored_chunks(view):
+    cause, _ = split_stored_chunks(only(view, "across the store"))
+
+    assert "read about 6 times" in cause.evidence[0]
+    assert cause.fix.code == "across = da.from_array(Store(), chunks=(4, 60), name=False)"
+
+
+@pytest.mark.parametrize("comment", ["along the store", "one strip", "tiny chunks"])
+def test_a_stored_chunk_that_one_chunk_reads_is_no_fault(view, comment):
+    assert split_stored_chunks(only(view, comment)) is None
+
+
+def test_more_chunks_are_made_of_whole_stored_ones(view):
+    assert "chunks=(8, 60)" in resize(view, operation(view, "along the store"), 8).code
+
+
+def test_an_array_of_which_only_a_slice_is_used_is_not_kept_whole(view):
+    own = only(view, "one strip")
+
+    assert "cut out the part" in recomputed(own, find_repeats(own)).fix.advice
 
 
 def test_data_that_waits_for_its_own_mean_is_held_only_if_it_fills_the_memory(view):

@@ -26,6 +26,8 @@ READ_STORED_CHUNKS = ("from_zarr", "from_tiledb", "open_zarr", "open_dataset", "
 DELAY = "delayed"
 DELAYED = ("__call__", DELAY, "method")
 RUN_USER_CODE = ("apply", "map", "map_partitions", "map_overlap", "transform", "reduction", "from_map", *DELAYED)
+SEE_CHUNKS = ("map_blocks", "blockwise", "apply_ufunc", "apply_gufunc", "map_overlap", "func", "quantile", "qr", "svd")
+"""What these compute, or whether they can, may depend on an array's chunks. `func` is each function of `fft`."""
 CHUNKS_POSITION = {"from_array": 1, "from_pandas": 1, "rechunk": 0, "chunk": 0}
 
 SORT = ("set_index", "sort_values", "shuffle")

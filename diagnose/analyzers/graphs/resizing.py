@@ -20,6 +20,15 @@ def compression_of(operation: Operation) -> str:
     return compression if is_read and isinstance(compression, str) and compression != "infer" else ""
 
 
+def stored_chunks_of(operation: Operation) -> list[int]:
+    """Those of the file that an array is read from; empty if it has none."""
+    stored = [int(length) for length in str(operation.options.get("stored_chunks")).split() if length.isdecimal()]
+    is_complete = len(stored) == len(operation.shape) == len(operation.chunks)
+    if not is_complete or not all([*stored, *operation.shape, *operation.chunks]):
+        return []
+    return list(map(min, stored, operation.shape))
+
+
 def resize(view: View, index: int, pieces: int) -> Fix:
     graph, operation = view.graph, view.graph[index]
     now, total = max(graph.pieces(index), 1), graph.bytes(index)
@@ -91,12 +100,16 @@ def _grown(operation: Operation, factor: float) -> list[int]:
 
 
 def _shrunk(operation: Operation, factor: float) -> list[int]:
-    """The first axis first, so that rows stay whole."""
+    """The first axis first, so that rows stay whole. By whole stored chunks, if a chunk holds several."""
+    units = stored_chunks_of(operation)
+    if not any(unit < chunk for unit, chunk in zip(units, operation.chunks, strict=False)):
+        units = [1] * len(operation.chunks)
     chunks = []
-    for chunk in operation.chunks:
-        cuts = max(min(math.ceil(factor), chunk), 1)
+    for chunk, unit in zip(operation.chunks, units, strict=True):
+        count = max(math.ceil(chunk / unit), 1)
+        cuts = max(min(math.ceil(factor), count), 1)
         factor /= cuts
-        chunks.append(max(math.ceil(chunk / cuts), 1))
+        chunks.append(math.ceil(count / cuts) * unit)
     return chunks
 
 

@@ -31,6 +31,8 @@ class Match(Struct, frozen=True, kw_only=True):
     """For each sample of the slow work, the share of it that the faster form saves."""
     is_certain: bool = True
     """False where the time was seen only some lines later."""
+    is_trade_off: bool = False
+    """The faster form has a price that only the user can weigh, so it is a note."""
 
 
 def saving(share: float, seen: Iterable[Seen]) -> dict[Seen, float]:

@@ -102,6 +102,11 @@ class Graph:
                 return count
         return 0
 
+    def share_made(self, index: int) -> float:
+        """Of its partitions. A slice needs only some."""
+        made = sum(task.weight for task, part in self.parts.get(index, []) if not part.is_repeat)
+        return min(made / max(self.pieces(index), 1), 1.0)
+
     def bytes(self, index: int) -> int | None:
         for operation in map(self.__getitem__, self.trunk(index)):
             if operation.bytes is not None:

@@ -67,7 +67,7 @@ def _finding(view: View, profile: Profile, match: Match, gains: dict[Seen, float
     if not match.is_certain:
         evidence.append("The time was seen at or just after this line, so it may be a neighbour's.")
     advice = "\n".join([match.fix, *code])
-    return ENTRY.loss(view, _lost(view, gains), remedy, match.title, evidence, advice)
+    return ENTRY.loss(view, _lost(view, gains), remedy, match.title, evidence, advice, match.is_trade_off)
 
 
 def _imports(profile: Profile, match: Match) -> Iterator[str]:

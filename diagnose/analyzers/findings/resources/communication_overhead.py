@@ -11,7 +11,7 @@ from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.resources._handles import needless_fetch
 from diagnose.analyzers.graphs.large_results import final_joining, large_input, large_result
-from diagnose.analyzers.graphs.whole_arguments import joined_for_each_call
+from diagnose.analyzers.graphs.repeats.whole_arguments import joined_for_each_call
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import hottest_line, short
 from diagnose.analyzers.words import counted, seconds, size

@@ -6,9 +6,12 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, profile_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.graphs.rereads import recomputed
-from diagnose.analyzers.graphs.whole_arguments import joined_for_each_call
+from diagnose.analyzers.graphs.cause import Cause
+from diagnose.analyzers.graphs.repeats.rereads import recomputed
+from diagnose.analyzers.graphs.repeats.stored_chunks import split_stored_chunks
+from diagnose.analyzers.graphs.repeats.whole_arguments import joined_for_each_call
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
 
@@ -22,18 +25,18 @@ ENTRY = Entry(
     "same line again. Delayed calls that are made anew hide repeats. In a pool of processes, the key is a checksum "
     "of the function, its arguments and its result, where these are small, plain data. "
     "Tasks under 4 ms, and those that return nothing, have none. An array or a dataframe that is given to several "
-    "delayed calls is built anew for each.",
+    "delayed calls is built anew for each. Chunks that cut across those of a Zarr, NetCDF or HDF5 file read each "
+    "stored chunk several times.",
     on_any_machine=True,
     count="calls",
 )
 
-_MOST_MARKED = 2000  # Each takes a pass over the timeline.
-
 
 def find(view: View) -> Iterator[Finding]:
+    if split := split_stored_chunks(view):
+        yield _of_graph(view, *split)
     if joined := joined_for_each_call(view):
-        whole, lost = joined
-        yield ENTRY.loss(view, lost, whole.fix.remedy, whole.title, whole.evidence, whole.fix.advice)
+        yield _of_graph(view, *joined)
         return
     again = view.repeats
     if not again:
@@ -65,7 +68,11 @@ def find(view: View) -> Iterator[Finding]:
     if cause := recomputed(view, again):
         if cause.is_unavoidable:
             return
-        finding = ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence, cause.fix.advice)
+        finding = _of_graph(view, cause, lost)
         finding.place = cause.place or finding.place
-    finding.spans = view.spans(view.during(repeat.task for repeat in own[:_MOST_MARKED]))
+    finding.spans = view.spans(view.during(repeat.task for repeat in own))
     yield finding
+
+
+def _of_graph(view: View, cause: Cause, lost: Array) -> Finding:
+    return ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence, cause.fix.advice)

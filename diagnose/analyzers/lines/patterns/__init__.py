@@ -1,6 +1,7 @@
 """One module for each kind of slow code, with a function `find` from a profile to matches."""
 
 from diagnose.analyzers.lines.patterns import (
+    compression,
     counters,
     dates,
     deep_copies,
@@ -9,6 +10,7 @@ from diagnose.analyzers.lines.patterns import (
     list_search,
     log_calls,
     sorting,
+    sparse_cells,
 )
 from diagnose.analyzers.lines.patterns.repeating import recompiling, recomputing, reloading, reopening, rewriting
 from diagnose.analyzers.lines.patterns.sharing import (
@@ -29,8 +31,8 @@ from diagnose.analyzers.lines.patterns.vectorizing import (
 )
 
 PATTERNS = (
-    *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, log_calls, sorting),
+    *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, log_calls, sorting, sparse_cells),
     *(sqlite_writes, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
-    *(one_row, table_filters, recomputing, by_value, row_loop, hidden_loop, per_group, element_loop),
+    *(one_row, table_filters, recomputing, by_value, row_loop, hidden_loop, per_group, element_loop, compression),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

@@ -129,7 +129,7 @@ class OperationTotals:
 
 
 def _operation(call: _Call) -> Operation:
-    options = dict(call.facts)
+    options = {name: fact for name, fact in call.facts.items() if fact != ""}
     operation = Operation(call.place, call.name, call.layers, list(call.kinds), [], options)
     operation.shape, operation.chunks = _lengths(options.pop("shape", "")), _lengths(options.pop("chunks", ""))
     operation.axes, operation.uses = str(options.pop("axes", "")).split(), str(options.pop("uses", "")).split()

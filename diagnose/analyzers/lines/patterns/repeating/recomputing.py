@@ -1,6 +1,7 @@
 """The same value, worked out in each pass of a loop or in each call of a function."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from diagnose.analyzers.lines.elementwise import function_named
@@ -25,7 +26,7 @@ def find(profile: Profile) -> Iterator[Match]:
         if not steady:
             continue
         repetition = next(iter(steady.values()))
-        parts = [node for node, each in steady.items() if each.by is repetition.by]
+        parts = sorted((node for node in steady if steady[node].by is repetition.by), key=site.statement.excerpt.span)
         if _runs_each_time(profile, site, parts[0], repetition) and _is_put_to_use(site.statement, repetition):
             yield _match(profile, site, parts, repetition)
 
@@ -176,14 +177,21 @@ def _hoisted(statement: Statement, parts: list[ast.expr]) -> list[str]:
     taken = names_in(statement.excerpt.tree) | names_in(statement.excerpt.tree, ast.Store)
     names: dict[str, str] = {}
     for part in parts:
-        text = statement.text_of(part)
-        data = next((name for name in sorted(names_in(part)) if _is_variable(statement, name)), "fixed")
-        name = f"{data}_{called_name(part) if isinstance(part, ast.Call) else 'value'}".lower()
+        text, name = statement.text_of(part), _name_for(part)
         while text not in names and name in taken:
             name += "_once"
         taken.add(names.setdefault(text, name))
     changed = statement.with_all_replaced({part: names[statement.text_of(part)] for part in parts})
     return [*(f"{name} = {text}" for text, name in names.items()), changed]
+
+
+def _name_for(part: ast.expr) -> str:
+    """`price_mean`, for `np.mean(table.price)` or `table["price"].mean()`."""
+    if not isinstance(part, ast.Call):
+        return "fixed_value"
+    data = part.args[0] if part.args else getattr(part.func, "value", part.func)
+    words = re.findall(r"(?<!\w)[^\W\d]\w*", ast.unparse(data))
+    return "_".join([*words[-1:], called_name(part)]).lower()
 
 
 def _once_for_all_calls(statement: Statement, part: ast.expr, function: ast.FunctionDef) -> tuple[str, str, list[str]]:

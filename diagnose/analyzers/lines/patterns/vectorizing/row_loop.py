@@ -43,7 +43,9 @@ def _loops_in(statement: Statement) -> list[ast.For | ast.comprehension]:
 
 
 def _fetches(seen: Seen) -> bool:
-    return bool(seen.beneath) and in_library(seen.beneath[0], "pandas/") and seen.beneath[0].function in _ACCESS
+    """A lazy table hands its rows on from pandas."""
+    frames = seen.beneath[: 2 if seen.beneath and seen.beneath[0].function == "iterrows" else 1]
+    return any(in_library(place, "pandas/") and place.function in _ACCESS for place in frames)
 
 
 def _counts_rows(statement: Statement, rows: ast.expr) -> bool:

@@ -68,6 +68,19 @@ class Call:
                 options["axes"] = " ".join(axis for axis in axes if type(axis) is str)
         return options
 
+    def stored_chunks(self) -> str:
+        """Of the file that an array is being read from, as the libraries have looked them up. Empty if it has none."""
+        frames = {frame.f_code.co_name: frame for frame in reversed(self._frames)}
+        if "from_array" not in frames:
+            return ""
+        [lengths] = variables_of(frames["from_array"], "previous_chunks")
+        if "_maybe_chunk" in frames:
+            [variable] = variables_of(frames["_maybe_chunk"], "var")
+            preferred = (getattr(variable, "_encoding", None) or {}).get("preferred_chunks") or {}
+            lengths = tuple(map(preferred.get, getattr(variable, "_dims", ())))
+        is_plain = type(lengths) is tuple and all(type(length) is int for length in lengths)
+        return " ".join(map(str, lengths)) if is_plain else ""
+
 
 def _is_short_and_plain(value: object) -> bool:
     return type(value) in _PLAIN and len(str(value)) < 19

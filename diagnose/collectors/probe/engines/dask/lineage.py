@@ -72,7 +72,7 @@ class Lineage:
             }
             if array._name.startswith("rechunk"):  # Many operations do that first, without a word.
                 facts["rechunked"] = facts["chunks"]
-            self._note_facts(facts)
+            self._note_array_facts(facts)
 
     def note_expression(self, expression: Any, expression_class: type) -> None:
         name = expressions.name_of(expression)
@@ -115,9 +115,10 @@ class Lineage:
             layer = BuiltLayer(token_of(name), kind, _tokens(inputs))
             self._built.append(BuiltLayers(call.site, call.line, call.name(), facts, [layer]))
 
-    def _note_facts(self, facts: dict[str, Scalar]) -> None:
+    def _note_array_facts(self, facts: dict[str, Scalar]) -> None:
         call = Call(self._probe.places, sys._getframe())
         if call.line is not None and 0 < self._counts.get(call.site, 0) <= MAX_LAYERS_PER_CALL:
+            facts["stored_chunks"] = call.stored_chunks()
             self._built.append(BuiltLayers(call.site, call.line, call.name(), facts, []))
 
 

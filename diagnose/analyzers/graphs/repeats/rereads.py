@@ -19,6 +19,7 @@ from diagnose.recording.place import Place
 
 _NEARLY_ALL = 0.9  # An earlier line that saves this much of the best is the better one to keep: more uses share it.
 _ROOM = 0.5  # Of the workers' memory. The rest is for the tasks that use what is kept.
+_MOSTLY_MADE = 0.5  # Of an array's chunks.
 _LISTED_LINES = 3
 _MOST_TRACED = 100  # Tasks. Each takes a pass over all calls.
 _MOST_CANDIDATES = 200  # Each takes a walk through the graph.
@@ -75,7 +76,13 @@ def _keep(view: View, index: int, callers: list[Place]) -> Fix:
         prose = f"At {size(total)} it is too large to keep in memory. Ask for the results in one call where you can."
         code = view.engine.code.get("compute-together", "")
         return Fix(Remedy("compute-together", None, operation.place), prose, code)
-    needs = f" It takes about {size(total)} or more." if total and operation.rows else ""
+    if operation.shape and view.graph.share_made(index) < _MOSTLY_MADE:
+        return _keep_slice(view, operation)
+    needs = (
+        f" It takes about {size(total)}, plus any columns that the job does not use."
+        if total and operation.rows
+        else ""
+    )
     statement, where = statement_at(view.run, operation.place), short(operation.place)
     if statement and statement.loops and differs_in_each_pass(statement):
         prose = f"It is new in each round, and is used more than once. Keep it in memory, at {where}."
@@ -85,6 +92,15 @@ def _keep(view: View, index: int, callers: list[Place]) -> Fix:
     if statement and statement.function and all(place.function != statement.function.name for place in callers):
         needs += f" Call `{statement.function.name}` only once, and pass its result on."
     return words.append_call(view, operation, "persist()", f"Keep it in memory, at {where}.{needs}")
+
+
+def _keep_slice(view: View, operation: Operation) -> Fix:
+    """`persist` on the whole would make all the chunks that the job never uses."""
+    prose = (
+        f"The calls use only a few chunks of {words.name_of(view, operation, 'it')}. Before them, cut out the part "
+        "that they need and keep that with `.persist()`. Or ask for all results in one call:"
+    )
+    return Fix(Remedy("compute-together", None, operation.place), prose, view.engine.code.get("compute-together", ""))
 
 
 def _bytes_to_keep(view: View, index: int) -> float:

@@ -1,0 +1,1 @@
+"""Why a graph does the same work more than once."""
