@@ -4,7 +4,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.remedy import Cost, Remedy
 
 _LARGER_TASKS = {"larger-chunks", "batch"}
-_SMALLER_TASKS = {"smaller-chunks", "split", "more-pieces"}
+_SMALLER_TASKS = {"smaller-chunks", "split", "deal-out", "more-pieces"}
 _LESS_MEMORY = {"more-memory", "free-memory"}
 _MORE_WORKERS = {"more-threads", "more-tasks-and-threads"}
 _FEWER_WORKERS = {"fewer-workers", "unnest-pools"}

@@ -38,6 +38,8 @@ class ExitTest(Struct, frozen=True, omit_defaults=True):
     """It ends the loop only together with another condition."""
     subject: str = ""
     """The variable whose size or change it measures."""
+    exact: bool = False
+    """It is written with `==`, and `residual` is the gap between the two sides. Most such tests count something."""
 
 
 class Variable(Struct, frozen=True, omit_defaults=True):

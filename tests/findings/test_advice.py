@@ -388,3 +388,12 @@ def test_a_threads_queue_is_not_handed_to_a_process(shared, words):
     code = f"def work(q):\n    spin()  # slow\nq = {shared}  # made\nThread(target=work, args=(q,)).start()  # blamed"
 
     assert words in "\n".join(advice(code, "use-processes", 2, api="Thread", engine="threading"))
+
+
+@pytest.mark.parametrize(("line", "is_told"), [("found.append(n)", True), ("return [].append(n)", False)])
+def test_what_a_task_stores_in_a_global_must_be_returned_before_it_runs_in_processes(line, is_told):
+    code = f"def work(n):\n    {line}  # slow\ne = ThreadPoolExecutor(2)  # start\ne.map(work, rows)  # send"
+
+    prose, *_ = advice(code, "use-processes", 2, api="Executor.map", engine="futures")
+
+    assert prose.startswith("First let `work` return what it now stores in `found`") == is_told

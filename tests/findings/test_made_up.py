@@ -237,6 +237,22 @@ def test_a_worker_that_is_killed_full_of_results_is_not_said_to_leak(on_disk, ac
     assert death.evidence[1] == "22 finished results had to be computed again."
 
 
+def test_of_one_task_for_each_worker_one_that_takes_over_twice_as_long_is_a_straggler():
+    [finding] = analyze(timeline([[(0, 25)], [(0, 10)]])).findings
+
+    assert finding.id == "straggler"
+    assert "`items[k::2]`" in finding.advice
+
+
+@pytest.mark.parametrize(("allowed", "ids"), [(2, {"starvation", "io-bound"}), (8, {"starvation"})])
+def test_threads_that_are_allowed_but_get_no_tasks_are_not_advised_again(allowed, ids):
+    lanes = [back_to_back(20, 1.0, start, every=2.0) for start in (0.0, 1.0)]
+    run = timeline(lanes, shares={"io": 1.0}, submitted=range(40))
+    run.processes[0].executor_size = allowed
+
+    assert {finding.id for finding in analyze(run).findings} == ids
+
+
 def test_a_read_that_hangs_is_given_a_timeout():
     run = timeline([[(0, 1)], [(0, 1)]], wall_s=40.0)
     run.job = Job(["python"], 40.0, ended_by="timeout")
@@ -245,6 +261,18 @@ def test_a_read_that_hangs_is_given_a_timeout():
     finding = analyze(run).findings[0]
     assert finding.remedy == Remedy("time-out-call", None, IN_TASK, 30)
     assert finding.advice.endswith("\nurlopen(url, timeout=30)")
+
+
+def test_a_worker_that_was_forked_during_an_import_is_told_to_import_first():
+    run = timeline([[(0, 1)], [(0, 1)]], wall_s=40.0)
+    run.job = Job(["python"], 40.0, ended_by="timeout")
+    run.frames.append(Place("<frozen importlib._bootstrap>", 120, "acquire"))
+    run.stacks.append([1, 2])
+    run.workers[0].last_stack, run.workers[0].last_state = 2, "startup"
+
+    finding = analyze(run).findings[0]
+    assert finding.remedy == Remedy("import-first", None, IN_TASK)
+    assert "W1 waits for a module that another thread had begun to import at job.py:5." in finding.evidence
 
 
 @pytest.mark.parametrize(("frames", "blamed"), [([2, 1], IN_TASK), ([1, 2], None)], ids=["in-callback", "idle"])

@@ -95,6 +95,11 @@ strips = da.from_array(Store(), chunks=(40, 10), name=False)  # one strip
 for column in range(3):
     strips[:, column].sum().compute()
 
+prices = dd.from_pandas(table(2_000, 3), npartitions=2)  # filtered
+dear = prices[prices.x > 0.5]
+for key in range(15):
+    dear[dear.key == key].x.sum().compute()  # for each key
+
 words = db.from_sequence(range(100), npartitions=5).map(str)  # bag
 words.compute(scheduler="threads")
 dask.compute([dask.delayed(table)(10, seed) for seed in range(3)])  # delayed

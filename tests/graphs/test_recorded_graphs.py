@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.repeats import find_repeats
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.graphs.building import computed_round_by_round
 from diagnose.analyzers.graphs.held import held_for_reduction
 from diagnose.analyzers.graphs.needless_moves import needless_move
 from diagnose.analyzers.graphs.piece_sizes import too_small
@@ -200,6 +201,22 @@ def test_an_array_of_which_only_a_slice_is_used_is_not_kept_whole(view):
     own = only(view, "one strip")
 
     assert "cut out the part" in recomputed(own, find_repeats(own)).fix.advice
+
+
+def test_keeping_the_mask_of_a_filter_does_not_spare_its_table(view):
+    table = operation(view, "filtered")
+    column, _ = sorted(view.graph.dependents(table))
+    [mask] = view.graph.dependents(column)
+
+    assert view.graph.spared_by_keeping(mask) == [mask, column]
+    assert view.graph.spared_by_keeping(table) == [table]
+
+
+def test_many_tasks_that_come_of_a_loop_of_small_graphs_get_advice_for_the_loop(view):
+    fix = computed_round_by_round(view)
+
+    assert fix.remedy.place.line == line("for each key")
+    assert "a `groupby`" in fix.advice
 
 
 def test_data_that_waits_for_its_own_mean_is_held_only_if_it_fills_the_memory(view):

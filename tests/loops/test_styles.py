@@ -47,6 +47,14 @@ def test_a_loop_that_runs_to_its_limit_is_found(name, limit, course):
     assert finding.curves
 
 
+def test_floats_that_are_tested_for_equality_get_a_tolerance():
+    [finding] = findings("exactly_zero")
+
+    assert (finding.id, finding.severity) == ("iteration-cap-hit", "critical")
+    assert "`miss == 0` holds, but rounding keeps the two sides about 4e-16 apart" in finding.evidence[1]
+    assert finding.advice.endswith("\nabs(miss) < 1e-9")
+
+
 def test_calls_too_short_to_follow_are_judged_together():
     [finding] = findings("many_short_calls", every=331)
     assert finding.severity == "critical"
@@ -66,6 +74,7 @@ def test_calls_too_short_to_follow_are_judged_together():
         "retry",
         "escape_time",
         "ruin",
+        "counts_to_one",
         "orbit",
         "cools_down",
         "patience",

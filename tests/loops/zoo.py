@@ -25,6 +25,25 @@ def while_on_tolerance(max_iter=250, tol=1e-9):
         count += 1
 
 
+def exactly_zero(steps=250, square=2.0):
+    x = 1.0
+    for _ in range(steps):
+        miss = x * x - square
+        work()
+        if miss == 0:
+            break
+        x -= miss / (2 * x)
+
+
+def counts_to_one(steps=250):
+    n = 2**90 - 1
+    for _ in range(steps):
+        work()
+        if n == 1:
+            break
+        n = 3 * n + 1 if n % 2 else n // 2
+
+
 def for_else(steps=250, eps=1e-12):
     x = 0.3
     for _ in range(1, steps + 1):

@@ -11,6 +11,8 @@ from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.advice.overlapping import in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines.calls import Layout
+from diagnose.analyzers.lines.elementwise import function_named
+from diagnose.analyzers.lines.purity import functions_reached, globals_filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -33,7 +35,18 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
         f"Run {_task(remedy)} in processes, which each have a GIL of their own. They share no variables, and must be "
         f'started below `if __name__ == "__main__":`. At {short(place)}:'
     )
-    return Advice(prose, code)
+    return Advice(_changed_by_tasks(view, remedy) + prose, code)
+
+
+def _changed_by_tasks(view: View, remedy: Remedy) -> str:
+    """In a process, a task would change a copy, and the job would go on without a word."""
+    statement = statement_at(view.run, remedy.place)
+    task = function_named(statement, view.groups[0].name) if statement and view.groups else None
+    if not (statement and task):
+        return ""
+    filled = (globals_filled_by(each) for each in [task, *functions_reached(statement, task)])
+    names = " and ".join(f"`{name}`" for name in sorted(set().union(*filled)))
+    return f"First let `{task.name}` return what it now stores in {names}, or that would be lost. " if names else ""
 
 
 def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:

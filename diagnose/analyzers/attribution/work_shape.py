@@ -13,6 +13,7 @@ from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import Task, TaskGroup
 
 STRAGGLER_FACTOR = 3.0  # Tasks of one kind commonly differ by a factor of two.
+_UNEVEN_SPLIT_FACTOR = 2.0  # With one task for each worker, they were meant to be equal.
 _ITEMS_PER_LANE = 2  # With fewer, the work is too narrow however it is chunked.
 _NO_PAUSE = 0.85  # Even a full queue leaves gaps between tasks.
 _SHORTEST_STRAGGLER_S = 0.02  # The system can hold up any task for this long.
@@ -46,15 +47,17 @@ def _stragglers(view: Timeline) -> tuple[list[Task], float]:
         if len(tasks) < 2:
             continue
         peer_s = _peer_s(view.run.groups[index], tasks)
-        found += [(task, peer_s) for task in _far_longer(tasks, peer_s)]
+        is_even_split = view.run.groups[index].count == view.peak_lanes == view.task_count
+        factor = _UNEVEN_SPLIT_FACTOR if is_even_split else STRAGGLER_FACTOR
+        found += [(task, peer_s) for task in _far_longer(tasks, peer_s, factor)]
     known = {id(task) for task, _ in found}
     found += [(task, 0.0) for task in _lone_tasks(view) if id(task) not in known]
     found.sort(key=lambda pair: pair[0].start - pair[0].end)
     return [task for task, _ in found[:_MOST_STRAGGLERS]], found[0][1] if found else 0.0
 
 
-def _far_longer(tasks: list[Task], peer_s: float) -> list[Task]:
-    return [task for task in tasks if task.end - task.start > max(STRAGGLER_FACTOR * peer_s, _SHORTEST_STRAGGLER_S)]
+def _far_longer(tasks: list[Task], peer_s: float, factor: float = STRAGGLER_FACTOR) -> list[Task]:
+    return [task for task in tasks if task.end - task.start > max(factor * peer_s, _SHORTEST_STRAGGLER_S)]
 
 
 def _peer_s(group: TaskGroup, kept: list[Task]) -> float:

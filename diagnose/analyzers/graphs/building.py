@@ -88,13 +88,7 @@ def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
     is_array = any(each.shape for each in looped if each.place == operation.place)  # One number has no shape.
     piece, method, library = ("chunk", "map_blocks", "NumPy") if is_array else ("partition", "map_partitions", "pandas")
     if _computes_in_each_round(view, operation):
-        together = "an `axis=`" if is_array else "a `groupby`"
-        prose = (
-            "Each round computes a small result by itself, and pays for a graph of its own. Write one expression for "
-            f"all rounds, such as {together}. Or, if the data fits in memory, compute it once before the loop, and "
-            f"let the loop work on plain {library}."
-        )
-        return Fix(remedy, prose)
+        return Fix(remedy, _all_rounds_at_once(is_array))
     if any(each.shape and each.call == "__setitem__" for each in looped):
         prose = "Set all the positions in one assignment, with a list of them or with `where` and a mask."
         return Fix(remedy, prose)
@@ -106,6 +100,27 @@ def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
         return Fix(remedy, prose)
     prose = f"Move the loop into a function on one {piece}, where it is plain {library}, and use one `{method}`."
     return Fix(remedy, prose, _as_function(view, operation, variable, method))
+
+
+def computed_round_by_round(view: View) -> Fix | None:
+    """For many tasks that come of a loop's many small graphs."""
+    entry = max(view.submissions, key=lambda each: each.calls, default=None)
+    if entry is None or entry.calls < _LOOP_ROUNDS:
+        return None
+    loop = _loops_at(view, entry.place)
+    made = [each for each in view.graph.operations if _loops_at(view, each.place) & loop]
+    if not made or any(each.call in graph_calls.DELAYED for each in made):
+        return None
+    return Fix(Remedy("one-step", "dispatch", entry.place), _all_rounds_at_once(any(each.shape for each in made)))
+
+
+def _all_rounds_at_once(is_array: bool) -> str:
+    together, library = ("an `axis=`", "NumPy") if is_array else ("a `groupby`", "pandas")
+    return (
+        "Each round computes a small result by itself, and pays for a graph of its own. Write one expression for all "
+        f"rounds, such as {together}. Or, if the data fits in memory, compute it once before the loop, and let the "
+        f"loop work on plain {library}."
+    )
 
 
 def _computes_in_each_round(view: View, operation: Operation) -> bool:

@@ -72,6 +72,14 @@ def globals_changed_by(statement: Statement, function: ast.FunctionDef) -> set[s
     return declared | (mutated_in(statement, function) - _own_names(function))
 
 
+def globals_filled_by(function: ast.FunctionDef) -> set[str]:
+    """Those that it surely changes."""
+    nodes = list(ast.walk(function))
+    declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+    stored = {name for node in nodes for name in _surely_mutated_by(node)}
+    return declared | (stored - _own_names(function) - set(_MATH_MODULES))
+
+
 def functions_reached(statement: Statement, node: ast.AST) -> list[ast.FunctionDef]:
     """The user's functions that it names, and those that they name."""
     found: list[ast.FunctionDef] = []
@@ -105,7 +113,7 @@ def _is_pure_function(statement: Statement, function: ast.FunctionDef) -> bool:
     return is_own and all(_is_pure_call(statement, call) for call in calls)
 
 
-def _mutated_by(statement: Statement, node: ast.AST, entered: Entered) -> set[str]:
+def _surely_mutated_by(node: ast.AST) -> set[str]:
     match node:
         case ast.Subscript(ctx=ast.Store() | ast.Del()) | ast.Attribute(ctx=ast.Store() | ast.Del()):
             return _root(node)
@@ -113,11 +121,17 @@ def _mutated_by(statement: Statement, node: ast.AST, entered: Entered) -> set[st
             return _root(target)
         case ast.Call() if called_name(node) in _CHANGE_THEIR_OWNER:
             return _root(node.func)
-        case ast.Call() if called_name(node) not in _ONLY_READ and _may_change_arguments(statement, node, entered):
-            owner = _root(node.func) if isinstance(node.func, ast.Attribute) else set()
-            given = [*node.args, *(each.value for each in node.keywords)]
-            return owner.union(*map(_root, given)) - set(_MATH_MODULES)
     return set()
+
+
+def _mutated_by(statement: Statement, node: ast.AST, entered: Entered) -> set[str]:
+    if not isinstance(node, ast.Call) or called_name(node) in _CHANGE_THEIR_OWNER:
+        return _surely_mutated_by(node)
+    if called_name(node) in _ONLY_READ or not _may_change_arguments(statement, node, entered):
+        return set()
+    owner = _root(node.func) if isinstance(node.func, ast.Attribute) else set()
+    given = [*node.args, *(each.value for each in node.keywords)]
+    return owner.union(*map(_root, given)) - set(_MATH_MODULES)
 
 
 def _may_change_arguments(statement: Statement, call: ast.Call, entered: Entered) -> bool:

@@ -1,5 +1,7 @@
 """What a residual's course means, and what to do about it."""
 
+from statistics import median
+
 from diagnose.analyzers.loops.caps import CapHits
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import counted
@@ -10,6 +12,7 @@ _HOPELESS = 100
 """More than this many times the limit is no longer a matter of patience."""
 _MORE = 10
 """The factor by which to raise a solver's limit. It stops once it converges, so a generous one costs nothing."""
+_CLOSE_ENOUGH = "1e-9"
 _EVALUATION_LIMITS = ("maxfev", "maxfun", "max_nfev", "max_fun")
 _PASSED_IN = {
     "scipy.optimize.minimize": "options",
@@ -23,6 +26,9 @@ _PASSED_IN = {
 def course(hits: CapHits) -> str:
     residual, trend = hits.residual, hits.residual.trend
     test, name = residual.test, f"`{residual.test.residual}`"
+    if test.exact:
+        gap = median(gap for _, gap in residual.series)
+        return f"It stops when {name} holds, but rounding keeps the two sides about {gap:.1g} apart."
     if not test.tolerance:
         goal = f"It stops when {name} holds"
     else:
@@ -60,6 +66,11 @@ def loop_fix(hits: CapHits, place: Place) -> tuple[Remedy, str]:
     test = hits.residual.test
     tolerance = f"`{test.tolerance}`" if test.tolerance.isidentifier() and not test.relative else "the tolerance"
     settings = "step size, penalty or the scale of the data"
+    if test.exact:
+        one, _, other = test.residual.partition(" == ")
+        gap = one if other in ("0", "0.0") else f"{one} - {other if other.isidentifier() else f'({other})'}"
+        advice = f"Floats are seldom exactly equal. Stop when they are close enough:\nabs({gap}) < {_CLOSE_ENOUGH}"
+        return Remedy("loosen-tolerance", None, place), advice
     smaller_steps = Remedy("smaller-steps", None, place)
     match hits.residual.trend.kind:
         case "nan":

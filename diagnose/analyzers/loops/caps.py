@@ -11,7 +11,9 @@ from diagnose.recording.loops import Call, ExitTest, Loop
 
 _FOLLOWED_READINGS = 6
 _SMALLEST_LIMIT = 3
+_LAST_GAPS = 4  # Mean gaps between readings. By chance, 2% of capped loops have none that near the limit.
 _PLAINLY_A_TOLERANCE = 1e-3
+_ROUNDING = 1e-9  # A gap that stays this small, yet above zero, is that of floats.
 
 
 class Residual(Struct, frozen=True):
@@ -100,7 +102,7 @@ def _pooled_hits(loop: Loop, calls: list[Call]) -> CapHits | None:
     window = max(limit // 10, 1)
     weights = [(k, call.seconds / len(call.iterations)) for call in calls for k in call.iterations]
     late = [(k, seconds) for k, seconds in weights if k >= limit - window]
-    if len(late) < 3 or limit - 1 - max(k for k, _ in late) > 2 * window / len(late):
+    if len(late) < 3 or limit - 1 - max(k for k, _ in late) > _LAST_GAPS * window / len(late):
         return None
     residuals = _solver_residuals(loop, calls)
     if not residuals or _would_stop(residuals, limit):
@@ -132,6 +134,8 @@ def _residual(test: ExitTest, index: int, calls: list[Call]) -> Residual:
 def _measures_convergence(residual: Residual, loop: Loop) -> bool:
     """Unlike the test of a search, or of an event in a simulation (a collision, an empty account)."""
     test, tolerance = residual.test, residual.tolerance
+    if test.exact:
+        return sum(0 < gap < _ROUNDING for _, gap in residual.series) > len(residual.series) / 2
     if not (test.fed_back or test.compares_steps or (is_smooth(residual.series) and not test.indexed)):
         return False
     if tolerance is None or test.relative:

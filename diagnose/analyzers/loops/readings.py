@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 from diagnose.analyzers.timeline.series import merged
 from diagnose.analyzers.timeline.timeline import Timeline
-from diagnose.recording.loops import Call, Loop, Number
+from diagnose.recording.loops import Call, ExitTest, Loop, Number
 from diagnose.recording.place import Place
 
 Point = tuple[int, float]
@@ -79,3 +79,8 @@ def is_within(place: Place | None, loop: Loop) -> bool:
 def package(loop: Loop) -> str:
     """Empty for the user's own loop."""
     return "" if loop.place.user else _short_path(loop.place).partition("/")[0]
+
+
+def settling_tests(loop: Loop) -> list[ExitTest]:
+    """Those that show by their form that the loop is meant to converge."""
+    return [test for test in loop.tests if not test.exact]

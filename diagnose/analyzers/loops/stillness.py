@@ -4,7 +4,7 @@ import math
 
 from msgspec import Struct
 
-from diagnose.analyzers.loops.readings import iteration_at, share_of_loop
+from diagnose.analyzers.loops.readings import iteration_at, settling_tests, share_of_loop
 from diagnose.recording.loops import Call, Loop, Loss, Variable
 
 _FEWEST_READINGS = 4
@@ -114,11 +114,11 @@ def _cannot_have_converged(loop: Loop, call: Call, moving: list[Variable]) -> bo
     if _has_converged(loop, call):
         return False
     if not call.iterations:
-        return bool(loop.tests)  # It waits for a change that never comes.
+        return bool(settling_tests(loop))  # It waits for a change that never comes.
     is_early = call.iterations[0] <= (call.limit or 0) / 10
     if is_early and all(_loses_its_step(loop, call, each) for each in moving):
         return True
-    return call.iterations[0] <= (1 if loop.tests else _TOO_SOON_TO_CONVERGE)
+    return call.iterations[0] <= (1 if settling_tests(loop) else _TOO_SOON_TO_CONVERGE)
 
 
 def _loses_its_step(loop: Loop, call: Call, parameter: Variable) -> bool:

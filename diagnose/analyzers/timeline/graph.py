@@ -86,6 +86,13 @@ class Graph:
     def downstream(self, index: int) -> list[int]:
         return _reachable(index, self.dependents)
 
+    def spared_by_keeping(self, index: int) -> list[int]:
+        """Itself and what lies before it, but not what later steps also take directly, as a filter does its table."""
+        later = set(self.downstream(index)) - {index}
+        rivals = {source for each in later for source in self[each].inputs} - later - {index}
+        needed = {each for rival in rivals for each in _reachable(rival, lambda at: set(self[at].inputs) - {index})}
+        return [each for each in self.upstream(index) if each not in needed]
+
     def trunk(self, index: int) -> list[int]:
         """Itself, its first input, that one's first input, and so on to a source."""
         return _reachable(index, lambda each: self[each].inputs[:1])

@@ -119,11 +119,16 @@ class Timeline:
         return sum(self.host_lanes.values(), np.zeros(self.n))
 
     @cached_property
+    def executor_size(self) -> int:
+        """The most lanes that an executor was allowed to start; 0 if there is none."""
+        return max((process.executor_size or 0 for process in self.run.processes), default=0)
+
+    @cached_property
     def peak_lanes(self) -> int:
         """How many lanes the job had at once, or could have had: an executor starts one only when it needs one."""
         if not self.run.workers:
             return 1
-        lazy = max(process.executor_size or 0 for process in self.run.processes) * self.engine.starts_lanes_lazily
+        lazy = self.executor_size * self.engine.starts_lanes_lazily
         return max(_held_level(self.run.workers, self.engine.name), min(lazy, math.ceil(self.cores)))
 
     @cached_property

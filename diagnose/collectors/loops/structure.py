@@ -84,6 +84,9 @@ class Structure:
                 # A history that is filled under another name.
                 if called(text).endswith("close") and _compares_neighbours(text) and any(self.flow.state.values()):
                     return Test(replace(facts, fed_back=True))
+                if isinstance(text, ast.Compare) and facts.fed_back and not self.flow.varies(other):
+                    gap = ast.Call(ast.Name("abs"), [ast.BinOp(one, ast.Sub(), other)], [])
+                    return Test(replace(facts, exact=True), gap, ast.Constant(0)) if path_of(one) else None
         return None
 
     def _rearranged(self, small: ast.expr, large: ast.expr) -> tuple[ast.expr, ast.expr]:

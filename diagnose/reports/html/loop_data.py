@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 
 from diagnose.analyzers.diagnosis import FEWEST_POINTS, Curve
+from diagnose.analyzers.loops.readings import settling_tests
 from diagnose.recording.loops import Call, Loop, Number
 from diagnose.recording.model import Run
 
@@ -19,7 +20,7 @@ def loop_plots(run: Run) -> list[tuple[Loop, list[Curve]]]:
 
 
 def _iterates(loop: Loop) -> bool:
-    return bool(loop.tests) or any(variable.role == "stepped" for variable in loop.variables)
+    return bool(settling_tests(loop)) or any(variable.role == "stepped" for variable in loop.variables)
 
 
 def _curves(loop: Loop, call: Call) -> list[Curve]:

@@ -58,6 +58,7 @@ _WAITS: dict[State | None, str] = {
     "transfer": "to send or receive",
     "startup": "for workers to start or stop",
 }
+_FOR_AN_IMPORT = "for a module that another thread had begun to import"
 
 
 def _still_since(view: View) -> float:
@@ -84,20 +85,21 @@ def find(view: View) -> Iterator[Finding]:
     drivers = [thread for thread in view.drivers if thread.end >= late and thread.last_state in _WAITS]
     if not _is_stuck(view, stuck, drivers, still_s):
         return
-    waits: defaultdict[tuple[State | None, Place | None], list[str]] = defaultdict(list)
+    waits: defaultdict[tuple[str, Place | None], list[str]] = defaultdict(list)
     owners: list[Worker | Thread] = [*stuck, *drivers]
     for owner in owners:
         name = owner.name if isinstance(owner, Worker) else "The main process"
-        waits[owner.last_state, own_line(view.stack(owner.last_stack))].append(name)
+        what = _FOR_AN_IMPORT if _awaits_import(view, owner) else _WAITS[owner.last_state]
+        waits[what, own_line(view.stack(owner.last_stack))].append(name)
     evidence = [f"Nothing has moved for {seconds(still_s)}."]
     blocked = blocked_threads(view, since)[:_MOST_THREADS]
     evidence += [f"{each.who} is stuck in `{each.place.function}`{_at(view, each.place)}." for each in blocked]
-    for (state, place), names in list(waits.items())[:_MOST_WAITS]:
+    for (what, place), names in list(waits.items())[:_MOST_WAITS]:
         who = f"{names[0]} waits" if len(names) == 1 else f"{counted(len(names), 'worker')} wait"
-        evidence.append(f"{who} {_WAITS[state]}{_at(view, place)}.")
+        evidence.append(f"{who} {what}{_at(view, place)}.")
     if len(alive) > len(stuck):
         evidence.append(f"{counted(len(alive) - len(stuck), 'worker')} had no task.")
-    locks_first = sorted(waits, key=lambda wait: wait[0] != "lock_wait")
+    locks_first = sorted(waits, key=lambda wait: wait[0] not in (_WAITS["lock_wait"], _FOR_AN_IMPORT))
     place = next((place for _, place in locks_first if place), None)
     remedy, advice = _fix(view, stuck, drivers, place)
     if blocked and blocked[0].serves_all:
@@ -106,6 +108,10 @@ def find(view: View) -> Iterator[Finding]:
     finding = Finding(ENTRY.id, "The job is stuck", evidence, advice, "critical", place, lost_s=still_s, remedy=remedy)
     finding.spans = [(since, view.wall_s)]
     yield finding
+
+
+def _awaits_import(view: View, owner: Worker | Thread) -> bool:
+    return any("importlib" in place.file and place.function == "acquire" for place in view.stack(owner.last_stack)[-1:])
 
 
 def _at(view: View, place: Place | None) -> str:
@@ -144,6 +150,13 @@ def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s:
 def _fix(view: View, workers: list[Worker], drivers: list[Thread], place: Place | None) -> tuple[Remedy, str]:
     states = {worker.last_state for worker in workers}
     joining = any(".join(" in view.source(own_line(view.stack(thread.last_stack))) for thread in drivers)
+    if any(_awaits_import(view, worker) and not worker.is_thread for worker in workers):
+        line = view.source(place)
+        return Remedy("import-first", None, place), (
+            "These workers were forked in the middle of an import in the main process, which never ends in a copy. "
+            "Import at the top of the script, before any worker starts."
+            + (f"\n{line}" if line.startswith(("import ", "from ")) else "")
+        )
     if "lock_wait" in states or (not workers and any(thread.last_state == "lock_wait" for thread in drivers)):
         return Remedy("order-locks", None, place), (
             "Take locks in the same order everywhere, and release them with `with`. A lock that is held while the "

@@ -121,7 +121,7 @@ def _of_loop(view: View, hits: CapHits) -> Finding:
 def _serves_outer_solver(view: View, inner: Loop) -> bool:
     """An inner solve may be cut short on purpose: the loop around it decides on convergence."""
     for outer in view.run.loops.loops:
-        if outer.depth < inner.depth and any(test.fed_back for test in outer.tests):
+        if outer.depth < inner.depth and any(test.fed_back for test in readings.settling_tests(outer)):
             inside = (inner.place, inner.caller)
             in_library = not outer.place.user and not inner.place.user and outer.caller == inner.caller
             if in_library or any(readings.is_within(place, outer) for place in inside):
@@ -173,7 +173,7 @@ def _of_solver(view: View, solvers: list[Solver], hits: CapHits | None) -> Findi
         evidence += _quoted(solver)
     cost = solver.capped_s / solver.capped_iterations if solver.capped_iterations else None
     evidence.append(_holds(view, held_s, (hits and readings.iteration_cost(hits.calls)) or cost))
-    outer = [loop for loop in view.run.loops.loops if any(test.fed_back for test in loop.tests)]
+    outer = [loop for loop in view.run.loops.loops if any(test.fed_back for test in readings.settling_tests(loop))]
     is_inner = any(
         readings.is_within(solver.caller, loop) or (solver.by_library and loop.caller == solver.caller)
         for loop in outer

@@ -67,8 +67,7 @@ def _more_tasks(view: View) -> tuple[str, str] | None:
 
 def _has_spare_lanes(view: View) -> bool:
     """An executor starts a worker only when a task needs one."""
-    allowed = max(process.executor_size or 0 for process in view.run.processes)
-    return len(view.pool_starts) <= 1 and allowed >= 2 * view.peak_lanes
+    return len(view.pool_starts) <= 1 and view.executor_size >= 2 * view.peak_lanes
 
 
 def _both(first: str, second: str) -> str:

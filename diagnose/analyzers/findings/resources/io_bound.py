@@ -48,6 +48,8 @@ def find(view: View) -> Iterator[Finding]:
         f"{who} spent {seconds(waited)}, {percent(share)} of {whose} time, waiting on disk, network or sleep, "
         f"with at most {counted(lanes, 'wait')} under way at once."
     ]
+    if view.executor_size >= lanes * THREADS and view.shape.narrow.sum() > _MOSTLY * lost.sum():
+        return  # The threads are there. `starvation` tells why they get no tasks.
     wanted, workers = lanes * THREADS, max(min(len(view.run.workers), lanes), 1)
     remedy = Remedy("more-threads", "io", place, wanted)
     prose = "Waiting needs no core, so let more threads wait at once, if the disk or server can take it."

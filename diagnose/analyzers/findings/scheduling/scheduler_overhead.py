@@ -8,7 +8,7 @@ from diagnose.analyzers.attribution.work_shape import mean_without
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.graphs.building import slow_to_build
+from diagnose.analyzers.graphs.building import computed_round_by_round, slow_to_build
 from diagnose.analyzers.graphs.piece_sizes import mostly_fixed_cost, too_small
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.words import counted, seconds
@@ -69,6 +69,8 @@ def find(view: View) -> Iterator[Finding]:
     if cause := too_small(view, _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S)):
         yield ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence + evidence, cause.fix.advice, minor)
         return
+    if fix := computed_round_by_round(view):
+        remedy, advice = fix.remedy, fix.advice
     yield ENTRY.loss(view, lost, remedy, "Tasks are too small", evidence, advice, minor)
 
 

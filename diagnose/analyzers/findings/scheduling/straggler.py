@@ -27,8 +27,9 @@ ENTRY = Entry(
     gist="one task far longer than its peers holds up the rest",
     meaning="A batch is done only when its last task is. If one input is much larger than the others, one core works "
     "on it while the rest wait.",
-    recognised="Cores idle while a task runs that is at least three times as long as the typical one of its kind, "
-    "or that works on the only partition. Where a loop hands out the items in batches, the advice is for the loop.",
+    recognised="Cores idle while a task runs that is at least three times as long as the typical one of its kind "
+    "(twice, where each worker has one task), or that works on the only partition. Where a loop hands out the items in "
+    "batches, the advice is for the loop.",
     per_stage=True,
     if_no_gain=add_processes,
 )
@@ -87,6 +88,12 @@ def find(view: View) -> Iterator[Finding]:
         prose = (
             "It waited on disk, network or sleep. If its input is larger than the others, cut that into pieces of the "
             f"usual size. Else give the call a timeout of about {seconds(_PATIENCE * shape.peer_s)}, and try again."
+        )
+    elif group.count == view.peak_lanes and not (view.engine.has_graph or handout_at(view, group.place)):
+        remedy = Remedy("deal-out", "long-tasks", group.place)
+        prose = (
+            f"Each worker gets one fixed share, and the shares are not equal work. Deal the items out in turn, so that "
+            f"worker `k` takes `items[k::{group.count}]`. Or hand a pool many small tasks."
         )
     else:
         remedy = Remedy("split", "long-tasks", group.place)

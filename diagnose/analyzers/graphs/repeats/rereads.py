@@ -162,7 +162,7 @@ def _worth_keeping(view: View) -> int | None:
 
     def saved_s(index: int) -> float:
         """What lies before it is spared only as often as it is itself."""
-        before = [each for each in graph.upstream(index) if each in wasted]
+        before = [each for each in graph.spared_by_keeping(index) if each in wasted]
         return sum(wasted[each] * min(passes[index] / passes[each], 1) for each in before if passes[each])
 
     # The delayed calls of a loop have no one result to keep, but the collection that is made of them has.
