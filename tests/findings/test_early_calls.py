@@ -78,3 +78,23 @@ def test_run_in_place_of_start_is_named(library, is_found):
     run.workers, run.tasks, run.groups, run.submissions = [], [], [], []
 
     assert [finding.advice.splitlines()[-1] for finding in analyze(run).findings] == ["each.start()"] * is_found
+
+
+@pytest.mark.parametrize(
+    ("made", "seconds", "after"),
+    [
+        ("GridSearchCV(model, grid)", 60, ["search = GridSearchCV(model, grid, n_jobs=-1)"]),
+        ("GridSearchCV(model, grid)", 3, []),
+        ("GridSearchCV(RandomForestClassifier(), grid, n_jobs=1)", 60, []),
+    ],
+)
+def test_a_long_search_that_was_not_asked_to_use_the_cores_gets_a_note(made, seconds, after):
+    run = timeline([[(0, seconds)]], driver=[(0, seconds, {"compute": 1.0})], cores=2)
+    places = record_source(run, f"search = {made}\nsearch.fit(X, y)  # line\n")
+    run.frames, run.stacks = [places["line"], Place("/joblib/parallel.py", 1, "_get_sequential_output")], [[0, 1]]
+    run.workers, run.tasks, run.groups, run.submissions = [], [], [], []
+
+    diagnosis = analyze(run)
+
+    assert diagnosis.verdict == "healthy"
+    assert [finding.advice.splitlines()[-1] for finding in diagnosis.findings] == after

@@ -18,6 +18,8 @@ PREDICT = "sklearn/ensemble/_forest.py:predict"
 DUMP = "json/__init__.py:dump"
 COUNTER = "collections/__init__.py"
 SPARSE = "scipy/sparse/_compressed.py"
+STATS = "scipy/stats/_distn_infrastructure.py"
+LONG = ("list", 9_000)
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
 
@@ -46,6 +48,11 @@ def looping(*body, **variables):
 def sorted_queue(length, *more):
     body = ["while todo:", "    todo.sort()!", "    now = todo.pop()", "    todo.append(now + 1)", *more]
     return Hot(task("todo = item", *body), instruction="call", variables={"todo": ("list", length)})
+
+
+def masking(keys):
+    code = task(f"return [path[item == k].sum() for k in range({keys})]")
+    return Hot(code, instruction="operator", variables={"item": VECTOR})
 
 
 FAULTS = {
@@ -164,6 +171,36 @@ FAULTS = {
         Hot(task("for i, j in item:", "    path[i, j] += 1"), f"hot {SPARSE}:__setitem__ {SPARSE}:_insert_many"),
         "path = path.tolil()  # before the loop",
     ),
+    "lists-that-are-all-asked": (
+        Hot(
+            task("return sum(item in d for d in DOCS)", above="DOCS = load()"),
+            instruction="operator",
+            variables={"d": LONG},
+        ),
+        "as_sets = [set(d) for d in DOCS]  # once, where `DOCS` is made",
+    ),
+    "filter-for-each-key": (
+        Hot(task("for k in range(800):", "    mine = [e for e in item if e.user == k]"), variables={"item": LONG}),
+        "mine = [e for e in by_key.get(k, []) if e.user == k]",
+    ),
+    "mask-for-each-key": (masking(3000), "return [path[rows.get(k, [])].sum() for k in range(3000)]"),
+    "sum-so-far": (
+        Hot(task("return [sum(item[:i]) for i in path]"), instruction="call", variables={"item": LONG}),
+        "return [so_far[i] for i in path]",
+    ),
+    "rest": (Hot(task("while item:", "    item = item[100:]"), instruction="operator"), "position += 100"),
+    "bytes": (
+        Hot(task("data = b''", "for part in item:", "    data += part"), instruction="operator"),
+        "data = bytearray(b'')",
+    ),
+    "distribution": (
+        Hot(task("return [norm.cdf(z, loc=1) for z in item]"), f"hot {STATS}:cdf numpy/lib.py:broadcast_arrays"),
+        "results = norm.cdf(values, loc=1)",
+    ),
+    "draws": (
+        Hot(task("for _ in item:", "    at += np.random.choice([-1, 1])"), instruction="call"),
+        "at += next(draws)",
+    ),
     "iloc": (
         Hot(task("for i in range(len(item)):", "    use(item.iloc[i])"), "hot pandas/core/indexing.py:__getitem__"),
         "for row in item.itertuples():  # a column is row.column_name",
@@ -253,6 +290,34 @@ SOUND = {
     "sparse-cells-that-exist": Hot(task("for i, j in item:", "    path[i, j] += 1"), f"hot {SPARSE}:__setitem__"),
     "gzip-with-a-level": Hot(task("return gzip.compress(item, 9)"), "hot gzip.py:compress"),
     "gzip-that-reads": Hot(task("with gzip.open(item) as file:", "    use(file.read())"), "hot gzip.py:read"),
+    "index-in-a-list-that-changes": Hot(
+        task("for _ in path:", "    at = item.index(max(item))!", "    item[at] /= 2"),
+        instruction="call",
+        variables={"item": LONG},
+    ),
+    "lists-that-are-asked-once": Hot(
+        task("return sum(path in d for d in item)"), instruction="operator", variables={"d": LONG}
+    ),
+    "filter-by-a-key-that-changes": Hot(
+        task("for k in range(800):", "    mine = [e for e in item if e.user == k]!", "    mine[0].user += 1"),
+        variables={"item": LONG},
+    ),
+    "mask-for-a-few-keys": masking(8),
+    "sum-of-a-changing-list": Hot(
+        task("for i in path:", "    item[i] = sum(item[:i])"), instruction="call", variables={"item": LONG}
+    ),
+    "rest-of-an-array": Hot(
+        task("while len(item):", "    item = item[9:]"), instruction="operator", variables={"item": VECTOR}
+    ),
+    "bytes-of-slow-code": Hot(task("data = b''", "for part in item:", "    data += pack(part)"), instruction="call"),
+    "distribution-of-arrays": Hot(task("return [norm.cdf(z) for z in item]"), f"hot {STATS}:cdf {STATS}:_cdf"),
+    "draws-that-depend-on-the-last": Hot(
+        task("for _ in item:", "    at = np.random.choice([0, 1], p=path[at])"), instruction="call"
+    ),
+    "draws-of-plain-python": Hot(task("for _ in item:", "    at += random.choice([-1, 1])"), "hot random.py:choice"),
+    "commit-now-and-then": Hot(
+        task("for n in item:", "    db.execute(n)", "    if n % 1000 == 0:", "        db.commit()"), instruction="call"
+    ),
     "short-queue": sorted_queue(20),
     "queue-that-is-searched": sorted_queue(9_000, "    todo.remove(path)"),
     "median-of-sorted": Hot(task("middle = sorted(item)[len(item) // 2]"), instruction="call"),
@@ -324,6 +389,7 @@ def test_a_busy_line_with_no_faster_form_is_healthy(name):
             "below the loop",
         ),
         (Hot(task("for k in item:", "    with open(path, 'a') as file:!", "        file.write(k)")), "in one call"),
+        (Hot(task("for row in item:", "    db.execute(row)", "    db.commit()"), instruction="call"), "below the loop"),
     ],
 )
 def test_output_in_each_pass_of_a_tight_loop_is_slow_code(hot, advice):

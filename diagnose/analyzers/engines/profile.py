@@ -57,6 +57,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     """How the names of its own helper threads begin."""
     inline_runners: tuple[str, ...] = ()
     """Its functions that run the job's code in the caller's own thread, with no workers."""
+    can_use_cores: Mapping[str, tuple[str, int]] = {}
+    """Calls of other libraries that hand their work to this engine, with the keyword and value for all cores."""
     apis: Mapping[str, Api] = {}
     """By `Submission.api`."""
     starters: Mapping[str, Starter] = {}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from diagnose.analyzers.lines.profile import Profile, Seen, Site
+from diagnose.analyzers.lines.profile import Profile, Seen, Site, seconds_of
 from diagnose.analyzers.lines.spans import suspects, with_callees
 from diagnose.analyzers.source import Call, Statement
 from diagnose.analyzers.source.excerpt import parsed
@@ -13,6 +13,7 @@ from diagnose.analyzers.source.statement import Comprehension
 from diagnose.recording.place import Place
 
 _OPERATIONS = (ast.Attribute, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp)
+_MOST_OF_LOOP = 0.6
 _ATOMS = (ast.Call, ast.Name, ast.Attribute, ast.Subscript)
 
 
@@ -77,6 +78,15 @@ def operator_sites(profile: Profile) -> Iterator[tuple[Statement, list[Seen], bo
     for statement, seen in found.values():
         is_certain = 2 * sum(each.sample.seconds * each.is_exact for each in seen) > sum(e.sample.seconds for e in seen)
         yield statement, [each for each in seen if each.is_exact or not is_certain], is_certain
+
+
+def operators_holding_loop(profile: Profile, site: Site) -> list[Seen]:
+    """Its own samples, if its operators take most of its loop's time. An operator on small values never does."""
+    loop = next((set(ast.walk(each.node)) for each in site.statement.loops), set())
+    loop_s = seconds_of({seen for each in profile.sites if each.statement.node in loop for seen in each.seen})
+    own = [each for each in site.exact if not each.beneath]
+    operators_s = sum(each.sample.seconds * each.sample.operator_share for each in own)
+    return own if operators_s > _MOST_OF_LOOP * loop_s > 0 else []
 
 
 def _may_be_costly(profile: Profile, statement: Statement) -> bool:

@@ -1,10 +1,12 @@
-"""What one pass of a loop takes from the pass before, as far as the source tells."""
+"""How many passes a loop makes, and what one takes from the pass before, as far as the source tells."""
 
 import ast
 
 from diagnose.analyzers.lines.invariance import changed_by
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.source import Statement
+from diagnose.analyzers.source.statement import Comprehension
 
 
 def carried_names(loop: Statement, statement: Statement) -> set[str]:
@@ -42,3 +44,23 @@ def differs_in_each_pass(statement: Statement) -> bool:
         if node.lineno < statement.node.lineno and names_in(node) & varying:
             varying |= names_in(node, ast.Store)
     return bool(names_in(statement.node) & varying)
+
+
+def most_passes(profile: Profile, statement: Statement, node: ast.AST) -> int:
+    """Of the longest loop or comprehension around `node` whose length is known; else 0."""
+    inner = (each for each in statement.excerpt.ancestors(node) if isinstance(each, Comprehension))
+    loops = [each.node for each in statement.loops if isinstance(each.node, ast.For)]
+    sources = [*(each.iter for each in loops), *(each.iter for around in inner for each in around.generators)]
+    return max((length_of(profile, statement, items) for items in sources), default=0)
+
+
+def length_of(profile: Profile, statement: Statement, items: ast.expr) -> int:
+    """0 if it is not known."""
+    match items:
+        case ast.Call(func=ast.Name(id="range"), args=[ast.Call(func=ast.Name(id="len"), args=[inner])]):
+            return length_of(profile, statement, inner)
+        case ast.Call(func=ast.Name(id="range"), args=[end] | [ast.Constant(value=0 | 1), end]):
+            count = statement.constant(end)
+            return count if isinstance(count, int) else 0
+    found = profile.container(statement, statement.text_of(items))
+    return (found and found.length) or 0

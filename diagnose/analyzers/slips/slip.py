@@ -14,3 +14,4 @@ class Slip(NamedTuple):
     title: str
     evidence: list[str]
     advice: str
+    minor: bool = False

@@ -40,6 +40,8 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
         prose = f"Keep {listed} in a global variable: the workers inherit that, and it is not pickled with each task."
         return Advice(prose, code, remedy)
     how = view.engine.say("send-once", "Send it to each worker once, and let the tasks use that copy.")
+    if (payload := payload_at(view, remedy)) and payload.type_name == "ndarray":
+        how = view.engine.say("send-array-once", how)
     return Advice(f"Every call of `{handout.task}` is sent {listed} again. {how}", remedy=remedy)
 
 

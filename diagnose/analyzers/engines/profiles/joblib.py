@@ -8,6 +8,12 @@ from diagnose.analyzers.source import Call
 _THREADS = 'Parallel(n_jobs={}, prefer="threads")'
 _AS_THEY_COME = 'for result in Parallel(n_jobs=-1, return_as="generator")(calls): ...'
 _PROCESSES = 'Parallel(n_jobs={}, prefer="processes")'
+_OF_SCIKIT_LEARN = (
+    *("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "RFECV", "SequentialFeatureSelector"),
+    *("cross_val_score", "cross_validate", "cross_val_predict", "learning_curve", "permutation_importance"),
+    *("RandomForestClassifier", "RandomForestRegressor", "ExtraTreesClassifier", "ExtraTreesRegressor"),
+    *("BaggingClassifier", "BaggingRegressor", "OneVsRestClassifier", "MultiOutputRegressor"),
+)
 
 
 def _respell(call: Call, layout: Layout) -> list[str]:
@@ -25,6 +31,7 @@ PROFILE = Profile(
     name="joblib",
     packages=("joblib", "cloudpickle"),
     inline_runners=("_get_sequential_output",),
+    can_use_cores=dict.fromkeys(_OF_SCIKIT_LEARN, ("n_jobs", -1)),
     apis={
         "Parallel": Api(
             {"stream-results": _AS_THEY_COME, "batch": "Parallel(n_jobs=-1, batch_size={value})"},
@@ -50,6 +57,7 @@ PROFILE = Profile(
         **_stdlib.PHRASES,
         "send-once": "Load it inside the task and cache it there, keep it in a NumPy array (joblib shares those), "
         "or use threads.",
+        "send-array-once": 'joblib shares only arrays over 1 MB. Lower that with `Parallel(..., max_nbytes="10K")`.',
     },
     spell_layout=_stdlib.pool_layout(_THREADS, _PROCESSES),
     heading="joblib, scikit-learn",

@@ -9,11 +9,13 @@ from diagnose.analyzers.lines.patterns import (
     key_search,
     list_search,
     log_calls,
+    slices,
     sorting,
     sparse_cells,
 )
 from diagnose.analyzers.lines.patterns.repeating import recompiling, recomputing, reloading, reopening, rewriting
 from diagnose.analyzers.lines.patterns.sharing import (
+    commits,
     connections,
     polling,
     shared_arrays,
@@ -21,18 +23,21 @@ from diagnose.analyzers.lines.patterns.sharing import (
     sqlite_writes,
 )
 from diagnose.analyzers.lines.patterns.vectorizing import (
+    array_masks,
     by_value,
     element_loop,
     hidden_loop,
     one_row,
     per_group,
     row_loop,
+    single_values,
     table_filters,
 )
 
 PATTERNS = (
-    *(list_search, key_search, growth, counters, recompiling, dates, deep_copies, log_calls, sorting, sparse_cells),
-    *(sqlite_writes, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
-    *(one_row, table_filters, recomputing, by_value, row_loop, hidden_loop, per_group, element_loop, compression),
+    *(list_search, key_search, growth, slices, counters, recompiling, dates, deep_copies, log_calls, sorting),
+    *(sqlite_writes, commits, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
+    *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),
+    *(by_value, row_loop, hidden_loop, per_group, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

@@ -4,8 +4,16 @@ import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.lines.elementwise import function_named
-from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_repeated, operator_sites, saving
-from diagnose.analyzers.lines.profile import Profile, Seen
+from diagnose.analyzers.lines.match import (
+    Match,
+    called_name,
+    calls_in,
+    is_repeated,
+    operator_sites,
+    operators_holding_loop,
+    saving,
+)
+from diagnose.analyzers.lines.profile import Profile, Seen, Site
 from diagnose.analyzers.source import Call, Statement
 
 _JOINS = ("concat", "concatenate", "vstack", "hstack", "column_stack", "append", "_append")
@@ -21,6 +29,7 @@ def find(profile: Profile) -> Iterator[Match]:
         yield from _joined(site.statement, call, site.own, is_repeated(profile, site, call.node))
     for site in profile.sites:
         yield from _enlarged(site.statement, site.own)
+        yield from _more_bytes(profile, site)
     for statement, seen, is_certain in operator_sites(profile):
         yield from _added(statement, seen, is_certain)
     for site, call in profile.calls("sum", "pop", "insert"):
@@ -141,6 +150,23 @@ def _added(statement: Statement, seen: list[Seen], is_certain: bool) -> Iterator
             gains={each: _SAVED * share for each, share in shares.items() if not (is_certain and each.beneath)},
             is_certain=is_certain,
         )
+
+
+def _more_bytes(profile: Profile, site: Site) -> Iterator[Match]:
+    statement, name = site.statement, site.statement.target
+    if not isinstance(statement.node, ast.AugAssign) or not isinstance(statement.node.op, ast.Add):
+        return
+    for start in statement.definitions(name):
+        if isinstance(start.node, ast.Assign) and isinstance(start.constant(start.node.value), bytes):
+            yield Match(
+                action="use-bytearray",
+                title=_TITLE,
+                place=statement.at(statement.node).place,
+                why=f"Bytes cannot grow, so `+=` copies all of `{name}` each time.",
+                fix=f"Start with a `bytearray`, which grows in place. `bytes({name})` gives plain bytes at the end.",
+                code=[start.with_replaced(start.node.value, f"bytearray({start.text_of(start.node.value)})")],
+                gains=saving(_SAVED, operators_holding_loop(profile, site)),
+            )
 
 
 def _shifted(profile: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.lines.invariance import is_invariant, varying
 from diagnose.analyzers.lines.match import Match, called_name, is_repeated, names_in, place_of
+from diagnose.analyzers.lines.passes import length_of, most_passes
 from diagnose.analyzers.lines.patterns.list_search import LONG, SAVED, TITLE
 from diagnose.analyzers.lines.profile import Profile, Site
 from diagnose.analyzers.source import Statement
@@ -23,7 +24,9 @@ def find(profile: Profile) -> Iterator[Match]:
                 item = names_in(loop.target, ast.Store)
                 wanted, key = sorted([left, right], key=lambda side: bool(names_in(side) & item))
                 is_by_key = names_in(key) and names_in(key) <= item and not names_in(wanted) & item
-                if is_by_key and names_in(wanted) and _is_same_long_list(profile, statement, loop, sites[0]):
+                if not is_by_key or not names_in(wanted) or _sets_keys(statement, key):
+                    continue
+                if _is_same_long_list(profile, statement, loop, sites[0]):
                     yield _match(statement, loop, key, wanted, sites)
 
 
@@ -33,33 +36,36 @@ def _searches(profile: Profile, statement: Statement) -> Iterator[tuple[Statemen
         match loop.node:
             case ast.For(body=[ast.If(test=test, body=then, orelse=[]) as branch]) as node:
                 stops = isinstance(then[-1], ast.Return | ast.Break)
-                if statement.node in (node, branch) and (stops or _has_many_keys(profile, loop)):
+                if statement.node in (node, branch) and (stops or most_passes(profile, loop, node) >= LONG):
                     yield loop, node, test
     for each in statement.expressions:
         match each:
             case ast.GeneratorExp(generators=[only]) | ast.ListComp(generators=[only]) if len(only.ifs) == 1:
                 outer = next(statement.excerpt.ancestors(each))
                 is_next = isinstance(outer, ast.Call) and called_name(outer) == "next"
-                if is_next or isinstance(outer, ast.Subscript) or _has_many_keys(profile, statement):
+                if is_next or isinstance(outer, ast.Subscript) or most_passes(profile, statement, each) >= LONG:
                     yield statement, only, only.ifs[0]
 
 
-def _has_many_keys(profile: Profile, statement: Statement) -> bool:
-    outer = (each.node.iter for each in statement.loops if isinstance(each.node, ast.For))
-    return any(_length(profile, statement, keys) >= LONG for keys in outer)
+def _sets_keys(statement: Statement, key: ast.expr) -> bool:
+    """Whether a loop around it sets that field of some record. The dict would then be out of date."""
+    nodes = (node for loop in statement.loops[-1:] for node in ast.walk(loop.node))
+    fields = (node for node in nodes if isinstance(node, ast.Attribute | ast.Subscript))
+    return any(isinstance(node.ctx, ast.Store) and _field(node) == _field(key) for node in fields)
 
 
-def _length(profile: Profile, statement: Statement, items: ast.expr) -> int:
-    found = profile.container(statement, statement.text_of(items))
-    return (found and found.length) or 0
+def _field(node: ast.expr) -> str:
+    """`.city` or `["city"]`."""
+    return ast.unparse(node).removeprefix(ast.unparse(getattr(node, "value", node)))
 
 
 def _is_same_long_list(profile: Profile, statement: Statement, loop: _Loop, site: Site) -> bool:
     """An index pays only if it serves many searches."""
-    if _length(profile, statement, loop.iter) < LONG or not is_repeated(profile, site, loop.iter):
+    if length_of(profile, statement, loop.iter) < LONG or not is_repeated(profile, site, loop.iter):
         return False
-    if statement.loops:
-        return not names_in(loop.iter) & varying(statement, statement.node)
+    whole = loop if isinstance(loop, ast.For) else next(statement.excerpt.ancestors(loop))
+    if statement.repeats(whole):
+        return not names_in(loop.iter) & varying(statement, whole)
     return is_invariant(statement, loop.iter)
 
 

@@ -3,6 +3,8 @@
 import ast
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.lines.invariance import changed_in_place, is_invariant, varying
 from diagnose.analyzers.lines.match import (
     Match,
@@ -14,11 +16,13 @@ from diagnose.analyzers.lines.match import (
 )
 from diagnose.analyzers.lines.profile import Profile, Seen
 from diagnose.analyzers.source import Statement
+from diagnose.analyzers.source.statement import Comprehension
 from diagnose.analyzers.words import counted
 
 LONG = 50  # A search of fewer items costs about as much as the loop around it.
 _SURELY_LONG = 500  # Asked where the time was only seen nearby.
 _LIST_MAKERS = ("list", "sorted", "tolist", "to_list", "unique", "split", "splitlines", "words")
+_REORDERING = ("pop", "remove", "insert", "sort", "reverse", "clear")
 SAVED = 0.98
 TITLE = "A look-up walks through a whole list"
 
@@ -33,9 +37,10 @@ def find(profile: Profile) -> Iterator[Match]:
                 case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[items]):
                     what = _long_sequence(profile, statement, items, least)
                     if what := what or (_array(profile, statement, items) if is_certain else ""):
-                        yield _membership(statement, items, what, seen, is_certain)
+                        yield from _in_list(statement, items, what, seen, is_certain)
                 case ast.Call(func=ast.Attribute(value=items, attr="index" | "count" | "remove"), args=[_]):
-                    if what := _long_sequence(profile, statement, items, least):
+                    what = _long_sequence(profile, statement, items, least)
+                    if what and _keeps_its_order(statement, node, items):
                         yield _method(statement, node, items, what, seen)
 
 
@@ -91,14 +96,52 @@ def _stays_the_same(statement: Statement, items: ast.expr) -> bool:
     return is_invariant(statement, items)
 
 
+def _in_list(statement: Statement, items: ast.expr, what: str, seen: list[Seen], is_certain: bool) -> Iterator[Match]:
+    """A list that is another one for each look-up gains only if it is one of many that are all asked again."""
+    match = _membership(statement, items, what, seen, is_certain)
+    loop, name = _innermost_loop(statement, items), statement.text_of(items)
+    if loop is None or isinstance(loop, ast.While) or name not in names_in(loop.target, ast.Store):
+        yield match
+    elif isinstance(loop.target, ast.Name) and is_invariant(statement, loop.iter):
+        lists = statement.text_of(loop.iter)
+        code = [f"as_sets = [set({name}) for {name} in {lists}]  # once, where `{lists}` is made"]
+        fix = f"Make a set of each list in `{lists}` once, and go through `as_sets` here."
+        yield replace(match, action="use-sets", fix=fix, code=code)
+
+
+def _innermost_loop(statement: Statement, node: ast.expr) -> ast.For | ast.While | ast.comprehension | None:
+    for around in statement.excerpt.ancestors(node):
+        if isinstance(around, Comprehension):
+            return around.generators[-1]
+    return next((each.node for each in statement.loops if isinstance(each.node, ast.For | ast.While)), None)
+
+
+def _keeps_its_order(statement: Statement, call: ast.Call, items: ast.expr) -> bool:
+    """A table of positions or counts can follow an `append`, but no other change."""
+    loop = _innermost_loop(statement, call)
+    if loop is None or called_name(call) == "remove":
+        return True
+    name = statement.text_of(items)
+    for node in ast.walk(loop):
+        match node:
+            case ast.Subscript(value=owner, ctx=ast.Store() | ast.Del()) if ast.unparse(owner) == name:
+                return False
+            case ast.Call(func=ast.Attribute(value=owner, attr=method)) if ast.unparse(owner) == name:
+                if method in _REORDERING:
+                    return False
+    return name not in names_in(loop, ast.Store)
+
+
 def _membership(statement: Statement, items: ast.expr, what: str, seen: list[Seen], is_certain: bool) -> Match:
     name = statement.text_of(items)
     as_set = f"{_last_name(items)}_set"
     code = [f"{as_set} = set({name})  # once, not for each look-up", statement.with_replaced(items, as_set)]
     fix = f"Make a set of `{name}` once, and ask that."
-    if _grows(statement, name):
+    if _calls_on(statement, name, "append", "extend"):
         fix = f"Keep a set beside `{name}`, and ask that. Add to it wherever you append to the list."
         code.append(f"{as_set}.add(...)  # next to {name}.append(...)")
+    if _calls_on(statement, name, "pop", "remove"):
+        fix += f" Where an item leaves `{name}`, take it out of the set too."
     is_built_here = isinstance(items, ast.Call)
     shares = {each: each.sample.operator_share if is_certain and not is_built_here else 1.0 for each in seen}
     maker = called_name(items) if isinstance(items, ast.Call) else None
@@ -127,6 +170,8 @@ def _method(statement: Statement, call: ast.Call, items: ast.expr, what: str, se
         fix = (
             "If no item comes twice, keep them as the keys of a dict. It holds their order, and drops one in one step."
         )
+    elif _calls_on(statement, name, "append", "extend"):
+        fix += f" Keep it up to date wherever you add to `{name}`."
     in_call = (each for each in seen if not each.beneath)
     return Match(
         action="use-dict",
@@ -140,9 +185,9 @@ def _method(statement: Statement, call: ast.Call, items: ast.expr, what: str, se
     )
 
 
-def _grows(statement: Statement, name: str) -> bool:
+def _calls_on(statement: Statement, name: str, *methods: str) -> bool:
     calls = (node for node in ast.walk(statement.function or statement.excerpt.tree) if isinstance(node, ast.Call))
-    return any(ast.unparse(call.func) in (f"{name}.append", f"{name}.extend") for call in calls)
+    return any(ast.unparse(call.func) == f"{name}.{method}" for call in calls for method in methods)
 
 
 def _last_name(items: ast.expr) -> str:
