@@ -29,6 +29,7 @@ from pathlib import Path
 
 WORKLOADS = [
     "cpu_pool",
+    "crowded_pool",
     "tiny_tasks",
     "tiny_futures",
     "tiny_thread_tasks",

@@ -24,6 +24,11 @@ def cpu_pool():
         pool.map(count_primes, [1_000_000] * scaled(130 * CORES), chunksize=1)
 
 
+def crowded_pool():
+    with multiprocessing.Pool(32 * CORES) as pool:
+        pool.map(count_primes, [1_000_000] * scaled(260 * CORES), chunksize=1)
+
+
 def increment(number):
     return number + 1
 

@@ -1,10 +1,13 @@
 """How often the probe looks, and when it shortens the GIL's switch interval."""
 
+import os
 import sys
 from types import SimpleNamespace
 
+import pytest
+
 from diagnose.collectors.probe.accounting.accounts import SEND, WAIT, WORK, Account
-from diagnose.collectors.probe.sampling import switch_interval
+from diagnose.collectors.probe.sampling import crowding, switch_interval
 from diagnose.collectors.probe.sampling import thread as sampler_thread
 from diagnose.collectors.probe.sampling.meters import Meter
 
@@ -115,3 +118,13 @@ def test_tiny_tasks_of_any_engine_are_steady_until_a_long_one_or_a_pause_comes()
     assert activity_after(tasks=20, each_s=0.0001) == "tiny tasks"
     assert activity_after(tasks=20, each_s=0.02) == (WORK, "")
     assert activity_after(tasks=20, each_s=0.0001, lull_s=0.3) == (WORK, "")
+
+
+@pytest.mark.parametrize(
+    ("per_core", "tick_s", "stretched_s"), [(3, 0.1, 0.1), (8, 0.1, 0.2), (99, 0.1, 0.8), (99, 0.5, 1.5)]
+)
+def test_samples_thin_out_where_far_more_threads_run_than_there_are_cores(monkeypatch, per_core, tick_s, stretched_s):
+    monkeypatch.setattr(crowding, "read_small", lambda _: f"0.50 0.40 0.30 {per_core * os.cpu_count()}/912 4711\n")
+
+    assert crowding.Crowding(with_proc=True).stretched(tick_s, now=1.0) == pytest.approx(stretched_s)
+    assert crowding.Crowding(with_proc=False).stretched(tick_s, now=1.0) == tick_s

@@ -15,6 +15,7 @@ from ..loops.reader import LoopReader
 from ..wire import ThreadRole, ThreadWindow, Unsampled, Window
 from . import switch_interval
 from .containers import ContainerWatcher
+from .crowding import Crowding
 from .meters import Meter, is_blocked
 
 _IDLE_SHARE = 0.05  # Of one core.
@@ -30,6 +31,7 @@ class Sampler:
         self.containers = ContainerWatcher(probe.places)
         self.tasks = TaskLog(probe.guard)
         self.with_proc = probe.with_proc
+        self.crowding = Crowding(self.with_proc)
         self.last_tick = self.last_flush = probe.hello.clock
         self.steady_since = self.last_tick
         """Since when every sample has found the same threads at work, and the others blocked at the same place."""

@@ -169,7 +169,7 @@ class SamplerThread:
         # An irregular step, so that samples do not lock on to a job's own rhythm.
         self._jitter = (self._jitter + 0.618) % 1
         tick_s = TICK_S if sampler.loops.wants_close_look() else self._tick_s
-        return sampler.last_tick + tick_s * (0.75 + self._jitter / 2)
+        return sampler.last_tick + sampler.crowding.stretched(tick_s, now) * (0.75 + self._jitter / 2)
 
     def _window_s(self) -> float:
         age = perf_counter() - self._paced_since
