@@ -100,3 +100,27 @@ def test_describing_an_object_runs_none_of_its_code():
 
     assert describe((1, [Wary()]))[1].part == "table"
     assert calls == []
+
+
+def test_round_trips_to_a_variable_and_an_actor_are_counted_at_their_lines(tmp_path):
+    source = """
+        from distributed import Client, Variable
+        class Tally:
+            def add(self):
+                return 1
+        if __name__ == "__main__":
+            with Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+                flag, tally = Variable("flag"), client.submit(Tally, actor=True).result()
+                flag.set(2)
+                print(sum(flag.get() * tally.add().result() for _ in range(200)))
+    """
+    result = run_script(tmp_path, source)
+
+    trips = {
+        each.type_name: each
+        for each in sorted(result.run.payloads, key=lambda each: each.count)
+        if each.kind == "proxy"
+    }
+    assert result.stdout == "400\n"
+    assert trips["Variable"].place.line == trips["Actor"].place.line
+    assert all(100 < each.count <= 200 for each in trips.values())

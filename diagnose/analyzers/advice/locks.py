@@ -1,6 +1,7 @@
 """Advice on locks, and on waits that never end."""
 
 import ast
+import threading
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, call_at, statement_at
-from diagnose.analyzers.timeline.stacks import callee_at, short
+from diagnose.analyzers.timeline.stacks import callee_at, own_line, short
 from diagnose.analyzers.words import counted
 from diagnose.recording.model import Submission
 
@@ -83,20 +84,46 @@ def _order_locks(view: View, remedy: Remedy) -> Advice | None:
     if not (waiting and waiting.has_context and (wanted := lock_name(waiting))):
         return None
     function = waiting.place.function
-    outer = next((each for each in waiting.enclosing if isinstance(each.node, ast.With)), None)
-    if outer and (held := lock_name(outer)) == wanted:
-        return Advice(f"`{function}` holds `{held}` already ({short(outer.place)}). Take it once, or use an `RLock`.")
-    if outer and "(" not in held:
+    blocks = _blocks_around(view, waiting)
+    if same := next((each for each in blocks if lock_name(each) == wanted), None):
+        holder = same.place.function
+        calling = f", and calls `{function}`" if holder != function else ""
         return Advice(
-            f"`{function}` holds `{held}` ({short(outer.place)}) while it waits for `{wanted}`. If another takes the "
-            "same two in the opposite order, both wait forever: take them in one order everywhere."
+            f"`{holder}` holds `{wanted}` already ({short(same.place)}){calling}. Take it once, or use an `RLock`."
+        )
+    if outer := next((each for each in blocks if "(" not in lock_name(each)), None):
+        held = lock_name(outer)
+        return Advice(
+            f"`{outer.place.function}` holds `{held}` ({short(outer.place)}) while it waits for `{wanted}`. "
+            "If another takes the same two in the opposite order, both wait forever: take them in one order everywhere."
         )
     remedy_for_fork = view.engine.say("avoid-fork", "do not fork")
-    return Advice(
-        f"`{wanted}` is held elsewhere and never released. Take it once, with `with`, and in the same order "
-        f"as other locks. A lock that is held while the process forks stays locked in the child: "
-        f"there, {remedy_for_fork}."
-    )
+    made = waiting.definition(wanted)
+    is_forked = any(view.run.processes[worker.process].start_method == "fork" for worker in view.run.workers)
+    if is_forked and made and not made.function and _is_for_threads(made):
+        return Advice(
+            f"A thread of the main process held `{wanted}` when the workers were forked. Their copies stay locked, "
+            f"since that thread is not in them. Start the workers before the thread, or {remedy_for_fork}."
+        )
+    prose = f"`{wanted}` is held elsewhere and never released. Take it with `with`, in the same order as other locks."
+    if is_forked:
+        prose += f" A lock that is held while the process forks stays locked in the child: there, {remedy_for_fork}."
+    return Advice(prose)
+
+
+def _is_for_threads(made: Statement) -> bool:
+    """A lock that is made for processes is shared with them, and not copied."""
+    call = made.call("Lock", "RLock")
+    return call is not None and call.receiver == threading.__name__
+
+
+def _blocks_around(view: View, waiting: Statement) -> list[Statement]:
+    """The `with` statements that it is in, also through its callers; innermost first."""
+    stacks = (view.stack(owner.last_stack) for owner in view.lane_owners)
+    stack = next((stack for stack in stacks if own_line(stack) == waiting.place), [])
+    callers = [statement_at(view.run, place) for place in reversed(stack) if place.user][1:]
+    statements = (each for each in (waiting, *callers) if each)
+    return [block for each in statements for block in each.enclosing if isinstance(block.node, ast.With)]
 
 
 def _time_out_call(view: View, remedy: Remedy) -> Advice | None:

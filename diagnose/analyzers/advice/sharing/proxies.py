@@ -16,6 +16,9 @@ _WRITING_METHODS = ("append", "extend", "update", "setdefault")
 def merge_results(view: View, remedy: Remedy) -> Advice | None:
     statement, payload = statement_at(view.run, remedy.place), payload_at(view, remedy)
     if statement and payload and statement.loops and not payload.type_name.startswith(("Dict", "List")):
+        if asking := statement.call("get", "is_set"):
+            prose = f"Ask `{asking.callee}()` far less often, such as once in a hundred passes of the loop."
+            return Advice(prose, remedy=replace(remedy, action="fewer-round-trips"))
         return Advice(
             "Do this far less often: add up or collect in a local variable, and pass that on once in a thousand "
             f"passes and at the end of `{statement.place.function}`. Or return it as the task's result.",
@@ -24,7 +27,7 @@ def merge_results(view: View, remedy: Remedy) -> Advice | None:
     use = _proxy_use(statement) if statement else None
     if not (statement and payload and use and payload.type_name.startswith(("Dict", "List"))):
         return None
-    (name, writes), function = use, statement.place.function
+    (name, writes), function = use, statement.at(statement.node).place.function
     is_dict, remedy = payload.type_name.startswith("Dict"), replace(remedy, subject=use[0])
     if not writes:
         prose = f"`{function}` only reads `{name}` here. If it does not change meanwhile, copy it once, at the top:"

@@ -11,6 +11,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.failures._deadlocks import Stuck, awaits_import, known_deadlock
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
@@ -37,7 +38,8 @@ ENTRY = Entry(
     meaning="Everyone waits for someone else: for a lock that is never released, a stop signal that is never sent, or "
     "a process that cannot end because its results are unread.",
     recognised="For seconds no task has finished and nothing has computed, and every thread is blocked on a lock, a "
-    "queue or a peer. A sleep is no hang. It is reported while the job still runs.",
+    "queue or a peer. A sleep is no hang. It is reported while the job still runs. Named as such: a missing stop "
+    "signal, a program whose output nobody reads, a result that cannot be unpickled, and a fork during an import.",
     fix="Take locks in one order. Give waits a timeout.",
     kind="failure",
     precedence=4,
@@ -89,7 +91,7 @@ def find(view: View) -> Iterator[Finding]:
     owners: list[Worker | Thread] = [*stuck, *drivers]
     for owner in owners:
         name = owner.name if isinstance(owner, Worker) else "The main process"
-        what = _FOR_AN_IMPORT if _awaits_import(view, owner) else _WAITS[owner.last_state]
+        what = _FOR_AN_IMPORT if awaits_import(view, owner) else _WAITS[owner.last_state]
         waits[what, own_line(view.stack(owner.last_stack))].append(name)
     evidence = [f"Nothing has moved for {seconds(still_s)}."]
     blocked = blocked_threads(view, since)[:_MOST_THREADS]
@@ -101,17 +103,14 @@ def find(view: View) -> Iterator[Finding]:
         evidence.append(f"{counted(len(alive) - len(stuck), 'worker')} had no task.")
     locks_first = sorted(waits, key=lambda wait: wait[0] not in (_WAITS["lock_wait"], _FOR_AN_IMPORT))
     place = next((place for _, place in locks_first if place), None)
-    remedy, advice = _fix(view, stuck, drivers, place)
+    known = known_deadlock(view, Stuck([worker for _, worker in alive], drivers, late))
+    remedy, advice = known or _fix(view, stuck, drivers, place)
     if blocked and blocked[0].serves_all:
         remedy, advice = _free_service(blocked[0], place)
-        place = remedy.place
+    place = remedy.place or place
     finding = Finding(ENTRY.id, "The job is stuck", evidence, advice, "critical", place, lost_s=still_s, remedy=remedy)
     finding.spans = [(since, view.wall_s)]
     yield finding
-
-
-def _awaits_import(view: View, owner: Worker | Thread) -> bool:
-    return any("importlib" in place.file and place.function == "acquire" for place in view.stack(owner.last_stack)[-1:])
 
 
 def _at(view: View, place: Place | None) -> str:
@@ -150,13 +149,6 @@ def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s:
 def _fix(view: View, workers: list[Worker], drivers: list[Thread], place: Place | None) -> tuple[Remedy, str]:
     states = {worker.last_state for worker in workers}
     joining = any(".join(" in view.source(own_line(view.stack(thread.last_stack))) for thread in drivers)
-    if any(_awaits_import(view, worker) and not worker.is_thread for worker in workers):
-        line = view.source(place)
-        return Remedy("import-first", None, place), (
-            "These workers were forked in the middle of an import in the main process, which never ends in a copy. "
-            "Import at the top of the script, before any worker starts."
-            + (f"\n{line}" if line.startswith(("import ", "from ")) else "")
-        )
     if "lock_wait" in states or (not workers and any(thread.last_state == "lock_wait" for thread in drivers)):
         return Remedy("order-locks", None, place), (
             "Take locks in the same order everywhere, and release them with `with`. A lock that is held while the "

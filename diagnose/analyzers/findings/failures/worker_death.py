@@ -10,6 +10,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import FEWEST_POINTS, Finding
 from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.failures._exits import Exit, exit_in_task, failed_starts, missing_guard
 from diagnose.analyzers.findings.resources.memory_pressure import memory_curve, spilling
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line
@@ -46,6 +47,9 @@ _FULL_OF_RESULTS = 0.2  # Of the limit, on disk. A leak also pushes results out,
 
 
 def find(view: View) -> Iterator[Finding]:
+    if (failed := failed_starts(view)) and (unguarded := missing_guard(view, failed)):
+        yield _at_the_start(view, len(failed), unguarded)
+        return
     all_deaths = deaths(view)
     if not all_deaths:
         return
@@ -76,6 +80,8 @@ def find(view: View) -> Iterator[Finding]:
     if worker and running and not first.memory_kill and _signal_name(first.exit_code or 0) in _CRASHES:
         # Where a process crashes is to blame; where it stands when it is killed is chance.
         place = own_line(view.stack(worker.last_stack)) or place
+    if (first.exit_code or 0) > 0 and (slip := exit_in_task(view, running)):
+        action, place, advice = slip
     remedy = Remedy(action, None, place) if action else None
     if first.memory_kill and worker and (pressure := _too_many_results(view, worker)):
         evidence.append("Its memory was full of results that the job holds: more of them were already on disk.")
@@ -95,6 +101,13 @@ def find(view: View) -> Iterator[Finding]:
         workers=sorted(index for index in dead if index is not None),
         remedy=remedy,
     )
+
+
+def _at_the_start(view: View, count: int, cause: Exit) -> Finding:
+    evidence = [f"{counted(count, 'worker')} exited with an error before asking for work."]
+    remedy = Remedy(cause.action, None, cause.place)
+    title = "Workers die as they start"
+    return Finding(ENTRY.id, title, evidence, cause.advice, "critical", cause.place, lost_s=view.wall_s, remedy=remedy)
 
 
 def _too_many_results(view: View, worker: Worker) -> Finding | None:

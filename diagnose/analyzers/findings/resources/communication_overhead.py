@@ -25,8 +25,9 @@ ENTRY = Entry(
     meaning="Processes share no memory. Whatever a task takes or returns is pickled (turned into bytes), copied and "
     "rebuilt. A method brings its whole object along, and each use of a Manager's dict is a round trip.",
     recognised="Workers pickle and move data, or idle while the main process does, and the messages are large, slow "
-    "to pickle, or round trips to a Manager. Or a method of yours that pickle calls, such as `__setstate__`, is slow."
-    " A large collection that is fetched whole, and results that are fetched only to be sent back, are named as such.",
+    "to pickle, or round trips to a Manager, an actor or a `Variable`. Or a method of yours that pickle calls, "
+    "such as `__setstate__`, is slow. A large collection that is fetched whole, and results that are fetched only "
+    "to be sent back, are named as such.",
     needs=("serialize",),
     count="bytes",
     per_stage=True,
@@ -135,8 +136,9 @@ def _place(view: View, payload: Payload) -> Place | None:
 
 def _describe(view: View, payload: Payload) -> list[str]:
     if payload.kind == "proxy":
+        whose = "the cluster's" if view.engine.spans_hosts else "a Manager's"
         return [
-            f"This line uses a Manager's `{payload.type_name}` {counted(payload.count, 'time')}. Each use is a round "
+            f"This line uses {whose} `{payload.type_name}` {counted(payload.count, 'time')}. Each use is a round "
             f"trip to another process and takes {seconds(payload.seconds / max(payload.count, 1))}, "
             f"{seconds(payload.seconds)} in all."
         ]

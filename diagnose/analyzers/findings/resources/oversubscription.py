@@ -39,6 +39,7 @@ _SLEEPING_POOLS = ("duckdb", "polars", "pyarrow")
 _CROWDED_SHARE = 0.15  # Less does not change how the job's own figures read.
 _WARNING_SHARE, _WARNING_S = 0.25, 0.5  # No replay confirms this loss, so it must be larger than others.
 _NATIVE_SHARE = 0.3  # Per second of computing. Idle helper threads use far less.
+_NATIVE_SHARE_OF_RUN = 0.05  # For workers that hardly compute.
 _CPU_PER_COMPUTE = 1.4  # A worker's own overheads stay below this.
 _FAR_TOO_MANY = 3  # Workers per core. A few more than cores is a common and harmless choice.
 
@@ -64,7 +65,7 @@ def find(view: View) -> Iterator[Finding]:
 
 def _need_cores(view: View, queued: float) -> bool:
     """Workers that mostly wait for a peer, or for the GIL, are not short of cores."""
-    return view.total("compute") > view.total("io") and queued > view.total("gil_wait")
+    return max(view.total("compute"), queued / 2) > view.total("io") and queued > view.total("gil_wait")
 
 
 def _are_pools_in_turn(view: View) -> bool:
@@ -78,7 +79,8 @@ def _has_native_pools(view: View, computed: float) -> bool:
     if _seconds_in(view, _SLEEPING_POOLS) > computed / 2:
         return False
     if any(process.native_cpu_s is not None for process in processes):
-        return sum(process.native_cpu_s or 0.0 for process in processes) > _NATIVE_SHARE * computed
+        native_s = sum(process.native_cpu_s or 0.0 for process in processes)
+        return native_s > _NATIVE_SHARE * computed and native_s > _NATIVE_SHARE_OF_RUN * view.wall_s
     # Without threads' clocks: NumPy with no limit set, and the cores full.
     unlimited = any("numpy" in p.libraries and "1" not in p.thread_settings.values() for p in processes)
     return unlimited and sum(p.cpu_s or 0.0 for p in processes) > _CPU_PER_COMPUTE * computed + view.total("startup")

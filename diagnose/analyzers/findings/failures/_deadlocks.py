@@ -1,0 +1,134 @@
+"""Known ways for a job to get stuck, each with its own fix."""
+
+import ast
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.elementwise import function_named
+from diagnose.analyzers.lines.match import called_name, place_of, recorded_calls
+from diagnose.analyzers.lines.profile import Profile
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import call_at, statement_at
+from diagnose.analyzers.timeline.stacks import own_line, short
+from diagnose.recording.model import Thread, Worker
+from diagnose.recording.place import Place
+
+_POOLS_FEEDER = "_handle_tasks"  # It lives as long as the thread that takes the results in should.
+
+
+class Deadlock(NamedTuple):
+    remedy: Remedy
+    advice: str
+
+
+class Stuck(NamedTuple):
+    """Those that lived to the end."""
+
+    workers: list[Worker]
+    drivers: list[Thread]
+    late: float
+    """A thread that was heard after this time still lives."""
+
+
+def known_deadlock(view: View, stuck: Stuck) -> Deadlock | None:
+    return next(filter(None, (recognise(view, stuck) for recognise in _KNOWN)), None)
+
+
+def awaits_import(view: View, owner: Worker | Thread) -> bool:
+    return any("importlib" in place.file and place.function == "acquire" for place in view.stack(owner.last_stack)[-1:])
+
+
+def _last_line(view: View, owner: Worker | Thread) -> Place | None:
+    return own_line(view.stack(owner.last_stack))
+
+
+def _forked_during_import(view: View, stuck: Stuck) -> Deadlock | None:
+    worker = next((each for each in stuck.workers if awaits_import(view, each) and not each.is_thread), None)
+    if worker is None:
+        return None
+    place = _last_line(view, worker)
+    advice = (
+        "These workers were forked in the middle of an import in the main process, which never ends in a copy. "
+        "Import at the top of the script, before any worker starts."
+    )
+    line = view.source(place)
+    code = [line] if line.startswith(("import ", "from ")) else []
+    return Deadlock(Remedy("import-first", None, place), "\n".join([advice, *code]))
+
+
+def _unreadable_result(view: View, stuck: Stuck) -> Deadlock | None:
+    """A result that fails to unpickle ends the pool's thread that takes results in."""
+    living = [thread for thread in view.couriers if thread.end >= stuck.late]
+    is_pool_open = any(place.function == _POOLS_FEEDER for thread in living for place in view.stack(thread.last_stack))
+    if not is_pool_open or any(thread.role == "collector" for thread in living):
+        return None
+    advice = "The main process could not unpickle what a task gave back, and has taken no result since."
+    raised = _raised_in_task(view) if any("Exception" in each.type_name for each in view.run.payloads) else None
+    if raised is None:
+        advice += " The error is in the job's output. Return plain data, and raise only built-in exceptions."
+        return Deadlock(Remedy("return-plain-data", None, view.main_place), advice)
+    name, place = raised
+    advice += (
+        f" That is the `{name}` from {short(place)}, if its `__init__` does not pass all its arguments on. "
+        "Pass them on as they are, and build the message in `__str__`:\nsuper().__init__(*arguments)"
+    )
+    return Deadlock(Remedy("fix-exception", None, place, subject=name), advice)
+
+
+def _raised_in_task(view: View) -> tuple[str, Place] | None:
+    """An exception with several arguments, which is the usual way to make one that cannot be rebuilt."""
+    statement = statement_at(view.run, view.main_place)
+    task = function_named(statement, view.groups[0].name) if statement else None
+    for node in ast.walk(task) if task else ():
+        match node:
+            case ast.Raise(exc=ast.Call() as call) if statement and len(call.args) + len(call.keywords) > 1:
+                return called_name(call), statement.at(node).place
+    return None
+
+
+def _unread_output(view: View, stuck: Stuck) -> Deadlock | None:
+    owners: list[Worker | Thread] = [*stuck.workers, *stuck.drivers]
+    lines = {place.line for owner in owners if (place := _last_line(view, owner))}
+    # Scripts that run side by side count as the workers, and the threads that wait for them are not recorded.
+    are_scripts = bool(stuck.workers) and all(worker.tasks is None and not worker.is_thread for worker in stuck.workers)
+    for statement, call in recorded_calls(Profile(view), "wait"):
+        started = statement.definition(call.receiver)
+        if started and started.call("Popen") and "PIPE" in started.text and (are_scripts or call.node.lineno in lines):
+            advice = (
+                "The program writes into a pipe that nobody reads. Once that is full the program waits, and so does "
+                f"`{call.callee}()`. Read while you wait:\noutput, errors = {call.receiver}.communicate()"
+            )
+            return Deadlock(Remedy("read-output", None, place_of(statement, call.node)), advice)
+    return None
+
+
+def _no_stop_signal(view: View, stuck: Stuck) -> Deadlock | None:
+    """The main process joins a worker that still waits for work."""
+    if any(worker.last_state != "queue_wait" for worker in stuck.workers):
+        return None
+    if not any(place.function == "join" and "queue" not in place.file for place in _entered(view, stuck.drivers)):
+        return None
+    calls = [call_at(view.run, _last_line(view, worker), "get", "recv") for worker in stuck.workers]
+    if not (calls and all(calls) and (call := calls[0]) and (place := _last_line(view, stuck.workers[0]))):
+        return None
+    advice = f"`{place.function}` still waits for more on `{call.receiver}`, so it never ends."
+    if call.name == "recv" and view.run.processes[stuck.workers[0].process].start_method == "fork":
+        advice += " Closing your end does not stop it: a forked process has its own copy of both ends."
+    advice += " Before `join`, send each worker a stop signal of its own, such as `None`, at which it leaves its loop."
+    return Deadlock(Remedy("send-stop", None, place), advice)
+
+
+def _entered(view: View, threads: list[Thread]) -> list[Place]:
+    """The library's function that each was in, just below the user's line."""
+    stacks = (view.stack(thread.last_stack) for thread in threads)
+    return [below for stack in stacks for above, below in pairwise(stack) if above.user and not below.user]
+
+
+_KNOWN: tuple[Callable[[View, Stuck], Deadlock | None], ...] = (
+    _forked_during_import,
+    _unreadable_result,
+    _unread_output,
+    _no_stop_signal,
+)

@@ -1,0 +1,118 @@
+"""Real jobs that get stuck or lose their workers in a known way."""
+
+import pytest
+
+from tests.support.command import run_script
+
+pytestmark = pytest.mark.jobs
+
+STUCK = {
+    "unreadable exception": (
+        """
+        from multiprocessing import Pool
+        class BadRow(Exception):
+            def __init__(self, path, row):
+                super().__init__(f"{path}:{row}")
+        def parse(row):
+            raise BadRow("a.csv", row)  # here
+        if __name__ == "__main__":
+            with Pool(2) as pool:
+                pool.map(parse, range(4))
+        """,
+        "That is the `BadRow`",
+    ),
+    "unread output": (
+        """
+        import subprocess
+        from concurrent.futures import ThreadPoolExecutor
+        def convert(count):
+            program = subprocess.Popen(["seq", count], stdout=subprocess.PIPE)
+            program.wait()  # here
+        ThreadPoolExecutor(2).submit(convert, "300000").result()
+        """,
+        "output, errors = program.communicate()",
+    ),
+    "one stop signal for two": (
+        """
+        from multiprocessing import Process, Queue
+        def drain(todo):
+            while todo.get() is not None:  # here
+                pass
+        if __name__ == "__main__":
+            todo = Queue()
+            workers = [Process(target=drain, args=(todo,)) for _ in range(2)]
+            [worker.start() for worker in workers]
+            todo.put(None)
+            [worker.join() for worker in workers]
+        """,
+        "`drain` still waits for more on `todo`",
+    ),
+    "a lock that the caller holds": (
+        """
+        import threading
+        from concurrent.futures import ThreadPoolExecutor
+        lock = threading.Lock()
+        def balance():
+            with lock:  # here
+                return 1
+        def deposit():
+            with lock:
+                return balance()
+        ThreadPoolExecutor(2).submit(deposit).result()
+        """,
+        "`deposit` holds `lock` already",
+    ),
+}
+DYING = {
+    "a pool with no guard": (
+        """
+        import multiprocessing as mp
+        from concurrent.futures import ProcessPoolExecutor
+        pool = ProcessPoolExecutor(1, mp.get_context("spawn"))  # here
+        pool.submit(abs, 1).result()
+        """,
+        'if __name__ == "__main__":',
+    ),
+    "a cluster with no guard": (
+        """
+        from distributed import Client
+        Client(n_workers=1, host="127.0.0.1", dashboard_address=None)  # here
+        """,
+        'if __name__ == "__main__":',
+    ),
+    "exit in a task": (
+        """
+        import os, time
+        from concurrent.futures import ProcessPoolExecutor
+        def parse():
+            time.sleep(1)
+            os._exit(1)  # here
+        if __name__ == "__main__":
+            ProcessPoolExecutor(1).submit(parse).result()
+        """,
+        "`os._exit` in `parse` ends the worker",
+    ),
+}
+
+
+def assert_named(result, folder, verdict, advice):
+    finding = result.json["findings"][0]
+    lines = (folder / finding["location"]["file"]).read_text().splitlines()
+    assert finding["id"] == verdict
+    assert advice in finding["advice"]
+    assert lines[finding["location"]["line"] - 1].endswith("# here")
+
+
+@pytest.mark.parametrize("name", STUCK)
+def test_a_hang_is_named_at_its_cause(tmp_path, name):
+    source, advice = STUCK[name]
+    seconds = 14 if name == "unread output" else 8  # A read counts as stuck only after 10 s.
+
+    assert_named(run_script(tmp_path, source, options=["--timeout", seconds]), tmp_path, "hang", advice)
+
+
+@pytest.mark.parametrize("name", DYING)
+def test_a_death_is_named_at_its_cause(tmp_path, name):
+    source, advice = DYING[name]
+
+    assert_named(run_script(tmp_path, source), tmp_path, "worker-death", advice)
