@@ -130,6 +130,7 @@ def empty():
 WORKLOADS = [
     empty,
     cpu_pool,
+    crowded_pool,
     tiny_tasks,
     tiny_futures,
     tiny_thread_tasks,
