@@ -397,3 +397,11 @@ def test_what_a_task_stores_in_a_global_must_be_returned_before_it_runs_in_proce
     prose, *_ = advice(code, "use-processes", 2, api="Executor.map", engine="futures")
 
     assert prose.startswith("First let `work` return what it now stores in `found`") == is_told
+
+
+def test_pieces_that_the_main_process_loads_for_a_lazy_array_are_loaded_by_tasks():
+    code = "stack = [da.from_array(load(path)) for path in paths]  # send"
+
+    lines = advice(code, "move-into-tasks", engine="dask", callee="load")
+
+    assert lines[-1] == "stack = [da.from_delayed(dask.delayed(load)(path), shape=..., dtype=...) for path in paths]"

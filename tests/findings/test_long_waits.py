@@ -134,3 +134,43 @@ def test_a_callback_that_waits_is_the_cause(tmp_path):
 
     assert (finding.title, finding.place.function) == ("A callback holds up the results", "save")
     assert "at the end of `work`" in finding.advice
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("cancels", [False, True])
+def test_a_search_that_has_its_answer_is_told_to_cancel_the_rest(tmp_path, cancels):
+    source = f"""
+        import time
+        from concurrent.futures import ThreadPoolExecutor, as_completed
+        def search(n):
+            time.sleep(0.05)
+            return n == 2
+        with ThreadPoolExecutor(2) as pool:
+            for future in as_completed([pool.submit(search, n) for n in range(120)]):
+                if future.result():
+                    {"pool.shutdown(cancel_futures=True)" if cancels else "pass"}
+                    break
+    """
+    advice = [finding["advice"] for finding in run_script(tmp_path, source).json["findings"]]
+
+    assert any(each.endswith("pool.shutdown(cancel_futures=True)") for each in advice) != cancels
+
+
+def test_a_parallel_call_that_sets_itself_up_in_each_pass_is_moved_above_its_loop():
+    closing = [(n + 0.1, n + 1, {"startup": 1.0}) for n in range(40)]
+    run = timeline([back_to_back(40, 0.1, every=1.0)] * 2, driver=closing, submitted=range(40), wall_s=40)
+    places = record_source(run, "for x in rounds:\n    out = Parallel(2)(calls)  # send\n")
+    run.frames[0] = run.submissions[0].place = run.groups[0].place = places["send"]
+    run.submissions[0].api = "Parallel"
+    for worker in run.workers:
+        worker.engine = "joblib"
+    run.threads[0].samples = [Sample(0, "startup", 36.0, run.threads[0].ledger.buckets["startup"])]
+
+    finding = analyze(run).findings[0]
+
+    assert (finding.id, finding.saving_s) == ("startup-overhead", pytest.approx(35, rel=0.1))
+    assert finding.advice.splitlines()[1:] == [
+        "with Parallel(2) as parallel:",
+        "    for x in rounds:",
+        "        out = parallel(calls)",
+    ]

@@ -201,6 +201,14 @@ FAULTS = {
         Hot(task("for _ in item:", "    at += np.random.choice([-1, 1])"), instruction="call"),
         "at += next(draws)",
     ),
+    "skipped-rows": (
+        Hot(task("rows = pd.read_csv('a.csv', skiprows=item * 500, nrows=500)"), "hot pandas/io.py:_make_engine"),
+        "parts = pd.read_csv('a.csv', chunksize=500)",
+    ),
+    "unused-message": (
+        Hot(task("log.debug(f'at {item}: 5%')"), "hot numpy/arrayprint.py:array2string numpy/arrayprint.py:_format"),
+        "log.debug('at %s: 5%%', item)",
+    ),
     "iloc": (
         Hot(task("for i in range(len(item)):", "    use(item.iloc[i])"), "hot pandas/core/indexing.py:__getitem__"),
         "for row in item.itertuples():  # a column is row.column_name",
@@ -318,6 +326,8 @@ SOUND = {
     "commit-now-and-then": Hot(
         task("for n in item:", "    db.execute(n)", "    if n % 1000 == 0:", "        db.commit()"), instruction="call"
     ),
+    "skipped-header": Hot(task("rows = pd.read_csv(item, skiprows=2, nrows=500)"), "hot pandas/io.py:_make_engine"),
+    "printed-results": Hot(task("for row in item:", "    print(row)"), instruction="call"),
     "short-queue": sorted_queue(20),
     "queue-that-is-searched": sorted_queue(9_000, "    todo.remove(path)"),
     "median-of-sorted": Hot(task("middle = sorted(item)[len(item) // 2]"), instruction="call"),
@@ -389,6 +399,7 @@ def test_a_busy_line_with_no_faster_form_is_healthy(name):
             "below the loop",
         ),
         (Hot(task("for k in item:", "    with open(path, 'a') as file:!", "        file.write(k)")), "in one call"),
+        (Hot(task("for n in item:", "    print(n, end='\\r')"), instruction="call"), "every 1,000th pass"),
         (Hot(task("for row in item:", "    db.execute(row)", "    db.commit()"), instruction="call"), "below the loop"),
     ],
 )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.repeats import find_repeats
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.graphs.building import computed_round_by_round
+from diagnose.analyzers.graphs.building import computed_round_by_round, slow_to_build
 from diagnose.analyzers.graphs.held import held_for_reduction
 from diagnose.analyzers.graphs.needless_moves import needless_move
 from diagnose.analyzers.graphs.piece_sizes import too_small
@@ -236,3 +236,18 @@ def test_fix_makes_the_edit_that_the_advice_shows(view):
     for fix in (cause.fix for cause in causes):
         edits = next(proposals(fix.remedy, view.run, {fix.remedy.place.file: source}))
         assert fix.code in edits[0].content.decode()
+
+
+def test_one_call_that_reads_many_files_is_not_taken_for_a_loop(tmp_path):
+    script = """
+        import pathlib, dask.bag as db
+        for n in range(1600):
+            pathlib.Path(f"{n}.txt").write_text("a")
+        db.read_text("*.txt").count().compute(scheduler="threads", num_workers=2)
+    """
+    view = View(run_script(tmp_path, script).run)
+    view.task_s = 0.0  # So that building it is what takes the time, on any machine.
+
+    cause, _ = slow_to_build(view)
+
+    assert cause.fix.code.startswith('db.read_text("*.txt", files_per_partition=200)')

@@ -18,7 +18,10 @@ def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
     start = start_of(view, remedy.place)
     if not start:
         return _in_place_of_processes(view, remedy)
-    statement, name = start.statement, start.statement.target or "workers"
+    statement = start.statement
+    is_called_at_once = any(call.node.func is start.call.node for call in statement.calls)
+    name = "parallel" if is_called_at_once else statement.target or "workers"
+    use = [f"{2 * INDENT}{start.call.replaced_by(name)}"] * is_called_at_once
     header = f"with {statement.text_of(start.call.node)} as {name}:"
     remedy = replace(remedy, subject=name)
     if statement.loops:
@@ -26,7 +29,7 @@ def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
         prose = f"Start `{name}` once, above the loop at {short(loop.place)}, and use it in every pass"
         if needed := names_in(start.call.node) & names_in(loop.node, ast.Store):
             prose += f". `{min(needed)}` changes in the loop, so pass it with the tasks and not here"
-        return Advice(f"{prose}:", [header, f"{INDENT}{loop.text}"], remedy)
+        return Advice(f"{prose}:", [header, f"{INDENT}{loop.text}", *use], remedy)
     function = statement.place.function
     if not (statement.has_context and function.isidentifier()):
         return None

@@ -10,7 +10,10 @@ SOURCE_NAMES = {
 TAKE_BLOCKSIZE = ("read", "read_text", "read_json")
 TAKE_NPARTITIONS = ("from_pandas", "from_sequence", "from_dict", "range", "repartition")
 READ_FILES = (*TAKE_BLOCKSIZE, "read_parquet", "read_orc", "read_hdf", "from_map", "from_delayed")
-WRAP_DATA = ("from_pandas", "from_array")
+GROUP_FILES = {"read_text": "files_per_partition"}
+"""With the option that puts several files in one partition."""
+WRAP_ARRAY = "from_array"
+WRAP_DATA = ("from_pandas", WRAP_ARRAY)
 PANDAS_READERS = ("read_csv", "read_parquet", "read_table")
 """Dask has one of the same name, with the same arguments."""
 WRITE_FILES = ("to_csv", "to_parquet")

@@ -1,13 +1,14 @@
 """A graph that takes longer to build and optimize than to run, because a loop adds step after step to it."""
 
 import ast
+import math
 
 from diagnose.analyzers.attribution.causes.driver_work import serving_threads
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls, is_engine_code
 from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.graph import is_elementwise
 from diagnose.analyzers.timeline.series import Array
@@ -40,12 +41,30 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
     if count < graph.pieces(last) and graph[last].call not in graph_calls.CONCATENATE and graph[last].inputs:
         return None  # There are more partitions than steps, so it is their number that makes the graph large.
     ran = f", and running it took {seconds(running_s)}" if running_s else ""
+    why = f"This line runs in a loop, and added {counted(count, 'step')} to the graph."
+    fix = _one_step(view, graph[last], [graph[index] for index in looped])
+    if grouping := _fewer_partitions_than_files(view, last):
+        why, fix = "Each file that this line reads becomes a partition, with steps of its own.", grouping
     evidence = [
-        f"This line runs in a loop, and added {counted(count, 'step')} to the graph.",
+        why,
         f"Building and optimizing the graph took {seconds(float(lost.sum()))} on one core{ran}.",
     ]
-    fix = _one_step(view, graph[last], [graph[index] for index in looped])
     return Cause("The graph is slow to build", evidence, fix.saving(float(lost.sum()) * (1 - _LEFT))), lost
+
+
+def _fewer_partitions_than_files(view: View, index: int) -> Fix | None:
+    """One call that is given a pattern loops over the files itself."""
+    operation = view.graph[index]
+    call = words.call_of(view, operation)
+    if operation.call not in graph_calls.GROUP_FILES or not (call and call.node.args):
+        return None
+    statement = statement_at(view.run, operation.place)
+    if not statement or statement.repeats(call.node) or call.argument("blocksize"):
+        return None
+    files = max(operation.layers // max(len(operation.kinds) - 1, 1), 1)
+    each = math.ceil(files / (PIECES_PER_LANE * view.peak_lanes))
+    option = graph_calls.GROUP_FILES[operation.call]
+    return words.set_option(view, operation, option, str(each), each, "Read many files in each partition.")
 
 
 def _to_take_out(view: View, looped: list[int], layers: Totals[Place]) -> int:

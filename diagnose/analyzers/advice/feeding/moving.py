@@ -9,6 +9,7 @@ from diagnose.analyzers.advice.expressions import iteration_around, last_name, q
 from diagnose.analyzers.advice.feeding.writing import write_in_tasks
 from diagnose.analyzers.advice.handout import handout_at, start_of
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
@@ -23,8 +24,14 @@ def move_into_tasks(view: View, remedy: Remedy) -> Advice | None:
         return writing
     step = callee_at(view, view.threads_in("driver"), statement.place)
     call = statement.call(step) if step else None
-    advice = call and (_into_handout(view, statement, call) or _into_message(view, statement, call))
-    advice = advice or _after_task(view, statement, step) or _in_parallel(view, statement, step)
+    writers = (_into_handout, _into_message, _into_graph)
+    advice = next(filter(None, (write(view, statement, call) for write in writers)), None) if call else None
+    advice = (
+        advice
+        or _stay_lazy(view, statement)
+        or _after_task(view, statement, step)
+        or _in_parallel(view, statement, step)
+    )
     if not advice and step and any(step in names_in(each.node) for each in statement.calls):
         advice = Advice(
             f"Only the main process runs `{step}`. Cut its input into pieces, and let the workers run it on each."
@@ -67,6 +74,33 @@ def _into_message(view: View, statement: Statement, step: Call) -> Advice | None
     consumer = view.commonest_group.name
     prose = f"Send {quoted(raw, 'the input')} as it is, and call `{step.callee}` on each item in `{consumer}`:"
     return Advice(prose, [step.replaced_by(raw)])
+
+
+def _into_graph(view: View, statement: Statement, step: Call) -> Advice | None:
+    """`from_array(load(path))`, for each of many pieces."""
+    wrapping = statement.call(*graph_calls.WRAP_DATA)
+    template = view.engine.code.get("load-lazily")
+    if not (template and wrapping and wrapping.node.args[:1] == [step.node] and statement.repeats(step.node)):
+        return None
+    arguments = step.text_of(step.node)[len(step.callee) :]
+    lazy = template.format(library=wrapping.receiver, function=step.callee, arguments=arguments)
+    lazy += ", shape=..., dtype=...)" if wrapping.name == graph_calls.WRAP_ARRAY else ")"
+    return Advice(f"Let the workers run `{step.name}`, when its result is needed:", [wrapping.replaced_by(lazy)])
+
+
+def _stay_lazy(view: View, statement: Statement) -> Advice | None:
+    """`np.percentile(lazy, 90)`: another library's function has the whole collection computed, and goes on alone."""
+    built = {each.place.line for each in view.run.operations if each.shape and each.place.file == statement.place.file}
+    is_computed_here = any(entry.place and entry.place.line == statement.place.line for entry in view.submissions)
+    if not is_computed_here or statement.call(*graph_calls.FETCH):
+        return None
+    for name in (node.id for call in statement.calls for node in call.node.args if isinstance(node, ast.Name)):
+        if (made := statement.definition(name)) and made.node.lineno in built:
+            return Advice(
+                f"This line turns all of `{name}` into one plain array, and works on that with one core. Use the lazy "
+                f"array's own functions on `{name}`, or `{name}.map_blocks`, and compute only their result."
+            )
+    return None
 
 
 def _after_task(view: View, statement: Statement, step: str) -> Advice | None:

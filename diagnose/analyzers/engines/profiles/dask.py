@@ -20,6 +20,7 @@ PROFILE = Profile(
         "more-threads": 'dask.config.set(scheduler="threads", num_workers={value})',
         "keep-results": "data = data.persist()   # or: a, b = dask.compute(a, b)",
         "compute-together": "a, b = dask.compute(a, b)",
+        "load-lazily": "{library}.from_delayed(dask.delayed({function}){arguments}",
         "delay-value": "{name} = dask.delayed({name})",
         "compute-all": "dask.compute(*{lazy})",
         "more-memory": 'LocalCluster(memory_limit="{size}")',

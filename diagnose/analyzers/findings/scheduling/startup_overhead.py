@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 from msgspec.structs import replace
 
-from diagnose.analyzers.advice.handout import start_above
+from diagnose.analyzers.advice.handout import start_above, start_of
 from diagnose.analyzers.attribution.startup import (
     MIN_GENERATIONS,
     needless_in_fork_server,
@@ -34,7 +35,7 @@ ENTRY = Entry(
     meaning="A new process must start Python and, unless it is forked, run the top of your script again. Once is the "
     "price of parallel work, and no finding. In a loop it can cost more than the work.",
     recognised="Many more workers are started than run at once, or new processes spend long on top-level code or on "
-    "imports that their tasks do not use.",
+    "imports that their tasks do not use. Or a parallel call in a loop sets itself up each time.",
     needs=("probe",),
     count="pools",
 )
@@ -57,6 +58,8 @@ def find(view: View) -> Iterator[Finding]:
         yield _many_pools(view, again)
     elif needless:
         yield _slow_start(view, needless, needless_s)
+    if not again.any() and (entry := max(view.submissions, key=lambda each: each.calls, default=None)):
+        yield from _set_up_for_each_call(view, entry)
 
 
 def _many_pools(view: View, lost: Array) -> Finding:
@@ -95,6 +98,25 @@ def _many_pools(view: View, lost: Array) -> Finding:
         advice = view.engine.say("keep-workers", "Let workers live on: do not replace them after a few tasks.")
     lost = lost + importing / view.parallelism
     return ENTRY.loss(view, lost, remedy, "Workers are started again and again", evidence, advice)
+
+
+def _set_up_for_each_call(view: View, entry: Submission) -> Iterator[Finding]:
+    """The workers stay, but each call makes and clears away what they share, such as a folder of large arrays."""
+    start = start_of(view, entry.place)
+    if entry.calls < _MANY_GENERATIONS or not (start and start.statement.place == entry.place):
+        return
+    samples = (each for thread in view.drivers for each in thread.samples if each.state == "startup")
+    here = (each.when for each in samples if own_line(view.stack(each.stack)) == entry.place)
+    after_first = view.within([(min(entry.times[1:], default=view.wall_s), view.wall_s)])
+    lost = np.minimum(view.sum(here), view.losses.series("startup")) * after_first
+    evidence = (
+        f"This line ran {counted(entry.calls, 'time')}. Each time, `{start.call.name}` took "
+        f"{seconds(float(lost.sum()) / entry.calls)} to set itself up and to clear away, while the workers waited."
+    )
+    remedy = Remedy("reuse-workers", "restarts", entry.place, api=entry.api, saves_s=float(lost.sum()))
+    advice = advise(view.engine, "Set it up once, before the loop, and use it for every round.", remedy)
+    if lost.any():
+        yield ENTRY.loss(view, lost, remedy, "The parallel call is set up again and again", [evidence], advice)
 
 
 def _is_in_task(view: View, start: Submission) -> bool:

@@ -42,6 +42,7 @@ _CALLS_OF_A_LOOP = 4  # Fewer calls from one line are steps of the job, which ma
 _IDLE_RATE = 0.05  # Where less of a bucket is lost, the driver's work held nobody up.
 _MOSTLY = 0.5  # The evidence tells of the larger part.
 _OWN_FINDING = 0.2  # Of all the idle time. Less is told with the rest.
+_AS_A_TREE = "Make the steps independent of each other, and combine their results at the end (in pairs, as a tree)."
 _AMPLE_PER_LANE = 2  # With one task to run and one waiting, a lane is not short of work.
 
 
@@ -168,17 +169,34 @@ def _narrow_work(view: View, lost: Array) -> Finding:
             f"the workers could run {lanes} at once."
         )
         remedy = Remedy("break-chain", "rounds", place)
-        prose = "Make the steps independent of each other, and combine their results at the end (in pairs, as a tree)."
+        prose = _AS_A_TREE
     else:
-        pieces, what, work = PIECES_PER_LANE * view.peak_lanes, "Most of the work", "the work"
-        if main and main.count >= pieces and (narrowest := _running_during(view, narrow)).count < pieces:
-            what, work, tasks = "One step", "that step", counted(narrowest.count, f"`{narrowest.name}` task")
-        evidence = f"{what} came as {tasks}, too few at a time to keep busy workers that can run {lanes} at once."
-        remedy = Remedy("more-pieces", "rounds", place, pieces)
-        how = " (smaller chunks, or more partitions)" if view.engine.has_graph else ""
-        prose = f"Cut {work} into at least {counted(pieces, 'piece')}{how}, and submit them together."
+        evidence, remedy, prose = _too_few_ready(view, entry, place)
     title, advice = "Workers get too little to do at a time", advise(view.engine, prose, remedy)
     return ENTRY.loss(view, lost, remedy, title, [evidence, _idle_sentence(view)], advice)
+
+
+def _too_few_ready(view: View, entry: Submission | None, place: Place | None) -> tuple[str, Remedy, str]:
+    """The evidence, the remedy and its words."""
+    pieces, what, work = PIECES_PER_LANE * view.peak_lanes, "Most of the work", "the work"
+    group = next(iter(view.groups), None)
+    if group and group.count >= pieces:
+        group = _running_during(view, view.shape.narrow)
+        if group.count < pieces:
+            what, work = "One step", "that step"
+    tasks = counted(group.count, f"`{group.name}` task") if group else "too few tasks"
+    lanes = counted(view.peak_lanes, "task")
+    evidence = f"{what} came as {tasks}, too few at a time to keep busy workers that can run {lanes} at once."
+    if group and group.count >= pieces:
+        if group.name in group.depends_on:
+            evidence = f"The {tasks} need each other's results, so too few were ready at a time."
+            return evidence, Remedy("break-chain", "rounds", place), _AS_A_TREE
+        calls = entry.calls if entry else 1
+        work = "the work of each call" if calls > 1 else work
+        pieces = max(pieces, 2 * group.count // max(calls, 1))
+    how = " (smaller chunks, or more partitions)" if view.engine.has_graph else ""
+    prose = f"Cut {work} into at least {counted(pieces, 'piece')}{how}, and submit them together."
+    return evidence, Remedy("more-pieces", "rounds", place, pieces), prose
 
 
 def _running_during(view: View, lost: Array) -> TaskGroup:

@@ -13,7 +13,14 @@ from diagnose.analyzers.lines.patterns import (
     sorting,
     sparse_cells,
 )
-from diagnose.analyzers.lines.patterns.repeating import recompiling, recomputing, reloading, reopening, rewriting
+from diagnose.analyzers.lines.patterns.repeating import (
+    recompiling,
+    recomputing,
+    reloading,
+    reopening,
+    rewriting,
+    skipped_rows,
+)
 from diagnose.analyzers.lines.patterns.sharing import (
     commits,
     connections,
@@ -21,6 +28,7 @@ from diagnose.analyzers.lines.patterns.sharing import (
     shared_arrays,
     shared_counters,
     sqlite_writes,
+    unwanted_tasks,
 )
 from diagnose.analyzers.lines.patterns.vectorizing import (
     array_masks,
@@ -35,6 +43,7 @@ from diagnose.analyzers.lines.patterns.vectorizing import (
 )
 
 PATTERNS = (
+    *(unwanted_tasks, skipped_rows),
     *(list_search, key_search, growth, slices, counters, recompiling, dates, deep_copies, log_calls, sorting),
     *(sqlite_writes, commits, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
     *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),
