@@ -3,7 +3,17 @@
 A finding comes with advice that holds for any job. Where the recording has the code, a writer replaces it.
 """
 
-from diagnose.analyzers.advice import awaiting, batching, caching, feeding, locks, sharing, starting, workers
+from diagnose.analyzers.advice import (
+    awaiting,
+    batching,
+    caching,
+    endless_waits,
+    feeding,
+    locks,
+    sharing,
+    starting,
+    workers,
+)
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -13,7 +23,7 @@ from diagnose.recording.place import Place
 
 _WRITERS: dict[str, Writer] = {
     action: writer
-    for module in (batching, caching, feeding, locks, sharing, starting, workers)
+    for module in (batching, caching, endless_waits, feeding, locks, sharing, starting, workers)
     for action, writer in module.WRITERS.items()
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import takewhile
 
 from msgspec import Struct
@@ -135,7 +136,7 @@ class Statement(Struct, frozen=True):
         """
         for scope in self.excerpt.ancestors(self.node):
             if isinstance(scope, Function | ast.Module):
-                found = [self.at(node) for node in _statements_of(scope) if name in _bound_by(node)]
+                found = [self.at(node) for node in _binders(scope).get(name, ())]
                 if found or name in parameters(scope):
                     return found
         return []
@@ -162,6 +163,16 @@ def parameters(scope: Function | ast.Module) -> list[str]:
     if isinstance(scope, ast.Module):
         return []
     return [each.arg for each in (*scope.args.posonlyargs, *scope.args.args, *scope.args.kwonlyargs)]
+
+
+@lru_cache(maxsize=512)
+def _binders(scope: Function | ast.Module) -> dict[str, list[ast.stmt]]:
+    """By name, in order."""
+    found: dict[str, list[ast.stmt]] = {}
+    for node in _statements_of(scope):
+        for name in _bound_by(node):
+            found.setdefault(name, []).append(node)
+    return found
 
 
 def _statements_of(parent: ast.AST) -> Iterator[ast.stmt]:

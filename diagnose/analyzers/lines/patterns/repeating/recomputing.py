@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_repeated, names_in, place_of
 from diagnose.analyzers.lines.patterns.repeating.reloading import kept_once
-from diagnose.analyzers.lines.profile import Profile, Seen, Site
+from diagnose.analyzers.lines.profile import Profile, Seen, Site, seconds_of
 from diagnose.analyzers.lines.purity import LIGHT, WHOLE_DATA, inputs_of, is_pure, mutated_in
 from diagnose.analyzers.lines.steadiness import Repetition, repetition_of
 from diagnose.analyzers.source import Call, Statement, parameters
 from diagnose.analyzers.timeline.stacks import short
 
 _SAVED = 0.95  # It is still worked out once.
+_MOST_SITES = 15  # Each takes a walk through the functions that it calls.
 _LONG = 100  # A call on a shorter list takes no longer than the other calls of its line.
 _CALL_BACK = frozenset("apply map transform minimize least_squares curve_fit solve_ivp odeint quad".split())
 _COLLECTIONS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
@@ -21,7 +22,7 @@ _COLLECTIONS = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.Set
 
 def find(profile: Profile) -> Iterator[Match]:
     # A function of the user's comes before the lines inside it, since it holds more of the time.
-    for site in sorted(profile.sites, key=lambda site: -sum(each.sample.seconds for each in site.seen)):
+    for site in sorted(profile.sites, key=lambda site: -seconds_of(site.seen))[:_MOST_SITES]:
         steady = dict(_steady_parts(site.statement))
         if not steady:
             continue
@@ -144,7 +145,7 @@ def _called_from(statement: Statement, seen: Seen) -> str:
     """The function below the statement's innermost frame."""
     first, last = statement.node.lineno, max(node.end_lineno or 0 for node in statement.expressions)
     here = (at for at in seen.user_depths if seen.stack[at].file == statement.place.file)
-    depth = max(at for at in here if first <= seen.stack[at].line <= last)
+    depth = max((at for at in here if first <= seen.stack[at].line <= last), default=len(seen.stack))
     return next((place.function for place in seen.stack[depth + 1 :] if "wrap" not in place.function), "")
 
 
