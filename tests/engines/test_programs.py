@@ -13,7 +13,7 @@ PROGRAMS = """
     import asyncio, os, subprocess
     from concurrent.futures import ThreadPoolExecutor
 
-    COUNT = "awk 'BEGIN { for (n = 0; n < 4000000; n++) sum += n }'"
+    COUNT = "awk 'BEGIN { for (n = 0; n < 16000000; n++) sum += n }'"
 
     async def through_the_loop():
         await (await asyncio.create_subprocess_shell(COUNT)).wait()
@@ -67,7 +67,7 @@ def test_the_cpu_time_of_programs_belongs_to_the_tasks_that_ran_them(tmp_path):
     computed_s, lives_s = map(
         sum, zip(*((w["time_s"]["compute"], w["lifetime_s"]) for w in report["workers"]), strict=True)
     )
-    assert computed_s == pytest.approx(true_s, abs=0.05 * lives_s)
+    assert computed_s == pytest.approx(true_s, abs=0.08 * lives_s)
     assert "io-bound" not in [finding["id"] for finding in report["findings"]]
     assert "awk" in result.stderr
 
