@@ -142,3 +142,13 @@ def test_large_messages_that_take_turns_in_one_pipe_get_a_saving():
     finding = analyze(run).findings[0]
 
     assert (finding.id, finding.saving_s) == ("communication-overhead", pytest.approx(38, rel=0.05))
+
+
+def test_tasks_that_are_not_repeated_are_not_handed_out_either():
+    run = timeline([back_to_back(2_000, 0.001, every=0.005)] * 2)
+    for number, task in enumerate(run.tasks):
+        task.key = number % 400
+
+    [finding] = [finding for finding in analyze(run).findings if finding.id == "repeated-work"]
+
+    assert finding.saving_s == pytest.approx(9, rel=0.1)

@@ -405,3 +405,12 @@ def test_pieces_that_the_main_process_loads_for_a_lazy_array_are_loaded_by_tasks
     lines = advice(code, "move-into-tasks", engine="dask", callee="load")
 
     assert lines[-1] == "stack = [da.from_delayed(dask.delayed(load)(path), shape=..., dtype=...) for path in paths]"
+
+
+@pytest.mark.parametrize(("more", "is_same"), [("", True), ("parts[0] = w", False)])
+def test_pieces_that_each_round_sends_again_are_sent_once(more, is_same):
+    code = f"for step in range(9):\n    w = [c.submit(grad, p, w) for p in parts]  # send\n    {more}"
+
+    lines = advice(code, "send-less", api="Client", engine="distributed")
+
+    assert ("parts = c.scatter(parts)" in lines) == is_same

@@ -209,6 +209,20 @@ FAULTS = {
         Hot(task("log.debug(f'at {item}: 5%')"), "hot numpy/arrayprint.py:array2string numpy/arrayprint.py:_format"),
         "log.debug('at %s: 5%%', item)",
     ),
+    "same-matrix": (
+        Hot(
+            task("for _ in range(99):", "    item = spsolve(path, item)"), "hot scipy/sparse/linalg/linsolve.py:spsolve"
+        ),
+        "item = factors.solve(item)",
+    ),
+    "listed-folder": (
+        Hot(task("return item not in os.listdir('done')"), instruction="call"),
+        "return not os.path.exists(os.path.join('done', item))",
+    ),
+    "archive": (
+        Hot(task("with ZipFile('a.zip') as files:!", "    use(files, item)"), "hot zipfile.py:_RealGetContents"),
+        "    return ZipFile('a.zip')",
+    ),
     "iloc": (
         Hot(task("for i in range(len(item)):", "    use(item.iloc[i])"), "hot pandas/core/indexing.py:__getitem__"),
         "for row in item.itertuples():  # a column is row.column_name",
@@ -328,6 +342,11 @@ SOUND = {
     ),
     "skipped-header": Hot(task("rows = pd.read_csv(item, skiprows=2, nrows=500)"), "hot pandas/io.py:_make_engine"),
     "printed-results": Hot(task("for row in item:", "    print(row)"), instruction="call"),
+    "changing-matrix": Hot(
+        task("for _ in range(99):", "    item = spsolve(path, item)!", "    path[0, 0] = item[0]"),
+        "hot scipy/sparse/linalg/linsolve.py:spsolve",
+    ),
+    "own-archive": Hot(task("with ZipFile(item) as files:!", "    use(files)"), "hot zipfile.py:_RealGetContents"),
     "short-queue": sorted_queue(20),
     "queue-that-is-searched": sorted_queue(9_000, "    todo.remove(path)"),
     "median-of-sorted": Hot(task("middle = sorted(item)[len(item) // 2]"), instruction="call"),
@@ -379,7 +398,7 @@ def test_the_pattern_is_the_verdict_and_the_advice_shows_the_faster_form(name):
     assert faster in finding.advice.splitlines()
     assert 0 <= places["hot"].line - finding.place.line <= 2
     assert 0.8 * WALL_S < finding.saving_s < WALL_S
-    last = finding.advice.splitlines()[-1].partition("  #")[0]
+    last = finding.advice.splitlines()[-1].partition("  #")[0].strip()
     assert ast.parse(f"{last} ..." if last.endswith(":") else last).body
 
 

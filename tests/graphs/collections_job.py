@@ -100,6 +100,9 @@ dear = prices[prices.x > 0.5]
 for key in range(15):
     dear[dear.key == key].x.sum().compute()  # for each key
 
+joined = dd.from_pandas(table(3_000, 4), npartitions=3).repartition(npartitions=1)
+joined.groupby("key").x.median().compute()  # shuffle of one
+
 words = db.from_sequence(range(100), npartitions=5).map(str)  # bag
 words.compute(scheduler="threads")
 dask.compute([dask.delayed(table)(10, seed) for seed in range(3)])  # delayed

@@ -219,6 +219,14 @@ def test_many_tasks_that_come_of_a_loop_of_small_graphs_get_advice_for_the_loop(
     assert "a `groupby`" in fix.advice
 
 
+def test_the_tasks_that_shuffle_one_partition_have_no_peers(view):
+    index = operation(view, "shuffle of one", "median")
+    own = [replace(task, end=task.start + 1) for task, part in view.graph.parts[index] if "Shuffle" in part.kind]
+
+    assert len(own) > 1
+    assert View(replace(view.run, tasks=own)).shape.stragglers
+
+
 def test_data_that_waits_for_its_own_mean_is_held_only_if_it_fills_the_memory(view):
     own = only(view, "tiny chunks")
 

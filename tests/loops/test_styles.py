@@ -55,6 +55,19 @@ def test_floats_that_are_tested_for_equality_get_a_tolerance():
     assert finding.advice.endswith("\nabs(miss) < 1e-9")
 
 
+def test_a_state_that_has_become_nan_has_not_settled():
+    [finding] = findings("blows_up")
+
+    assert (finding.severity, finding.remedy.action) == ("warning", "smaller-steps")
+    assert "`w` had become NaN or infinite" in finding.evidence[0]
+
+
+def test_a_tolerance_that_floats_cannot_reach_is_to_be_loosened():
+    [finding] = findings("finer_than_floats")
+
+    assert finding.advice.startswith("Floats have about 16 digits, so `high - low` can hardly get smaller.")
+
+
 def test_calls_too_short_to_follow_are_judged_together():
     [finding] = findings("many_short_calls", every=331)
     assert finding.severity == "critical"

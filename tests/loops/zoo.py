@@ -44,6 +44,23 @@ def counts_to_one(steps=250):
         n = 3 * n + 1 if n % 2 else n // 2
 
 
+def blows_up(steps=250):
+    w = np.ones(4)
+    with np.errstate(all="ignore"):
+        for _ in range(steps):
+            work()
+            w = w - 1e30 * np.cos(w) * w
+
+
+def finer_than_floats(limit=250):
+    low, high, count = 0.0, 1e6, 0
+    while high - low > 1e-15 and count < limit:
+        work()
+        middle = (low + high) / 2
+        low, high = (low, middle) if middle * middle > 2e6 else (middle, high)
+        count += 1
+
+
 def for_else(steps=250, eps=1e-12):
     x = 0.3
     for _ in range(1, steps + 1):

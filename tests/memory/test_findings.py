@@ -282,3 +282,13 @@ def test_a_gate_fails_where_one_kind_of_task_needs_much_more():
 
     assert result.result == "failed"
     assert "a worker that runs `score`: 100 MB → 400 MB" in " ".join(result.reasons)
+
+
+@pytest.mark.parametrize(("default", "is_leak"), [("[]", True), ("None", False)])
+def test_a_parameter_outlives_its_task_only_as_a_default(default, is_leak):
+    run, _ = job()
+    record_source(run, f"def score(number, seen={default}):\n    seen.append(load(number))  # append")
+    for process in run.processes[1:]:
+        hold(process, 50 + 400 * DONE, "seen", function="score")
+
+    assert ["is made once, and all calls share it" in finding.advice for finding in found(run)] == [True] * is_leak

@@ -19,6 +19,12 @@ class Repeat(NamedTuple):
     total_s: float
     """Of all those."""
 
+    @property
+    def is_whole(self) -> bool:
+        """Then it need not even be handed out."""
+        task = self.task
+        return self.seconds >= task.end - task.start or (bool(task.parts) and all(p.is_repeat for p in task.parts))
+
 
 def find_repeats(view: Timeline) -> list[Repeat]:
     """In order of start."""

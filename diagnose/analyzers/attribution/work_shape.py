@@ -76,13 +76,15 @@ def mean_without(long: list[Task], total_s: float, count: int) -> float:
 
 def _lone_tasks(view: Timeline) -> list[Task]:
     """They have no peers, since a line has put all the data in fewer partitions than there are lanes."""
-    by_step: dict[tuple[int, str], list[Task]] = {}
+    by_step: dict[tuple[int, str, int], list[Task]] = {}
     for task in view.own_tasks:
         if task.end - task.start > _SHORTEST_STRAGGLER_S and (part := main_part(task)):
-            by_step.setdefault((part.operation, part.kind), []).append(task)
+            by_step.setdefault((part.operation, part.kind, task.group), []).append(task)
     lone = []
-    for (index, kind), tasks in by_step.items():
-        made = sum(part.kind == kind and not part.is_repeat for _, part in view.graph.parts[index])
+    for (index, kind, group), tasks in by_step.items():
+        # A shuffle has several kinds of task for each partition.
+        parts = (part for task, part in view.graph.parts[index] if task.group == group)
+        made = sum(part.kind == kind and not part.is_repeat for part in parts)
         if made <= view.few_partitions and view.graph.narrowed_at(index, view.few_partitions) is not None:
             lone += tasks
     return lone

@@ -26,7 +26,7 @@ _PURE = WHOLE_DATA | LIGHT | _ALSO_PURE
 _CHANGE_THEIR_OWNER = frozenset("append appendleft extend insert add update setdefault write put".split())
 _ONLY_READ = frozenset(
     "print debug info warning submit delayed partial apply map transform "
-    "get copy predict query query_ball_point solve".split()
+    "get copy predict query query_ball_point solve spsolve".split()
 )
 _MATH_MODULES = ("np", "numpy", "math", "itertools")
 _NOT_MATH = ("random", "load", "save", "fromfile", "genfromtxt", "memmap", "put", "copyto", "fill_diagonal", ".at")

@@ -8,6 +8,12 @@ from diagnose.analyzers.words import counted
 from diagnose.recording.loops import Solver
 from diagnose.recording.place import Place
 
+NOT_FINITE = (
+    "The result is not usable. Look for NaN in the input, take smaller steps or scale the data, "
+    "and stop the loop as soon as a value is not finite."
+)
+_FINEST = 1e-11
+"""A residual that ends below this is mostly rounding."""
 _HOPELESS = 100
 """More than this many times the limit is no longer a matter of patience."""
 _MORE = 10
@@ -71,13 +77,17 @@ def loop_fix(hits: CapHits, place: Place) -> tuple[Remedy, str]:
         gap = one if other in ("0", "0.0") else f"{one} - {other if other.isidentifier() else f'({other})'}"
         advice = f"Floats are seldom exactly equal. Stop when they are close enough:\nabs({gap}) < {_CLOSE_ENOUGH}"
         return Remedy("loosen-tolerance", None, place), advice
+    series = hits.residual.series
+    if series and not hits.residual.is_stand_in and 0 < series[-1][1] < _FINEST and not _more_iterations(hits):
+        advice = (
+            f"Floats have about 16 digits, so `{test.residual}` can hardly get smaller. Raising {limit} will not help. "
+            f"Loosen {tolerance} to about {_CLOSE_ENOUGH}."
+        )
+        return Remedy("loosen-tolerance", None, place, setting=test.tolerance), advice
     smaller_steps = Remedy("smaller-steps", None, place)
     match hits.residual.trend.kind:
         case "nan":
-            return smaller_steps, (
-                "The result is not usable. Look for NaN in the input, take smaller steps or scale the data, "
-                "and stop the loop as soon as a value is not finite."
-            )
+            return smaller_steps, NOT_FINITE
         case "diverging":
             return smaller_steps, (
                 f"The result is not usable, and raising {limit} makes it worse. Take smaller steps or scale the data."

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.engines import package_of
 from diagnose.analyzers.memory.growth import Growth
 from diagnose.analyzers.memory.story import items
-from diagnose.analyzers.memory.uses import Uses, bound_of, cache_of, uses_of
+from diagnose.analyzers.memory.uses import Uses, bound_of, cache_of, default_of, uses_of
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -34,6 +34,12 @@ def explain_holder(view: Timeline, growth: Growth, holder: Holder, uses: Uses, e
     if definition and (bound := bound_of(definition)):
         advice = f"It may keep {bound:,} of them. Lower that bound to about {_bound(each_bytes)}."
         place = definition.place
+    elif site and (default := default_of(site, name)):
+        empty = site.text_of(default)
+        advice = (
+            f"The default `{name}={empty}` is made once, and all calls share it. Make the default `None`, and begin "
+            f"`{site.place.function}` with:\n{name} = {empty} if {name} is None else {name}"
+        )
     elif uses.is_never_read:
         advice = f"Do not keep it: this file adds to `{name}` but never reads it. Remove this line, or keep a summary."
     elif uses.first("look-up"):

@@ -8,7 +8,7 @@ from diagnose.analyzers.memory.footprint import was_followed
 from diagnose.analyzers.memory.growth import Growth, own_levels, steady_growth
 from diagnose.analyzers.memory.leak_advice import explain_holder, explain_unknown
 from diagnose.analyzers.memory.story import Story, curve, per_call, until_the_limit
-from diagnose.analyzers.memory.uses import Uses, bound_of, cache_of, follow
+from diagnose.analyzers.memory.uses import Uses, bound_of, cache_of, default_of, follow
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.words import counted, size
 from diagnose.recording.memory import STORED_RESULTS, Holder
@@ -82,6 +82,8 @@ def _is_leak(growth: Growth, holder: Holder, uses: Uses) -> bool:
     if uses.is_bounded:
         return False
     if definition and cache_of(definition):
+        return True
+    if adding and default_of(adding, holder.name):
         return True
     if holder.function:
         # A local variable lasts for one task, unless its function loops on a queue.

@@ -93,11 +93,13 @@ def follow(run: Run, holder: Holder) -> tuple[Holder, Uses]:
 
 
 def _assigned_in(definition: ast.ClassDef) -> list[str]:
-    """The attributes that its body or its methods set."""
+    """The attributes that its body sets or its methods use. The recording may hold only the methods."""
     in_body = (node for each in definition.body if not isinstance(each, _Function) for node in ast.walk(each))
     own = [node for node in in_body if isinstance(node, ast.Name)]
-    attributes = [node for node in ast.walk(definition) if isinstance(node, ast.Attribute)]
-    return [_name_of(node) for node in (*own, *attributes) if isinstance(getattr(node, "ctx", None), ast.Store)]
+    attributes = (node for node in ast.walk(definition) if isinstance(node, ast.Attribute))
+    owners = ("self", "cls", definition.name)
+    used = [node.attr for node in attributes if isinstance(node.ctx, ast.Store) or _name_of(node.value) in owners]
+    return [*(node.id for node in own if isinstance(node.ctx, ast.Store)), *used]
 
 
 def _is_container(uses: Uses) -> bool:
@@ -167,6 +169,18 @@ def _keeps_items(loop: ast.For) -> bool:
             case ast.Call(func=ast.Attribute(attr="append" | "extend"), args=[value]) if is_whole(value):
                 return True
     return False
+
+
+def default_of(statement: Statement, name: str) -> ast.expr | None:
+    """The container that a parameter of its function has by default. All calls share that one."""
+    if statement.function is None:
+        return None
+    given = statement.function.args
+    pairs = zip(reversed([*given.posonlyargs, *given.args]), reversed(given.defaults), strict=False)
+    defaults = (
+        value for each, value in (*pairs, *zip(given.kwonlyargs, given.kw_defaults, strict=True)) if each.arg == name
+    )
+    return next((value for value in defaults if isinstance(value, ast.List | ast.Dict | ast.Set | ast.Call)), None)
 
 
 def bound_of(statement: Statement) -> int | None:

@@ -6,6 +6,7 @@ from statistics import median
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.causes.held_gil import held_gil_s
 from diagnose.analyzers.attribution.startup import MIN_GENERATIONS, needless_startup, repeated_startup
@@ -36,6 +37,7 @@ class Step(Struct, frozen=True):
     repeated_s: float = 0.0
     span: Span | None = None
     """When it ran, if it is a single task."""
+    repeated_tasks: float = 0.0
 
 
 class Serial(Struct, frozen=True):
@@ -133,6 +135,7 @@ def _from_tasks(view: View, tasks: list[Task]) -> tuple[list[tuple[float, float]
     """A round ends where no task runs, the driver had been waiting, and it then submits more."""
     submitted = view.submission_times
     work, again = view.losses.driver, {id(repeat.task): repeat.seconds for repeat in view.repeats}
+    whole = {id(repeat.task) for repeat in view.repeats if repeat.is_whole}
     waited = (work.waiting + work.startup) / view.widths
 
     def is_new_round(end: float, start: float) -> bool:
@@ -156,7 +159,8 @@ def _from_tasks(view: View, tasks: list[Task]) -> tuple[list[tuple[float, float]
         if task.key is not None:
             made[task.key] = len(rounds[-1])
         span = task.start, task.end
-        rounds[-1].append(Step(task.end - task.start, 1.0, task.worker, needs, again.get(id(task), 0.0), span))
+        repeated_s, is_whole = again.get(id(task), 0.0), id(task) in whole
+        rounds[-1].append(Step(task.end - task.start, 1.0, task.worker, needs, repeated_s, span, is_whole))
     return spans, rounds
 
 
@@ -170,15 +174,15 @@ def _from_sums(view: View, busy_s: float) -> tuple[list[tuple[float, float]], li
         span for start, end in stretches for span in pairwise([start, *(at for at in cuts if start < at < end), end])
     ]
     repeated_share = min(sum(repeat.total_s for repeat in view.repeats) / busy_s, 1.0)
+    whole_share = min(sum(repeat.tasks for repeat in view.repeats if repeat.is_whole) / max(view.task_count, 1), 1.0)
     even_s = max(busy_s - sum(task.end - task.start for task in long if task.finished), 0.0)
     rounds = []
     for start, end in spans:
         share = float(view.between(finished, start, end)) / max(finished.sum(), 1e-9)
         count = max(int(min(EVEN_STEPS * share, view.task_count * share)), 1)
         seconds, tasks = even_s * share / count, view.task_count * share / count
-        steps = [
-            Step(seconds, tasks, worker, (), seconds * repeated_share) for worker in _deal(view, start, end, count)
-        ]
+        even = Step(seconds, tasks, repeated_s=seconds * repeated_share, repeated_tasks=tasks * whole_share)
+        steps = [replace(even, worker=worker) for worker in _deal(view, start, end, count)]
         for task in sorted((task for task in long if start <= task.start < end), key=lambda task: -task.start):
             done = view.between(finished, start, task.start) / max(share * finished.sum(), 1e-9)
             steps.insert(

@@ -102,10 +102,19 @@ def _schedule(steps: list[Step], rates: _Rates, feed_s: float, lanes: int, pinne
     return max(ends, default=0.0)
 
 
+def _without_repeats(round_: Round) -> Round:
+    """A task that is not run is not sent either."""
+    steps = [replace(s, seconds=s.seconds - s.repeated_s, tasks=s.tasks - s.repeated_tasks) for s in round_.steps]
+    left, beside = sum(map(_TASKS, steps)) / max(sum(map(_TASKS, round_.steps)), 1e-9), round_.beside
+    return replace(
+        round_, steps=steps, beside=replace(beside, bytes=beside.bytes * left, dispatch=beside.dispatch * left)
+    )
+
+
 def _play(round_: Round, plan: Plan, rates: _Rates, fixed: Set[Cost], lanes: int, cores: float) -> tuple[float, Limit]:
-    steps = round_.steps
     if "repeats" in fixed:
-        steps = [replace(step, seconds=step.seconds - step.repeated_s) for step in steps]
+        round_ = _without_repeats(round_)
+    steps = round_.steps
     work, tasks = sum(map(_SECONDS, steps)), sum(map(_TASKS, steps))
     moved = round_.beside.own * ("driver-work" in fixed)
     beside = replace(round_.beside, own=round_.beside.own - moved)

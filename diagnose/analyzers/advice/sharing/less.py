@@ -11,6 +11,7 @@ from diagnose.analyzers.advice.handout import Handout, handout_at
 from diagnose.analyzers.advice.sharing.once import delay_once
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.purity import changed_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -50,6 +51,20 @@ def _as_arrays(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
     return None
 
 
+def _same_in_each_round(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    """A loop hands out the same pieces of data again and again."""
+    statement, template = handout.statement, view.engine.code.get("share-pieces")
+    rounds = [loop for loop in statement.loops if not (handout.iteration and loop.node is handout.iteration.node)]
+    if not (template and rounds and isinstance(handout.items, ast.Name)):
+        return None
+    name = handout.items.id
+    if name in changed_in(statement, rounds[0].node):
+        return None
+    prose = f"Each pass of the loop at {short(rounds[0].place)} sends all of `{name}` again. Send it once, above that:"
+    code = [template.format(name=name, owner=handout.call.receiver)]
+    return Advice(prose, code, replace(remedy, subject=name))
+
+
 def return_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
@@ -80,6 +95,8 @@ def send_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
         return delay_once(view, remedy)
+    if advice := _same_in_each_round(view, remedy, handout):
+        return advice
     if advice := _in_blocks(view, remedy, handout) or _as_arrays(view, remedy, handout):
         return advice
     return Advice(

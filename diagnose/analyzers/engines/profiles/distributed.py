@@ -78,6 +78,7 @@ PROFILE = replace(
         "send-once": "shared = client.scatter(value, broadcast=True)",
         "reuse-workers": "with Client() as client:\n    for items in rounds: client.gather(client.map(f, items))",
         "share": "{name} = {owner}.scatter({name}, broadcast=True)",
+        "share-pieces": "{name} = {owner}.scatter({name})",
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
         "renew-workers": 'LocalCluster(lifetime="30 minutes", lifetime_stagger="5 minutes", lifetime_restart=True)',
         "scheduler-gc": "import gc; client.run_on_scheduler(lambda: gc.set_threshold(100_000))",

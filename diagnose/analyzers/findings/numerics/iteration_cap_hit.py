@@ -1,15 +1,17 @@
 """A loop that can stop early ran to its limit."""
 
+import math
+
 from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import FEWEST_POINTS, Curve, Finding, Severity
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.loops import readings
-from diagnose.analyzers.loops.cap_words import course, loop_fix, solver_fix, solver_limit, warning_fix
+from diagnose.analyzers.loops.cap_words import NOT_FINITE, course, loop_fix, solver_fix, solver_limit, warning_fix
 from diagnose.analyzers.loops.caps import CapHits, cap_hits
 from diagnose.analyzers.loops.readings import line_name, loop_name, user_line, wall_held
-from diagnose.analyzers.loops.stillness import parameters, settled_at, stall
+from diagnose.analyzers.loops.stillness import level, parameters, settled_at, stall
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.loops import Loop, Solver
@@ -193,6 +195,16 @@ def _quoted(solver: Solver) -> list[str]:
     return [f'It says: "{message}".'] if message else []
 
 
+def _of_lost_loop(loop: Loop, name: str, at: int, held_s: float) -> Finding:
+    evidence = (
+        f"In the {loop_name(loop)}, `{name}` had become NaN or infinite by iteration {at:,}. The iterations after "
+        f"that hold {seconds(held_s)}, and change nothing."
+    )
+    remedy = Remedy("smaller-steps", None, loop.place)
+    title = "A loop goes on with values that are not numbers"
+    return Finding(ENTRY.id, title, [evidence], NOT_FINITE, "warning", loop.place, lost_s=held_s, remedy=remedy)
+
+
 def _of_settled_loop(view: View, loop: Loop) -> Finding | None:
     if loop.leaves_early or not loop.place.user:
         return None
@@ -202,9 +214,12 @@ def _of_settled_loop(view: View, loop: Loop) -> Finding | None:
     held_s = readings.held_by_calls(view, loop, idle_s)
     if held_s < max(_SHORTEST_S, _SETTLED_SHARE * view.wall_s):
         return None
-    _, at, limit = max(early, key=lambda each: each[1])
+    call, at, limit = max(early, key=lambda each: each[1])
+    moving = parameters(loop)[0]
+    if not math.isfinite(level(call, moving) or 0.0):
+        return _of_lost_loop(loop, moving.name, at, held_s)
     evidence = (
-        f"The {loop_name(loop)} makes {counted(limit, 'iteration')}, but `{parameters(loop)[0].name}` "
+        f"The {loop_name(loop)} makes {counted(limit, 'iteration')}, but `{moving.name}` "
         f"had stopped changing by iteration {at:,}: the rest holds {seconds(held_s)}."
     )
     advice = "Leave the loop with `break` once an iteration changes next to nothing."

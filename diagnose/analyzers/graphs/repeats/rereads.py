@@ -8,9 +8,10 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.passes import differs_in_each_pass
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds, size
@@ -86,12 +87,18 @@ def _keep(view: View, index: int, callers: list[Place]) -> Fix:
     statement, where = statement_at(view.run, operation.place), short(operation.place)
     if statement and statement.loops and differs_in_each_pass(statement):
         prose = f"It is new in each round, and is used more than once. Keep it in memory, at {where}."
-        return words.append_call(view, operation, "persist()", prose)
+        return words.append_call(view, _whole_value(view, operation, statement), "persist()", prose)
     if statement and statement.loops:
         return _above_the_loop(view, operation, needs)
     if statement and statement.function and all(place.function != statement.function.name for place in callers):
         needs += f" Call `{statement.function.name}` only once, and pass its result on."
     return words.append_call(view, operation, "persist()", f"Keep it in memory, at {where}.{needs}")
+
+
+def _whole_value(view: View, operation: Operation, statement: Statement) -> Operation:
+    """Of `u = step(u)`, all must be kept. Else each round still begins at the first."""
+    feeds_itself = statement.target in names_in(statement.node)
+    return [each for each in view.run.operations if each.place == operation.place][-1] if feeds_itself else operation
 
 
 def _keep_slice(view: View, operation: Operation) -> Fix:

@@ -14,12 +14,14 @@ from diagnose.analyzers.lines.patterns import (
     sparse_cells,
 )
 from diagnose.analyzers.lines.patterns.repeating import (
+    listing,
     recompiling,
     recomputing,
     reloading,
     reopening,
     rewriting,
     skipped_rows,
+    solving,
 )
 from diagnose.analyzers.lines.patterns.sharing import (
     commits,
@@ -43,7 +45,7 @@ from diagnose.analyzers.lines.patterns.vectorizing import (
 )
 
 PATTERNS = (
-    *(unwanted_tasks, skipped_rows),
+    *(unwanted_tasks, skipped_rows, listing, solving),
     *(list_search, key_search, growth, slices, counters, recompiling, dates, deep_copies, log_calls, sorting),
     *(sqlite_writes, commits, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
     *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),
