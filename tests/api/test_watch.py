@@ -37,12 +37,16 @@ if __name__ == "__main__":
 
 
 @pytest.fixture
-def script(tmp_path):
-    (tmp_path / "tmp").mkdir()
+def temporary(tmp_path_factory):
+    """Not below `tmp_path`: a fork server's socket goes here, and its path must be short."""
+    return tmp_path_factory.mktemp("tmp")
 
+
+@pytest.fixture
+def script(tmp_path, temporary):
     def run(body, status=0):
         (tmp_path / "job.py").write_text(PRELUDE + textwrap.indent(textwrap.dedent(body), "    "))
-        environment = {**os.environ, "TMPDIR": str(tmp_path / "tmp"), "DIAGNOSE_DEBUG": "1"}
+        environment = {**os.environ, "TMPDIR": str(temporary), "DIAGNOSE_DEBUG": "1"}
         done = subprocess.run(
             [sys.executable, "job.py"], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=120
         )
@@ -64,7 +68,7 @@ def test_each_block_sees_its_own_pool(script, method):
     assert errors.count("2 workers on") == 2
 
 
-def test_nothing_is_left_after_a_block_that_raised(script, tmp_path):
+def test_nothing_is_left_after_a_block_that_raised(script, temporary):
     told, errors = script("""
         import concurrent.futures.process, multiprocessing.spawn, psutil
 
@@ -89,7 +93,7 @@ def test_nothing_is_left_after_a_block_that_raised(script, tmp_path):
     """)
     assert told == [True, [[], True, 1], 12]
     assert errors == ""
-    assert list((tmp_path / "tmp").iterdir()) == []
+    assert list(temporary.iterdir()) == []
 
 
 def test_a_pool_older_than_the_block_is_a_blind_spot(script):
@@ -114,7 +118,7 @@ def test_a_block_inside_a_block_runs_with_a_warning(script):
     assert "watches this process already" in errors
 
 
-def test_a_killed_process_leaves_no_helper_and_no_files(script, tmp_path):
+def test_a_killed_process_leaves_no_helper_and_no_files(script, temporary):
     told, _ = script(
         """
         import psutil
@@ -124,7 +128,7 @@ def test_a_killed_process_leaves_no_helper_and_no_files(script, tmp_path):
         """,
         status=9,
     )
-    wait_until(lambda: not list((tmp_path / "tmp").iterdir()))
+    wait_until(lambda: not list(temporary.iterdir()))
     wait_until(lambda: not psutil.pid_exists(told[0]) or psutil.Process(told[0]).status() == psutil.STATUS_ZOMBIE)
 
 
