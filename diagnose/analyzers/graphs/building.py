@@ -41,10 +41,11 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
     if count < graph.pieces(last) and graph[last].call not in graph_calls.CONCATENATE and graph[last].inputs:
         return None  # There are more partitions than steps, so it is their number that makes the graph large.
     ran = f", and running it took {seconds(running_s)}" if running_s else ""
-    why = f"This line runs in a loop, and added {counted(count, 'step')} to the graph."
-    fix = _one_step(view, graph[last], [graph[index] for index in looped])
-    if grouping := _fewer_partitions_than_files(view, last):
-        why, fix = "Each file that this line reads becomes a partition, with steps of its own.", grouping
+    if fix := _fewer_partitions_than_files(view, last):
+        why = "Each file that this line reads becomes a partition, with steps of its own."
+    else:
+        why = f"This line runs in a loop, and added {counted(count, 'step')} to the graph."
+        fix = _one_step(view, graph[last], [graph[index] for index in looped])
     evidence = [
         why,
         f"Building and optimizing the graph took {seconds(float(lost.sum()))} on one core{ran}.",

@@ -7,7 +7,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
-from diagnose.analyzers.graphs.resizing import set_chunks
+from diagnose.analyzers.graphs.resizing import lengths_in, set_chunks
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.graph import Graph, chooses_partitions, is_elementwise
@@ -126,7 +126,7 @@ def _keeps_rows_apart(operation: Operation) -> bool:
 
 
 def _rechunked_to(operation: Operation) -> list[int]:
-    return [int(length) for length in str(operation.options["rechunked"]).split() if length.isdecimal()]
+    return lengths_in(operation, "rechunked")
 
 
 def _is_crosswise(old: list[int], new: list[int]) -> bool:

@@ -20,9 +20,14 @@ def compression_of(operation: Operation) -> str:
     return compression if is_read and isinstance(compression, str) and compression != "infer" else ""
 
 
+def lengths_in(operation: Operation, option: str) -> list[int]:
+    """Of an option that holds one for each axis."""
+    return [int(length) for length in str(operation.options.get(option)).split() if length.isdecimal()]
+
+
 def stored_chunks_of(operation: Operation) -> list[int]:
     """Those of the file that an array is read from; empty if it has none."""
-    stored = [int(length) for length in str(operation.options.get("stored_chunks")).split() if length.isdecimal()]
+    stored = lengths_in(operation, "stored_chunks")
     is_complete = len(stored) == len(operation.shape) == len(operation.chunks)
     if not is_complete or not all([*stored, *operation.shape, *operation.chunks]):
         return []
@@ -75,7 +80,7 @@ def _blocksize(operation: Operation, now: int, pieces: int, total: int | None) -
 
 
 def _other_chunks(view: View, operation: Operation, factor: float) -> Fix:
-    chunks = _grown(operation, factor) if factor > 1 else _shrunk(operation, 1 / factor)
+    chunks = grown(operation.shape, operation.chunks, factor) if factor > 1 else _shrunk(operation, 1 / factor)
     pieces = math.prod(math.ceil(length / chunk) for length, chunk in zip(operation.shape, chunks, strict=False))
     each = f" of about {size(operation.bytes / pieces)}" if operation.bytes and pieces else ""
     return set_chunks(view, operation, chunks, f"Make it {counted(pieces, piece_word(operation))}{each}.")
@@ -88,10 +93,10 @@ def set_chunks(view: View, operation: Operation, chunks: list[int], prose: str) 
     return set_option(view, operation, "chunks", text, None, prose)
 
 
-def _grown(operation: Operation, factor: float) -> list[int]:
-    """By whole chunks, which stay aligned with those of a store; the last axis first, which lies together."""
+def grown(shape: list[int], units: list[int], factor: float) -> list[int]:
+    """By whole `units`, which stay aligned with those of a store; the last axis first, which lies together."""
     chunks = []
-    for length, chunk in reversed(list(zip(operation.shape, operation.chunks, strict=False))):
+    for length, chunk in reversed(list(zip(shape, units, strict=False))):
         count = math.ceil(length / max(chunk, 1))
         joined = max(min(int(factor), count), 1)
         factor /= joined

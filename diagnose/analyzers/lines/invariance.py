@@ -90,9 +90,8 @@ def _defines_alike(definition: Statement, name: str, depth: int) -> bool:
 
 def _in_tuples(statement: Statement, function: str, names: list[str], name: str) -> list[tuple[Statement, ast.expr]]:
     """What stands in the place of `name`, as in `map(score, [(part, "model.pkl") for part in parts])`."""
-    uses = (node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.Name) and node.id == function)
     found = []
-    for user in (statement.holding(use) for use in uses):
+    for user in (statement.holding(use) for use in mentions(statement, function)):
         for node in user.expressions if name in names else ():
             match node:
                 case ast.ListComp(elt=ast.Tuple(elts=values)) | ast.GeneratorExp(elt=ast.Tuple(elts=values)):
@@ -120,11 +119,15 @@ def _arguments_for(
     statement: Statement, function: ast.FunctionDef | ast.AsyncFunctionDef, name: str
 ) -> Iterator[tuple[Statement, ast.expr]]:
     """What each use of the function passes for `name`."""
-    for use in ast.walk(statement.excerpt.tree):
-        if isinstance(use, ast.Name) and use.id == function.name:
-            user = statement.holding(use)
-            found = passed_for(statement, function, use, name) or _namesakes(user, name)
-            yield from ((user, node) for node in found)
+    for use in mentions(statement, function.name):
+        user = statement.holding(use)
+        found = passed_for(statement, function, use, name) or _namesakes(user, name)
+        yield from ((user, node) for node in found)
+
+
+def mentions(statement: Statement, name: str) -> list[ast.Name]:
+    """Anywhere in its file."""
+    return [node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.Name) and node.id == name]
 
 
 def passed_for(

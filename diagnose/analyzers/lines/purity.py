@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
-from diagnose.analyzers.source import Statement, parameters
+from diagnose.analyzers.source import Call, Statement, parameters
 
 WHOLE_DATA = frozenset(
     "min max sum sorted set frozenset Counter mean average std stdev var variance median percentile quantile nanmean "
@@ -42,6 +42,11 @@ def is_pure(statement: Statement, node: ast.AST) -> bool:
     functions = functions_reached(statement, node)
     calls_are_pure = all(_is_pure_call(statement, call) for call in calls_in(node))
     return calls_are_pure and all(_is_pure_function(statement, function) for function in functions)
+
+
+def is_only_costly_call(statement: Statement, call: Call) -> bool:
+    """Compiled code has no frame, so only then is a line's time in calls known to be that of `call`."""
+    return all(each.node is call.node or each.name in LIGHT | {"append"} for each in statement.calls)
 
 
 def inputs_of(statement: Statement, node: ast.AST) -> set[str]:

@@ -1,11 +1,10 @@
 """Whether an expression runs again and again on the same input, and what repeats it."""
 
 import ast
-from collections.abc import Iterator
 
 from msgspec import Struct
 
-from diagnose.analyzers.lines.invariance import passed_for
+from diagnose.analyzers.lines.invariance import mentions, passed_for
 from diagnose.analyzers.lines.match import called_name, names_in
 from diagnose.analyzers.lines.purity import changed_in, globals_changed_by, inputs_of, mutated_in
 from diagnose.analyzers.source import Statement, parameters
@@ -30,7 +29,8 @@ def repetition_of(statement: Statement, node: ast.expr, depth: int = 0) -> Repet
     elif statement.loops:
         found = Repetition(statement.loops[0].node, changed_in(statement, statement.loops[0].node))
     elif isinstance(function := statement.function, ast.FunctionDef):
-        fixed = {name for name in inputs & set(parameters(function)) if _is_always_given(statement, name, depth)}
+        read = inputs & set(parameters(function))
+        fixed = {name for name in read if _is_always_given(statement, function, name, depth)}
         changed = changed_in(statement, function) | _changed_elsewhere(statement, function)
         found = Repetition(function, changed | (set(parameters(function)) - fixed))
     else:
@@ -60,19 +60,13 @@ def _changed_elsewhere(statement: Statement, function: ast.FunctionDef) -> set[s
     return changed - own
 
 
-def _is_always_given(statement: Statement, name: str, depth: int) -> bool:
+def _is_always_given(statement: Statement, function: ast.FunctionDef, name: str, depth: int) -> bool:
     """Only where one place uses the function, and shows what it passes for this parameter."""
-    match list(_uses(statement)):
-        case [use] if depth < _DEEPEST and statement.function:
+    match mentions(statement, function.name):
+        case [use] if depth < _DEEPEST:
             user = statement.holding(use)
             calls = [each for each in statement.excerpt.ancestors(use) if isinstance(each, ast.Call)]
             is_bound = bool(calls) and called_name(calls[0]) == "partial"
-            given = passed_for(statement, statement.function, use, name)
+            given = passed_for(statement, function, use, name)
             return any(is_bound or repetition_of(user, node, depth + 1) for node in given)
     return False
-
-
-def _uses(statement: Statement) -> Iterator[ast.Name]:
-    for node in ast.walk(statement.excerpt.tree):
-        if isinstance(node, ast.Name) and statement.function and node.id == statement.function.name:
-            yield node

@@ -32,6 +32,11 @@ class Call(Struct, frozen=True):
         function = self.node.func
         return self.text_of(function.value) if isinstance(function, ast.Attribute) else ""
 
+    @property
+    def arguments(self) -> list[str]:
+        """As they are written, keywords last."""
+        return [*map(self.text_of, self.node.args), *map(self.text_of, self.node.keywords)]
+
     def text_of(self, node: Node | None) -> str:
         return self.excerpt.text(self.excerpt.span(node)) if node else ""
 

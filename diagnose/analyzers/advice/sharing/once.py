@@ -24,7 +24,8 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
     names = [name for name in _unchanging_names(handout) if not _is_lazy(handout.statement, name)] if handout else []
     if not (handout and names):
         return None
-    large = _largest(handout.statement, names, payload_at(view, remedy))
+    payload = payload_at(view, remedy)
+    large = _largest(handout.statement, names, payload)
     listed = " and ".join(f"`{name}`" for name in large)
     remedy = replace(remedy, subject=large[0] if len(large) == 1 else "")
     start = start_of(view, remedy.place)
@@ -40,7 +41,7 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
         prose = f"Keep {listed} in a global variable: the workers inherit that, and it is not pickled with each task."
         return Advice(prose, code, remedy)
     how = view.engine.say("send-once", "Send it to each worker once, and let the tasks use that copy.")
-    if (payload := payload_at(view, remedy)) and payload.type_name == "ndarray":
+    if payload and payload.type_name == "ndarray":
         how = view.engine.say("send-array-once", how)
     return Advice(f"Every call of `{handout.task}` is sent {listed} again. {how}", remedy=remedy)
 

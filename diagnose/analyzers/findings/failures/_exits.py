@@ -43,7 +43,7 @@ def _unguarded_start(view: View) -> Place | None:
     if view.task_count or any(process.start_method == "fork" for process in view.run.processes):
         return None
     starters = [name for profile in all_profiles() for name in profile.starters]
-    for stack, _ in seconds_by_stack(view.drivers, "startup").items():
+    for stack in seconds_by_stack(view.drivers, "startup"):
         own = [each for place in view.stack(stack) if place.user and (each := statement_at(view.run, place))]
         is_guarded = any("__name__" in block.text for each in own for block in each.enclosing)
         if own and own[0].has_context and own[-1].call(*starters) and not is_guarded:

@@ -55,9 +55,9 @@ def _blocked(view: View, loop: EventLoop, place: Place, state: State, held: Arra
     remedy = Remedy(action, None, place, api=call.name if call else "")
     if call and call.name == "sleep":
         prose = "Sleep in a way that lets the other coroutines run."
-        advice = f"{prose}\n{call.replaced_by(engine.say('sleep', '').format(call=_arguments(call)))}"
+        advice = f"{prose}\n{call.replaced_by(engine.say('sleep', '').format(call=', '.join(call.arguments)))}"
     elif call and (state == "io" or not call.node.keywords):
-        offloaded = engine.code[action].format(call=", ".join(filter(None, [call.callee, _arguments(call)])))
+        offloaded = engine.code[action].format(call=", ".join([call.callee, *call.arguments]))
         is_operand = isinstance(next(iter(call.excerpt.ancestors(call.node))), ast.Attribute | ast.Subscript)
         advice = f"{prose}\n{call.replaced_by(f'({offloaded})' if is_operand else offloaded)}"
     else:
@@ -90,10 +90,6 @@ def _is_in_an_await(view: View, loop: EventLoop, place: Place) -> bool:
     call = _blocking_call(view, loop, place)
     awaited = [node.value for node in ast.walk(statement.node) if isinstance(node, ast.Await)]
     return call.node in awaited if call else bool(awaited)
-
-
-def _arguments(call: Call) -> str:
-    return ", ".join([*map(call.text_of, call.node.args), *map(call.text_of, call.node.keywords)])
 
 
 def _one_at_a_time(view: View, loop: EventLoop, statement: Statement) -> Finding:

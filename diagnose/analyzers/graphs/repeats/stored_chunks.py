@@ -7,10 +7,9 @@ import numpy as np
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.graphs.cause import Cause, Fix, name_of
-from diagnose.analyzers.graphs.resizing import set_chunks, stored_chunks_of
+from diagnose.analyzers.graphs.resizing import grown, set_chunks, stored_chunks_of
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.words import percent, seconds
-from diagnose.recording.operations import Operation
 
 _LEAST_READS = 1.9  # Of each stored chunk. With fewer, handling the data takes as long as the extra reads.
 
@@ -56,18 +55,8 @@ def _aligned(view: View, index: int, stored: list[int]) -> Fix:
     if any(view.graph[each].call in graph_calls.SEE_CHUNKS for each in view.graph.downstream(index)):
         method = "chunk" if operation.axes else "rechunk"
         prose += f" If a later step needs the present ones, make them afterwards with `{method}`."
-    return set_chunks(view, operation, _whole_multiples(operation, stored), prose)
-
-
-def _whole_multiples(operation: Operation, stored: list[int]) -> list[int]:
-    """About as large as the present chunks. The last axis grows first, since it lies together."""
-    room = math.prod(operation.chunks) / math.prod(stored)
-    chunks = []
-    for length, unit in reversed(list(zip(operation.shape, stored, strict=True))):
-        joined = max(min(int(room), math.ceil(length / unit)), 1)
-        room /= joined
-        chunks.append(min(unit * joined, length))
-    return chunks[::-1]
+    as_large = grown(operation.shape, stored, math.prod(operation.chunks) / math.prod(stored))
+    return set_chunks(view, operation, as_large, prose)
 
 
 def _by(lengths: list[int]) -> str:

@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import Match, operators_holding_loop, place_of
+from diagnose.analyzers.lines.match import Match, operators_holding_loop, place_of, saving
+from diagnose.analyzers.lines.passes import length_of
 from diagnose.analyzers.lines.profile import Profile, Site
-from diagnose.analyzers.lines.purity import LIGHT
+from diagnose.analyzers.lines.purity import is_only_costly_call
 from diagnose.analyzers.lines.steadiness import repetition_of
 
 _SAVED = 0.95
@@ -38,7 +39,7 @@ def _rest(profile: Profile, site: Site) -> Iterator[Match]:
                         why=f"`{statement.text_of(node)}` copies all that is left of `{name}`, in each pass.",
                         fix=f"Leave `{name}` whole, and keep a position in it. Read from `{name}` at that position.",
                         code=["position = 0  # before the loop", f"position += {statement.text_of(cut)}"],
-                        gains=dict.fromkeys(operators_holding_loop(profile, site), _SAVED),
+                        gains=saving(_SAVED, operators_holding_loop(profile, site)),
                     )
 
 
@@ -48,11 +49,13 @@ def _so_far(profile: Profile, site: Site) -> Iterator[Match]:
     for call in (call for call in statement.calls if call.callee in _FOLDS and not call.node.keywords):
         match call.node.args:
             case [ast.Subscript(value=ast.Name() as items, slice=ast.Slice(lower=None, upper=ast.expr() as end))]:
-                found, repetition = profile.container(statement, items.id), repetition_of(statement, items)
-                is_alone = all(each.node is call.node or each.name in LIGHT | {"append"} for each in statement.calls)
-                if not (found and (found.length or 0) >= _LONG and repetition and is_alone):
+                if length_of(profile, statement, items) < _LONG or not is_only_costly_call(statement, call):
                     continue
-                if statement.repeats(call.node) and not repetition_of(statement, end):
+                if (
+                    statement.repeats(call.node)
+                    and repetition_of(statement, items)
+                    and not repetition_of(statement, end)
+                ):
                     running = _FOLDS[call.name].format(items.id)
                     yield Match(
                         action="accumulate",
@@ -61,5 +64,5 @@ def _so_far(profile: Profile, site: Site) -> Iterator[Match]:
                         why=f"Each `{call.name}` goes through `{items.id}` from its first item again.",
                         fix="Work out all of them in one pass, and look each up.",
                         code=[f"so_far = {running}  # once", call.replaced_by(f"so_far[{call.text_of(end)}]")],
-                        gains={each: _SAVED for each in site.exact if not each.beneath},
+                        gains=saving(_SAVED, (each for each in site.exact if not each.beneath)),
                     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from diagnose.analyzers.lines.match import Match, place_of, saving
 from diagnose.analyzers.lines.passes import carried_names
 from diagnose.analyzers.lines.profile import Profile, Site, in_library, seconds_of
-from diagnose.analyzers.lines.purity import LIGHT
+from diagnose.analyzers.lines.purity import is_only_costly_call
 from diagnose.analyzers.lines.steadiness import repetition_of
 from diagnose.analyzers.source import Call
 
@@ -30,7 +30,7 @@ def _distribution(site: Site, call: Call) -> Iterator[Match]:
     setting_up = [each for each in inside if any(place.function in _SETTING_UP for place in each.beneath)]
     feeds_itself = any(carried_names(loop, statement) for loop in statement.loops[:1])
     if seconds_of(setting_up) > _ONE_VALUE * seconds_of(inside) and not feeds_itself:
-        rest = _arguments(call)[1:]
+        rest = call.arguments[1:]
         yield Match(
             action="all-values",
             title=_TITLE,
@@ -46,14 +46,14 @@ def _draw(profile: Profile, site: Site, call: Call) -> Iterator[Match]:
     """NumPy's `choice` calls `prod`, by which it is told from that of `random`."""
     statement = site.statement
     given = [*call.node.args, *(each.value for each in call.node.keywords)]
-    is_alone = all(each.node is call.node or each.name in LIGHT | {"append"} for each in statement.calls)
+    is_alone = is_only_costly_call(statement, call)
     is_numpys = "np.random" in call.callee or any(each.is_in("numpy/") for each in site.own)
     found = profile.container(statement, call.text_of(given[0]))
     is_list = isinstance(given[0], ast.List | ast.Tuple) or (found is not None and found.type in ("list", "tuple"))
     if call.argument("size", 1) or call.argument("replace") or not (is_alone and is_numpys and is_list):
         return
     if all(repetition_of(statement, each) for each in given):
-        drawing = f"{call.callee}({', '.join(_arguments(call))}, size=count)"
+        drawing = f"{call.callee}({', '.join(call.arguments)}, size=count)"
         yield Match(
             action="draw-together",
             title=_TITLE,
@@ -63,7 +63,3 @@ def _draw(profile: Profile, site: Site, call: Call) -> Iterator[Match]:
             code=[f"draws = iter({drawing})  # once", call.replaced_by("next(draws)")],
             gains={each: _SAVED * (1.0 if each.beneath else each.sample.call_share or 0.0) for each in site.own},
         )
-
-
-def _arguments(call: Call) -> list[str]:
-    return [*map(call.text_of, call.node.args), *map(call.text_of, call.node.keywords)]
