@@ -32,6 +32,8 @@ WORKLOADS = [
     "crowded_pool",
     "tiny_tasks",
     "tiny_futures",
+    "tiny_submits",
+    "tiny_thread_futures",
     "tiny_thread_tasks",
     "tiny_items",
     "large_payloads",

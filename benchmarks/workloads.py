@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -41,6 +41,18 @@ def tiny_tasks():
 def tiny_futures():
     with ProcessPoolExecutor(CORES) as executor:
         sum(executor.map(increment, range(scaled(100_000))))
+
+
+def tiny_submits():
+    with multiprocessing.Pool(CORES) as pool:
+        results = [pool.apply_async(increment, (number,)) for number in range(scaled(200_000))]
+        sum(result.get() for result in results)
+
+
+def tiny_thread_futures():
+    with ThreadPoolExecutor(CORES) as executor:
+        futures = [executor.submit(increment, number) for number in range(scaled(500_000))]
+        sum(future.result() for future in futures)
 
 
 def tiny_thread_tasks():
@@ -133,6 +145,8 @@ WORKLOADS = [
     crowded_pool,
     tiny_tasks,
     tiny_futures,
+    tiny_submits,
+    tiny_thread_futures,
     tiny_thread_tasks,
     tiny_items,
     large_payloads,

@@ -1,6 +1,6 @@
 """What the probe cost the job. Its thread times itself. Its hooks and its start in each process are estimated."""
 
-from diagnose.analyzers.engines import api_of, profile_of
+from diagnose.analyzers.engines import profile_of
 from diagnose.recording.model import Process, Run, Worker
 
 _REFERENCE_CALIBRATION_S = 0.00022  # Of the machine on which these and the profiles' `hook_s` were measured.
@@ -20,8 +20,7 @@ def own_cost(run: Run) -> float | None:
     probed = (worker for worker in run.workers if run.processes[worker.process].probe_cpu_s is not None)
     calls = sum(entry.calls for entry in run.submissions)
     round_trips = sum(payload.count for payload in run.payloads if payload.kind == "proxy")
-    most_calls = max((entry.calls for entry in run.submissions if not api_of(entry.api).sends_messages), default=0)
-    hooks_s = sum(_hooks_s(worker, most_calls) for worker in probed) + calls * _CALL_S + round_trips * _ROUND_TRIP_S
+    hooks_s = sum(map(_hooks_s, probed)) + calls * _CALL_S + round_trips * _ROUND_TRIP_S
     estimated_s = hooks_s * _slowness(run) + starts_s(run)
     return min((sum(sampling) + estimated_s) / max(cpu_s, run.job.wall_s), 1.0)
 
@@ -41,12 +40,10 @@ def _start_s(process: Process) -> float:
     return _FORK_S if process.start_method in ("fork", "forkserver") else _NEW_INTERPRETER_S
 
 
-def _hooks_s(worker: Worker, most_calls: int) -> float:
-    """`most_calls`: of any one line that hands out work."""
+def _hooks_s(worker: Worker) -> float:
     engine, tasks = profile_of(worker.engine), worker.tasks or 0
     is_brief = worker.ledger.totals.get("compute", 0.0) < _BRIEF_TASK_S * tasks
-    # The short cut is for the tasks of one call.
-    brief_hook_s = engine.brief_hook_s if is_brief and most_calls < tasks else None
+    brief_hook_s = engine.brief_hook_s if is_brief else None
     if worker.is_thread and not engine.has_graph:
         return tasks * (_BRIEF_THREAD_TASK_S if brief_hook_s else _THREAD_TASK_S)
     return tasks * (brief_hook_s or engine.hook_s)

@@ -173,6 +173,92 @@ def test_tiny_tasks_of_threads_are_counted_exactly_and_what_stands_out_is_seen(t
     assert [gap.text for gap in result.run.gaps] == []
 
 
+ONE_BY_ONE = {
+    "Executor.submit": ("ProcessPoolExecutor", "pool.submit(function, n).result"),
+    "Executor.submit in threads": ("ThreadPoolExecutor", "pool.submit(function, n).result"),
+    "Pool.apply_async": ("Pool", "pool.apply_async(function, (n,)).get"),
+    "Pool.apply_async in threads": ("ThreadPool", "pool.apply_async(function, (n,)).get"),
+}
+
+
+@pytest.mark.jobs
+@pytest.mark.parametrize("kind", ONE_BY_ONE)
+def test_tiny_tasks_that_are_submitted_one_by_one_are_counted_exactly(tmp_path, kind):
+    pool, submit = ONE_BY_ONE[kind]
+    source = f"""
+        import time
+        from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+        from multiprocessing.pool import Pool, ThreadPool
+
+        def mostly_tiny(n):
+            if n == 5_010:
+                time.sleep(0.3)
+            return bytes(3_000_000) if n == 5_030 else 1 // (n - 5_020)
+
+        if __name__ == "__main__":
+            with {pool}(2) as pool:
+                getters = []
+                for n in range(8_000):
+                    function = abs if 6_000 <= n < 6_003 else mostly_tiny
+                    getters.append({submit})
+                for n in range(100):
+                    getters.append({submit})
+                for get in getters:
+                    try:
+                        get()
+                    except ZeroDivisionError:
+                        print("raised")
+    """
+    result = run_script(tmp_path, source)
+
+    run = result.run
+    assert result.stdout == "raised\n"
+    assert {group.name: group.count for group in run.groups} == {"mostly_tiny": 8_097, "abs": 3}
+    assert max(task.end - task.start for task in run.tasks) >= 0.3
+    submitted = {entry.place.line: entry.calls for entry in run.submissions if entry.api == kind.split()[0]}
+    assert submitted == {15: 8_000, 17: 100}
+    if "threads" not in kind:
+        assert sum(p.count for p in run.payloads if p.kind == "task") == 8_100
+        assert max(p.total_bytes for p in run.payloads if p.kind == "result") >= 3_000_000
+    assert [gap.text for gap in run.gaps] == []
+
+
+@pytest.mark.jobs
+def test_an_executors_tiny_tasks_are_told_apart_by_function_and_by_chunk(tmp_path):
+    source = """
+        from concurrent.futures import ProcessPoolExecutor
+
+        if __name__ == "__main__":
+            with ProcessPoolExecutor(2) as pool:
+                singly = pool.map(abs, range(4_000))
+                chunks = pool.map(abs, range(4_000), chunksize=10)
+                others = pool.map(float, range(2_000))
+                print(sum(singly), sum(chunks), sum(pool.map(round, range(3_000))), sum(others))
+    """
+    result = run_script(tmp_path, source)
+
+    assert result.stdout.split() == ["7998000", "7998000", "4498500", "1999000.0"]
+    counts = {group.name: (group.count, group.items, group.place.line) for group in result.run.groups}
+    assert counts == {"abs": (4_400, 8_000, 6), "float": (2_000, 2_000, 7), "round": (3_000, 3_000, 8)}
+
+
+@pytest.mark.jobs
+@pytest.mark.parametrize("scheduler", ["threads", "processes"])
+def test_dasks_tiny_tasks_keep_their_names_and_keys_on_an_executor(tmp_path, scheduler):
+    source = f"""
+        import dask
+
+        if __name__ == "__main__":
+            tasks = [dask.delayed(abs)(n) for n in range(2_000)]
+            print(sum(dask.compute(*tasks, scheduler="{scheduler}", num_workers=2, chunksize=1)))
+    """
+    result = run_script(tmp_path, source)
+
+    assert result.stdout == "1999000\n"
+    assert {group.name: group.count for group in result.run.groups} == {"abs": 2_000}
+    assert len(result.run.tasks) == 2_000
+
+
 @pytest.mark.jobs
 def test_a_long_task_shortly_before_the_pool_ends_its_worker_is_seen(tmp_path):
     source = """

@@ -350,12 +350,11 @@ def test_the_stated_cost_counts_items_on_a_queue_and_round_trips():
     assert stated_cost(payloads=[Payload("proxy", "DictProxy", 1_000_000, 0)]) > 0.1
 
 
-def test_tasks_that_are_submitted_one_by_one_cost_more_unless_they_run_in_threads():
+def test_tasks_cost_more_if_they_are_submitted_one_by_one_and_less_in_threads():
     singly = [Submission(SUBMIT, "Pool.apply_async", 400_000)]
 
-    assert stated_cost(100_000, submissions=singly) > 4 * stated_cost(100_000)
-    assert stated_cost(100_000, submissions=singly) > 3 * stated_cost(100_000, is_thread=True, submissions=singly)
-    assert stated_cost(100_000, is_thread=True, submissions=singly) > 2 * stated_cost(100_000, is_thread=True)
+    assert 1.5 < stated_cost(100_000, submissions=singly) / stated_cost(100_000) < 3
+    assert stated_cost(100_000) > 3 * stated_cost(100_000, is_thread=True)
 
 
 @pytest.mark.parametrize(("start_method", "share"), [("fork", 0.25), ("forkserver", 0.25), ("spawn", 1.0)])

@@ -18,6 +18,7 @@ PROFILE = Profile(
     },
     starters=_stdlib.STARTERS,
     starts_lanes_lazily=True,
+    brief_hook_s=10e-6,
     code={
         **_stdlib.CODE,
         "send-once": _stdlib.KEEP_SHARED + "ProcessPoolExecutor(initializer=keep, initargs=(value,))",

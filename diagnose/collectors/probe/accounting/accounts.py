@@ -51,7 +51,9 @@ class Account:
         "streak",
         "streak_began",
         "streak_length",
+        "streak_name",
         "streak_tasks",
+        "submit_loop",
         "submitting",
         "tally",
         "task",
@@ -84,6 +86,8 @@ class Account:
         self.ticket: Any = None
         """What marks the result of the pool task that is running."""
         self.submitting = False
+        self.submit_loop: Any = None
+        """The last call that handed out one task, if its repeats need only be counted."""
         self.sends: tuple[str, str | None] | None = None
         """Set while an engine puts its own messages on a queue: their kind of payload, and their task."""
         self.call_site: Any = None
@@ -94,7 +98,7 @@ class Account:
         """Where the last small message was counted, to spare the next one the look-up."""
         self.flow_task: Any = None
         self.streak = 0
-        """How many more tiny tasks of the pool's call `job` take the short cut."""
+        """How many more tiny tasks of the pool's call `job`, or of the same function, take the short cut."""
         self.streak_length = 0
         self.streak_began = 0.0
         self.job = -1
@@ -102,6 +106,7 @@ class Account:
         """By name. They are not in `ended`."""
         self.streak_tasks: Any = None
         """The one of those that the streak adds to."""
+        self.streak_name = ""
         self.moved = 0
         self.tally: Any = None
         self.task: str | None = None

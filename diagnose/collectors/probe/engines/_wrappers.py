@@ -7,6 +7,8 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
+from ..accounting.accounts import Account
+from ..accounting.traffic import Submission
 from ..context import Probe
 from ..inspection.sizes import class_name, type_name
 from ..wire import ThreadRole
@@ -15,6 +17,7 @@ Function = Callable[..., Any]
 
 FUNCTION = type(lambda: 0)
 METHOD = type((lambda: 0).__get__(0))
+_BUILTIN = type(len)
 _POOL_MODULES = ("multiprocessing.pool", "multiprocess.pool", "billiard.pool")
 _JOBLIB_WRAPPERS = {"_TracebackCapturingWrapper": "func", "_FuncWrapper": "function", "SafeFunction": "func"}
 
@@ -36,12 +39,12 @@ def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
     if kind is partial:
         if name_of(function.func)[0] == "_process_chunk":
             return name_of(function.args[0])[0], len(args[0]) if args and type(args[0]) is tuple else 1
-        if type(function.func) is type(len):  # `asyncio.to_thread` binds the function to `Context.run`.
+        if type(function.func) is _BUILTIN:  # `asyncio.to_thread` binds the function to `Context.run`.
             return name_of(function.func, function.args)
         return name_of(function.func)
     if kind is METHOD:
         return name_of(function.__func__)
-    if kind is type(len):
+    if kind is _BUILTIN:
         if args and function.__qualname__ == "Context.run":
             return name_of(args[0], args[1:])
         return function.__name__, 1
@@ -53,6 +56,11 @@ def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
     if name in _JOBLIB_WRAPPERS:
         return name_of(vars(function).get(_JOBLIB_WRAPPERS[name]))
     return name, 1
+
+
+def plain_name(function: Any) -> str | None:
+    """As `name_of`, for a hot path: no wrapping is looked beneath."""
+    return function.__name__ if type(function) is FUNCTION or type(function) is _BUILTIN else None
 
 
 def in_phase(probe: Probe, phase: int) -> Function:
@@ -108,14 +116,8 @@ def submitting(probe: Probe, api: str, read_call: Function | None = None, starts
     def submit(original: Function, /, *args: Any, **kwargs: Any) -> Any:
         account, entry = probe.local.account, None
         try:
-            traffic = probe.traffic
             names, tasks = read_call(args, kwargs) if read_call else ((), 0)
-            site = traffic.last_site if account.submitting and not starts else traffic.caller()
-            if site[0] is None or (account.submitting and api not in ("Pool", "Executor")):
-                # An engine's own call, on behalf of the last one that the user made.
-                traffic.name_tasks(names, traffic.last_site)
-            else:
-                entry = traffic.submitted(site, api, names, tasks, starts)
+            entry = note_submission(probe, account, api, names, tasks, starts)
         except Exception as error:
             probe.note_fault(api, error)
         nested, account.submitting, began = account.submitting, True, perf_counter()
@@ -127,6 +129,18 @@ def submitting(probe: Probe, api: str, read_call: Function | None = None, starts
                 entry.seconds += perf_counter() - began
 
     return submit
+
+
+def note_submission(
+    probe: Probe, account: Account, api: str, names: tuple[str, ...], tasks: int, starts: bool = False
+) -> Submission | None:
+    """None for an engine's own call, which is on behalf of the last one that the user made."""
+    traffic = probe.traffic
+    site = traffic.last_site if account.submitting and not starts else traffic.caller()
+    if site[0] is None or (account.submitting and api not in ("Pool", "Executor")):
+        traffic.name_tasks(names, traffic.last_site)
+        return None
+    return traffic.submitted(site, api, names, tasks, starts)
 
 
 def one_call(args: Any, kwargs: Any) -> tuple[tuple[str, ...], int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..context import Probe
 from ._wrappers import preceded_by, submitting
-from .concurrent import hook_process_executor
+from .concurrent.executors import hook_process_executor
 from .multiprocessing.pickling import dumps_hook
 from .multiprocessing.processes import hook_popen, note_ending
 

@@ -1,52 +1,60 @@
-"""Short cuts for a `Pool` that runs tiny tasks one by one, where timing each step would cost as much as the step.
+"""Short cuts for a pool of processes that runs tiny tasks, where timing each step would cost as much as the step.
 
-After a tiny task or message that took the full hooks, the next few of the same call take these. Counts, bytes and the
-time in all tasks stay exact, but only a sample of them is listed. Their pickling and sending count as transfer.
+After a tiny task or message that took the full hooks, the next few of the same call or function take these. Counts,
+bytes and the time in all tasks stay exact, but only a sample is listed. Their pickling and sending count as transfer.
 """
 
 from __future__ import annotations
 
+from _functools import partial  # type: ignore[import-not-found, unused-ignore]
 from time import perf_counter
 from typing import Any
 
 from ...accounting.accounts import SEND, SERIALIZE, WAIT, WORK, Account
+from ...accounting.streaks import FIRST_TASKS, NO_JOB, begin_streak
 from ...accounting.tasks import BRIEF_TASK_S
 from ...accounting.tiny_tasks import TinyTasks
 from ...context import Probe
 from ...hooking.trampolines import drop_own_frames
-from .._wrappers import Function
+from .._wrappers import Function, plain_name
 from .senders import Pickler, with_dumps
 
 TINY_BYTES = 512
 TINY_S = 20e-6
 """To pickle or unpickle."""
-FIRST_TASKS = 200
-"""Of each worker: these are always measured in full."""
-_SHORTEST_STREAK, _LONGEST_STREAK = 127, 2047
-"""In tasks. The full hooks have left the processor's caches by the next one, which then costs as much as a hundred."""
-_QUICK_STREAK_S = 0.04  # Longer ones would leave the tally's times far behind.
+
+
+def called_once(task: Any) -> str | None:
+    """The name of the function, if the task is one plain call of it."""
+    if type(task) is tuple:
+        return plain_name(task[2]) if len(task) == 5 else None
+    if type(task).__name__ != "_CallItem":
+        return None
+    function = task.fn
+    if type(function) is partial and plain_name(function.func) == "_process_chunk" and len(task.args[0]) == 1:
+        function = function.args[0]
+    return plain_name(function)
+
+
+def _job_of(message: Any) -> int:
+    """A `Pool` numbers its calls. An executor does not."""
+    return message[0] if type(message) is tuple else NO_JOB
 
 
 def offer_result(account: Account, message: Any, size: int) -> None:
     """A worker has sent a result like the one before."""
     is_brief = size < TINY_BYTES and account.since - account.task_start < BRIEF_TASK_S
-    if is_brief and type(message) is tuple and account.items == 1 and account.tasks > FIRST_TASKS and account.tally:
+    is_plain = account.items == 1 and account.flow_task is not None  # Dask has ended its task already.
+    if is_brief and is_plain and account.tasks > FIRST_TASKS and account.tally:
         account.key = None
         account.streak_tasks = account.tiny_tasks.setdefault(account.flow_task, TinyTasks())
-        begin_streak(account, message[0])
+        begin_streak(account, _job_of(message))
 
 
 def offer_task(account: Account, message: Any, size: int, seconds: float) -> None:
     """A feeder has sent a task like the one before."""
-    if type(message) is tuple and size < TINY_BYTES and seconds < TINY_S and not account.in_pool:
-        begin_streak(account, message[0])
-
-
-def begin_streak(account: Account, job: int) -> None:
-    was_quick = account.since - account.streak_began < _QUICK_STREAK_S
-    length = min(2 * account.streak_length + 1, _LONGEST_STREAK) if was_quick else account.streak_length // 2
-    account.streak = account.streak_length = max(length, _SHORTEST_STREAK)
-    account.job, account.streak_began = job, account.since
+    if size < TINY_BYTES and seconds < TINY_S and not account.engine:
+        begin_streak(account, _job_of(message))
 
 
 def quick_get(probe: Probe, full: Function, take: Function) -> Function:
@@ -54,7 +62,7 @@ def quick_get(probe: Probe, full: Function, take: Function) -> Function:
     account, plain = probe.local.account, probe.patches.unhooked(full)
     spent = account.spent
 
-    def get() -> Any:
+    def get(block: bool = True) -> Any:  # An executor's worker spells out the default.
         try:
             if not account.streak:
                 return full()
@@ -62,12 +70,13 @@ def quick_get(probe: Probe, full: Function, take: Function) -> Function:
         except BaseException:
             drop_own_frames()
             raise
-        if type(item) is tuple and len(item) == 5 and item[0] == account.job:
-            now = perf_counter()  # As `begin_task`, less all that stays the same.
+        is_pools = type(item) is tuple and len(item) == 5
+        if (is_pools and item[0] == account.job) or called_once(item) == account.flow_task:
+            now = perf_counter()  # As `begin_tiny_task`, where even a call counts.
             spent[WAIT] += now - account.since
             account.since = account.task_start = now
             account.phase = WORK
-            account.ticket = item[0]
+            account.ticket = item[0] if is_pools else True
             account.task = account.flow_task
         else:
             account.streak = 0
@@ -131,7 +140,9 @@ def quick_send(probe: Probe, send: Any) -> Function:
         account = probe.local.account
         left, account.streak = account.streak, 0
         try:
-            if not left or message is None or message[0] is not account.job:
+            if not left or message is None:
+                return pickler.full(message)
+            if message[0] is not account.job and plain_name(message[2]) != account.flow_task:
                 return pickler.full(message)
             data = plain(message)
         except BaseException:
@@ -145,3 +156,10 @@ def quick_send(probe: Probe, send: Any) -> Function:
         return data
 
     return with_dumps(send, dumps)
+
+
+def count_task(account: Account, size: int) -> None:
+    """For an executor's feeder in a streak. Its queue cannot be given a `dumps` of its own."""
+    account.streak = account.streak - 1 if size < TINY_BYTES else 0
+    account.flow.count += 1
+    account.flow.bytes += size

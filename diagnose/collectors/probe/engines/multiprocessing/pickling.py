@@ -46,6 +46,10 @@ def dumps_hook(probe: Probe, position: int, unwrap: Function | None = None) -> F
     def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
         account = probe.local.account
         message = args[position] if len(args) > position else None
+        if account.streak and not account.engine and fast_path.called_once(message) == account.flow_task:
+            data = dumps(*args, **kwargs)
+            fast_path.count_task(account, len(data))
+            return data
         if unwrap is not None:
             message = probe.guard("payloads", unwrap, message)
         task, previous = account.task, account.phase

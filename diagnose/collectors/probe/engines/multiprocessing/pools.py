@@ -7,6 +7,7 @@ from typing import Any
 
 from ...accounting.accounts import SEND
 from ...context import Probe
+from .._submit_loops import submitting_one
 from .._wrappers import Function, many_calls, one_call, submitting
 from .fast_path import quick_get, quick_put, quick_send
 from .pickling import note_result
@@ -21,7 +22,7 @@ def hook_pool(probe: Probe, module: ModuleType) -> None:
             lane = ThreadLane(probe, args[0], args[1])
             args = (lane, lane, *args[2:])
         elif len(args) > 1 and type(args[0]).__module__ == "multiprocessing.queues":
-            probe.guard("Pool", _add_short_cuts, probe, args[0], args[1])
+            probe.guard("Pool", add_short_cuts, probe, args[0], args[1])
         elif len(args) > 1 and type(args[1]).__name__ == "CustomizablePicklingQueue":
             args = (args[0], _JoblibOutbox(probe, args[1]), *args[2:])
         return worker(*args, **kwargs)
@@ -48,7 +49,7 @@ def hook_calls(probe: Probe, pool: Any) -> None:
     wrap(pool, "imap", submitting(probe, "Pool.imap", many_calls))
     wrap(pool, "imap_unordered", submitting(probe, "Pool.imap", many_calls))
     wrap(pool, "apply", submitting(probe, "Pool.apply", one_call))
-    wrap(pool, "apply_async", submitting(probe, "Pool.apply_async", one_call))
+    wrap(pool, "apply_async", submitting_one(probe, "Pool.apply_async"))
 
 
 def _add_feeders_short_cut(probe: Probe, pool: Any) -> None:
@@ -56,7 +57,7 @@ def _add_feeders_short_cut(probe: Probe, pool: Any) -> None:
         pool._quick_put = quick_send(probe, pool._quick_put)
 
 
-def _add_short_cuts(probe: Probe, tasks: Any, results: Any) -> None:
+def add_short_cuts(probe: Probe, tasks: Any, results: Any) -> None:
     if probe.local.account.in_pool and is_standard(results.put):
         results.put = quick_put(probe, results.put, note_result)
         tasks.get = quick_get(probe, tasks.get, take_item)

@@ -26,6 +26,8 @@ def hook_queues(probe: Probe, module: ModuleType) -> None:
             probe.guard("Queue.put", label, probe, args[0], (site, *account.sends))
         if not args or args[0] is None or account.submitting or account.sends:
             return put(queue, *args, **kwargs)
+        if type(args[0]).__name__ == "_CallItem":  # An executor's task, which was noted when it was submitted.
+            return put(queue, *args, **kwargs)
         try:  # As `guard`, but this runs for every item, where a call counts.
             sender = _note_put(probe, account, args[0])
         except Exception as error:
