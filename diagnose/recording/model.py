@@ -262,7 +262,8 @@ class Payload(Struct, omit_defaults=True):
     """A library, not the user's line itself, chose to send it."""
     shape: str | None = None
     part: str | None = None
-    """Its largest attribute, with that attribute's type, shape and estimated size below."""
+    """Its largest attribute, with that attribute's type, shape and estimated size below. A container of NumPy's single
+    numbers has their type there, and no `part`."""
     part_type: str | None = None
     part_shape: str | None = None
     part_bytes: Index | None = None

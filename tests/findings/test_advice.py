@@ -32,6 +32,7 @@ def advice(
     sent_bytes=0,
     sent="DictProxy",
     state="compute",
+    part=None,
 ):
     """`# send` hands out the work, `# start` starts the workers, and `# slow` is where the time goes."""
     run = timeline([back_to_back(40, 1.0)] * 2, shares={state: 1.0}, driver=[(0, 40, {"compute": 1.0})])
@@ -41,7 +42,7 @@ def advice(
     run.groups[0].place = send
     run.submissions = [Submission(send, api, 1), Submission(places.get("start"), "start", 1, starts_workers=True)]
     run.submissions += [Submission(places["outer"], api, 1)] if "outer" in places else []
-    run.payloads = [Payload("proxy", sent, 80, sent_bytes, place=slow)]
+    run.payloads = [Payload("proxy", sent, 80, sent_bytes, place=slow, part=part)]
     run.frames = [slow or places["start"], Place("/lib/x.py", 1, callee)]
     run.stacks = [[0, 1], [0, 1]]
     run.operations = [Operation(send, "from_map")] if engine == "dask" and send else []
@@ -414,3 +415,71 @@ def test_pieces_that_each_round_sends_again_are_sent_once(more, is_same):
     lines = advice(code, "send-less", api="Client", engine="distributed")
 
     assert ("parts = c.scatter(parts)" in lines) == is_same
+
+
+TRAINER = """
+class Model:
+    def __init__(self):
+        self.data, self.w, self.history = load()
+    def grad(self, seed):
+        return self.loss(seed)  # task
+    def loss(self, seed):
+        return self.data[seed] @ self.w  # inner
+    def fit(self):
+        with Pool(2) as p:  # start
+            for _ in range(9):
+                g = p.map(self.grad, seeds)  # send
+                {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "part", "words"),
+    [
+        ("self.w -= sum(g)", "history", 'if k != "history"}'),
+        ("self.w[0] = sum(g)", "data", "Send `data`, if that stays the same, once"),
+        ("self.history.append(g)", None, "its large parts that stay the same"),
+        ("print(g, self.w)", "data", "initargs=[self]"),
+    ],
+)
+def test_an_object_that_changes_between_rounds_is_not_sent_only_once(change, part, words):
+    assert words in "\n".join(advice(TRAINER.format(change), "send-once", part=part))
+
+
+def test_nothing_is_left_out_of_an_object_whose_methods_were_not_all_recorded():
+    code = TRAINER.format("self.w -= sum(g)").replace("  # task", "").replace("  # inner", "")
+
+    assert "__getstate__" not in "".join(advice(code, "send-once", part="data"))
+
+
+def test_a_value_that_changes_may_be_sent_once_to_a_pool_that_is_new_in_each_round():
+    code = "for w in ws:\n    with Pool() as p:  # start\n        p.map(partial(f, w), rows)  # send"
+
+    assert "initargs=[w]" in "".join(advice(code, "send-once"))
+
+
+def test_a_table_in_a_managers_namespace_is_not_taken_for_a_result():
+    code = "def work(ns):\n    return ns.table[0]  # slow\nif main:\n    ns = m.Namespace()\n    ns.table = load()\n"
+    code += "    p.map(work, [ns])  # send"
+
+    assert advice(code, "merge-results", sent="NamespaceProxy")[0].startswith("Each use of `ns.table` copies")
+
+
+def test_a_pool_whose_block_alone_waits_needs_only_to_move():
+    code = "for x in xs:\n    with ProcessPoolExecutor() as e:  # start\n        out.append(e.submit(f, x))  # send"
+
+    [prose] = advice(code, "submit-together", api="Executor.submit", engine="futures")
+
+    assert prose.startswith("Move `with ProcessPoolExecutor() as e:` above the loop: the end of its block")
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("grid = a * b  # slow\np.map(f, grid)  # send", "before the first task. If `grid` is the same"),
+        ("out = p.map(f, grid)  # send\ntotal = out * 2  # slow", "after the last task"),
+        ("for _ in xs:\n    grid = a * b  # slow\n    p.map(f, grid)  # send", NEUTRAL),
+    ],
+)
+def test_a_step_outside_the_tasks_is_told_apart_by_where_it_stands(code, words):
+    assert words in advice(code, "move-into-tasks")[0]

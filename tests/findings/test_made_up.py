@@ -11,6 +11,7 @@ from diagnose.recording.loops import Loss
 from diagnose.recording.model import Event, Job, Payload, Process, Sample, Submission
 from diagnose.recording.place import Place
 from tests.support.made_up import ledger
+from tests.support.source import record_source
 from tests.support.timelines import IN_TASK, PREPARE, SUBMIT, back_to_back, gauge, timeline
 
 FULL = [back_to_back(40, 1.0) for _ in range(4)]
@@ -446,3 +447,12 @@ def test_a_long_task_is_late_only_within_its_own_round():
 
     assert action(submitted=(0.05, 3.05, 8.05)) == "split"
     assert action(submitted=(0.05,)) == "longest-first"
+
+
+@pytest.mark.parametrize(("queue", "verdict"), [("inboxes[n % 2]", "single-worker-hotspot"), ("inbox", "straggler")])
+def test_slow_items_that_are_all_routed_to_one_queue_are_a_pile(queue, verdict):
+    run = timeline([back_to_back(40, 1.0), back_to_back(40, 0.05)])
+    place = record_source(run, f"for n, item in items:\n    {queue}.put(item)  # send")["send"]
+    run.submissions = [Submission(place, "Queue.put", 80, times=[0.0])]
+
+    assert analyze(run).verdict == verdict

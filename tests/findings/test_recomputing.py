@@ -44,6 +44,18 @@ FAULTS = {
         Hot(work("for _ in range(500):", "    gram = cov.T @ cov!", "    xs = xs - gram @ xs"), instruction="operator"),
         "gram = cov.T @ cov",
     ),
+    "beside the value that the loop carries": (
+        Hot(work("for _ in range(500):", "    xs = np.linalg.inv(cov) @ xs!"), INV),
+        "xs = cov_inv @ xs",
+    ),
+    "a product of matrices inside a line": (
+        Hot(
+            work("for _ in range(500):", "    xs = xs - cov.T @ cov @ xs!"),
+            instruction="operator",
+            variables={"cov": ("2-d array", None), "xs": ("1-d array", None)},
+        ),
+        "xs = xs - cov_t_cov @ xs",
+    ),
     "a table in each task": (
         Hot(work("squares = table(90_000)!", "return squares[xs]", above=TABLE), "hot inner"),
         "squares = computed_once()",

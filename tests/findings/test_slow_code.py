@@ -55,7 +55,30 @@ def masking(keys):
     return Hot(code, instruction="operator", variables={"item": VECTOR})
 
 
+def smoothing(window, *more):
+    return Hot(task("for i in range(9, 9_000):", f"    out[i] = {window}!", *more), variables={"item": VECTOR})
+
+
+def querying(table):
+    made = f"import sqlite3\ndb = sqlite3.connect('a.db')\nmade = db.execute('create table {table}')"
+    body = ["for key in item:", "    rows = db.execute('select sum(v) from sales where shop = ?', (key, made))"]
+    return Hot(task(*body, above=made), instruction="call")
+
+
+def fitting(*lines):
+    return Hot(task(*lines, above="X, y = load()"), "hot sklearn/base.py:fit")
+
+
 FAULTS = {
+    "window": (smoothing("np.mean(item[i - 9 : i])"), "out[i] = window_mean[i - 9]"),
+    "window-of-an-image": (
+        Hot(task("for y, x in path:", "    n += item[y - 1 : y + 2, x : x + 2].max()"), variables={"item": MATRIX}),
+        "n += window_max[y - 1, x]",
+    ),
+    "table-without-index": (
+        querying("sales (shop int, v real)"),
+        'db.execute("CREATE INDEX IF NOT EXISTS sales_shop ON sales (shop)")',
+    ),
     "list": (search("list", 20_000), "if word in STOP_set:"),
     "index": (
         Hot(task("at = NAMES.index(item)"), instruction="call", variables={"NAMES": ("list", 900)}),
@@ -268,6 +291,14 @@ FAULTS = {
 }
 
 SOUND = {
+    "window-that-grows": smoothing("item[0:i].mean()"),
+    "large-window": smoothing("item[i : i + 5_000].mean()"),
+    "window-over-what-the-loop-writes": smoothing("item[i - 9 : i].mean()", "    item[i] = out[i]"),
+    "table-with-a-key": querying("sales (shop int primary key, v real)"),
+    "table-of-another-program": querying("other (shop int)"),
+    "fit-to-the-item": fitting("model = Forest().fit(item, y)!", "return model.predict(path)"),
+    "fit-with-the-tasks-setting": fitting("model = Forest(seed=item).fit(X, y)!", "return model.predict(path)"),
+    "fits-of-an-ensemble": fitting("model = Forest().fit(X, y)!", "return model.predict(X)"),
     "counter-pieces": Hot(task("for part in item:", "    total += part"), f"hot {COUNTER}:__iadd__"),
     "shared-slice": Hot(task("shared[:] = item"), f"hot {LOCKED}:__setitem__"),
     "log-for-each-task": Hot(task("log.debug(item)"), f"hot {LOGGED}"),
@@ -429,6 +460,30 @@ def test_output_in_each_pass_of_a_tight_loop_is_slow_code(hot, advice):
 
     assert (finding.id, finding.place.line) == ("slow-code", places["hot"].line)
     assert advice in finding.advice
+
+
+@pytest.mark.parametrize("lines", [["model = Forest(9).fit(X, y)!"], ["model = Forest(9)", "model.fit(X, y)!"]])
+def test_a_model_that_every_task_fits_alike_is_fitted_once(lines):
+    [finding] = analyze(hot_run(fitting(*lines, "return model.predict(item)"))[0]).findings
+
+    assert (finding.severity, finding.remedy.action) == ("critical", "fit-once")
+
+
+@pytest.mark.parametrize(
+    ("calls", "is_found"),
+    [
+        ("work(item - 1, path) + work(item, path - 1)", True),
+        ("work(item // 2, path) + work(item - item // 2, path)", False),
+        ("work(item - 1, path) + work(item - 2, path) + path[item]", False),
+        ("work(item - 1, path) + work(item - 2, path) + random()", False),
+        ("work(item - 1, path) + 1", False),
+    ],
+)
+def test_a_recursion_that_meets_its_own_arguments_again_gets_a_note(calls, is_found):
+    diagnosis = analyze(hot_run(Hot(task(f"return {calls}")))[0])
+
+    assert diagnosis.verdict == "healthy"
+    assert ["@functools.cache" in each.advice for each in diagnosis.findings] == [True] * is_found
 
 
 def test_the_level_of_gzip_is_a_note_since_a_lower_one_makes_a_larger_file():

@@ -4,6 +4,7 @@ An idle worker is a symptom. The cause is what the driver, the scheduler or the 
 """
 
 from collections import defaultdict
+from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -82,6 +83,13 @@ def _in_long_tasks(view: Timeline) -> Array:
     return view.during(task for task in view.own_tasks if task.end - task.start > _LONG_TASK_S)
 
 
+def _fed_by_workers(view: Timeline) -> Array:
+    """The share of each bucket in which a worker's own feeder, such as a producer's, is what its consumers wait for."""
+    feeders = (thread for thread in view.threads_in("worker") if thread.role == "feeder")
+    busy = (view.state_of([thread], "serialize", "transfer", "cpu_wait", "compute") for thread in feeders)
+    return np.asarray(reduce(np.maximum, busy, np.zeros(view.n)) > _BOTTLENECK_SHARE * view.widths, float)
+
+
 def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Array) -> dict[Cause, Array]:
     """Shares of the lanes' idle time, which sum to one."""
     workers, widths, busy = view.run.workers, view.widths, np.maximum(view.busy_lanes, 0)
@@ -112,6 +120,7 @@ def _idle_causes(view: Timeline, work: DriverWork, byte_share: float, idle: Arra
     take("dispatch", explained * ratio(overheads * (1 - byte_share), serving))
     take("library", explained * ratio(work.finishing, serving))
     take("driver", explained * ratio(work.own - work.finishing, serving))
+    take("bytes", left * _fed_by_workers(view) * byte_share)
     take("startup", ratio(vacant_lanes(view), idle))
     # Where each task needs a new process, a shorter one is over before the next lane has started.
     real_task_s = REPLACING_S if view.has_worker_per_task else _REAL_TASK_S

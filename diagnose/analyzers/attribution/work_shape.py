@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from diagnose.analyzers.attribution.losses import Losses
 from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.source import call_at
 from diagnose.analyzers.timeline.graph import main_part
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -102,10 +103,19 @@ def _hoarder(view: Timeline) -> int | None:
     own = [task for task in view.run.tasks if task.worker == index]
     peers = [worker.tasks or 0 for i, worker in enumerate(workers) if i != index]
     fed_by_queue = any(api_of(entry.api).sends_messages for entry in view.submissions) or not view.submissions
-    if not fed_by_queue or len(own) < _FEWEST_HOARDED or (workers[index].tasks or 0) < _HOARDING_FACTOR * median(peers):
+    has_more = _has_own_queues(view) or (workers[index].tasks or 0) >= _HOARDING_FACTOR * median(peers)
+    if not fed_by_queue or len(own) < _FEWEST_HOARDED or not has_more:
         return None
     busy_s = sum((task.end - task.start) * task.weight for task in own)
     return index if busy_s > _NO_PAUSE * (own[-1].end - own[0].start) else None
+
+
+def _has_own_queues(view: Timeline) -> bool:
+    """`inboxes[i % n].put(item)`, in the main process."""
+    sending = (entry for entry in view.submissions if api_of(entry.api).sends_messages)
+    entry = max(sending, key=lambda each: (view.run.processes[each.process].role == "driver", each.calls), default=None)
+    call = call_at(view.run, entry.place, "put", "send") if entry and entry.calls >= _FEWEST_HOARDED else None
+    return call is not None and call.receiver.endswith("]")
 
 
 def _dwarfs_those_behind(view: Timeline, long: Task) -> bool:
@@ -131,8 +141,10 @@ def shape_of_work(view: Timeline, losses: Losses) -> Shape:
     lost, piled = losses.series("shape"), losses.series("piled")
     stragglers, peer_s = _stragglers(view)
     busy = np.minimum(view.busy_lanes, view.widths)
-    straggling = lost * ratio(view.during(stragglers), busy)
     hoarder = _hoarder(view)
+    if hoarder is not None and sum(task.worker == hoarder for task in stragglers) >= _FEWEST_HOARDED:
+        stragglers = [task for task in stragglers if task.worker != hoarder]  # Others could have taken some.
+    straggling = lost * ratio(view.during(stragglers), busy)
     hoarded = (lost - straggling) * (hoarder is not None)
     # A few short tasks that wait behind a long one are no pile.
     blocking = [task for task in stragglers[:MOST_EXAMINED] if _dwarfs_those_behind(view, task)]

@@ -19,6 +19,8 @@ PANDAS_READERS = ("read_csv", "read_parquet", "read_table")
 WRITE_FILES = ("to_csv", "to_parquet")
 ONE_FILE = "single_file"
 FETCH = ("compute", "load", "to_numpy")
+SUMMARIES = ("head", "sum", "mean", "min", "max", "std", "var", "count", "value_counts", "nlargest", "nsmallest")
+"""Their result is small, and is the same from a lazy collection as from its data."""
 FINAL_JOINS = ("finalize", "repartitiontofewer")
 """How the names begin of the tasks that make one value of all partitions, for `compute`."""
 CONCATENATE = ("concat", "concatenate", "stack")
@@ -72,6 +74,12 @@ NEED_ORDER = frozenset(
 """A function that names one of these may depend on which rows share a partition, on their order or on the index."""
 
 OPTIMIZER_FUNCTIONS = ("optimize", "collections_to_dsk", "__dask_graph__", "_materialize_graph", "materialize_graph")
+ONE_THREAD_SCHEDULER, TASK_RUNNER = "get_sync", "execute_task"
+HASHING_FUNCTION = "hash_buffer"
+SKIP_HASHING = {WRAP_ARRAY: "name", "submit": "pure", "map": "pure", "scatter": "hash"}
+"""With the option that gives a random name when it is False."""
+SHIFTS = ("roll", "pad", "diff", "gradient", "shift")
+"""Each cell of the result comes of its neighbours."""
 RUNNING_FUNCTIONS = ("get_async", "sync", "get")
 """Below one of these the driver is no longer building the graph."""
 

@@ -20,6 +20,7 @@ from diagnose.recording.place import Place
 
 _LOOP_ROUNDS = 15  # Fewer steps cost too little to build, whatever they are.
 _OF_RUNNING = 0.5  # Building that takes less than this much of the running time is not what sets the pace.
+_OF_DISPATCH = 0.1  # Nor is building that is dwarfed by handing out the tasks.
 _LEFT = 0.1  # One step is still built.
 
 
@@ -33,7 +34,7 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
     in_use = {each for index in (*graph.seconds, *built_here) for each in graph.upstream(index)}
     looped = [index for index in sorted(in_use) if _is_looped(graph[index])]
     lost, running_s = building + optimizing, view.task_s / view.parallelism
-    if not looped or lost.sum() <= _OF_RUNNING * running_s:
+    if not looped or lost.sum() <= max(_OF_RUNNING * running_s, _OF_DISPATCH * view.losses.seconds("dispatch")):
         return None
     layers = Totals.of((graph[index].place, graph[index].layers) for index in looped)
     last = _to_take_out(view, looped, layers)
@@ -51,6 +52,20 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
         f"Building and optimizing the graph took {seconds(float(lost.sum()))} on one core{ran}.",
     ]
     return Cause("The graph is slow to build", evidence, fix.saving(float(lost.sum()) * (1 - _LEFT))), lost
+
+
+def grown_by_loop(view: View) -> Cause | None:
+    """For many tasks in one graph, which come of a loop's many steps and not of the number of chunks."""
+    graph = view.graph
+    for index, _ in graph.task_counts.most_common(1):
+        operation = graph[index]
+        is_long = _is_looped(operation) and operation.layers > _LOOP_ROUNDS * graph.pieces(index)
+        if is_long and operation.inputs and not _computes_in_each_round(view, operation):
+            looped = [graph[each] for each in graph.upstream(index) if _is_looped(graph[each])]
+            evidence = f"This line runs in a loop, and added {counted(operation.layers, 'step')} to the graph."
+            fix = _one_step(view, operation, looped).removing("dispatch")
+            return Cause("A loop makes many tiny tasks", [evidence], fix)
+    return None
 
 
 def _fewer_partitions_than_files(view: View, index: int) -> Fix | None:
@@ -86,7 +101,7 @@ def _driver_time(view: View) -> tuple[Array, Array, set[tuple[str, int]]]:
     known = {(operation.place.file, operation.place.line) for operation in view.graph.operations}
     building, optimizing, lines = [], [], set()
     samples = (sample for thread in serving_threads(view) for sample in thread.samples)
-    for sample in (sample for sample in samples if sample.state in ("compute", "cpu_wait", "gil_wait")):
+    for sample in (sample for sample in samples if sample.state in ("compute", "cpu_wait", "gil_wait", "serialize")):
         stack = view.stack(sample.stack)
         functions, line = {place.function for place in stack if is_engine_code(place)}, own_line(stack)
         if functions.intersection(graph_calls.OPTIMIZER_FUNCTIONS):
@@ -111,6 +126,13 @@ def _one_step(view: View, operation: Operation, looped: list[Operation]) -> Fix:
         return Fix(remedy, _all_rounds_at_once(is_array))
     if any(each.shape and each.call == "__setitem__" for each in looped):
         prose = "Set all the positions in one assignment, with a list of them or with `where` and a mask."
+        return Fix(remedy, prose)
+    if is_array and any(each.call in graph_calls.SHIFTS for each in looped):
+        prose = (
+            "Each round needs the cells next door. If the array fits in memory, run the loop on plain NumPy. Else "
+            "move the loop into a function on one chunk, and apply that with one `map_overlap`. Its `depth` is the "
+            "number of cells that all rounds together reach across."
+        )
         return Fix(remedy, prose)
     if not all(each.rows == "each" or is_elementwise(each) for each in looped):
         prose = (

@@ -41,12 +41,24 @@ def large_result(view: View, payload: Payload) -> Cause | None:
         line = statement.at(again.statement).place
         prose = f"`{again.name}` at {short(line)} only sends it back. Leave it on the workers, and drop both calls:"
         code += f"\n{again.replaced_by(statement.target)}"
+    elif isinstance(node, ast.Call) and (summary := _summary_of(statement, node)):
+        prose = f"Only the result of `{summary.name}` is needed. Let the workers work that out:"
+        # A lazy `head` fetches by itself, and looks only at the first partition unless it is told otherwise.
+        more, fetching = (["npartitions=-1"], "") if summary.name == "head" else ([], how)
+        arguments = ", ".join([*summary.arguments, *more])
+        code = summary.replaced_by(f"{statement.text_of(lazy)}.{summary.name}({arguments}){fetching}")
     else:
         prose = (
             f"Leave it on the workers. Use `{how}` only on the small results that you make of it, or let the "
             "workers write it with `to_parquet` or `to_zarr`."
         )
     return Cause(_TITLE, [evidence], Fix(Remedy("stay-lazy", "bytes", statement.place), prose, code))
+
+
+def _summary_of(statement: Statement, fetch: ast.expr) -> Call | None:
+    """A method that is called on what was fetched, and that the lazy collection has too."""
+    calls = (call for call in statement.calls if getattr(call.node.func, "value", None) is fetch)
+    return next((call for call in calls if call.name in graph_calls.SUMMARIES), None)
 
 
 def large_input(view: View, payload: Payload) -> Fix | None:

@@ -12,6 +12,7 @@ from diagnose.recording.operations import Operation
 LARGEST_PIECE_BYTES = 128e6  # Dask's own default: several fit in a worker's memory at once.
 _BLOCKS_PER_FILE = 8  # Parsed text is seldom this much smaller than on disk, so a smaller partition is a whole file.
 _SMALL_BLOCK_BYTES = 1e6
+_LINE_BYTES = 40  # A short line of text. Longer ones make more partitions than asked for, which does less harm.
 
 
 def compression_of(operation: Operation) -> str:
@@ -73,7 +74,8 @@ def _blocksize(operation: Operation, now: int, pieces: int, total: int | None) -
     if pieces > now:
         # The size in memory stands in for the size on disk, which is not known.
         sizes = [each for each in (total, given * now if isinstance(given, int) else None) if each]
-        return _rounded(min(sizes) / pieces) if sizes else _SMALL_BLOCK_BYTES
+        lines = (operation.output.max_rows or 0) * now if operation.output else 0
+        return _rounded(min(sizes) / pieces if sizes else max(lines * _LINE_BYTES / pieces, _SMALL_BLOCK_BYTES))
     if not isinstance(given, int) or given > max(_BLOCKS_PER_FILE * (total or 0) / now, _SMALL_BLOCK_BYTES):
         return None
     return _rounded(given * now / pieces)

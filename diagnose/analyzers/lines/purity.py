@@ -23,7 +23,7 @@ _ALSO_PURE = frozenset(
     "lower upper strip split join startswith endswith count index exp log".split()
 )
 _PURE = WHOLE_DATA | LIGHT | _ALSO_PURE
-_CHANGE_THEIR_OWNER = frozenset("append appendleft extend insert add update setdefault write put".split())
+_CHANGE_THEIR_OWNER = frozenset("append appendleft extend insert add update setdefault write put fit".split())
 _ONLY_READ = frozenset(
     "print debug info warning submit delayed partial apply map transform "
     "get copy predict query query_ball_point solve spsolve".split()

@@ -4,7 +4,7 @@ import ast
 
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.memory import holders
-from diagnose.analyzers.memory.growth import Growth, own_levels, steady_growth
+from diagnose.analyzers.memory.growth import FEWEST_TASKS, Growth, own_levels, steady_growth
 from diagnose.analyzers.memory.leak_advice import Explanation, explain_holder
 from diagnose.analyzers.memory.story import Story, curve, items, per_call, until_the_limit
 from diagnose.analyzers.memory.uses import Uses, cache_of, use_of, uses_of, uses_of_holder
@@ -80,6 +80,8 @@ def _inside_the_call(view: Timeline, growth: Growth) -> Explanation | None:
         return None
     remedy = Remedy("stream-results", None, statement.place, api=entry.api)
     if code := api_of(entry.api).code.get(remedy.action):
+        if entry.calls >= FEWEST_TASKS:  # What one call gathers is gone before the next.
+            return None
         owner, arguments = "pool", "f, items"
         if call := statement.call("map"):
             owner, arguments = call.receiver, ", ".join(map(call.text_of, call.node.args[:2]))

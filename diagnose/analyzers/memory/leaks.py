@@ -18,6 +18,7 @@ WARNING_BYTES = 100e6  # In all workers together. Less would not trouble any mac
 _SURVEYS_ASKED = 8
 _FEWEST_WITHOUT_HOLDER = 8  # Calls. With fewer, only a holder tells a leak from chance.
 _LARGER_TASKS = 1.5  # If tasks get this much longer, they probably need more memory while they run, too.
+_COPIES = 4  # Of a message: its bytes and its objects, and those of the one before.
 _KEPT = 0.7  # Of the growth. A buffer that is emptied when its step is over is no leak.
 _NEARLY_FULL = 2  # A bounded cache that would stop within this many times its size is warming up.
 
@@ -98,10 +99,17 @@ def _is_leak(growth: Growth, holder: Holder, uses: Uses) -> bool:
     return True
 
 
+def _is_sent_ever_more(view: Timeline, growth: Growth) -> bool:
+    """Then a worker grows with the messages that it unpacks."""
+    sent = (each for each in view.run.payloads if each.kind == "task" and each.task == growth.group.name)
+    uneven = (each for each in sent if each.max_bytes * each.count > _LARGER_TASKS * each.total_bytes)
+    return any(_COPIES * each.max_bytes > growth.size for each in uneven)
+
+
 def _is_unexplained_leak(view: Timeline, growth: Growth, last_end: float) -> bool:
     if growth.process.role == "driver" or growth.calls < _FEWEST_WITHOUT_HOLDER:
         return False
-    if holders.is_being_filled(view, growth):
+    if holders.is_being_filled(view, growth) or _is_sent_ever_more(view, growth):
         return False
     durations = [task.end - task.start for task in growth.tasks]
     third = max(len(durations) // 3, 1)

@@ -16,6 +16,7 @@ from diagnose.analyzers.timeline.series import Array, Span, merged
 from diagnose.recording.model import STATES, Task
 
 MAX_STEPS = 6_000  # With more, the many replays of one analysis would be slow.
+_UNLIKE_SHARE = 0.2  # Of the run, lost to stragglers. Crowded cores alone make tasks less uneven.
 EVEN_STEPS = 2_048  # Enough to keep a thousand lanes busy.
 MAX_GAP_S = 0.005  # After a longer pause, the next task was not ready.
 _STRAGGLING_SHARE = 0.05  # Long tasks that cost less of the run are chance, and pass as even steps.
@@ -126,7 +127,8 @@ def make_plan(view: View) -> Plan | None:
 def _uncontended(view: View) -> float:
     main = view.groups[0] if view.groups else None
     durations = [task.end - task.start for task in view.own_tasks if view.run.groups[task.group] is main]
-    if not any(durations):
+    # Tasks of unlike sizes say nothing of each other.
+    if not any(durations) or view.shape.straggling.sum() > _UNLIKE_SHARE * view.wall_s:
         return 1.0
     return min(durations) * len(durations) / sum(durations)
 

@@ -8,17 +8,19 @@ from diagnose.analyzers.slips.early_joins import joined_at_once
 from diagnose.analyzers.slips.needless_waits import needless_wait
 from diagnose.analyzers.slips.pauses import sleeping_driver
 from diagnose.analyzers.slips.retries import pauses_to_retry
-from diagnose.analyzers.slips.single_lane import left_at_one_lane
+from diagnose.analyzers.slips.single_lane import left_at_one_lane, left_without_workers
 from diagnose.analyzers.slips.timeouts import timed_out
 from diagnose.analyzers.slips.unstarted import run_in_place_of_start
 
-WHOLE_JOB_SLIPS = (called_too_early, joined_at_once, left_at_one_lane, run_in_place_of_start)
+WHOLE_JOB_SLIPS = (called_too_early, joined_at_once, left_at_one_lane, left_without_workers, run_in_place_of_start)
 """With one of these nothing runs side by side, so there is no more to say."""
 
 __all__ = [
     "WHOLE_JOB_SLIPS",
     "BatchLoop",
     "batch_loop",
+    "joined_at_once",
+    "left_without_workers",
     "needless_wait",
     "pauses_to_retry",
     "sleeping_driver",

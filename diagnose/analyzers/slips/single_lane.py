@@ -1,12 +1,12 @@
-"""An engine that was not told how many workers to use, and so runs the tasks itself, one by one."""
+"""An engine that was not told how many workers to use, or told to use none, and so runs the tasks itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.engines import all_profiles, runs_job_inline
+from diagnose.analyzers.engines import all_profiles, graph_calls, is_engine_code, runs_job_inline
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips.slip import Slip
-from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source import Call, Statement, call_at, statement_at
 from diagnose.analyzers.timeline.samples import over_time
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line
@@ -20,7 +20,7 @@ _LIBRARY_START_S = 2.0  # Each worker also imports the library.
 def left_at_one_lane(view: View) -> Slip | None:
     if view.cores < 2 or view.run.workers:
         return None
-    held = _run_inline(view)
+    held = _time_by_line(view, _depth_of_inline_call)
     for place in sorted(held, key=lambda place: -float(held[place].sum())):
         statement = statement_at(view.run, place)
         for asking, call, (keyword, value), is_starter in _calls_that_could_ask(statement) if statement else ():
@@ -41,6 +41,30 @@ def left_at_one_lane(view: View) -> Slip | None:
     return None
 
 
+def left_without_workers(view: View) -> Slip | None:
+    """`scheduler="synchronous"`, which is meant for debugging."""
+    if view.cores < 2 or view.run.workers:
+        return None
+    held = _time_by_line(view, _depth_of_own_task)
+    if not held:
+        return None
+    place = max(held, key=lambda each: float(held[each].sum()))
+    busy = sum(held.values(), 0 * view.widths)
+    lost = busy * (1 - 1 / view.cores)
+    evidence = (
+        "The job is set to the synchronous scheduler, which is meant for debugging. The tasks ran one after another for "
+        f"{seconds(float(busy.sum()))}, on 1 of {counted(view.cores, 'core')}."
+    )
+    advice = 'Use threads, or `"processes"` if the tasks run plain Python.'
+    call = call_at(view.run, place, "compute", "persist")
+    if call and call.argument("scheduler"):
+        advice += "\n" + call.with_keyword("scheduler", '"threads"')
+    else:
+        advice += ' Change `scheduler=` to `"threads"` where the script sets it.'
+    remedy = Remedy("use-workers", "driver-work", place, saves_s=float(lost.sum()))
+    return Slip(lost, remedy, "The job runs on one core", [evidence], advice)
+
+
 def _calls_that_could_ask(statement: Statement) -> Iterator[tuple[Statement, Call, tuple[str, int], bool]]:
     """The engine's own first; then a library's, here or where the object was made. With whether it is the engine's."""
     for name, starter in (each for profile in all_profiles() for each in profile.starters.items()):
@@ -52,12 +76,20 @@ def _calls_that_could_ask(statement: Statement) -> Iterator[tuple[Statement, Cal
         yield from ((each, call, known[call.name], False) for call in each.calls if call.name in known)
 
 
-def _run_inline(view: View) -> dict[Place, Array]:
-    """Seconds in each bucket, by the line that called the engine."""
+def _depth_of_inline_call(stack: list[Place]) -> int:
+    return next((depth for depth, place in enumerate(stack) if runs_job_inline(place)), 0)
+
+
+def _depth_of_own_task(stack: list[Place]) -> int:
+    depths = {place.function: depth for depth, place in reversed(list(enumerate(stack))) if is_engine_code(place)}
+    return depths.get(graph_calls.ONE_THREAD_SCHEDULER, 0) if graph_calls.TASK_RUNNER in depths else 0
+
+
+def _time_by_line(view: View, depth_of: Callable[[list[Place]], int]) -> dict[Place, Array]:
+    """Seconds in each bucket, by the line that called the engine. `depth_of` gives 0 for a stack that did not."""
     found: dict[Place, Array] = {}
     for sample in (each for thread in view.drivers for each in thread.samples if each.state in ("compute", "io")):
         stack = view.stack(sample.stack)
-        depth = next((depth for depth, place in enumerate(stack) if runs_job_inline(place)), 0)
-        if line := own_line(stack[:depth]):
+        if line := own_line(stack[: depth_of(stack)]):
             found[line] = found.get(line, 0.0) + over_time(view, sample)
     return found

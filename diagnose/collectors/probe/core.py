@@ -31,7 +31,7 @@ from .wire import End, Hello, ProcessFacts, Record, TrafficSums
 # One slot for the whole interpreter, since copies of this package may be loaded side by side.
 _SLOT = "_diagnose_probe"
 _live_sys = sys.modules["sys"]
-_NOTED_LIBRARIES = ("numpy", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
+_NOTED_LIBRARIES = ("numpy", "numpy.random", "sklearn", "numba", "torch", "jax", "cupy", "tensorflow", "gevent")
 
 
 class RunningProbe(Probe):

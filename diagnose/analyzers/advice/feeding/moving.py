@@ -36,7 +36,31 @@ def move_into_tasks(view: View, remedy: Remedy) -> Advice | None:
         advice = Advice(
             f"Only the main process runs `{step}`. Cut its input into pieces, and let the workers run it on each."
         )
+    advice = advice or _outside_the_tasks(view, statement)
     return advice._replace(remedy=replace(remedy, subject=step)) if advice else None
+
+
+def _outside_the_tasks(view: View, statement: Statement) -> Advice | None:
+    """A step of the script that comes before it hands out any work, or after it has handed out all."""
+    lines = [entry.place for entry in view.run.submissions if entry.place and not entry.starts_workers]
+    if not lines or any(place.file != statement.place.file for place in lines):
+        return None
+    is_global = statement.function is None and not statement.loops
+    if not (is_global or all(place.function == statement.place.function for place in lines)):
+        return None
+    block = statement.loops[-1].node if statement.loops else statement.node
+    made = f"`{statement.target}`" if statement.target.isidentifier() else "its result"
+    if (block.end_lineno or 0) < min(place.line for place in lines):
+        return Advice(
+            f"This runs before the first task. If {made} is the same in every run, keep it in a file and skip "
+            "this step. If each task needs only a part, let the task make its own part."
+        )
+    if block.lineno > max(place.line for place in lines):
+        return Advice(
+            "This runs after the last task. Let each task do it on its own part of the data, and leave the main "
+            "process only to combine what they return."
+        )
+    return None
 
 
 def _into_handout(view: View, statement: Statement, step: Call) -> Advice | None:

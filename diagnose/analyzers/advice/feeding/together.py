@@ -8,7 +8,7 @@ from diagnose.analyzers.advice.advice import INDENT, Advice
 from diagnose.analyzers.advice.expressions import Iteration, iteration_around
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.source.excerpt import Node
@@ -35,7 +35,11 @@ def submit_together(view: View, remedy: Remedy) -> Advice | None:
     start = start_of(view, remedy.place)
     if iteration and start and iteration.node in start.statement.excerpt.ancestors(start.statement.node):
         # The end of its `with` block would wait for each call, as before.
-        prose = f"Move `{start.statement.text}` above the loop. {prose}"
+        moving = f"Move `{start.statement.text}` above the loop"
+        waits = any(called_name(each) == method.result for each in calls_in(iteration.node))
+        if not waits and method.without_waiting in ("", call.name):
+            return Advice(f"{moving}: the end of its block waits for each call of `{handout.task}`.", remedy=remedy)
+        prose = f"{moving}. {prose}"
     if iteration and _needs_only_the_variable(handout.statement, call, iteration):
         return Advice(f"{prose}:", _in_two_passes(handout, iteration, sent), remedy)
     gather = f"results = [each.{method.result}() for each in pending]"

@@ -13,7 +13,7 @@ from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.purity import changed_in
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
 
 _LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
@@ -51,6 +51,27 @@ def _as_arrays(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
     return None
 
 
+def _numbers_as_array(view: View, remedy: Remedy, handout: Handout, how: str) -> Advice | None:
+    """Where a plain container holds NumPy's single numbers."""
+    payload = payload_at(view, remedy)
+    if not (payload and payload.part_type and not payload.part and payload.type_name in ("list", "tuple")):
+        return None
+    prose = (
+        f"The `{payload.type_name}` holds NumPy's `{payload.part_type}` numbers. Each is pickled by itself, which "
+        f"takes far longer than in an array. {how}"
+    )
+    return Advice(prose, remedy=replace(remedy, action="send-arrays", subject=handout.task))
+
+
+def _only_return(handout: Handout) -> Statement | None:
+    """Of several, any one may be the `return` with the large value."""
+    definition = handout.statement.definition(handout.task)
+    if definition is None or not isinstance(definition.node, ast.FunctionDef):
+        return None
+    endings = [node for node in ast.walk(definition.node) if isinstance(node, ast.Return)]
+    return definition.at(endings[0]) if len(endings) == 1 else None
+
+
 def _same_in_each_round(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
     """A loop hands out the same pieces of data again and again."""
     statement, template = handout.statement, view.engine.code.get("share-pieces")
@@ -71,12 +92,13 @@ def return_less(view: View, remedy: Remedy) -> Advice | None:
         return None
     if advice := _in_blocks(view, remedy, handout):
         return advice
-    value = "its result"
-    if (definition := handout.statement.definition(handout.task)) and isinstance(definition.node, ast.FunctionDef):
-        # Of several, any one may be the `return` with the large value.
-        match [node for node in ast.walk(definition.node) if isinstance(node, ast.Return)]:
-            case [ast.Return(value=ast.Name(id=name)) as ending]:
-                value = f"`{name}` ({short(definition.at(ending).place)})"
+    ending = _only_return(handout)
+    returned = getattr(ending.node, "value", None) if ending else None
+    if advice := _numbers_as_array(view, remedy, handout, f"Let `{handout.task}` return an array."):
+        if ending and isinstance(returned, ast.Name | ast.ListComp):
+            return advice._replace(code=[ending.with_replaced(returned, f"np.array({ending.text_of(returned)})")])
+        return advice
+    value = f"`{returned.id}` ({short(ending.place)})" if ending and isinstance(returned, ast.Name) else "its result"
     prose = (
         f"Let `{handout.task}` reduce {value} to what the main process needs, or write it to a file and return only "
         "the file's name."
@@ -98,6 +120,8 @@ def send_less(view: View, remedy: Remedy) -> Advice | None:
     if advice := _same_in_each_round(view, remedy, handout):
         return advice
     if advice := _in_blocks(view, remedy, handout) or _as_arrays(view, remedy, handout):
+        return advice
+    if advice := _numbers_as_array(view, remedy, handout, f"Pass `{handout.task}` an array, or a slice of one."):
         return advice
     return Advice(
         f"Do not send the data in {handout.items_in_words}: pass `{handout.task}` a file name, a range or a seed, and "

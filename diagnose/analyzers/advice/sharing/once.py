@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import iteration_around, last_name, origin
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
+from diagnose.analyzers.advice.sharing.changing import send_changes
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
@@ -30,6 +31,8 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
     remedy = replace(remedy, subject=large[0] if len(large) == 1 else "")
     start = start_of(view, remedy.place)
     if start and start.starter.initializer_position is not None:
+        if advice := send_changes(handout, start, names, payload, remedy):
+            return advice
         return _through_initializer(handout, start, names, listed)._replace(remedy=remedy)
     if template := view.engine.code.get("share"):
         code = [template.format(name=name, owner=handout.call.receiver) for name in large]
@@ -38,6 +41,8 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
             prose += f", and pass the handle to `{handout.task}` as an argument of its own"
         return Advice(f"{prose}:", code, remedy)
     if (template := view.engine.code.get("inherit")) and (code := _inherited(handout, large, template)):
+        if start and (advice := send_changes(handout, start, large, payload, remedy)):
+            return advice
         prose = f"Keep {listed} in a global variable: the workers inherit that, and it is not pickled with each task."
         return Advice(prose, code, remedy)
     how = view.engine.say("send-once", "Send it to each worker once, and let the tasks use that copy.")

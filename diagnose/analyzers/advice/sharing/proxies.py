@@ -15,6 +15,12 @@ _WRITING_METHODS = ("append", "extend", "update", "setdefault")
 
 def merge_results(view: View, remedy: Remedy) -> Advice | None:
     statement, payload = statement_at(view.run, remedy.place), payload_at(view, remedy)
+    if statement and (value := _namespace_read(statement)):
+        prose = (
+            f"Each use of `{value}` copies the whole value from the Manager, however little of it is needed. If it "
+            "does not change, leave out the Manager: give it to each worker once, through the pool's `initializer`."
+        )
+        return Advice(prose, remedy=replace(remedy, action="send-once", subject=value))
     if statement and payload and statement.loops and not payload.type_name.startswith(("Dict", "List")):
         if asking := statement.call("get", "is_set"):
             prose = f"Ask `{asking.callee}()` far less often, such as once in a hundred passes of the loop."
@@ -43,6 +49,21 @@ def merge_results(view: View, remedy: Remedy) -> Advice | None:
         ],
         remedy,
     )
+
+
+def _namespace_read(statement: Statement) -> str:
+    """`shared.table`, if the main process has set that on a Manager's `Namespace`, and this statement only reads."""
+    attributes = [node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.Attribute)]
+    stores = [node for node in attributes if isinstance(node.ctx, ast.Store)]
+    is_shared = {node: _is_namespace(statement.holding(node), node.value) for node in stores}
+    given = {node.attr for node in stores if is_shared[node]} - {node.attr for node in stores if not is_shared[node]}
+    reads = (node for node in statement.expressions if isinstance(node, ast.Attribute) and node.attr in given)
+    return next((statement.text_of(node) for node in reads if isinstance(node.ctx, ast.Load)), "")
+
+
+def _is_namespace(statement: Statement, node: ast.expr) -> bool:
+    made = statement.definition(ast.unparse(node))
+    return bool(made and made.call("Namespace"))
 
 
 def _proxy_use(statement: Statement) -> tuple[str, bool] | None:

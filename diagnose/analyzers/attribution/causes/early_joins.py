@@ -6,6 +6,7 @@ from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.analyzers.timeline.timeline import Timeline
 
+_BLURRED = 1.2  # Lanes at once. Samples see a thread end and the next begin only roughly.
 _LEAST_WORKERS = 4  # Fewer are steps of the job, which may well depend on each other.
 
 
@@ -16,7 +17,8 @@ class EarlyJoin(NamedTuple):
 
 
 def early_join(view: Timeline) -> EarlyJoin | None:
-    if view.peak_lanes > 1 or len(view.run.workers) < _LEAST_WORKERS:
+    is_one_by_one = view.peak_lanes == 1 or view.lanes.sum() < _BLURRED * view.widths[view.lanes > 0].sum()
+    if not is_one_by_one or len(view.run.workers) < _LEAST_WORKERS:
         return None
     waits = seconds_by_line(view, view.drivers, "queue_wait").most_common(1)
     statement = statement_at(view.run, waits[0][0]) if waits else None

@@ -7,6 +7,7 @@ PROFILE = Profile(
     name="dask",
     packages=("dask", "cloudpickle", "toolz"),
     apis={"compute": Api(computes_graph=True)},
+    inline_runners=("iterrows", "itertuples"),
     starters=_dask_calls.LOCAL_STARTERS,
     has_graph=True,
     hook_s=70e-6,

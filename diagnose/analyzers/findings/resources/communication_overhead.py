@@ -204,6 +204,14 @@ def _article(payload: Payload, amount: str) -> str:
     return "an" if re.match(r"8|1[18]\b", amount) else "a"
 
 
+def _is_producers(view: View, payload: Payload) -> bool:
+    """Whether the messages come from a process that takes no items, and are the tasks of the others."""
+    senders = {entry.process for entry in view.submissions if entry.place == payload.place}
+    workers = [worker for index in senders for worker in view.workers_by_process.get(index, ())]
+    takes_none = bool(workers) and all((worker.tasks or 0) <= 1 for worker in workers)
+    return payload.kind == "message" and takes_none and 2 * view.task_count > payload.count > len(view.run.workers)
+
+
 def _choose_fix(view: View, payload: Payload | None) -> tuple[str, str]:
     """The remedy's action, and the neutral words for it."""
     send_less = "Send a description of the data (a file name, a range, a seed) and let the task load it, or share it."
@@ -221,6 +229,11 @@ def _choose_fix(view: View, payload: Payload | None) -> tuple[str, str]:
         return "tune-library", (
             f"A library sends this, so change its settings: make {what} smaller, "
             "or raise its chunk or batch size so that it is sent less often."
+        )
+    if _is_producers(view, payload):
+        return "share-buffers", (
+            "Let each consumer load or make its own items, and put only a name or an index on the queue. If one "
+            "process must make them, have it write them into a `SharedMemory` block, and send only where."
         )
     if payload.kind == "result" or payload.from_worker:
         return "return-less", "Reduce the result inside the task, or write it to a file there and return only its name."

@@ -6,6 +6,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, profile_of
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.scheduling._same_draws import same_draws
 from diagnose.analyzers.graphs.cause import Cause
 from diagnose.analyzers.graphs.repeats.rereads import recomputed
 from diagnose.analyzers.graphs.repeats.stored_chunks import split_stored_chunks
@@ -26,13 +27,15 @@ ENTRY = Entry(
     "of the function, its arguments and its result, where these are small, plain data. "
     "Tasks under 4 ms, and those that return nothing, have none. An array or a dataframe that is given to several "
     "delayed calls is built anew for each. Chunks that cut across those of a Zarr, NetCDF or HDF5 file read each "
-    "stored chunk several times.",
+    "stored chunk several times. Forked workers that draw from `np.random` without a seed of their own get a note.",
     on_any_machine=True,
     count="calls",
 )
 
 
 def find(view: View) -> Iterator[Finding]:
+    if note := same_draws(view, ENTRY.id):
+        yield note
     if split := split_stored_chunks(view):
         yield _of_graph(view, *split)
     if joined := joined_for_each_call(view):

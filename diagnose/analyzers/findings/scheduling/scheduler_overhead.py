@@ -8,7 +8,8 @@ from diagnose.analyzers.attribution.work_shape import mean_without
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.graphs.building import computed_round_by_round, slow_to_build
+from diagnose.analyzers.graphs.building import computed_round_by_round, grown_by_loop, slow_to_build
+from diagnose.analyzers.graphs.intake import slow_intake
 from diagnose.analyzers.graphs.piece_sizes import mostly_fixed_cost, too_small
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.words import counted, seconds
@@ -20,7 +21,8 @@ ENTRY = Entry(
     meaning="Handing out a task and collecting its result takes some tens of microseconds in a pool, and about a "
     "millisecond on a cluster. A task that is shorter than that is slower in parallel than in a plain loop.",
     recognised="There are many small tasks, and cores idle while the engine's own code is busy with them. Or a loop "
-    "adds so many steps to a graph that building it takes about as long as running it.",
+    "adds so many steps to a graph that building it takes about as long as running it. Or the engine goes through "
+    "large data first, to name it or to take a copy.",
     effects_at_its_call=("gc-overhead",),  # The engine makes several objects for each task.
     count="tasks",
     per_stage=True,
@@ -34,7 +36,7 @@ _CLOCK_STEP_S = 1e-7  # Shorter tasks measure as zero.
 
 
 def find(view: View) -> Iterator[Finding]:
-    if in_graph := slow_to_build(view) or mostly_fixed_cost(view):
+    if in_graph := slow_intake(view) or slow_to_build(view) or mostly_fixed_cost(view):
         slow, lost = in_graph
         yield ENTRY.loss(view, lost, slow.fix.remedy, slow.title, slow.evidence, slow.fix.advice)
         return
@@ -49,8 +51,12 @@ def find(view: View) -> Iterator[Finding]:
         _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S),
         group.count / (PIECES_PER_LANE * view.peak_lanes),
     )
+    has_steps = view.engine.has_graph and any(each.depends_on for each in view.groups)
+    if has_steps:  # Each call has chunks of its own.
+        calls = max((entry.calls for entry in view.submissions if entry.place == group.place), default=1)
+        factor = min(factor, group.count / (PIECES_PER_LANE * view.peak_lanes * calls))
     chunk = _round_down(max(factor, _SMALLEST_BATCH) * max(group.items / group.count, 1))
-    if view.engine.has_graph and any(each.depends_on for each in view.groups):
+    if has_steps:
         remedy = Remedy("larger-chunks", "dispatch", group.place, chunk)
         settings = view.engine.say("chunk-settings", "")
         advice = f"Make chunks or partitions about {chunk:,} times larger{settings}, or batch the calls."
@@ -66,7 +72,7 @@ def find(view: View) -> Iterator[Finding]:
         f"collecting its result costs {seconds(overhead_s)}."
     ]
     minor = overhead_s <= _OVERHEAD_PER_WORK * task_s
-    if cause := too_small(view, _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S)):
+    if cause := grown_by_loop(view) or too_small(view, _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S)):
         yield ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence + evidence, cause.fix.advice, minor)
         return
     if fix := computed_round_by_round(view):

@@ -70,7 +70,7 @@ def find(view: View) -> Iterator[Finding]:
         advice = advise(view.engine, "Use smaller chunks.", remedy)
     else:
         reason = "The items were routed to its own queue, from which the others cannot take."
-        advice = "Let all workers take from one shared queue, or route by a key that spreads the items evenly."
+        advice = "Let all workers take from one shared queue, or route by a key that spreads the work evenly."
     share = worker.ledger.totals.get("compute", 0.0) / max(view.total("compute"), 1e-9)
     ran = f"ran {worker.tasks:,} of {counted(view.task_count, 'task')} and " if worker.tasks else ""
     evidence = [

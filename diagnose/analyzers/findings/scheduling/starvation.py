@@ -32,7 +32,8 @@ ENTRY = Entry(
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
     "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
     "It also covers a slow callback, a main process that sleeps, `run` in place of `start`, a `join` right after each "
-    "`start`, workers that end only on a timeout, and an engine that was not told to start any workers.",
+    "`start`, workers that end only on a timeout, and an engine that was not told to start any workers, or told "
+    "not to.",
     per_stage=True,
     if_no_gain=add_processes,
 )
@@ -140,8 +141,7 @@ def _busy_driver(view: View, lost: Array, by_driver: Array) -> Finding:
         "Move this step into the tasks, so that it runs in parallel: hand each worker the raw input "
         "(a file name, an index, raw bytes) and let it do the step itself."
     )
-    advice = advise(view.engine, prose, remedy, "def task(raw): return work(prepare(raw))")
-    return ENTRY.loss(view, lost, remedy, "Workers are starved by the main process", evidence, advice)
+    return ENTRY.loss(view, lost, remedy, "Workers are starved by the main process", evidence, prose)
 
 
 def _narrow_work(view: View, lost: Array) -> Finding:
@@ -187,6 +187,12 @@ def _too_few_ready(view: View, entry: Submission | None, place: Place | None) ->
     tasks = counted(group.count, f"`{group.name}` task") if group else "too few tasks"
     lanes = counted(view.peak_lanes, "task")
     evidence = f"{what} came as {tasks}, too few at a time to keep busy workers that can run {lanes} at once."
+    if group and view.peak_lanes <= group.count < pieces and (not entry or entry.calls in (1, group.count)):
+        evidence = f"{what} came as only {tasks}. Workers that finish early find nothing left to take."
+        if group.items >= pieces:
+            chunk = max(group.items // (PIECES_PER_LANE * pieces), 1)
+            prose = f"Each is a chunk of about {group.items // group.count:,} items. Send smaller chunks."
+            return evidence, Remedy("smaller-chunks", "rounds", place, chunk), prose
     if group and group.count >= pieces:
         if group.name in group.depends_on:
             evidence = f"The {tasks} need each other's results, so too few were ready at a time."

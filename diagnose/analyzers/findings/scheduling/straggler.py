@@ -76,8 +76,8 @@ def find(view: View) -> Iterator[Finding]:
     if group.items > group.count > 0:
         remedy = Remedy("smaller-chunks", "long-tasks", group.place, 1)
         prose = (
-            f"Each task is a chunk of about {group.items // group.count:,} items, and the slow items share a chunk. "
-            "Send smaller chunks, the slowest items first."
+            f"Each task is a chunk of about {group.items // group.count:,} items, and slow items may share one. "
+            "Send smaller chunks, the slowest items first. An item that is this slow by itself must be cut up."
         )
     elif waited_s > _LATE_START * (task.end - task.start):
         remedy = Remedy("longest-first", "late-start", group.place)

@@ -17,6 +17,8 @@ from diagnose.analyzers.lines.patterns.repeating import (
     listing,
     recompiling,
     recomputing,
+    recursion,
+    refitting,
     reloading,
     reopening,
     rewriting,
@@ -29,6 +31,7 @@ from diagnose.analyzers.lines.patterns.sharing import (
     polling,
     shared_arrays,
     shared_counters,
+    sqlite_scans,
     sqlite_writes,
     unwanted_tasks,
 )
@@ -42,10 +45,11 @@ from diagnose.analyzers.lines.patterns.vectorizing import (
     row_loop,
     single_values,
     table_filters,
+    windows,
 )
 
 PATTERNS = (
-    *(unwanted_tasks, skipped_rows, listing, solving),
+    *(unwanted_tasks, skipped_rows, listing, solving, refitting, sqlite_scans, windows, recursion),
     *(list_search, key_search, growth, slices, counters, recompiling, dates, deep_copies, log_calls, sorting),
     *(sqlite_writes, commits, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
     *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),

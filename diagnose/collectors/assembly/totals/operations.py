@@ -1,6 +1,7 @@
 """From the layers of a graph, as built and as optimized, to the user's calls and what each did in a task."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Hashable
 from math import ceil, prod
 from statistics import median_low
@@ -87,7 +88,7 @@ class OperationTotals:
             # A rechunk makes halfway pieces under the name of its result.
             is_rechunk = operation.options.get("rechunked") == " ".join(map(str, operation.chunks))
             is_sampled = bool(operation.shape) and any(step.task.weight > 1 for step in own)
-            operation.output = _as_planned(operation) if is_rechunk or is_sampled else _output(own)
+            operation.output = _as_planned(operation) if is_rechunk or is_sampled else _output(_whole(operation, own))
 
     def _add_built(self, entry: wire.BuiltLayers) -> None:
         place = Place(*entry.place)
@@ -176,6 +177,16 @@ def _as_planned(array: Operation) -> Partitions:
     count = prod(ceil(length / max(chunk, 1)) for length, chunk in zip(array.shape, array.chunks, strict=False))
     each = array.bytes and array.bytes // max(count, 1)
     return Partitions(min(count, 2**62), array.bytes, each, each)
+
+
+def _whole(operation: Operation, steps: list[_Step]) -> list[_Step]:
+    """The optimizer may move a later filter between the layers of a source. Those after it lack rows."""
+    if operation.inputs or not operation.rows:
+        return steps
+    most: Counter[str] = Counter()
+    for step in steps:
+        most[step.layer.kind] = max(most[step.layer.kind], step.part.rows or 0)
+    return [step for step in steps if most[step.layer.kind] == most.most_common(1)[0][1]]
 
 
 def _output(steps: list[_Step]) -> Partitions:

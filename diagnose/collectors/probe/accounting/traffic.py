@@ -49,10 +49,10 @@ class Submission:
 class Flow:
     """Messages of one kind. Hooks on a hot path keep one and add to it directly."""
 
-    __slots__ = ("bytes", "count", "facts", "largest", "looks", "repeats", "seconds", "subject")
+    __slots__ = ("bytes", "count", "facts", "largest", "looked_size", "looks", "repeats", "seconds", "subject")
 
     def __init__(self, name: str) -> None:
-        self.count = self.bytes = self.largest = self.repeats = self.looks = self.subject = 0
+        self.count = self.bytes = self.largest = self.looked_size = self.repeats = self.looks = self.subject = 0
         self.seconds = 0.0
         self.facts = Subject(name)
 
@@ -115,11 +115,12 @@ class Traffic:
         flow.count += 1
         flow.bytes += size
         flow.seconds += seconds
-        if large and (flow.looks < 4 or size > 2 * flow.largest):
+        is_compared = flow.looks < 4 or size > 2 * flow.largest
+        if large and (is_compared or size > 2 * flow.looked_size):  # It may also grow bit by bit.
             subject, facts = describe(message)
-            flow.looks += 1
-            flow.repeats += subject == flow.subject and abs(size - flow.largest) < 0.02 * size
-            flow.subject = subject
+            flow.looks += is_compared
+            flow.repeats += is_compared and subject == flow.subject and abs(size - flow.largest) < 0.02 * size
+            flow.subject, flow.looked_size = subject, max(size, flow.looked_size)
             if size >= flow.largest:
                 flow.facts = facts
         if size > flow.largest:

@@ -153,4 +153,19 @@ def describe(message: object) -> tuple[int, Subject]:
             name, part = f"{name}.{inner_name}", inner
         facts.part, facts.part_type = name, type_name(part)
         facts.part_shape, facts.part_bytes = shape_of(part), int(survey.size(part))
+    elif _length(subject) and _is_numpy_scalar(item := _first_leaf(survey, subject)):
+        facts.part_type = type_name(item)
     return id(subject), facts
+
+
+def _first_leaf(survey: _Survey, value: object) -> object:
+    for _ in range(_MAX_DEPTH):
+        if not _length(value):
+            break
+        value = survey.heaviest(value)[1]
+    return value
+
+
+def _is_numpy_scalar(value: object) -> bool:
+    number = getattr(sys.modules.get("numpy"), "number", None)
+    return number is not None and issubclass(type(value), number)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_repeated, names_in, place_of
@@ -36,7 +37,7 @@ def _steady_parts(statement: Statement) -> Iterator[tuple[ast.expr, Repetition]]
     """The largest costly expressions whose input stays the same."""
     inside: set[ast.AST] = set()
     for node in statement.expressions:
-        is_candidate = isinstance(node, ast.Call) or _is_whole_value(statement, node)
+        is_candidate = isinstance(node, ast.Call) or _is_product(node) or _is_whole_value(statement, node)
         if is_candidate and node not in inside and _is_costly(statement, node) and is_pure(statement, node):
             if (repetition := repetition_of(statement, node)) and not _is_changed_later(statement, repetition, node):
                 inside.update(ast.walk(node))
@@ -45,6 +46,22 @@ def _steady_parts(statement: Statement) -> Iterator[tuple[ast.expr, Repetition]]
 
 def _is_whole_value(statement: Statement, node: ast.expr) -> bool:
     return isinstance(statement.node, ast.Assign) and statement.node.value is node
+
+
+def _is_product(node: ast.AST) -> TypeGuard[ast.BinOp]:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult)
+
+
+def _is_only_matrix_product(profile: Profile, statement: Statement, parts: list[ast.expr]) -> bool:
+    """A product of two matrices dwarfs those that have a vector on one side."""
+
+    def dimensions(product: ast.BinOp) -> set[int | None]:
+        sides = (ast.unparse(side).removesuffix(".T") for side in (product.left, product.right))
+        return {profile.dimensions(statement, side) for side in sides}
+
+    steady = [dimensions(part) for part in parts if _is_product(part)]
+    others = [dimensions(node) for node in statement.expressions if _is_product(node) and node not in parts]
+    return {2} in steady and all(1 in each for each in others) and not statement.calls
 
 
 def _is_costly(statement: Statement, node: ast.expr) -> bool:
@@ -103,7 +120,8 @@ def _is_put_to_use(statement: Statement, repetition: Repetition) -> bool:
     users = [statement, *(each for each in later if any(targets & names_in(node) for node in each.expressions))]
     for user in users:
         taker = {name for call in user.calls if call.name == "append" for name in names_in(call.node.func)}
-        if names_in(user.node) & repetition.varying - targets - taker:
+        carried = names_in(user.node) & targets if user is statement else set()
+        if names_in(user.node) & repetition.varying - (targets - carried) - taker:
             return True
     return False
 
@@ -123,7 +141,7 @@ def _saved_share(statement: Statement, repetition: Repetition) -> float:
 def _time_in(profile: Profile, site: Site, parts: list[ast.expr]) -> dict[Seen, float]:
     """Compiled code has no frame, so its time counts only where the line has no other call that may be slow."""
     statement = site.statement
-    if _is_whole_value(statement, parts[0]):
+    if _is_whole_value(statement, parts[0]) or _is_only_matrix_product(profile, statement, parts):
         return dict.fromkeys(site.seen, 1.0)
     steady = [call for part in parts for call in calls_in(part)]
     others = {call.name for call in statement.calls if call.node not in steady}
@@ -188,6 +206,8 @@ def _hoisted(statement: Statement, parts: list[ast.expr]) -> list[str]:
 
 def _name_for(part: ast.expr) -> str:
     """`price_mean`, for `np.mean(table.price)` or `table["price"].mean()`."""
+    if _is_product(part):
+        return "_".join(re.findall(r"(?<!\w)[^\W\d]\w*", ast.unparse(part))[-3:]).lower()
     if not isinstance(part, ast.Call):
         return "fixed_value"
     data = part.args[0] if part.args else getattr(part.func, "value", part.func)

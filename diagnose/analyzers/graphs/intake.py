@@ -1,0 +1,85 @@
+"""Data that Dask goes through in the main process before any task runs: to name it, or to take a copy."""
+
+from collections.abc import Callable
+
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import graph_calls, is_engine_code
+from diagnose.analyzers.graphs.cause import Cause, Fix
+from diagnose.analyzers.lines.match import called_name, calls_in
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.timeline.samples import over_time
+from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.stacks import own_line
+from diagnose.analyzers.words import seconds
+from diagnose.recording.place import Place
+
+_MOSTLY = 0.5  # Of what the engine costs. With less, something else comes first.
+_LEAST_SHARE = 0.05  # Of the run.
+
+
+def slow_intake(view: View) -> tuple[Cause, Array] | None:
+    """With the wall time that it costs in each bucket."""
+    least_s = max(_MOSTLY * view.losses.seconds("dispatch"), _LEAST_SHARE * view.wall_s)
+    for is_counted, explain in ((_is_hashing, _hashed), (_is_wrapping, _copied)):
+        by_line = _time_by_line(view, is_counted)
+        for place, lost in by_line.items():
+            statement = statement_at(view.run, place) if lost.sum() >= least_s else None
+            if statement and (cause := explain(view, statement, float(lost.sum()))):
+                return cause, lost
+    return None
+
+
+def _is_hashing(functions: list[str]) -> bool:
+    return graph_calls.HASHING_FUNCTION in functions
+
+
+def _is_wrapping(functions: list[str]) -> bool:
+    return functions[:1] == [graph_calls.WRAP_ARRAY] and (len(functions) == 1 or _is_hashing(functions))
+
+
+def _time_by_line(view: View, is_counted: Callable[[list[str]], bool]) -> dict[Place, Array]:
+    """`is_counted` is given the engine's functions on a stack, outermost first."""
+    found: dict[Place, Array] = {}
+    for sample in (sample for thread in view.drivers for sample in thread.samples):
+        stack = view.stack(sample.stack)
+        if is_counted([place.function for place in stack if is_engine_code(place)]) and (line := own_line(stack)):
+            found[line] = found.get(line, 0.0) + over_time(view, sample)
+    return found
+
+
+def _hashed(view: View, statement: Statement, lost_s: float) -> Cause | None:
+    is_kept = any(called_name(each) == "persist" for each in calls_in(statement.excerpt.tree))
+    if call := statement.call(*graph_calls.SKIP_HASHING):
+        option = graph_calls.SKIP_HASHING[call.name]
+        remedy = Remedy("set-option", None, statement.place, api=call.name, setting=option, text="False")
+        prose = "Let it use a random name. The same data, given twice, then counts as two inputs."
+        fix = Fix(remedy, prose, call.with_keyword(option, "False"))
+    elif is_kept and not view.engine.spans_hosts and any(each.rows for each in view.run.operations):
+        prose = (
+            "Without a cluster, a table that is kept with `persist()` is read through again for each filter or new "
+            "column. It is in this process's memory anyway: use `compute()` in place of `persist()`, and go on with "
+            "plain pandas."
+        )
+        fix = Fix(Remedy("stay-local", None, statement.place), prose)
+    else:
+        return None
+    evidence = (
+        "Each step is named by a checksum of its input. For this line that meant reading the data for "
+        f"{seconds(lost_s)}, on one core."
+    )
+    return Cause("Large data is read through only to name it", [evidence], fix.saving(lost_s))
+
+
+def _copied(view: View, statement: Statement, lost_s: float) -> Cause | None:
+    call = statement.call(graph_calls.WRAP_ARRAY)
+    if call is None:
+        return None
+    name = call.text_of(call.argument("x", 0))
+    evidence = f"`{call.name}` takes a copy of all of `{name}`. That took {seconds(lost_s)}, on one core."
+    prose = (
+        f"Let the tasks make or read the chunks of `{name}`, as `from_delayed` and `from_zarr` do. If it must be in "
+        f"memory whole, work on it with plain NumPy{', or wrap it once, above the loop' * bool(statement.loops)}."
+    )
+    fix = Fix(Remedy("read-in-tasks", None, statement.place), prose)
+    return Cause("A large array is copied before any task runs", [evidence], fix.saving(lost_s))

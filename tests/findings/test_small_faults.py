@@ -1,0 +1,167 @@
+"""Faults that one run of a real job shows, each beside a look-alike that is sound."""
+
+import pytest
+from msgspec.structs import replace
+
+from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.findings.resources import communication_overhead
+from diagnose.analyzers.graphs.building import grown_by_loop
+from diagnose.analyzers.slips import joined_at_once, left_without_workers
+from diagnose.recording.model import Host
+from tests.support.command import run_script
+
+pytestmark = pytest.mark.jobs
+
+
+def on_two_cores(run):
+    return View(replace(run, hosts=[Host(run.hosts[0].name, 2)]))
+
+
+@pytest.mark.parametrize(("first", "is_alike"), [("pass", True), ("np.random.seed(os.getpid())", False)])
+def test_forked_workers_that_draw_the_same_numbers_get_a_note(tmp_path, first, is_alike):
+    script = f"""
+        import multiprocessing, os, time
+        import numpy as np
+
+        def draw(results):
+            {first}
+            first = np.random.rand()
+            while time.thread_time() < 0.7:
+                noise = np.random.randn(300, 300)
+            results.put(first)
+
+        np.random.seed(0)
+        fork = multiprocessing.get_context("fork")
+        results = fork.Queue()
+        for _ in range(2):
+            fork.Process(target=draw, args=(results,)).start()
+        print(results.get() == results.get())
+    """
+    result = run_script(tmp_path, script)
+
+    notes = [each for each in result.json["findings"] if "random numbers" in each["title"]]
+    assert result.stdout == f"{is_alike}\n"
+    assert [each["advice"].splitlines()[-1] for each in notes] == ["noise = rng.standard_normal((300, 300))"] * is_alike
+
+
+def test_a_list_of_numpys_numbers_is_to_be_returned_as_an_array(tmp_path):
+    script = """
+        from multiprocessing import Pool
+        import numpy as np
+
+        def halves(values):
+            return [value / 2 for value in values]
+
+        if __name__ == "__main__":
+            with Pool(2) as pool:
+                pool.map(halves, np.ones((40, 20_000)), chunksize=1)
+    """
+    first, *_ = run_script(tmp_path, script).json["findings"]
+
+    assert "`float64`" in first["advice"]
+    assert first["advice"].endswith("return np.array([value / 2 for value in values])")
+
+
+def test_the_large_items_of_a_producer_are_not_taken_for_results(tmp_path):
+    script = """
+        from multiprocessing import Process, Queue
+
+        def produce(frames):
+            for _ in range(150):
+                frames.put(bytes(6_000_000))
+            frames.put(None)
+
+        def consume(frames):
+            while frames.get():
+                pass
+
+        if __name__ == "__main__":
+            frames = Queue(4)
+            for step in (produce, consume):
+                Process(target=step, args=(frames,)).start()
+    """
+    view = on_two_cores(run_script(tmp_path, script).run)
+
+    [finding] = communication_overhead.find(view)
+    assert finding.remedy.action == "share-buffers"
+    assert view.losses.seconds("bytes") > view.losses.seconds("shape")
+
+
+@pytest.mark.parametrize(("scheduler", "is_found"), [("synchronous", True), ("threads", False)])
+def test_the_synchronous_scheduler_is_named(tmp_path, scheduler, is_found):
+    script = f"""
+        import time, dask
+        dask.config.set(scheduler="{scheduler}")
+        dask.compute(*[dask.delayed(time.sleep)(0.2) for _ in range(5)])
+    """
+    slip = left_without_workers(on_two_cores(run_script(tmp_path, script).run))
+
+    assert (slip and slip.remedy.place.line) == (3 if is_found else None)
+
+
+def test_threads_that_are_joined_at_once_are_named_though_their_ends_blur(tmp_path):
+    script = """
+        import threading, time
+
+        def wait():
+            time.sleep(0.3)
+
+        for _ in range(6):
+            thread = threading.Thread(target=wait)
+            thread.start()
+            thread.join()
+    """
+    view = on_two_cores(run_script(tmp_path, script).run)
+    view.peak_lanes = 2
+
+    assert joined_at_once(view).remedy.place.line == 9
+
+
+def test_a_loop_that_sets_row_after_row_is_blamed_and_not_the_chunks(tmp_path):
+    script = """
+        import dask.array as da
+        grid = da.zeros((100, 100), chunks=50)
+        for row in range(100):
+            grid[row, :] = row
+        grid.sum().compute()
+    """
+    cause = grown_by_loop(View(run_script(tmp_path, script).run))
+
+    assert (cause.fix.remedy.place.line, cause.fix.advice[:40]) == (4, "Set all the positions in one assignment,")
+
+
+def test_a_source_keeps_its_size_when_a_filter_is_moved_into_it(tmp_path):
+    script = """
+        import dask
+        table = dask.datasets.timeseries("2000-01-01", "2000-01-03", freq="10s", seed=1)
+        table[table.name == "Alice"].x.mean().compute()
+    """
+    source, *_ = run_script(tmp_path, script).run.operations
+
+    assert source.output.max_rows == 8_640
+
+
+def test_a_payload_that_grows_bit_by_bit_is_described_as_it_became(tmp_path):
+    script = """
+        from multiprocessing import Pool
+
+        class Model:
+            def __init__(self):
+                self.history = []
+
+            def step(self, _):
+                pass
+
+        if __name__ == "__main__":
+            model = Model()
+            with Pool(1) as pool:
+                for _ in range(40):
+                    model.history.append(bytes(20_000))
+                    pool.map(model.step, [0])
+    """
+    run = run_script(tmp_path, script).run
+
+    [payload] = [each for each in run.payloads if each.kind == "task"]
+    assert (payload.part, int(payload.part_shape.split()[0]) >= 20) == ("history", True)
+    assert not [each for each in analyze(run).findings if each.id == "memory-growth"]
