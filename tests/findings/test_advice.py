@@ -437,7 +437,7 @@ class Model:
     ("change", "part", "words"),
     [
         ("self.w -= sum(g)", "history", 'if k != "history"}'),
-        ("self.w[0] = sum(g)", "data", "Send `data`, if that stays the same, once"),
+        ("self.w[0] = sum(g)", "data", "Send `data`, if that stays the same, to each worker once"),
         ("self.history.append(g)", None, "its large parts that stay the same"),
         ("print(g, self.w)", "data", "initargs=[self]"),
     ],
@@ -456,6 +456,47 @@ def test_a_value_that_changes_may_be_sent_once_to_a_pool_that_is_new_in_each_rou
     code = "for w in ws:\n    with Pool() as p:  # start\n        p.map(partial(f, w), rows)  # send"
 
     assert "initargs=[w]" in "".join(advice(code, "send-once"))
+
+
+@pytest.mark.parametrize(
+    ("start", "call", "engine", "api", "last"),
+    [
+        ("Pool()", "p.apply_async(f, (w, table))", "multiprocessing", "Pool.apply_async", "p.apply_async(f_one, [w])"),
+        ("Client()", "p.submit(f, w, table)", "distributed", "Client", "table = p.scatter(table, broadcast=True)"),
+        ("Pool()", "p.map(partial(f, w, table), xs)", "multiprocessing", "Pool.map", "initargs=[table])"),
+    ],
+)
+def test_of_two_values_the_one_that_changes_is_still_sent_with_each_task(start, call, engine, api, last):
+    code = f"p = {start}  # start\nfor step in steps:\n    out = [{call} for k in ks]  # send\n    w = w - sum(out)"
+
+    lines = advice(code, "send-once", engine=engine, api=api)
+
+    assert lines[0].startswith("Send `table` to")
+    assert last in lines[-1]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "p = Pool()  # start\ntable = load()\np.map(partial(f, table), xs)  # send",
+        "def run(table):\n    p.map(partial(f, table), xs)  # send\np = Pool()  # start",
+    ],
+)
+def test_a_value_that_is_made_after_the_pool_needs_a_later_start(code):
+    assert "start the workers later" in advice(code, "send-once")[0]
+
+
+@pytest.mark.parametrize(("more", "is_same"), [("pass", True), ("X[0] = 1", False)])
+def test_an_array_that_is_cut_up_in_each_round_is_sent_once(more, is_same):
+    code = f"p = Pool()  # start\nfor _ in rounds:\n    p.map(f, np.array_split(X, 8))  # send\n    {more}"
+
+    assert (advice(code, "send-less", sent_bytes=10**9)[-1] == "p = Pool(initializer=keep, initargs=[X])") == is_same
+
+
+def test_a_lock_that_is_only_handed_over_too_often_is_taken_once():
+    code = "def count(words):\n    for word in words:\n        with lock:  # slow\n            counts[word] += 1"
+
+    assert "Take `lock` only once, below the loop" in advice(code, "shorten-lock")[0]
 
 
 def test_a_table_in_a_managers_namespace_is_not_taken_for_a_result():

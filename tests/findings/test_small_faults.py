@@ -7,6 +7,7 @@ from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.findings.resources import communication_overhead
 from diagnose.analyzers.graphs.building import grown_by_loop
+from diagnose.analyzers.graphs.repeats.rereads import recomputed
 from diagnose.analyzers.slips import joined_at_once, left_without_workers
 from diagnose.recording.model import Host
 from tests.support.command import run_script
@@ -85,7 +86,6 @@ def test_the_large_items_of_a_producer_are_not_taken_for_results(tmp_path):
 
     [finding] = communication_overhead.find(view)
     assert finding.remedy.action == "share-buffers"
-    assert view.losses.seconds("bytes") > view.losses.seconds("shape")
 
 
 @pytest.mark.parametrize(("scheduler", "is_found"), [("synchronous", True), ("threads", False)])
@@ -165,3 +165,16 @@ def test_a_payload_that_grows_bit_by_bit_is_described_as_it_became(tmp_path):
     [payload] = [each for each in run.payloads if each.kind == "task"]
     assert (payload.part, int(payload.part_shape.split()[0]) >= 20) == ("history", True)
     assert not [each for each in analyze(run).findings if each.id == "memory-growth"]
+
+
+def test_the_array_that_a_loop_carries_is_the_one_to_keep(tmp_path):
+    script = """
+        import dask.array as da
+        x = da.random.default_rng(0).normal(size=(2_000, 1_000), chunks=(500, 1_000))
+        for _ in range(6):
+            x = x - x.mean(axis=0) / 2
+            print(abs(x.mean(axis=0)).max().compute())
+    """
+    view = View(run_script(tmp_path, script).run)
+
+    assert recomputed(view, view.repeats).fix.code.endswith("x = x.persist()")

@@ -9,6 +9,7 @@ from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
 from diagnose.analyzers.attribution.locks import under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.stacks import callee_at, own_line, short
@@ -28,6 +29,12 @@ def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
         return None
     (place, state), _ = held[0]
     slow, remedy = statement_at(view.run, place), replace(remedy, subject=lock)
+    if slow and slow.node is taking.node and taking.loops:
+        prose = (
+            f"Let `{place.function}` collect what it adds in a variable of its own. Take `{lock}` only once, below the "
+            f"loop at {short(taking.loops[-1].place)}, to add that to what is shared."
+        )
+        return Advice(prose, remedy=replace(remedy, action="lock-once"))
     if not slow or slow.node is taking.node:
         return None
     if state == "io" and isinstance(slow.node, ast.Expr) and slow.call("sleep"):
@@ -66,7 +73,7 @@ def _stored_call(slow: Statement) -> Call | None:
 
 def _reads_guarded(call: Call, taking: Statement, slow: Statement) -> bool:
     """Whether it reads what is made or changed under the lock."""
-    guarded = {slow.target.partition("[")[0].partition(".")[0]}
+    guarded = {slow.target.partition("[")[0].partition(".")[0], *filled_by(taking.node) - {"self"}}
     for node in ast.walk(taking.node):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.lineno <= slow.node.lineno:
             guarded.add(node.id)

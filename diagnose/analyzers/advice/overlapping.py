@@ -9,6 +9,7 @@ from diagnose.analyzers.advice.expressions import Iteration, iteration_around
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.stacks import seconds_by_stack, short
@@ -88,6 +89,20 @@ def map_in_threads(view: View) -> Advice | None:
     return None
 
 
+def in_a_chain(view: View) -> Advice | None:
+    """For `cursor = fetch(cursor)`, where no thread could begin before the last has ended."""
+    for caller, callee in pairwise(_longest_wait(view)):
+        statement = statement_at(view.run, caller) if caller.user else None
+        call = statement.call(callee.function) if statement else None
+        if statement and call and (needed := results_fed_back(statement, call.node)):
+            prose = (
+                f"Each call of `{call.callee}` needs the `{min(needed)}` of the one before, so threads cannot help. "
+                "Ask for more in each call, or cut the range into parts that can be walked side by side."
+            )
+            return Advice(prose, remedy=Remedy("break-chain", "rounds", caller))
+    return None
+
+
 def _advice(view: View, place: Place, function: str, code: list[str]) -> Advice:
     plain = profile_of("")  # A plain script's threads work inside any engine's task.
     prose = (
@@ -136,7 +151,7 @@ def _is_independent(statement: Statement, call: Call, iteration: Iteration) -> b
     stores = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     carried = {node.id for node in stores if node.lineno >= statement.node.lineno}
     carried |= {name for node in nodes if isinstance(node, ast.AugAssign) for name in names_in(node, ast.Store)}
-    return bool(taken) and taken.isdisjoint(carried)
+    return bool(taken) and taken.isdisjoint(carried) and not results_fed_back(statement, call.node)
 
 
 def _submitted_first(loop: WaitingLoop) -> list[str]:

@@ -5,12 +5,15 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
+from diagnose.analyzers.advice.crossing import stale_globals
 from diagnose.analyzers.advice.expressions import started_by_hand
 from diagnose.analyzers.advice.handout import start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source.excerpt import Node
 from diagnose.analyzers.timeline.stacks import short
 
 
@@ -27,14 +30,26 @@ def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
     if statement.loops:
         loop = statement.loops[-1]
         prose = f"Start `{name}` once, above the loop at {short(loop.place)}, and use it in every pass"
-        if needed := names_in(start.call.node) & names_in(loop.node, ast.Store):
+        if needed := names_in(start.call.node) & (names_in(loop.node, ast.Store) | filled_by(loop.node)):
             prose += f". `{min(needed)}` changes in the loop, so pass it with the tasks and not here"
+            header = f"with {_without(start.call, needed)} as {name}:"
+        elif stale := stale_globals(view, loop):
+            listed = " and ".join(f"`{each}`" for each in sorted(stale))
+            prose += f". The workers would then miss what the loop does to {listed}, so pass that with each task"
         return Advice(f"{prose}:", [header, f"{INDENT}{loop.text}", *use], remedy)
     function = statement.place.function
     if not (statement.has_context and function.isidentifier()):
         return None
     prose = f"Start `{name}` once, around the loop that calls `{function}`, and pass it in as an argument:"
     return Advice(prose, [header], remedy)
+
+
+def _without(start: Call, names: set[str]) -> str:
+    """The call that starts the workers, less the keywords that use `names`. An initializer goes with its arguments."""
+    dropped = {each.arg for each in start.node.keywords if names_in(each) & names}
+    dropped |= {"initializer"} if "initargs" in dropped else set()
+    kept: list[Node] = [*start.node.args, *(each for each in start.node.keywords if each.arg not in dropped)]
+    return f"{start.callee}({', '.join(map(start.text_of, kept))})"
 
 
 def _in_place_of_processes(view: View, remedy: Remedy) -> Advice | None:

@@ -6,13 +6,12 @@ import math
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
+from diagnose.analyzers.advice.crossing import steps_before_processes
 from diagnose.analyzers.advice.expressions import last_name, started_by_hand
 from diagnose.analyzers.advice.handout import with_layout
-from diagnose.analyzers.advice.overlapping import in_threads, map_in_threads, waiting_loop, waiting_task
+from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines.calls import Layout
-from diagnose.analyzers.lines.elementwise import function_named
-from diagnose.analyzers.lines.purity import functions_reached, globals_filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
@@ -35,18 +34,12 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
         f"Run {_task(remedy)} in processes, which each have a GIL of their own. They share no variables, and must be "
         f'started below `if __name__ == "__main__":`. At {short(place)}:'
     )
-    return Advice(_changed_by_tasks(view, remedy) + prose, code)
+    return Advice(_first_steps(view, remedy) + prose, code)
 
 
-def _changed_by_tasks(view: View, remedy: Remedy) -> str:
-    """In a process, a task would change a copy, and the job would go on without a word."""
+def _first_steps(view: View, remedy: Remedy) -> str:
     statement = statement_at(view.run, remedy.place)
-    task = function_named(statement, view.groups[0].name) if statement and view.groups else None
-    if not (statement and task):
-        return ""
-    filled = (globals_filled_by(each) for each in [task, *functions_reached(statement, task)])
-    names = " and ".join(f"`{name}`" for name in sorted(set().union(*filled)))
-    return f"First let `{task.name}` return what it now stores in {names}, or that would be lost. " if names else ""
+    return steps_before_processes(view, statement) if statement else ""
 
 
 def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
@@ -74,7 +67,8 @@ def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
 
 def _more_threads(view: View, remedy: Remedy) -> Advice | None:
     if not view.run.workers and not view.pacing.loop:
-        return in_threads(view, loop) if (loop := waiting_loop(view)) else map_in_threads(view)
+        loop = waiting_loop(view)
+        return in_threads(view, loop) if loop else map_in_threads(view) or in_a_chain(view)
     lanes = int(remedy.value or 1)
     processes = len({worker.process for worker in view.run.workers}) if view.engine.has_graph else 1
     # A pool of processes stays one: its tasks may not be safe in threads.

@@ -1,10 +1,13 @@
 """Start-up that the job could do without: pools made again and again, and the script's top level run again."""
 
+import ast
+
 import numpy as np
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import engine_packages, package_of
-from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.timeline.series import Array, merged
 from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import Sample
@@ -19,7 +22,9 @@ def repeated_startup(view: View) -> Array:
     tasks = view.run.tasks
     # The workers of another engine are another step's, and replace none.
     started = Totals.of((worker.engine, worker.threads) for worker in view.run.workers)
-    if not tasks or max(started.values()) < MIN_GENERATIONS * view.peak_lanes:
+    # A pool may be closed before all its workers have started.
+    lives = merged(((each.start, each.end) for each in view.run.workers if each.engine == view.engine.name), margin=0.0)
+    if not tasks or max(len(lives), max(started.values()) / view.peak_lanes) < MIN_GENERATIONS:
         return np.zeros(view.n)
     return view.losses.series("startup") * view.alive(tasks[0].start, tasks[-1].end) / view.widths
 
@@ -51,6 +56,16 @@ def _runs_script_again(stack: list[Place]) -> bool:
     return any(place.function == "import_main_path" for place in stack)
 
 
+def _imports_for_tasks(view: View, place: Place) -> bool:
+    """Brief tasks may use a library without a sample ever showing it."""
+    statement = statement_at(view.run, place)
+    if statement is None or not isinstance(statement.node, ast.Import | ast.ImportFrom):
+        return False
+    tasks = filter(None, (statement.definition(group.name) for group in view.groups))
+    used = {node.id for task in tasks for node in ast.walk(task.node) if isinstance(node, ast.Name)}
+    return all((alias.asname or alias.name.partition(".")[0]) in used for alias in statement.node.names)
+
+
 def _needless_in(view: View, samples: list[Sample]) -> Totals[Place]:
     samples = [sample for sample in samples if sample.state == "startup"]
     if not samples:
@@ -61,7 +76,7 @@ def _needless_in(view: View, samples: list[Sample]) -> Totals[Place]:
     for index, seconds in Totals.of((sample.stack, sample.seconds) for sample in samples).items():
         stack = view.stack(index)
         own = [depth for depth, place in enumerate(stack) if place.user]
-        if own and stack[own[0]].function == "<module>":
+        if own and stack[own[0]].function == "<module>" and not _imports_for_tasks(view, stack[own[0]]):
             inner = stack[own[-1] + 1 :]
             imported = next((package_of(place) for place in inner if package_of(place)), None)
             importing = any("importlib" in place.file for place in inner)

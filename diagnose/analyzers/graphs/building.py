@@ -44,6 +44,8 @@ def slow_to_build(view: View) -> tuple[Cause, Array] | None:
     ran = f", and running it took {seconds(running_s)}" if running_s else ""
     if fix := _fewer_partitions_than_files(view, last):
         why = "Each file that this line reads becomes a partition, with steps of its own."
+    elif fix := _groups_within_chunks(view, graph[last]):
+        why = f"This line makes steps for each of its groups, and added {counted(count, 'step')} to the graph."
     else:
         why = f"This line runs in a loop, and added {counted(count, 'step')} to the graph."
         fix = _one_step(view, graph[last], [graph[index] for index in looped])
@@ -81,6 +83,19 @@ def _fewer_partitions_than_files(view: View, index: int) -> Fix | None:
     each = math.ceil(files / (PIECES_PER_LANE * view.peak_lanes))
     option = graph_calls.GROUP_FILES[operation.call]
     return words.set_option(view, operation, option, str(each), each, "Read many files in each partition.")
+
+
+def _groups_within_chunks(view: View, operation: Operation) -> Fix | None:
+    """On an array, it is the library that loops over the groups."""
+    statement = statement_at(view.run, operation.place)
+    call = statement.call(*graph_calls.GROUPING) if statement else None
+    if not (statement and call and operation.shape) or statement.repeats(call.node):
+        return None
+    prose = (
+        f"If `{call.receiver}` fits in memory, call `.load()` on it before this line. Else give it one chunk along the "
+        f"axis that is grouped, and run the `{call.name}` on each chunk with one `map_blocks`."
+    )
+    return Fix(Remedy("one-step", None, operation.place, api=call.name), prose)
 
 
 def _to_take_out(view: View, looped: list[int], layers: Totals[Place]) -> int:

@@ -49,6 +49,8 @@ def _time_by_line(view: View, is_counted: Callable[[list[str]], bool]) -> dict[P
 
 
 def _hashed(view: View, statement: Statement, lost_s: float) -> Cause | None:
+    if any(each.repeats and each.place == statement.place for each in view.run.payloads):
+        return None  # It is also sent each time, and to send it once mends both.
     is_kept = any(called_name(each) == "persist" for each in calls_in(statement.excerpt.tree))
     if call := statement.call(*graph_calls.SKIP_HASHING):
         option = graph_calls.SKIP_HASHING[call.name]

@@ -5,8 +5,11 @@ import ast
 from diagnose.analyzers.lines.invariance import changed_by
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.profile import Profile
+from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.source.statement import Comprehension
+
+_SIMPLE_STATEMENTS = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr)
 
 
 def carried_names(loop: Statement, statement: Statement) -> set[str]:
@@ -31,6 +34,26 @@ def carried_names(loop: Statement, statement: Statement) -> set[str]:
             case ast.expr() | ast.Expr() if node.lineno > last:
                 changed |= changed_by(node)
     return taken & changed - fresh
+
+
+def results_fed_back(statement: Statement, call: ast.Call) -> set[str]:
+    """The arguments of `call` that are made of what it gave in the pass before."""
+    if not statement.loops:
+        return set()
+    loop = statement.loops[0].node
+    steps = [node for node in ast.walk(loop) if isinstance(node, _SIMPLE_STATEMENTS)]
+    # From this statement on, and round the loop.
+    steps.sort(key=lambda node: (node.lineno < statement.node.lineno, node.lineno))
+    made: set[str] = set()
+    for step in steps:
+        if step is statement.node or names_in(step) & made:
+            made |= names_in(step, ast.Store) | filled_by(step)
+        elif isinstance(step, ast.Assign):
+            made -= names_in(step, ast.Store)
+    loops = [loop, *(node for node in ast.walk(statement.node) if isinstance(node, ast.comprehension))]
+    fresh = {name for each in loops if hasattr(each, "target") for name in names_in(each.target, ast.Store)}
+    given = {name for each in (*call.args, *call.keywords) for name in names_in(each)}
+    return given & made - fresh - {"self"}
 
 
 def differs_in_each_pass(statement: Statement) -> bool:

@@ -81,8 +81,12 @@ def globals_filled_by(function: ast.FunctionDef) -> set[str]:
     """Those that it surely changes."""
     nodes = list(ast.walk(function))
     declared = {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
-    stored = {name for node in nodes for name in _surely_mutated_by(node)}
-    return declared | (stored - _own_names(function) - set(_MATH_MODULES))
+    return declared | (filled_by(function) - _own_names(function))
+
+
+def filled_by(scope: ast.AST) -> set[str]:
+    """The names whose objects it surely changes."""
+    return {name for node in ast.walk(scope) for name in _surely_mutated_by(node)} - set(_MATH_MODULES)
 
 
 def functions_reached(statement: Statement, node: ast.AST) -> list[ast.FunctionDef]:

@@ -99,17 +99,16 @@ def _is_leak(growth: Growth, holder: Holder, uses: Uses) -> bool:
     return True
 
 
-def _is_sent_ever_more(view: Timeline, growth: Growth) -> bool:
-    """Then a worker grows with the messages that it unpacks."""
-    sent = (each for each in view.run.payloads if each.kind == "task" and each.task == growth.group.name)
-    uneven = (each for each in sent if each.max_bytes * each.count > _LARGER_TASKS * each.total_bytes)
-    return any(_COPIES * each.max_bytes > growth.size for each in uneven)
+def _grows_with_messages(view: Timeline, growth: Growth) -> bool:
+    """A worker's memory follows the arguments that it unpacks, and the results that a chunk gathers."""
+    sent = (each for each in view.run.payloads if each.task == growth.group.name)
+    return any(_COPIES * each.max_bytes > growth.size for each in sent)
 
 
 def _is_unexplained_leak(view: Timeline, growth: Growth, last_end: float) -> bool:
     if growth.process.role == "driver" or growth.calls < _FEWEST_WITHOUT_HOLDER:
         return False
-    if holders.is_being_filled(view, growth) or _is_sent_ever_more(view, growth):
+    if holders.is_being_filled(view, growth) or _grows_with_messages(view, growth):
         return False
     durations = [task.end - task.start for task in growth.tasks]
     third = max(len(durations) // 3, 1)

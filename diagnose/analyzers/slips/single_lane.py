@@ -52,8 +52,8 @@ def left_without_workers(view: View) -> Slip | None:
     busy = sum(held.values(), 0 * view.widths)
     lost = busy * (1 - 1 / view.cores)
     evidence = (
-        "The job is set to the synchronous scheduler, which is meant for debugging. The tasks ran one after another for "
-        f"{seconds(float(busy.sum()))}, on 1 of {counted(view.cores, 'core')}."
+        "The job is set to the synchronous scheduler, which is meant for debugging. The tasks ran one after "
+        f"another for {seconds(float(busy.sum()))}, on 1 of {counted(view.cores, 'core')}."
     )
     advice = 'Use threads, or `"processes"` if the tasks run plain Python.'
     call = call_at(view.run, place, "compute", "persist")

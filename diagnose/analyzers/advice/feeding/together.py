@@ -9,7 +9,8 @@ from diagnose.analyzers.advice.expressions import Iteration, iteration_around
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.lines.passes import results_fed_back
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.source.excerpt import Node
 from diagnose.analyzers.source.statement import Comprehension
@@ -20,7 +21,7 @@ def submit_together(view: View, remedy: Remedy) -> Advice | None:
     if not handout:
         return _compute_together(view, remedy)
     remedy = replace(remedy, subject=handout.task)
-    if carried := _carried_names(handout):
+    if carried := results_fed_back(handout.statement, handout.call.node):
         prose = (
             f"Each call of `{handout.task}` needs the `{min(carried)}` of the one before, so the calls cannot run "
             f"together. Cut each call into {view.peak_lanes} or more pieces, or run the loop without workers."
@@ -31,6 +32,12 @@ def submit_together(view: View, remedy: Remedy) -> Advice | None:
         return Advice(prose, remedy=remedy)
     call, method, iteration = handout.call, handout.method, handout.iteration
     sent = call.text_of(call.node).replace(call.callee, f"{call.receiver}.{method.without_waiting or call.name}", 1)
+    if iteration and _can_stop_early(iteration):
+        prose = (
+            f"The loop can stop early, so hand over the calls of `{handout.task}` {PIECES_PER_LANE * view.peak_lanes} "
+            "at a time. Go through their results in order, and stop as now. The last few calls may be in vain."
+        )
+        return Advice(prose, remedy=replace(remedy, action="submit-ahead"))
     prose = f"Hand over every call of `{handout.task}` before you wait for the first result"
     start = start_of(view, remedy.place)
     if iteration and start and iteration.node in start.statement.excerpt.ancestors(start.statement.node):
@@ -53,7 +60,7 @@ def _compute_together(view: View, remedy: Remedy) -> Advice | None:
     if not (statement and template and len(calls) == 1 and calls[0].receiver and not calls[0].node.args):
         return None
     call, iteration = calls[0], iteration_around(statement, calls[0].node)
-    if not (iteration and _needs_only_the_variable(statement, call, iteration)):
+    if not (iteration and _needs_only_the_variable(statement, call, iteration)) or _can_stop_early(iteration):
         return None
     variable, items = call.text_of(iteration.variable), call.text_of(iteration.items)
     options = "".join(f", {call.text_of(each)}" for each in call.node.keywords)
@@ -109,16 +116,8 @@ def _in_two_passes(handout: Handout, iteration: Iteration, sent: str) -> list[st
     ]
 
 
-def _carried_names(handout: Handout) -> set[str]:
-    """What the statement both passes to the task and assigns, unless each pass makes it anew."""
-    statement = handout.statement
-    if not (statement.loops and isinstance(statement.node, ast.Assign)):
-        return set()
-    assigned = {name for target in statement.node.targets for name in names_in(target, ast.Store)}
-    for node in ast.walk(statement.loops[0].node):
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.lineno < statement.node.lineno:
-            assigned.discard(node.id)
-    return assigned & names_in(handout.call.node)
+def _can_stop_early(iteration: Iteration) -> bool:
+    return any(isinstance(node, ast.Break | ast.Return) for node in ast.walk(iteration.node))
 
 
 def _needs_only_the_variable(statement: Statement, call: Call, iteration: Iteration) -> bool:

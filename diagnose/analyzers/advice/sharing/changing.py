@@ -17,18 +17,24 @@ _CHANGING_METHODS = frozenset(
 )
 
 
-def send_changes(
-    handout: Handout, start: Start, names: list[str], payload: Payload | None, remedy: Remedy
-) -> Advice | None:
-    """None if all of `names` stay as they were when the workers started."""
-    scope = _between_calls(handout.statement, start)
-    paths = _paths_changed_in(scope.node) if scope else set()
-    changed = [name for name in names if any(_overlap(name, path) for path in paths)]
-    if not (scope and changed):
-        return None
-    name, remedy = changed[0], replace(remedy, action="send-changes", subject=changed[0])
-    where = f"in `{scope.node.name}`" if isinstance(scope.node, ast.FunctionDef) else "in the loop"
-    why = f"`{name}` changes {where} at {short(scope.place)}, so a copy that the workers keep would go stale."
+def rounds_around(handout: Handout, start: Start | None) -> Statement | None:
+    """The widest block around the call that runs again and again for the same workers."""
+    statement, function = handout.statement, handout.statement.function
+    if function and start and function is not start.statement.function and "self" in names_in(statement.node):
+        return statement.at(function)
+    outside = [each for each in statement.loops if not start or start.statement.node not in ast.walk(each.node)]
+    return outside[-1] if outside else None
+
+
+def changed_in_rounds(rounds: Statement | None, names: list[str]) -> list[str]:
+    paths = _paths_changed_in(rounds.node) if rounds else set()
+    return [name for name in names if any(_overlap(name, path) for path in paths)]
+
+
+def send_changes(handout: Handout, rounds: Statement, name: str, payload: Payload | None, remedy: Remedy) -> Advice:
+    remedy = replace(remedy, action="send-changes", subject=name)
+    where = f"in `{rounds.node.name}`" if isinstance(rounds.node, ast.FunctionDef) else "in the loop"
+    why = f"`{name}` changes {where} at {short(rounds.place)}, so a copy that the workers keep would go stale."
     part = payload.part.partition(".")[0] if payload and payload.part else ""
     read = _attributes_read(handout) if part and name == "self" else None
     if read is not None and part not in read:
@@ -39,20 +45,8 @@ def send_changes(
             remedy,
         )
     fixed = f"`{part}`, if that stays the same," if part else "its large parts that stay the same"
-    return Advice(
-        f"{why} Send {fixed} once, through the `initializer` at {short(start.statement.place)}, and pass "
-        f"`{handout.task}` only what changes. If all of it changes, keep its data in a `SharedMemory` block.",
-        remedy=remedy,
-    )
-
-
-def _between_calls(statement: Statement, start: Start) -> Statement | None:
-    """The widest block around `statement` that runs again and again for the same workers."""
-    function = statement.function
-    if function and function is not start.statement.function and "self" in names_in(statement.node):
-        return statement.at(function)
-    outside = [each for each in statement.loops if start.statement.node not in ast.walk(each.node)]
-    return outside[-1] if outside else None
+    prose = f"{why} Send {fixed} to each worker once, and pass `{handout.task}` only what changes."
+    return Advice(f"{prose} If all of it changes, give the workers fewer, larger tasks.", remedy=remedy)
 
 
 def _paths_changed_in(scope: ast.stmt) -> set[str]:

@@ -7,15 +7,18 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import origin
-from diagnose.analyzers.advice.handout import Handout, handout_at
-from diagnose.analyzers.advice.sharing.once import delay_once
+from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
+from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around
+from diagnose.analyzers.advice.sharing.once import KEEP, delay_once
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.purity import changed_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
 
+_CUTS = ("array_split", "split", "vsplit")
 _LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
 _SMALL_ITEM_BYTES = 1_000  # A row of a table. To open a file for each would cost more.
 
@@ -86,6 +89,27 @@ def _same_in_each_round(view: View, remedy: Remedy, handout: Handout) -> Advice 
     return Advice(prose, code, replace(remedy, subject=name))
 
 
+def _as_bounds(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    """A loop cuts the same array into pieces, and hands them out again in each round."""
+    start = start_of(view, remedy.place)
+    rounds = rounds_around(handout, start)
+    if not (start and start.starter.initializer_position is not None and rounds and handout.items):
+        return None
+    names = sorted(names_in(handout.items))
+    sources = [handout.statement, *filter(None, map(handout.statement.definition, names))]
+    cuts = (call.node.args[0] for each in sources for call in each.calls if call.name in _CUTS and call.node.args)
+    for name in (node.id for node in cuts if isinstance(node, ast.Name)):
+        if not changed_in_rounds(rounds, [name]):
+            prose = (
+                f"Each pass of the loop at {short(rounds.place)} sends all of `{name}` again. Give it to each worker "
+                f"once, when it starts. Then pass `{handout.task}` only the first and last row of its piece, and let "
+                "it take `SHARED[first:last]`:"
+            )
+            started = start.call.with_keywords({"initializer": "keep", "initargs": f"[{name}]"})
+            return Advice(prose, [KEEP, started], replace(remedy, subject=name))
+    return None
+
+
 def return_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
@@ -120,6 +144,8 @@ def send_less(view: View, remedy: Remedy) -> Advice | None:
     if advice := _same_in_each_round(view, remedy, handout):
         return advice
     if advice := _in_blocks(view, remedy, handout) or _as_arrays(view, remedy, handout):
+        return advice
+    if advice := _as_bounds(view, remedy, handout):
         return advice
     if advice := _numbers_as_array(view, remedy, handout, f"Pass `{handout.task}` an array, or a slice of one."):
         return advice

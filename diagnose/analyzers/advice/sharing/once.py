@@ -8,16 +8,18 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import iteration_around, last_name, origin
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
-from diagnose.analyzers.advice.sharing.changing import send_changes
+from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around, send_changes
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.lines.match import calls_in, names_in
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.recording.model import Payload
+
+KEEP = "def keep(value): global SHARED; SHARED = value"
 
 
 def send_once(view: View, remedy: Remedy) -> Advice | None:
@@ -25,30 +27,54 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
     names = [name for name in _unchanging_names(handout) if not _is_lazy(handout.statement, name)] if handout else []
     if not (handout and names):
         return None
-    payload = payload_at(view, remedy)
-    large = _largest(handout.statement, names, payload)
+    payload, start = payload_at(view, remedy), start_of(view, remedy.place)
+    rounds = rounds_around(handout, start)
+    changed, large = changed_in_rounds(rounds, names), _largest(handout.statement, names, payload)
+    if rounds and set(large) <= set(changed):
+        return send_changes(handout, rounds, large[0], payload, remedy)
+    names, large = ([name for name in some if name not in changed] for some in (names, large))
     listed = " and ".join(f"`{name}`" for name in large)
     remedy = replace(remedy, subject=large[0] if len(large) == 1 else "")
-    start = start_of(view, remedy.place)
     if start and start.starter.initializer_position is not None:
-        if advice := send_changes(handout, start, names, payload, remedy):
-            return advice
-        return _through_initializer(handout, start, names, listed)._replace(remedy=remedy)
+        advice = _made_too_late(handout, start, large) or _through_initializer(handout, start, names, listed)
+        return advice._replace(remedy=remedy)
     if template := view.engine.code.get("share"):
         code = [template.format(name=name, owner=handout.call.receiver) for name in large]
-        prose = f"Send {listed} to the workers once, before {'the loop' if handout.iteration else 'this line'}"
+        before = "the loop" if handout.iteration else "this line"
+        before = f"the loop at {short(rounds.place)}" if rounds else before
+        prose = f"Send {listed} to the workers once, before {before}"
         if not set(large) <= {handout.call.text_of(each) for each in handout.arguments}:
             prose += f", and pass the handle to `{handout.task}` as an argument of its own"
         return Advice(f"{prose}:", code, remedy)
     if (template := view.engine.code.get("inherit")) and (code := _inherited(handout, large, template)):
-        if start and (advice := send_changes(handout, start, large, payload, remedy)):
-            return advice
         prose = f"Keep {listed} in a global variable: the workers inherit that, and it is not pickled with each task."
         return Advice(prose, code, remedy)
     how = view.engine.say("send-once", "Send it to each worker once, and let the tasks use that copy.")
     if payload and payload.type_name == "ndarray":
         how = view.engine.say("send-array-once", how)
     return Advice(f"Every call of `{handout.task}` is sent {listed} again. {how}", remedy=remedy)
+
+
+def _made_too_late(handout: Handout, start: Start, names: list[str]) -> Advice | None:
+    """An initializer can be given only what exists when the workers start."""
+    statement, started = handout.statement, start.statement
+    for name in names:
+        root = name.partition(".")[0]
+        if statement.function is started.function:
+            made = statement.definitions(root)
+            is_late = bool(made) and all(
+                each.function is started.function and each.node.lineno > started.node.lineno for each in made
+            )
+        else:
+            is_known = started.definitions(root) or (started.function and root in parameters(started.function))
+            is_late = statement.has_context and statement.function is not None and not is_known
+        if is_late:
+            return Advice(
+                f"Send `{name}` to each worker once, when it starts. It does not exist yet at {short(started.place)}, "
+                f"so start the workers later, just before this line, and let `{handout.task}` read `SHARED`:",
+                [KEEP, start.call.with_keywords({"initializer": "keep", "initargs": f"[{name}]"})],
+            )
+    return None
 
 
 def _inherited(handout: Handout, names: list[str], template: str) -> list[str]:
@@ -73,8 +99,8 @@ def _unchanging_names(handout: Handout) -> list[str]:
     match handout.callable:
         case ast.Call(func=func, args=[inner, *fixed], keywords=keywords) if last_name(func) == "partial":
             passed += [*_owner_of(inner), *fixed, *(each.value for each in keywords)]
-        case ast.Lambda(body=ast.Call(args=arguments), args=parameters):
-            passed += [each for each in arguments if last_name(each) not in {own.arg for own in parameters.args}]
+        case ast.Lambda(body=ast.Call(args=arguments), args=taken):
+            passed += [each for each in arguments if last_name(each) not in {own.arg for own in taken.args}]
         case function:
             passed += _owner_of(function)
     options = (*handout.method.options, handout.method.batch, "args", "iterable", "func")
@@ -151,18 +177,28 @@ def _task_with_globals(handout: Handout, shared: dict[str, str]) -> tuple[str, s
         fixed, keywords = function.args[1:], function.keywords
         function = function.args[0]
     if handout.method.maps:
-        kept, parameters = [text_of(handout.items)], ["*item" if handout.method.packs_arguments else "item"]
-        own = parameters
+        kept, taken = [text_of(handout.items)], ["*item" if handout.method.packs_arguments else "item"]
+        own = taken
     else:
         kept = [text_of(each) for each in handout.arguments if text_of(each) not in shared]
         numbered = {text: text if text.isidentifier() else f"value{index}" for index, text in enumerate(kept, 1)}
-        parameters, own = [*numbered.values()], [numbered.get(text, text) for text in map(text_of, handout.arguments)]
+        taken, own = [*numbered.values()], [numbered.get(text, text) for text in map(text_of, handout.arguments)]
+    given = (*fixed, *(each.value for each in keywords))
+    if any(text_of(each) not in shared and _is_local(handout.statement, each) for each in given):
+        return None  # A function at the top level would not see it, or would see it as it was at the fork.
     body = f"{text_of(function)}({', '.join([*map(text_of, fixed), *own, *map(text_of, keywords)])})"
     for local, global_ in shared.items():
         body, count = re.subn(rf"(?<![\w.]){re.escape(local)}\b(?!=)", global_, body)
         if not count or isinstance(function, ast.Lambda):
             return None
-    return f"def {name}({', '.join(parameters)}): return {body}", handout.with_task(name, kept)
+    return f"def {name}({', '.join(taken)}): return {body}", handout.with_task(name, kept)
+
+
+def _is_local(statement: Statement, node: ast.expr) -> bool:
+    """Whether it names a variable of the function, or one that a loop sets."""
+    own = parameters(statement.function) if statement.function else []
+    made = (each for name in names_in(node) for each in statement.definitions(name))
+    return not names_in(node).isdisjoint(own) or any(each.function or each.loops for each in made)
 
 
 def delay_once(view: View, remedy: Remedy) -> Advice | None:

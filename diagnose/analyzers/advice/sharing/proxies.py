@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 
@@ -35,6 +36,14 @@ def merge_results(view: View, remedy: Remedy) -> Advice | None:
         return None
     (name, writes), function = use, statement.at(statement.node).place.function
     is_dict, remedy = payload.type_name.startswith("Dict"), replace(remedy, subject=use[0])
+    scope = statement.function or statement.node
+    if is_dict and name in filled_by(scope) and any(_asked_for_key(node) == name for node in ast.walk(scope)):
+        prose = (
+            f"The workers ask `{name}` what the others have done, so a plain dict for each would let them do things "
+            f"twice. If that matters, give each key to one task only. Then let "
+            f"`{function}` fill a plain dict and return it, and merge the results in the main process."
+        )
+        return Advice(prose, remedy=replace(remedy, action="split-keys"))
     if not writes:
         prose = f"`{function}` only reads `{name}` here. If it does not change meanwhile, copy it once, at the top:"
         return Advice(prose, [f"{name} = {name}.copy()" if is_dict else f"{name} = {name}[:]"], remedy)
@@ -49,6 +58,12 @@ def merge_results(view: View, remedy: Remedy) -> Advice | None:
         ],
         remedy,
     )
+
+
+def _asked_for_key(node: ast.AST) -> str:
+    """`seen`, in `key not in seen`."""
+    is_test = isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.In | ast.NotIn)
+    return ast.unparse(node.comparators[0]) if is_test and isinstance(node, ast.Compare) else ""
 
 
 def _namespace_read(statement: Statement) -> str:
@@ -83,4 +98,6 @@ def _proxy_use(statement: Statement) -> tuple[str, bool] | None:
                 return statement.text_of(owner), True
             case ast.Subscript(value=owner) | ast.Attribute(value=owner, attr="get"):
                 read.add(statement.text_of(owner))
+            case ast.Compare() if asked := _asked_for_key(node):
+                read.add(asked)
     return (read.pop(), False) if len(read) == 1 else None

@@ -136,7 +136,7 @@ def _automatic(view: View, blamed: list[Burden], place: Place | None) -> tuple[s
         return why, advice, remedy
     if function := _function_around(view, place):
         where = f"at the start of `{function}`"
-    elif blamed[0].has_lanes:
+    elif blamed[0].has_lanes and not (place and place.function == "<module>"):
         where = "at the start of the function that the workers run"
     else:
         where = "at the top of the script"

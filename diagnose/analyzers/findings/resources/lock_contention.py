@@ -77,8 +77,7 @@ def find(view: View) -> Iterator[Finding]:
     evidence = [f"{spent} for a lock that only one of them can hold."]
     if held := place and under_lock(view, place):
         (line, state), held_s = held.most_common(1)[0]
-        doing = "waiting on disk, network or sleep" if state == "io" else "computing"
-        evidence.append(f"Whoever holds it spends {seconds(held_s)} {doing} at {short(line)} (`{view.source(line)}`).")
+        evidence.append(_holders_time(view, line, state, held_s, is_taking=line == place))
     remedy = Remedy("shorten-lock", "lock", place)
     prose = (
         "Do the slow part before you take the lock, and hold it only for the shared step. "
@@ -86,6 +85,15 @@ def find(view: View) -> Iterator[Finding]:
     )
     advice = advise(view.engine, prose, remedy, "value = slow_step(item)\nwith lock: shared_step(value)")
     yield ENTRY.loss(view, view.losses.series("lock"), remedy, "Workers queue up for a lock", evidence, advice)
+
+
+def _holders_time(view: View, line: Place, state: str, held_s: float, is_taking: bool) -> str:
+    statement = statement_at(view.run, line)
+    body = getattr(statement.node, "body", []) if statement else []
+    if is_taking and all(each.lineno > line.line for each in body):
+        return f"It is held only briefly, but handing it from one to the next took {seconds(held_s)}."
+    doing = "waiting on disk, network or sleep" if state == "io" else "computing"
+    return f"Whoever holds it spends {seconds(held_s)} {doing} at {short(line)} (`{view.source(line)}`)."
 
 
 def _semaphore(view: View, place: Place | None) -> tuple[Call, int] | None:

@@ -44,9 +44,25 @@ def recomputed(view: View, again: list[Repeat]) -> Cause | None:
         why,
     ]
     in_loop = callers[0] if len(callers) == 1 and not sorts else None
-    fix = _keep(view, index, callers).removing("repeats")
+    fix = _keep(view, _carried_by_loop(view, index, callers), callers).removing("repeats")
     is_needed = fix.remedy.action == "compute-together" and _needs_two_passes(view, index, callers)
     return Cause("The same data is computed again", evidence, fix, in_loop, is_needed)
+
+
+def _carried_by_loop(view: View, index: int, callers: list[Place]) -> int:
+    """What comes of `x = step(x)` is made anew from the first round on, unless `x` itself is kept."""
+    graph = view.graph
+    asking = (statement_at(view.run, place) for place in callers)
+    rounds = {each.loops[0].node for each in asking if each and each.loops}
+    for each in (*graph.upstream(index), *graph.downstream(index)) if rounds else ():
+        statement = statement_at(view.run, graph[each].place)
+        if not (statement and statement.loops and statement.loops[0].node in rounds):
+            continue
+        is_circle = any(each in graph.upstream(source) for source in graph[each].inputs)
+        is_lazy = not statement.call("persist", *graph_calls.FETCH)
+        if is_circle and is_lazy and statement.target in names_in(statement.node):
+            return each
+    return index
 
 
 def _subject(view: View, operation: Operation) -> str:

@@ -136,7 +136,13 @@ def _membership(statement: Statement, items: ast.expr, what: str, seen: list[See
     name = statement.text_of(items)
     as_set = f"{_last_name(items)}_set"
     code = [f"{as_set} = set({name})  # once, not for each look-up", statement.with_replaced(items, as_set)]
-    fix = f"Make a set of `{name}` once, and ask that."
+    fix, action = f"Make a set of `{name}` once, and ask that.", "use-set"
+    test = next(statement.excerpt.ancestors(items))
+    if isinstance(test, ast.Compare) and isinstance(test.left, ast.List):
+        fix, action = f"{fix} A set cannot hold lists, so use tuples.", "use-set-of-tuples"
+        wanted = f"tuple({statement.text_of(test.left)})"
+        code[0] = code[0].replace(f"set({name})", f"set(map(tuple, {name}))")
+        code[1] = statement.with_all_replaced({items: as_set, test.left: wanted})
     if _calls_on(statement, name, "append", "extend"):
         fix = f"Keep a set beside `{name}`, and ask that. Add to it wherever you append to the list."
         code.append(f"{as_set}.add(...)  # next to {name}.append(...)")
@@ -147,7 +153,7 @@ def _membership(statement: Statement, items: ast.expr, what: str, seen: list[See
     maker = called_name(items) if isinstance(items, ast.Call) else None
     elsewhere = {each for each in seen if each.beneath and each.beneath[0].function != maker}
     return Match(
-        action="use-set",
+        action=action,
         title=TITLE,
         place=place_of(statement, items),
         why=f"`{name}` is {what}, and `in` compares them one by one. A set finds an item in one step.",

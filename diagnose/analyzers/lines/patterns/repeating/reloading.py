@@ -8,6 +8,7 @@ from diagnose.analyzers.lines.elementwise import body_run_by
 from diagnose.analyzers.lines.invariance import is_invariant
 from diagnose.analyzers.lines.match import Match, called_name, calls_in, names_in, place_of, saving
 from diagnose.analyzers.lines.profile import Profile, Site
+from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.source import Call, Statement
 
 _LOADERS = frozenset(
@@ -60,13 +61,21 @@ def _reads_something_new(statement: Statement, call: Call) -> bool:
 
 def _match(profile: Profile, site: Site, call: Call) -> Match:
     statement, loading = site.statement, call.text_of(call.node)
+    fix = "Load it once in each worker, and keep it. Tasks then share it, so they must not change it."
+    code, action = kept_once(statement, call, "loaded"), "load-once"
+    if statement.function and statement.target in filled_by(statement.function):
+        fix = (
+            f"Load it once in each worker, and keep it. `{statement.place.function}` changes `{statement.target}`, so "
+            "give it a copy. What lies inside is still shared: copy any such part before you change it."
+        )
+        code, action = [*code, f"{statement.target} = copy.copy({statement.target})"], "load-once-and-copy"
     return Match(
-        action="load-once",
+        action=action,
         title="The same data is loaded again and again",
         place=place_of(statement, call.node),
         why=f"`{loading}` loads the same thing each time that it runs.",
-        fix="Load it once in each worker, and keep it. Tasks then share it, so they must not change it.",
-        code=kept_once(statement, call, "loaded"),
+        fix=fix,
+        code=code,
         setting=loading,
         gains=saving(_saved_share(profile), site.seen),
     )

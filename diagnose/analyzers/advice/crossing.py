@@ -1,0 +1,62 @@
+"""What a worker process does not share with the main one. A job that overlooks it goes on, with wrong results."""
+
+import ast
+
+from diagnose.analyzers.advice.expressions import last_name
+from diagnose.analyzers.advice.handout import handout_at
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.purity import filled_by, functions_reached, globals_filled_by, inputs_of
+from diagnose.analyzers.source import Statement, parameters
+
+
+def steps_before_processes(view: View, statement: Statement) -> str:
+    """Sentences on what must change before tasks that ran in threads can run in processes."""
+    task = _task_function(view, statement)
+    steps = [_lost_changes(task, statement) if task else "", _unsendable(view, task, statement)]
+    return "".join(f"{step} " for step in steps if step)
+
+
+def stale_globals(view: View, loop: Statement) -> set[str]:
+    """Those that the tasks read and the loop sets. Each new fork has seen them, and a lasting one would not."""
+    task = _task_function(view, loop)
+    if task is None or view.uses_threads or loop.at(task).function is not None:
+        return set()
+    changed = filled_by(loop.node)
+    if loop.function:
+        declared = (node.names for node in ast.walk(loop.function) if isinstance(node, ast.Global))
+        changed |= names_in(loop.node, ast.Store) & {name for names in declared for name in names}
+    else:
+        changed |= names_in(loop.node, ast.Store)
+    return changed & inputs_of(loop.at(task), ast.Name(task.name, ast.Load()))
+
+
+def _task_function(view: View, statement: Statement) -> ast.FunctionDef | None:
+    """Also a method, or a function that a lambda calls."""
+    handout = handout_at(view, view.main_place)
+    names = [handout.task] if handout else []
+    names += [*(group.name for group in view.groups[:1]), statement.place.function]
+    functions = {node.name: node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.FunctionDef)}
+    return next((functions[name] for name in names if name in functions and name != "main"), None)
+
+
+def _lost_changes(task: ast.FunctionDef, statement: Statement) -> str:
+    filled = (globals_filled_by(each) for each in [task, *functions_reached(statement, task)])
+    given = filled_by(task) & set(parameters(task)) - names_in(task, ast.Store)
+    names = " and ".join(f"`{name}`" for name in sorted(given.union(*filled)))
+    return f"First let `{task.name}` return what it now stores in {names}, or that would be lost." if names else ""
+
+
+def _unsendable(view: View, task: ast.FunctionDef | None, statement: Statement) -> str:
+    """The standard library's pools send a function by its name."""
+    handout = handout_at(view, view.main_place)
+    if not handout or handout.method.wraps or view.engine.has_graph:
+        return ""
+    if isinstance(handout.callable, ast.Lambda):
+        return "A lambda cannot be sent to a process, so use a function at the top level of the file, or a `partial`."
+    if task and last_name(handout.function) == task.name and statement.at(task).function:
+        return (
+            f"A function inside another cannot be sent to a process, so move `{task.name}` to the top level of the "
+            "file, and pass it what it needs."
+        )
+    return ""

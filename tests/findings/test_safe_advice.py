@@ -1,0 +1,134 @@
+"""Advice that is followed word for word must not change what the job computes, or make it fail."""
+
+import pytest
+
+from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.startup import needless_startup, repeated_startup
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.passes import results_fed_back
+from diagnose.analyzers.source import statement_at
+from diagnose.recording.model import Sample
+from diagnose.recording.place import Place
+from tests.findings.test_advice import advice
+from tests.support.hot_code import Hot, hot_run
+from tests.support.source import record_source
+from tests.support.timelines import back_to_back, timeline
+
+
+@pytest.mark.parametrize(
+    ("change", "is_told"), [("weights = out", True), ("weights[0] = out", True), ("other = weights", False)]
+)
+def test_a_pool_that_is_kept_would_miss_a_global_that_changes(change, is_told):
+    code = f"""
+        def work(seed):
+            return weights[seed]
+        for _ in rounds:
+            with Pool() as pool:  # start
+                out = pool.map(work, seeds)  # send
+            {change}
+    """
+    assert ("what the loop does to `weights`" in advice(code, "reuse-workers")[0]) == is_told
+
+
+def test_a_pool_that_is_kept_is_not_given_what_the_loop_sets():
+    code = "for n in ns:\n    with Pool(2, initializer=keep, initargs=(n,)) as pool:  # start\n        pass"
+
+    assert advice(code, "reuse-workers")[1] == "with Pool(2) as pool:"
+
+
+@pytest.mark.parametrize(
+    ("task", "passed", "words"),
+    [
+        ("def work(n, out):\n        out.append(n)", "work", "return what it now stores in `out`"),
+        ("def work(n):\n        return n", "work", "move `work` to the top level"),
+        ("def work(n):\n        return n", "lambda n: work(n)", "A lambda cannot be sent"),
+    ],
+)
+def test_what_does_not_reach_another_process_is_named(task, passed, words):
+    code = f"def run():\n    {task}  # slow\n    with ThreadPoolExecutor() as e:  # start\n"
+    code += f"        e.map({passed}, xs)  # send"
+
+    assert words in advice(code, "use-processes", 2, api="Executor.map", engine="futures")[0]
+
+
+def test_a_search_that_stops_early_is_not_handed_over_whole():
+    code = "for n in count():\n    found = e.submit(f, n).result()  # send\n    if found:\n        break"
+
+    [prose] = advice(code, "submit-together", api="Executor.submit", engine="futures")
+
+    assert "8 at a time" in prose
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "needed"),
+    [
+        ("pass", "state = r.get()", {"state"}),
+        ("pass", "state.append(r.get())", {"state"}),
+        ("state = history[-1]", "history.append(r.get())", {"state"}),
+        ("state = load(k)", "state = r.get()", set()),
+        ("pass", "state += 1", set()),
+        ("pass", "out[k] = r.get()", set()),
+    ],
+)
+def test_a_call_needs_the_last_one_only_if_its_result_comes_round(above, below, needed):
+    run = timeline([[(0, 1)]])
+    place = record_source(run, f"for k in ks:\n    {above}\n    r = p.send(state, k)  # send\n    {below}")["send"]
+    statement = statement_at(run, place)
+
+    assert results_fed_back(statement, statement.call("send").node) == needed
+
+
+def test_a_step_that_reads_what_the_lock_guards_stays_under_it():
+    code = """
+        def add():
+            with lock:  # blamed
+                digest = slow(state["chain"])  # slow
+                state["chain"] = digest
+    """
+    assert "before you take" not in advice(code, "shorten-lock", callee="slow")[0]
+
+
+def test_a_dict_that_tells_workers_what_is_done_is_not_simply_made_local():
+    code = "def crawl(seen, key):\n    if key not in seen:  # slow\n        seen[key] = True"
+
+    assert "would let them do things twice" in advice(code, "merge-results")[0]
+
+
+def test_what_a_task_loads_and_then_changes_is_copied():
+    code = "def work(k):\n    config = json.load(open('a.json'))  # hot\n    config['k'] = k"
+
+    [finding] = analyze(hot_run(Hot(code, instruction="call"))[0]).findings
+
+    assert finding.advice.endswith("config = copy.copy(config)")
+
+
+def test_lists_become_tuples_before_they_go_into_a_set():
+    code = "def work(a, b):\n    return [a, b] in KNOWN  # hot"
+    run, _ = hot_run(Hot(code, instruction="operator", variables={"KNOWN": ("list", 9_000)}))
+    made, asked = analyze(run).findings[0].advice.splitlines()[1:]
+    names = {"KNOWN": [[1, 2]], "a": 1, "b": 2}
+
+    exec(made, names)
+
+    assert eval(asked.removeprefix("return "), names) is True
+
+
+@pytest.mark.parametrize(("used", "is_needless"), [("Ridge", False), ("len", True)])
+def test_an_import_that_the_task_names_is_not_moved_below_the_guard(used, is_needless):
+    run = timeline([back_to_back(4, 1.0, start=2)] * 2)
+    code = f"from sklearn import Ridge  # top\ndef work(n):\n    return {used}(n)  # task"
+    importing = [record_source(run, code)["top"], Place("<frozen importlib._bootstrap>", 1, "_find_and_load")]
+    run.frames = [*run.frames, *importing, Place("/env/site-packages/sklearn/base.py", 1, "<module>")]
+    run.stacks.append([2, 3, 4])
+    run.workers[0].samples.append(Sample(2, "startup", 2.0))
+
+    assert bool(needless_startup(View(run))) == is_needless
+
+
+def test_pools_in_a_row_count_though_some_of_their_workers_never_got_to_start():
+    run = timeline([[(1.9, 2)], [(3.9, 4)], [(3.9, 4)], [(5.9, 6)]], cores=2)
+    for worker, start in zip(run.workers, (0.1, 2.1, 2.1, 4.1), strict=True):
+        worker.start, worker.end = start, start + 1.9
+        worker.ledger.buckets["startup"] = worker.ledger.buckets.pop("queue_wait")
+
+    assert repeated_startup(View(run)).sum() > 1
