@@ -1,5 +1,10 @@
 """Advice that is followed word for word must not change what the job computes, or make it fail."""
 
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
 import pytest
 
 from diagnose.analyzers.analyze import analyze
@@ -132,3 +137,76 @@ def test_pools_in_a_row_count_though_some_of_their_workers_never_got_to_start():
         worker.ledger.buckets["startup"] = worker.ledger.buckets.pop("queue_wait")
 
     assert repeated_startup(View(run)).sum() > 1
+
+
+@pytest.mark.parametrize(
+    ("sent", "line"),
+    [("dict", "[table] = c.scatter([table], broadcast=True)"), ("ndarray", "table = c.scatter(table, broadcast=True)")],
+)
+def test_a_container_is_scattered_as_one_value(sent, line):
+    code = "fs = [c.submit(f, k, table=table) for k in ks]  # send"
+
+    assert advice(code, "send-once", api="Client", engine="distributed", sent=sent)[1:] == [line]
+
+
+@pytest.mark.parametrize(
+    "rule", ["r.b / r.a if r.a and r.b > 2 else 0", "1 if not r.a else r.b", "r.a > 1 or not r.b % 2", "r.a or r.b"]
+)
+def test_the_form_on_whole_columns_takes_numbers_for_true_as_python_does(rule):
+    code = f"def work(t):\n    out = t.apply(lambda r: {rule}, axis=1)  # hot"
+    run, _ = hot_run(Hot(code, "hot pandas/core/frame.py:apply pandas/core/apply.py:apply_series_generator"))
+    table = pd.DataFrame({"a": [0, 1, 2, 4], "b": [3, 4, 5, 1]})
+    names = {"t": table, "np": np}
+
+    exec("\n".join(analyze(run).findings[0].advice.splitlines()[1:]), names)
+
+    assert list(names["out"]) == list(table.apply(eval(f"lambda r: {rule}"), axis=1))
+
+
+@pytest.mark.parametrize(
+    ("body", "header"),
+    [
+        ('out[i] = row["unit price"]', 'for i, row in zip(t.index, t.to_dict("records")):'),
+        ('out[i] = row["price"]', "for row in t.itertuples():  # a column is row.column_name, and i is row.Index"),
+    ],
+)
+def test_plain_rows_keep_the_index_and_every_column(body, header):
+    code = f"def work(t):\n    for i, row in t.iterrows():  # hot\n        {body}"
+
+    [finding] = analyze(hot_run(Hot(code, "hot pandas/core/frame.py:iterrows"))[0]).findings
+
+    assert finding.advice.splitlines()[-1] == header
+
+
+def test_threads_keep_a_connection_each():
+    run, _ = hot_run(Hot("def work(k):\n    con = sqlite3.connect(':memory:')  # hot", instruction="call"))
+    for worker in run.workers:
+        worker.is_thread = True
+    *top, opening, taking = analyze(run).findings[0].advice.splitlines()[1:]
+    names = {"sqlite3": sqlite3}
+    exec("\n".join([*top, "def work():", f"    {opening}", f"    {taking}", "    return con"]), names)
+
+    with ThreadPoolExecutor(1) as other:
+        assert names["work"]() is names["work"]() is not other.submit(names["work"]).result()
+
+
+def test_a_batch_does_not_swallow_errors_that_were_caught_one_by_one():
+    code = """
+        for x in xs:
+            future = e.submit(f, x)  # send
+            try:
+                future.result()
+            except KeyError:
+                pass
+    """
+
+    assert "catch it inside" in advice(code, "batch", 50, api="Executor.submit", engine="futures")[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"), [("seen.add(n)", "stores in `seen`"), ("return rng.random()", "draw the same from `rng`")]
+)
+def test_a_step_that_uses_the_main_processs_state_is_not_just_moved(body, words):
+    code = f"rng = Random(0)\nseen = set()\ndef make(n):\n    {body}\np.map(f, [make(n) for n in ns])  # send"
+
+    assert words in advice(code, "move-into-tasks", callee="make")[0]

@@ -11,7 +11,7 @@ from diagnose.analyzers.advice.handout import Handout, handout_at, is_run_by_lib
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.engines.calls import Layout
-from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.lines.patterns.vectorizing.one_row import all_rows_at_once, one_row_call
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import statement_at
@@ -41,7 +41,16 @@ def _batch(view: View, remedy: Remedy) -> Advice | None:
     # The finding leaves `api` empty where the call would ignore the setting.
     if remedy.api and (line := _with_batch(view, handout, size)):
         return Advice(f"{prose}:", [line], remedy)
+    if _catches_each_error(handout):
+        prose += ". One error would spoil a whole batch, so catch it inside, and return it as that item's result"
     return Advice(f"{prose}. Each result is then a list:", _batches_by_hand(handout, size), remedy)
+
+
+def _catches_each_error(handout: Handout) -> bool:
+    scope = handout.statement.function or handout.statement.excerpt.tree
+    guarded = (step for node in ast.walk(scope) if isinstance(node, ast.Try) and node.handlers for step in node.body)
+    asks = any(called_name(call) == handout.method.result for step in guarded for call in calls_in(step))
+    return asks or handout.call.argument("error_callback") is not None
 
 
 def _items_per_call(view: View, remedy: Remedy) -> float:

@@ -5,15 +5,30 @@ import ast
 from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.purity import filled_by, functions_reached, globals_filled_by, inputs_of
 from diagnose.analyzers.source import Statement, parameters
+
+_GENERATORS = ("Random", "RandomState", "default_rng")
 
 
 def steps_before_processes(view: View, statement: Statement) -> str:
     """Sentences on what must change before tasks that ran in threads can run in processes."""
     task = _task_function(view, statement)
     steps = [_lost_changes(task, statement) if task else "", _unsendable(view, task, statement)]
+    return "".join(f"{step} " for step in steps if step)
+
+
+def steps_before_moving(view: View, statement: Statement, step: str) -> str:
+    """Sentences on what must change before `step`, which the main process runs, can run in its worker processes."""
+    function = function_named(statement, step)
+    if function is None or view.uses_threads:
+        return ""
+    made = ((name, statement.at(function).definition(name)) for name in sorted(names_in(function)))
+    generators = [name for name, each in made if each and not each.function and each.call(*_GENERATORS)]
+    steps = [_lost_changes(function, statement)]
+    steps += [f"All workers would draw the same from `{name}`, so seed one for each item." for name in generators]
     return "".join(f"{step} " for step in steps if step)
 
 

@@ -11,6 +11,7 @@ from diagnose.analyzers.advice.expressions import last_name, started_by_hand
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import advise
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
@@ -28,7 +29,7 @@ def _task(remedy: Remedy) -> str:
 def _use_processes(view: View, remedy: Remedy) -> Advice | None:
     change = with_layout(view, Layout(int(remedy.value or 1), threads=None))
     if not change:
-        return _in_place_of_threads(view, remedy)
+        return _in_place_of_threads(view, remedy) or _in_place_of_scheduler(view, remedy)
     place, code = change
     prose = (
         f"Run {_task(remedy)} in processes, which each have a GIL of their own. They share no variables, and must be "
@@ -63,6 +64,14 @@ def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
     )
     code = view.engine.code["replace-threads"]
     return Advice(prose, code.format(value=int(remedy.value or 1), call=call).splitlines())
+
+
+def _in_place_of_scheduler(view: View, remedy: Remedy) -> Advice | None:
+    """No line starts the threads of a graph. The finding's advice stands, unless something must change first."""
+    if not (view.engine.has_graph and (steps := _first_steps(view, remedy))):
+        return None
+    prose = f'{steps}Then use processes in place of threads, below `if __name__ == "__main__":`.'
+    return Advice(advise(view.engine, prose, remedy))
 
 
 def _more_threads(view: View, remedy: Remedy) -> Advice | None:

@@ -47,14 +47,23 @@ class Rewriter:
         def part(child: ast.expr) -> str:
             return self._rewrite(child, depth)
 
+        def truth(child: ast.expr) -> str:
+            """`&`, `|` and `~` work on the bits of a number."""
+            if isinstance(child, ast.BoolOp):
+                return f"({(' & ' if isinstance(child.op, ast.And) else ' | ').join(map(truth, child.values))})"
+            if _is_test(child):
+                return part(child)
+            return f"{part(child)}.astype(bool)" if self._varies(child) else f"bool({part(child)})"
+
         match node:
             case ast.BinOp(left=left, op=operator, right=right) if not isinstance(operator, ast.MatMult):
                 return f"({ast.unparse(ast.BinOp(_parse(part(left)), operator, _parse(part(right))))})"
+            case ast.UnaryOp(op=ast.Not(), operand=operand):
+                return f"(~{truth(operand)})"
             case ast.UnaryOp(op=operator, operand=operand):
-                operator = ast.Invert() if isinstance(operator, ast.Not) else operator
                 return f"({ast.unparse(ast.UnaryOp(operator, _parse(part(operand))))})"
-            case ast.BoolOp(op=operator, values=values):
-                return f"({(' & ' if isinstance(operator, ast.And) else ' | ').join(map(part, values))})"
+            case ast.BoolOp() if _is_test(node):  # `a or 0` gives a value, and has no such form.
+                return truth(node)
             case ast.Compare(left=left, ops=[ast.In()], comparators=[pool]) if self._is_pandas and self._whole(left):
                 return f"{part(left)}.isin({ast.unparse(pool)})"
             case ast.Compare(left=left, ops=[ast.NotIn()], comparators=pools) if self._is_pandas and self._whole(left):
@@ -67,7 +76,7 @@ class Rewriter:
                     tests = (ast.Compare(sides[at], [each], [sides[at + 1]]) for at, each in enumerate(operators))
                     return f"({' & '.join(f'({ast.unparse(test)})' for test in tests)})"
             case ast.IfExp(test=test, body=body, orelse=otherwise):
-                return f"np.where({part(test)}, {part(body)}, {part(otherwise)})"
+                return f"np.where({truth(test)}, {part(body)}, {part(otherwise)})"
             case ast.Subscript(value=ast.Name(id=table), slice=key) if self._is_pandas and self._whole(key):
                 if not self._whole(node.value):
                     return f"{part(key)}.map({table})"
@@ -103,6 +112,16 @@ class Rewriter:
 
     def _varies(self, node: ast.expr) -> bool:
         return any(isinstance(each, ast.expr) and self._whole(each) for each in ast.walk(node))
+
+
+def _is_test(node: ast.expr) -> bool:
+    """Whether it gives True or False."""
+    match node:
+        case ast.BoolOp(values=values):
+            return all(map(_is_test, values))
+        case ast.Call():
+            return called_name(node).startswith(("is", "not", "has_", "startswith", "endswith"))
+    return isinstance(node, ast.Compare) or (isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not))
 
 
 def function_named(statement: Statement, name: str) -> ast.FunctionDef | None:

@@ -19,6 +19,7 @@ _SURVEYS_ASKED = 8
 _FEWEST_WITHOUT_HOLDER = 8  # Calls. With fewer, only a holder tells a leak from chance.
 _LARGER_TASKS = 1.5  # If tasks get this much longer, they probably need more memory while they run, too.
 _COPIES = 4  # Of a message: its bytes and its objects, and those of the one before.
+_UNPACKED = 10  # Small objects take so many times the room of their pickle.
 _KEPT = 0.7  # Of the growth. A buffer that is emptied when its step is over is no leak.
 _NEARLY_FULL = 2  # A bounded cache that would stop within this many times its size is warming up.
 
@@ -102,7 +103,10 @@ def _is_leak(growth: Growth, holder: Holder, uses: Uses) -> bool:
 def _grows_with_messages(view: Timeline, growth: Growth) -> bool:
     """A worker's memory follows the arguments that it unpacks, and the results that a chunk gathers."""
     sent = (each for each in view.run.payloads if each.task == growth.group.name)
-    return any(_COPIES * each.max_bytes > growth.size for each in sent)
+    # A cluster keeps a task's arguments for as long as its future lives.
+    kept = (each for each in view.run.payloads if each.kind == "task" and view.engine.spans_hosts)
+    sizes = [*(_COPIES * each.max_bytes for each in sent), *(_UNPACKED * each.total_bytes for each in kept)]
+    return max(sizes, default=0) > growth.size
 
 
 def _is_unexplained_leak(view: Timeline, growth: Growth, last_end: float) -> bool:

@@ -5,6 +5,7 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
+from diagnose.analyzers.advice.crossing import steps_before_moving
 from diagnose.analyzers.advice.expressions import iteration_around, last_name, quoted
 from diagnose.analyzers.advice.feeding.writing import write_in_tasks
 from diagnose.analyzers.advice.handout import handout_at, start_of
@@ -37,7 +38,9 @@ def move_into_tasks(view: View, remedy: Remedy) -> Advice | None:
             f"Only the main process runs `{step}`. Cut its input into pieces, and let the workers run it on each."
         )
     advice = advice or _outside_the_tasks(view, statement)
-    return advice._replace(remedy=replace(remedy, subject=step)) if advice else None
+    if advice is None:
+        return None
+    return Advice(steps_before_moving(view, statement, step) + advice.prose, advice.code, replace(remedy, subject=step))
 
 
 def _outside_the_tasks(view: View, statement: Statement) -> Advice | None:

@@ -19,6 +19,7 @@ from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.recording.model import Payload
 
+_CONTAINERS = ("list", "tuple", "set", "frozenset", "dict", "defaultdict", "OrderedDict", "Counter")
 KEEP = "def keep(value): global SHARED; SHARED = value"
 
 
@@ -38,12 +39,14 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
     if start and start.starter.initializer_position is not None:
         advice = _made_too_late(handout, start, large) or _through_initializer(handout, start, names, listed)
         return advice._replace(remedy=remedy)
-    if template := view.engine.code.get("share"):
+    may_be_container = len(large) > 1 or not payload or payload.type_name in _CONTAINERS
+    if template := view.engine.code.get("share-container" if may_be_container else "share"):
         code = [template.format(name=name, owner=handout.call.receiver) for name in large]
         before = "the loop" if handout.iteration else "this line"
         before = f"the loop at {short(rounds.place)}" if rounds else before
         prose = f"Send {listed} to the workers once, before {before}"
-        if not set(large) <= {handout.call.text_of(each) for each in handout.arguments}:
+        given = (*handout.arguments, *(each.value for each in handout.call.node.keywords))
+        if not set(large) <= set(map(handout.call.text_of, given)):
             prose += f", and pass the handle to `{handout.task}` as an argument of its own"
         return Advice(f"{prose}:", code, remedy)
     if (template := view.engine.code.get("inherit")) and (code := _inherited(handout, large, template)):

@@ -75,9 +75,11 @@ PROFILE = replace(
     break_even_bytes=100_000,
     code={
         **dask.PROFILE.code,
-        "send-once": "shared = client.scatter(value, broadcast=True)",
+        "send-once": "[shared] = client.scatter([value], broadcast=True)",
         "reuse-workers": "with Client() as client:\n    for items in rounds: client.gather(client.map(f, items))",
         "share": "{name} = {owner}.scatter({name}, broadcast=True)",
+        # `scatter` would take a list or a dict apart, and send each item by itself.
+        "share-container": "[{name}] = {owner}.scatter([{name}], broadcast=True)",
         "share-pieces": "{name} = {owner}.scatter({name})",
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
         "renew-workers": 'LocalCluster(lifetime="30 minutes", lifetime_stagger="5 minutes", lifetime_restart=True)',

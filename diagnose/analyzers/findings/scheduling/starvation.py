@@ -107,7 +107,10 @@ def _unfed_cluster(view: View, lost: Array) -> Finding:
 def _line_to_blame(view: View, stack: list[Place]) -> Place | None:
     """The line in the function that hands out the work, since that is where the work can be moved."""
     submitters = {(entry.place.file, entry.place.function) for entry in view.run.submissions if entry.place}
-    beside = [place for place in stack if place.user and (place.file, place.function) in submitters]
+    lines = {(entry.place.file, entry.place.line) for entry in view.run.submissions if entry.place}
+    own = (place for place in stack if place.user)
+    # A generator expression is a function of its own, which the feeder runs.
+    beside = [place for place in own if (place.file, place.function) in submitters or (place.file, place.line) in lines]
     return beside[-1] if beside else own_line(stack)
 
 

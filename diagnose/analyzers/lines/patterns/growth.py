@@ -169,6 +169,16 @@ def _more_bytes(profile: Profile, site: Site) -> Iterator[Match]:
             )
 
 
+def _deque_limits(statement: Statement, name: str) -> str:
+    for node in ast.walk(statement.function or statement.excerpt.tree):
+        match node:
+            case ast.Subscript(value=owner, slice=ast.Slice()) | ast.Attribute(value=owner, attr="sort"):
+                if ast.unparse(owner) == name:
+                    where = f"line {node.lineno}"
+                    return f" It has no slices and no `sort`, so use `itertools.islice` or `sorted` on {where}."
+    return ""
+
+
 def _shifted(profile: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:
     gains = {each: _SAVED * (each.sample.call_share or 0.0) for each in seen if not each.beneath}
     place, name = statement.at(statement.node).place, call.receiver
@@ -186,7 +196,7 @@ def _shifted(profile: Profile, statement: Statement, call: Call, seen: list[Seen
                     title="A list is shifted for each item",
                     place=place,
                     why=f"`{call.name}` at the front of `{name}` moves all of its {found.length:,} items.",
-                    fix="Use a deque, which is fast at both ends.",
+                    fix="Use a deque, which is fast at both ends." + _deque_limits(statement, name),
                     code=[f"{name} = collections.deque({name})  # once", call.replaced_by(faster)],
                     setting=name,
                     gains=gains,

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator
 
+from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.lines.elementwise import body_run_by
 from diagnose.analyzers.lines.invariance import is_invariant
 from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_repeated, place_of, saving
@@ -32,7 +33,7 @@ def find(profile: Profile) -> Iterator[Match]:
                         place=place,
                         why=f"`{call.callee}` sets up the same connection each time that it runs.",
                         fix="Open it once in each worker, and do not close it after each use. Threads need one each.",
-                        code=kept_once(site.statement, call, "connection") if site.statement.target else [],
+                        code=_kept_open(profile, site.statement, call),
                         setting=call.text_of(call.node),
                         gains=_first_use(profile, site, call) | saving(_SAVED, site.seen),
                     )
@@ -48,6 +49,18 @@ def find(profile: Profile) -> Iterator[Match]:
                     code=[f"session = {kind}()  # once", call.replaced_by(f"session.{call.name}({arguments})")],
                     gains=saving(_SAVED, filter(_sets_up, site.own)),
                 )
+
+
+def _kept_open(profile: Profile, statement: Statement, call: Call) -> list[str]:
+    if not statement.target:
+        return []
+    if not profile.view.uses_threads:
+        return kept_once(statement, call, "connection")
+    return [
+        profile_of("").say("thread-local", ""),
+        f'if not hasattr(kept, "connection"): kept.connection = {call.text_of(call.node)}',
+        call.replaced_by("kept.connection"),
+    ]
 
 
 def _opens(statement: Statement, call: Call) -> bool:

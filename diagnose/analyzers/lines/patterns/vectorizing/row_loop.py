@@ -24,14 +24,15 @@ def find(profile: Profile) -> Iterator[Match]:
     for loop, (statement, sites) in loops.items():
         gains = saving(_SAVED, (each for site in sites for each in site.seen if _fetches(each)))
         match loop.iter, loop.target:
-            case ast.Call(func=ast.Attribute(value=table, attr="iterrows")) as call, ast.Tuple(elts=[_, row]):
+            case ast.Call(func=ast.Attribute(value=table, attr="iterrows")) as call, ast.Tuple(elts=[index, row]):
                 why = f"`iterrows` builds a Series for each row of `{statement.text_of(table)}`."
-                yield _match(place_of(statement, call), why, statement.text_of(table), statement.text_of(row), gains)
+                header = _plain_rows(statement, *map(statement.text_of, (table, index, row)))
+                yield _match(place_of(statement, call), why, statement.text_of(table), header, gains)
             case rows, ast.Name(id=counter) if _counts_rows(statement, rows):
                 if indexer := _indexer(statement, counter):
                     why = f"`{statement.text_of(indexer)}` fetches one row or cell at a time, which is slow in pandas."
                     table_name = statement.text_of(getattr(indexer.value, "value", None))
-                    yield _match(place_of(statement, indexer), why, table_name, "row", gains)
+                    yield _match(place_of(statement, indexer), why, table_name, _as_tuples(table_name, "row"), gains)
 
 
 def _loops_in(statement: Statement) -> list[ast.For | ast.comprehension]:
@@ -67,7 +68,23 @@ def _indexer(statement: Statement, counter: str) -> ast.Subscript | None:
     return None
 
 
-def _match(place: Place, why: str, table: str, row: str, gains: dict[Seen, float]) -> Match:
+def _plain_rows(statement: Statement, table: str, index: str, row: str) -> str:
+    """The loop's header. A named tuple has no name for a column such as "unit price"."""
+    nodes = list(ast.walk(statement.node))
+    keys = (node.slice for node in nodes if isinstance(node, ast.Subscript) and ast.unparse(node.value) == row)
+    columns = [statement.constant(key) for key in keys]
+    uses_index = index in names_in(statement.node)
+    if all(isinstance(each, str) and each.isidentifier() for each in columns):
+        return _as_tuples(table, row) + f", and {index} is {row}.Index" * uses_index
+    records = f'{table}.to_dict("records")'
+    return f"for {index}, {row} in zip({table}.index, {records}):" if uses_index else f"for {row} in {records}:"
+
+
+def _as_tuples(table: str, row: str) -> str:
+    return f"for {row} in {table}.itertuples():  # a column is {row}.column_name"
+
+
+def _match(place: Place, why: str, table: str, header: str, gains: dict[Seen, float]) -> Match:
     return Match(
         action="plain-rows",
         title=_TITLE,
@@ -75,6 +92,6 @@ def _match(place: Place, why: str, table: str, row: str, gains: dict[Seen, float
         why=why,
         fix=f"Compute on whole columns of `{table}` if you can. If it must be a loop, take plain rows, and collect "
         "the results in a list.",
-        code=[f"for {row} in {table}.itertuples():  # a column is {row}.column_name"],
+        code=[header],
         gains=gains,
     )
