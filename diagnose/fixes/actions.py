@@ -5,6 +5,7 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.fixes.proof.speed import LEAST_GAIN
 
 _SEND_ONCE = ("sharing:use_initializer", "sharing:share_in_dask", "sharing:share_in_batches", "workers:use_threads")
+_PREPARE_ONCE = ("preparing:prepare_once",)
 EDITORS: dict[str, tuple[str, ...]] = {
     "batch": (
         "batching:set_batch_size",
@@ -23,6 +24,7 @@ EDITORS: dict[str, tuple[str, ...]] = {
     "keep-workers": ("options:keep_workers",),
     "guard-top-level": ("reuse:move_below_guard",),
     "use-processes": ("workers:use_processes",),
+    "use-workers": ("options:schedule_in_threads",),
     "more-threads": ("workers:add_threads",),
     "more-workers": ("workers:resize",),
     "fewer-workers": ("workers:resize",),
@@ -46,6 +48,13 @@ EDITORS: dict[str, tuple[str, ...]] = {
     "compile-once": ("hot_lines:compile_once",),
     "load-once": ("hot_lines:load_once",),
     "hoist": ("hoisting:hoist",),
+    "sliding-window": _PREPARE_ONCE,
+    "factor-once": _PREPARE_ONCE,
+    "accumulate": _PREPARE_ONCE,
+    "use-deque": _PREPARE_ONCE,
+    "use-dict": _PREPARE_ONCE,
+    "group-once": _PREPARE_ONCE,
+    "group-positions": _PREPARE_ONCE,
     "whole-column": ("hot_lines:whole_column",),
     "plain-rows": ("hot_lines:faster_statement",),
     "vectorize": ("hot_lines:faster_statement",),

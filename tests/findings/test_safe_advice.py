@@ -210,3 +210,24 @@ def test_a_step_that_uses_the_main_processs_state_is_not_just_moved(body, words)
     code = f"rng = Random(0)\nseen = set()\ndef make(n):\n    {body}\np.map(f, [make(n) for n in ns])  # send"
 
     assert words in advice(code, "move-into-tasks", callee="make")[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("out.append(step(out[-1]).compute())  # send", "needs the `out`"),
+        ("x[n].compute()  # send\n    break", "early"),
+    ],
+)
+def test_a_compute_in_each_pass_is_not_always_one_for_all(body, words):
+    [prose] = advice(f"for n in ns:\n    {body}", "submit-together", api="compute", engine="dask")
+
+    assert words in prose
+
+
+@pytest.mark.parametrize(("line", "action"), [("re.match(pattern, text)", "mend-pattern"), ("fit(text)", "split")])
+def test_a_pattern_that_runs_away_on_one_input_is_not_cut_into_pieces(line, action):
+    hot = Hot(f"def work(text):\n    return {line}  # hot")
+    run, _ = hot_run(hot, [[(0, 10)], back_to_back(40, 0.001)])
+
+    assert analyze(run).findings[0].remedy.action == action

@@ -19,6 +19,7 @@ DUMP = "json/__init__.py:dump"
 COUNTER = "collections/__init__.py"
 SPARSE = "scipy/sparse/_compressed.py"
 STATS = "scipy/stats/_distn_infrastructure.py"
+CELLS = "numpy/lib/_function_base_impl.py:_vectorize_call_with_signature"
 LONG = ("list", 9_000)
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
@@ -70,6 +71,10 @@ def fitting(*lines):
 
 
 FAULTS = {
+    "cell-by-cell": (
+        Hot(task("out = xr.apply_ufunc(slope, item, vectorize=True)"), f"hot {CELLS}"),
+        "out = xr.apply_ufunc(slope, item)",
+    ),
     "window": (smoothing("np.mean(item[i - 9 : i])"), "out[i] = window_mean[i - 9]"),
     "window-of-an-image": (
         Hot(task("for y, x in path:", "    n += item[y - 1 : y + 2, x : x + 2].max()"), variables={"item": MATRIX}),
@@ -291,6 +296,7 @@ FAULTS = {
 }
 
 SOUND = {
+    "cells-of-real-work": Hot(task("out = xr.apply_ufunc(fit, item, vectorize=True)"), f"hot {CELLS} scipy/a.py:fit"),
     "window-that-grows": smoothing("item[0:i].mean()"),
     "large-window": smoothing("item[i : i + 5_000].mean()"),
     "window-over-what-the-loop-writes": smoothing("item[i - 9 : i].mean()", "    item[i] = out[i]"),

@@ -8,6 +8,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.findings.resources import communication_overhead
 from diagnose.analyzers.graphs.building import grown_by_loop
 from diagnose.analyzers.graphs.repeats.rereads import recomputed
+from diagnose.analyzers.graphs.resizing import resize
 from diagnose.analyzers.slips import joined_at_once, left_without_workers
 from diagnose.recording.model import Host
 from tests.support.command import run_script
@@ -178,3 +179,57 @@ def test_the_array_that_a_loop_carries_is_the_one_to_keep(tmp_path):
     view = View(run_script(tmp_path, script).run)
 
     assert recomputed(view, view.repeats).fix.code.endswith("x = x.persist()")
+
+
+def test_a_worker_whose_last_task_held_the_gil_throughout_still_tells_where(tmp_path):
+    script = r"""
+        import re, time
+        from multiprocessing import Pool
+
+        def check(length):
+            return bool(re.match(r"(a+)+$", "a" * length + "!"))
+
+        if __name__ == "__main__":
+            began = time.thread_time()
+            check(22)
+            length = 22 + int(3 / (time.thread_time() - began)).bit_length()  # For 3 to 6 s.
+            with Pool(2) as pool:
+                pool.map(check, [1] * 50 + [length], chunksize=1)
+    """
+    run = run_script(tmp_path, script).run
+
+    sampled_s = sum(each.seconds for worker in run.workers for each in worker.samples if each.state != "queue_wait")
+    assert sampled_s > 0.7 * max(task.end - task.start for task in run.tasks)
+
+
+def test_a_task_that_is_tried_again_is_no_repeat(tmp_path):
+    script = """
+        import os, time
+        from distributed import Client, Reschedule
+
+        def flaky(n):
+            time.sleep(0.05)
+            if not os.path.exists(f"{n}.tried"):
+                open(f"{n}.tried", "w").close()
+                raise Reschedule if n % 2 else OSError
+            return n
+
+        with Client(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as client:
+            print(sum(client.gather(client.map(flaky, range(10), retries=1))))
+    """
+    result = run_script(tmp_path, script)
+
+    assert (result.stdout, len(result.run.tasks)) == ("45\n", 20)
+    assert View(result.run).repeats == []
+
+
+@pytest.mark.parametrize(("step", "is_told"), [("b - b.mean()", True), ("b - b.mean(axis=1, keepdims=True)", False)])
+def test_other_chunks_come_with_a_warning_where_a_step_sees_one_at_a_time(tmp_path, step, is_told):
+    script = f"""
+        import dask.array as da
+        x = da.ones((100, 10), chunks=(5, 10))
+        x.map_blocks(lambda b: {step}).compute()
+    """
+    fix = resize(View(run_script(tmp_path, script).run), 0, 4)
+
+    assert ("Check the result: `map_blocks`" in fix.prose) == is_told

@@ -7,6 +7,7 @@ from diagnose.analyzers.advice.expressions import iteration_around
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import event_loop_profile
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.source.statement import Comprehension
@@ -34,7 +35,7 @@ def awaited_in_each_pass(statement: Statement) -> ast.Call | None:
             if iteration is None:
                 continue
             carried = names_in(statement.node, ast.Store) - names_in(iteration.variable, ast.Store)
-            if carried.isdisjoint(names_in(call)):
+            if carried.isdisjoint(names_in(call)) and not results_fed_back(statement, call):
                 return call
     return None
 

@@ -6,7 +6,7 @@ from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.elementwise import function_named
-from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.match import calls_in, names_in
 from diagnose.analyzers.lines.purity import filled_by, functions_reached, globals_filled_by, inputs_of
 from diagnose.analyzers.source import Statement, parameters
 
@@ -63,7 +63,9 @@ def _lost_changes(task: ast.FunctionDef, statement: Statement) -> str:
 
 
 def _unsendable(view: View, task: ast.FunctionDef | None, statement: Statement) -> str:
-    """The standard library's pools send a function by its name."""
+    """What pickle refuses. The standard library's pools send a function by its name."""
+    if any(ast.unparse(call.func) == "h5py.File" for call in calls_in(statement.excerpt.tree)):
+        return "An open HDF5 file cannot be sent to a process, so let each task open the file itself."
     handout = handout_at(view, view.main_place)
     if not handout or handout.method.wraps or view.engine.has_graph:
         return ""

@@ -78,6 +78,7 @@ ONE_THREAD_SCHEDULER, TASK_RUNNER = "get_sync", "execute_task"
 HASHING_FUNCTION = "hash_buffer"
 SKIP_HASHING = {WRAP_ARRAY: "name", "submit": "pure", "map": "pure", "scatter": "hash"}
 """With the option that gives a random name when it is False."""
+BLOCK_BY_BLOCK = "map_blocks"
 GROUPING = ("groupby", "groupby_bins", "resample")
 SHIFTS = ("roll", "pad", "diff", "gradient", "shift")
 """Each cell of the result comes of its neighbours."""

@@ -15,6 +15,7 @@ from diagnose.analyzers.words import seconds
 from diagnose.recording.place import Place
 
 _MOSTLY = 0.5  # Of what the engine costs. With less, something else comes first.
+_LARGE_BYTES = 100e3
 _LEAST_SHARE = 0.05  # Of the run.
 
 
@@ -49,8 +50,10 @@ def _time_by_line(view: View, is_counted: Callable[[list[str]], bool]) -> dict[P
 
 
 def _hashed(view: View, statement: Statement, lost_s: float) -> Cause | None:
-    if any(each.repeats and each.place == statement.place for each in view.run.payloads):
-        return None  # It is also sent each time, and to send it once mends both.
+    sent = (each for each in view.run.payloads if each.kind == "task")
+    here = (each for each in sent if each.place and each.place.line == statement.place.line)
+    if any(each.count > 1 and each.total_bytes > _LARGE_BYTES * each.count for each in here):
+        return None  # It is also sent with each call, which costs more. To mend that mends both.
     is_kept = any(called_name(each) == "persist" for each in calls_in(statement.excerpt.tree))
     if call := statement.call(*graph_calls.SKIP_HASHING):
         option = graph_calls.SKIP_HASHING[call.name]

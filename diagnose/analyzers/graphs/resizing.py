@@ -1,11 +1,16 @@
 """The `chunks=`, `blocksize=` or `npartitions=` that gives an operation a wanted number of partitions."""
 
+import ast
 import math
+
+from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
-from diagnose.analyzers.graphs.cause import Fix, append_call, piece_word, set_option
+from diagnose.analyzers.graphs.cause import Fix, append_call, call_of, called, piece_word, set_option
+from diagnose.analyzers.lines.match import called_name
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.words import counted, size
 from diagnose.recording.operations import Operation
 
@@ -36,6 +41,31 @@ def stored_chunks_of(operation: Operation) -> list[int]:
 
 
 def resize(view: View, index: int, pieces: int) -> Fix:
+    fix = _resized(view, index, pieces)
+    return replace(fix, prose=fix.prose + _what_may_change(view, index))
+
+
+def _what_may_change(view: View, index: int) -> str:
+    """A sentence on a step whose result may depend on where the data is cut."""
+    for step in map(view.graph.__getitem__, view.graph.downstream(index)):
+        sees_rows = not graph_calls.NEED_ORDER.isdisjoint(step.uses)
+        if sees_rows or (step.call == graph_calls.BLOCK_BY_BLOCK and _sums_up(view, step)):
+            word = piece_word(view.graph[index])
+            return f" Check the result: {called(view, step)} sees one {word} at a time, and may depend on the cuts."
+    return ""
+
+
+def _sums_up(view: View, step: Operation) -> bool:
+    """Whether the function on that line takes a mean or the like of what it is given."""
+    call, statement = call_of(view, step), statement_at(view.run, step.place)
+    function = call.node.args[0] if call and call.node.args else None
+    made = statement.definition(function.id) if statement and isinstance(function, ast.Name) else None
+    body = made.node if made else function
+    inner = (node for node in ast.walk(body) if isinstance(node, ast.Call)) if body else ()
+    return any(called_name(node) in graph_calls.REDUCE and not node.keywords for node in inner)
+
+
+def _resized(view: View, index: int, pieces: int) -> Fix:
     graph, operation = view.graph, view.graph[index]
     now, total = max(graph.pieces(index), 1), graph.bytes(index)
     if operation.shape:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from itertools import count
 
 from msgspec import Struct
 
@@ -51,6 +52,13 @@ def bracketed(call: Call, code: str) -> str:
     """`code`, ready to take the place of `call`."""
     is_operand = isinstance(next(call.excerpt.ancestors(call.node)), _OPERATIONS)
     return f"({code})" if is_operand and not isinstance(ast.parse(code, mode="eval").body, _ATOMS) else code
+
+
+def free_name(statement: Statement, name: str) -> str:
+    """For a variable of the faster form, which must not overwrite one of the user's."""
+    taken = {node.id for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.Name)}
+    taken |= {node.arg for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.arg)}
+    return next(each for number in count(1) if (each := f"{name}_{number}".removesuffix("_1")) not in taken)
 
 
 def is_repeated(profile: Profile, site: Site, node: ast.AST) -> bool:

@@ -37,7 +37,7 @@ def carried_names(loop: Statement, statement: Statement) -> set[str]:
 
 
 def results_fed_back(statement: Statement, call: ast.Call) -> set[str]:
-    """The arguments of `call` that are made of what it gave in the pass before."""
+    """The names in `call` that are made of what it gave in the pass before."""
     if not statement.loops:
         return set()
     loop = statement.loops[0].node
@@ -52,8 +52,7 @@ def results_fed_back(statement: Statement, call: ast.Call) -> set[str]:
             made -= names_in(step, ast.Store)
     loops = [loop, *(node for node in ast.walk(statement.node) if isinstance(node, ast.comprehension))]
     fresh = {name for each in loops if hasattr(each, "target") for name in names_in(each.target, ast.Store)}
-    given = {name for each in (*call.args, *call.keywords) for name in names_in(each)}
-    return given & made - fresh - {"self"}
+    return names_in(call) & made - fresh - filled_by(call) - {"self"}
 
 
 def differs_in_each_pass(statement: Statement) -> bool:

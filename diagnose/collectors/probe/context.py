@@ -61,6 +61,10 @@ class Probe:
         """Look at every thread now; with `flush`, also write a window."""
         raise NotImplementedError
 
+    def catch_up(self) -> None:
+        """Write a window if one is overdue, as after a long call that held the GIL."""
+        raise NotImplementedError
+
     def keep_sampling(self) -> None:
         """Something goes on that only samples can time, so they must not thin out."""
         raise NotImplementedError

@@ -111,6 +111,10 @@ class RunningProbe(Probe):
             if flush:
                 self._flush()
 
+    def catch_up(self) -> None:
+        if self._thread.is_overdue(self.sampler.last_flush):
+            self.sample(True)
+
     def keep_sampling(self) -> None:
         self.sampler.steady_since = self.sampler.last_tick
 

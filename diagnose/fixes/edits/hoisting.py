@@ -27,7 +27,7 @@ def hoist(request: Request) -> Iterator[Edit]:
         return
     names = []
     for name, value in filter(None, map(nodes.assignment, statements("\n".join(naming)))):
-        parts = [call for call in source.at(request.line, cst.Call) if _reads_alike(call, value)]
+        parts = [part for part in source.at(request.line, type(value)) if _reads_alike(part, value)]
         if not parts:
             return
         is_in_own_loop = any(isinstance(each, nodes.Comprehension | cst.Lambda) for each in source.ancestors(parts[0]))

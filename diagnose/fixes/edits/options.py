@@ -11,6 +11,7 @@ from diagnose.fixes.syntax import imports, nodes, pools, settings
 from diagnose.fixes.syntax.rewrite import Rewrite
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_ONE_THREAD = ("synchronous", "sync", "single-threaded")
 
 
 def keep_workers(request: Request) -> Iterator[Edit]:
@@ -68,6 +69,16 @@ def set_option(request: Request) -> Iterator[Edit]:
             else:
                 settings.set_argument(request.source, rewrite, call, remedy.setting, position, value)
             yield rewrite.edit(f"set `{remedy.setting}={value}`", call)
+
+
+def schedule_in_threads(request: Request) -> Iterator[Edit]:
+    """The setting may stand anywhere, and is not the line that was seen to compute."""
+    for call in request.source.find(cst.Call):
+        given = nodes.argument(call, "scheduler")
+        if given and nodes.literal(given) in _ONE_THREAD:
+            rewrite = Rewrite(request.source)
+            rewrite.swap(given, '"threads"')
+            yield rewrite.edit('set `scheduler="threads"`', call)
 
 
 def keep_alive(request: Request) -> Iterator[Edit]:

@@ -60,7 +60,19 @@ def _compute_together(view: View, remedy: Remedy) -> Advice | None:
     if not (statement and template and len(calls) == 1 and calls[0].receiver and not calls[0].node.args):
         return None
     call, iteration = calls[0], iteration_around(statement, calls[0].node)
-    if not (iteration and _needs_only_the_variable(statement, call, iteration)) or _can_stop_early(iteration):
+    if carried := results_fed_back(statement, call.node):
+        prose = (
+            f"Each `compute()` needs the `{min(carried)}` of the one before, so they cannot run together. Cut the work "
+            f"of each into {view.peak_lanes} or more chunks or tasks."
+        )
+        return Advice(prose, remedy=replace(remedy, action="break-chain"))
+    if iteration and _can_stop_early(iteration):
+        prose = (
+            f"The loop can stop early, so compute {PIECES_PER_LANE * view.peak_lanes} passes in one call, and go "
+            f"through their results in order. Or cut the work of each into {view.peak_lanes} or more chunks or tasks."
+        )
+        return Advice(prose, remedy=replace(remedy, action="submit-ahead"))
+    if not (iteration and _needs_only_the_variable(statement, call, iteration)):
         return None
     variable, items = call.text_of(iteration.variable), call.text_of(iteration.items)
     options = "".join(f", {call.text_of(each)}" for each in call.node.keywords)

@@ -14,6 +14,7 @@ from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.graphs.uneven import uneven_partitions
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips import BatchLoop, batch_loop, pauses_to_retry, waits_to_borrow
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import merged
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.totals import Totals
@@ -36,6 +37,7 @@ ENTRY = Entry(
 
 _LATE_START = 0.3  # Of its own duration: starting it first would save at least that much.
 _MOSTLY = 0.7  # Of a task's time. The ledger's buckets blur its edges.
+_RUNAWAY = 1_000  # Times a typical task. A longer text alone would hardly explain that.
 _BATCHES = 4  # With fewer, the long task itself costs most of the time.
 _PATIENCE = 5  # Times a typical wait: a timeout that hardly any sound call reaches.
 
@@ -73,7 +75,13 @@ def find(view: View) -> Iterator[Finding]:
         return
     waited_s = task.start - max(start for start in rounds if start <= task.start)
     code = ""
-    if group.items > group.count > 0:
+    if line and _matches_a_pattern(view, line) and task.end - task.start > _RUNAWAY * shape.peer_s:
+        remedy = Remedy("mend-pattern", "long-tasks", line)
+        prose = (
+            "On this input the regular expression tries every way to split the text. Look for a repeat inside a "
+            "repeat, such as `(a+)+` or `(\\w+\\s?)*`, and write it so that the text can match in only one way."
+        )
+    elif group.items > group.count > 0:
         remedy = Remedy("smaller-chunks", "long-tasks", group.place, 1)
         prose = (
             f"Each task is a chunk of about {group.items // group.count:,} items, and slow items may share one. "
@@ -102,6 +110,13 @@ def find(view: View) -> Iterator[Finding]:
     finding = ENTRY.loss(view, shape.straggling, remedy, "One long task holds up the rest", evidence, advice)
     finding.workers = [task.worker]
     yield finding
+
+
+def _matches_a_pattern(view: View, line: Place) -> bool:
+    statement = statement_at(view.run, line)
+    call = statement.call("match", "fullmatch", "search", "findall", "sub") if statement else None
+    made = statement.definition(call.receiver) if statement and call else None
+    return call is not None and (call.receiver == "re" or bool(made and made.call("compile")))
 
 
 def _waits(view: View, task: Task) -> bool:

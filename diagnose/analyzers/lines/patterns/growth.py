@@ -8,6 +8,7 @@ from diagnose.analyzers.lines.match import (
     Match,
     called_name,
     calls_in,
+    free_name,
     is_repeated,
     operator_sites,
     operators_holding_loop,
@@ -52,21 +53,22 @@ def _joined(statement: Statement, call: Call, seen: list[Seen], repeats: bool) -
     if around is None or _has_few_passes(statement, around) or _is_used_meanwhile(statement, around, name):
         return
     options = "".join(f", {call.text_of(each)}" for each in call.node.keywords)
-    join = f"{call.callee}(parts{options})"
+    parts = free_name(statement, "parts")
+    join = f"{call.callee}({parts}{options})"
     if call.name.endswith("append"):
-        by_numpy = f"{call.receiver}.concatenate(parts{options or ', axis=None'})"
-        join = f"pd.concat(parts{options})" if call.receiver == name else by_numpy
-    adding, joining = f"parts.append({call.text_of(new)})", f"{name} = {join}"
+        by_numpy = f"{call.receiver}.concatenate({parts}{options or ', axis=None'})"
+        join = f"pd.concat({parts}{options})" if call.receiver == name else by_numpy
+    adding, joining = f"{parts}.append({call.text_of(new)})", f"{name} = {join}"
     fix = "Collect the pieces in a list, and join them once after the loop."
     if f"len({name})" in ast.unparse(around):
         fix += f" `len({name})` then stays as it was, so count the pieces instead."
     if isinstance(around, ast.For):
-        code = [f"parts = [{name}]", statement.loops[0].text, f"    {adding}", joining]
+        code = [f"{parts} = [{name}]", statement.loops[0].text, f"    {adding}", joining]
     elif statement.loops:
-        code = [f"parts = [{name}]  # before the loop", adding, f"{joining}  # after the loop"]
+        code = [f"{parts} = [{name}]  # before the loop", adding, f"{joining}  # after the loop"]
     else:
-        joining = joining.replace("(parts", "(self.parts")
-        code = ["self.parts = []  # in __init__", f"self.{adding}", f"{joining}  # once, when all is there"]
+        joining = joining.replace(f"({parts}", f"(self.{parts}")
+        code = [f"self.{parts} = []  # in __init__", f"self.{adding}", f"{joining}  # once, when all is there"]
     yield Match(
         action="concat-once",
         title=_TITLE,
@@ -113,13 +115,17 @@ def _enlarged(statement: Statement, seen: list[Seen]) -> Iterator[Match]:
         case ast.Assign(targets=[ast.Subscript(value=ast.Attribute(value=table, attr="loc"))], value=row):
             name = statement.text_of(table)
             copying = [each for each in seen if any("_missing" in place.function for place in each.beneath)]
+            rows = free_name(statement, "rows")
             yield Match(
                 action="collect-rows",
                 title=_TITLE,
                 place=statement.at(statement.node).place,
                 why=f"Each new row makes pandas copy all of `{name}`.",
                 fix="Collect the rows in a list, and build the table once after the loop.",
-                code=[f"rows.append({statement.text_of(row)})", f"{name} = pd.DataFrame(rows, columns={name}.columns)"],
+                code=[
+                    f"{rows}.append({statement.text_of(row)})",
+                    f"{name} = pd.DataFrame({rows}, columns={name}.columns)",
+                ],
                 setting=name,
                 gains=saving(_SAVED, copying),
             )

@@ -9,6 +9,7 @@ from diagnose.analyzers.lines.invariance import changed_in_place, is_invariant, 
 from diagnose.analyzers.lines.match import (
     Match,
     called_name,
+    free_name,
     names_in,
     operator_sites,
     place_of,
@@ -167,9 +168,10 @@ def _membership(statement: Statement, items: ast.expr, what: str, seen: list[See
 
 def _method(statement: Statement, call: ast.Call, items: ast.expr, what: str, seen: list[Seen]) -> Match:
     name, wanted, method = statement.text_of(items), statement.text_of(call.args[0]), called_name(call)
-    table, built = "counts", f"collections.Counter({name})"
+    table, built = free_name(statement, "counts"), f"collections.Counter({name})"
     if method == "index":
-        table, built = "position", f"{{item: at for at, item in reversed(list(enumerate({name})))}}"
+        table = free_name(statement, "position")
+        built = f"{{item: at for at, item in reversed(list(enumerate({name})))}}"
     faster, fix = f"{table}[{wanted}]", "Build a table once, and look each item up in it."
     if method == "remove":
         table, built, faster = name, f"dict.fromkeys({name})", f"del {name}[{wanted}]"

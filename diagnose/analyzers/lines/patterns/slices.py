@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.lines.match import Match, operators_holding_loop, place_of, saving
+from diagnose.analyzers.lines.match import Match, free_name, operators_holding_loop, place_of, saving
 from diagnose.analyzers.lines.passes import length_of
 from diagnose.analyzers.lines.profile import Profile, Site
 from diagnose.analyzers.lines.purity import is_only_costly_call
@@ -32,13 +32,14 @@ def _rest(profile: Profile, site: Site) -> Iterator[Match]:
         match node:
             case ast.Subscript(value=ast.Name(id=name), slice=ast.Slice(lower=ast.expr() as cut, upper=None)):
                 if name in stored and not profile.dimensions(statement, name) and not isinstance(cut, ast.UnaryOp):
+                    position = free_name(statement, "position")
                     yield Match(
                         action="keep-position",
                         title="The rest is copied for each item",
                         place=place_of(statement, node),
                         why=f"`{statement.text_of(node)}` copies all that is left of `{name}`, in each pass.",
                         fix=f"Leave `{name}` whole, and keep a position in it. Read from `{name}` at that position.",
-                        code=["position = 0  # before the loop", f"position += {statement.text_of(cut)}"],
+                        code=[f"{position} = 0  # before the loop", f"{position} += {statement.text_of(cut)}"],
                         gains=saving(_SAVED, operators_holding_loop(profile, site)),
                     )
 

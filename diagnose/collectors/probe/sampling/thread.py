@@ -22,6 +22,7 @@ MAX_FAULTS = 20
 _STEADY_BUDGET = 1 / 3  # Of the usual one. More samples of the same activity add little.
 _SAMPLES_PER_STEADY_SPELL = 6  # So its end is placed to within a twelfth of its length.
 _FRESH_AGE_S = 1.0  # The closest sampling is only for a job that may end within a second.
+_OVERDUE_S = 2 * LONGEST_TICK_S
 _WAKING_S = 0.0003
 _ALL_SIGNALS = tuple(_signal.valid_signals())
 
@@ -125,6 +126,9 @@ class SamplerThread:
 
     def start_pace_afresh(self) -> None:
         self._paced_since = max(self._paced_since, perf_counter() - _FRESH_AGE_S)
+
+    def is_overdue(self, last_flush: float) -> bool:
+        return perf_counter() - last_flush > self._window_s() + _OVERDUE_S
 
     def _sleep(self) -> bool:
         """Until the next look is due. False if the thread was told to stop."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TypeGuard
 
 from diagnose.analyzers.lines.elementwise import function_named
-from diagnose.analyzers.lines.match import Match, called_name, calls_in, is_repeated, names_in, place_of
+from diagnose.analyzers.lines.match import Match, called_name, calls_in, free_name, is_repeated, names_in, place_of
 from diagnose.analyzers.lines.patterns.repeating.reloading import kept_once
 from diagnose.analyzers.lines.profile import Profile, Seen, Site, seconds_of
 from diagnose.analyzers.lines.purity import LIGHT, WHOLE_DATA, inputs_of, is_pure, mutated_in
@@ -193,13 +193,12 @@ def _match(profile: Profile, site: Site, parts: list[ast.expr], repetition: Repe
 def _hoisted(statement: Statement, parts: list[ast.expr]) -> list[str]:
     if _is_whole_value(statement, parts[0]):
         return [statement.text]
-    taken = names_in(statement.excerpt.tree) | names_in(statement.excerpt.tree, ast.Store)
     names: dict[str, str] = {}
     for part in parts:
-        text, name = statement.text_of(part), _name_for(part)
-        while text not in names and name in taken:
-            name += "_once"
-        taken.add(names.setdefault(text, name))
+        text, name = statement.text_of(part), free_name(statement, _name_for(part))
+        while text not in names and name in names.values():
+            name = free_name(statement, f"{name}_once")
+        names.setdefault(text, name)
     changed = statement.with_all_replaced({part: names[statement.text_of(part)] for part in parts})
     return [*(f"{name} = {text}" for text, name in names.items()), changed]
 

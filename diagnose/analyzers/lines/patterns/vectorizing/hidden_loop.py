@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Iterator
 
 from diagnose.analyzers.lines.elementwise import NoWholeForm, Rewriter, function_body
-from diagnose.analyzers.lines.match import Match, bracketed, called_name, place_of, saving
+from diagnose.analyzers.lines.match import Match, bracketed, called_name, place_of, recorded_calls, saving
 from diagnose.analyzers.lines.profile import Profile, Seen, in_library, seconds_of
 from diagnose.analyzers.source import Call, Statement
 from diagnose.analyzers.timeline.totals import Totals
@@ -20,6 +20,7 @@ def find(profile: Profile) -> Iterator[Match]:
         for call in site.statement.calls:
             for rule in (_builtin, _vectorized, _along_axis, _isin):
                 yield from rule(profile, site.statement, call, site.seen)
+    yield from _cell_by_cell(profile)
 
 
 def hidden_loop(statement: Statement, call: Call, why: str, faster: str, seen: list[Seen]) -> Match:
@@ -76,6 +77,27 @@ def _vectorized(_: Profile, statement: Statement, call: Call, seen: list[Seen]) 
             return
         why = "`np.vectorize` is a Python loop: it calls the function once for each element."
         yield hidden_loop(statement, call, why, faster, looping)
+
+
+def _cell_by_cell(profile: Profile) -> Iterator[Match]:
+    """`apply_ufunc(f, ..., vectorize=True)`. Where `f` does real work, the loop around it is a small part."""
+    looping = under(profile.working, "numpy/", "_vectorize_call_with_signature")
+    around = [each for each in looping if in_library(each.stack[-1], "numpy/lib/")]
+    if 2 * seconds_of(around) <= seconds_of(looping):
+        return
+    for statement, call in recorded_calls(profile, "apply_ufunc", "apply_gufunc"):
+        if statement.constant(call.argument("vectorize")) is True and call.node.args:
+            function = call.text_of(call.node.args[0])
+            yield Match(
+                action="whole-chunks",
+                title="A Python loop hides inside a call",
+                place=place_of(statement, call.node),
+                why=f"`vectorize=True` is a Python loop: it calls `{function}` once for each cell.",
+                fix=f"Let `{function}` take whole arrays, whose core dimensions come last. Write `values[..., 0]` for "
+                "`values[0]`, and give each mean or sum `axis=-1`. Then drop the option.",
+                code=[call.without_keyword("vectorize")],
+                gains=saving(_SAVED, looping),
+            )
 
 
 def _along_axis(_: Profile, statement: Statement, call: Call, seen: list[Seen]) -> Iterator[Match]:

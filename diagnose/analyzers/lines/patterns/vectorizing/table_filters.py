@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.lines.invariance import is_invariant, varying
-from diagnose.analyzers.lines.match import Match, is_repeated, names_in, place_of, saving
+from diagnose.analyzers.lines.match import Match, free_name, is_repeated, names_in, place_of, saving
 from diagnose.analyzers.lines.profile import Profile, Seen, Site
 from diagnose.analyzers.source import Statement
 
@@ -54,6 +54,7 @@ def _searches(seen: Seen) -> bool:
 
 def _match(site: Site, node: ast.Subscript, table: ast.expr, column: ast.expr, key: ast.expr) -> Match:
     statement, text = site.statement, site.statement.text_of
+    groups = free_name(statement, "groups")
     return Match(
         action="group-once",
         title="A whole table is searched for each key",
@@ -61,8 +62,8 @@ def _match(site: Site, node: ast.Subscript, table: ast.expr, column: ast.expr, k
         why=f"Each search compares every row of `{text(column)}` with `{text(key)}`.",
         fix=f"Group `{text(table)}` once, and look each key up. A key with no rows then raises `KeyError`.",
         code=[
-            f"groups = {text(table)}.groupby({text(column)})  # once, where `{text(table)}` is made",
-            statement.with_replaced(node, f"groups.get_group({text(key)})"),
+            f"{groups} = {text(table)}.groupby({text(column)})  # once, where `{text(table)}` is made",
+            statement.with_replaced(node, f"{groups}.get_group({text(key)})"),
         ],
         gains=saving(_SAVED, filter(_searches, site.own)),
     )

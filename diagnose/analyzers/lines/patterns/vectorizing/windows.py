@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from diagnose.analyzers.lines.invariance import varying
-from diagnose.analyzers.lines.match import Match, names_in, place_of, saving
+from diagnose.analyzers.lines.match import Match, free_name, names_in, place_of, saving
 from diagnose.analyzers.lines.passes import most_passes
 from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.lines.purity import changed_in, is_only_costly_call
@@ -33,6 +33,7 @@ def find(profile: Profile) -> Iterator[Match]:
             continue
         shape, axes = _spelled(widths), _spelled(range(len(slices), 2 * len(slices)))
         starts = ", ".join(statement.text_of(each.lower) for each in slices)
+        windows, result = free_name(statement, "windows"), free_name(statement, f"window_{call.name}")
         yield Match(
             action="sliding-window",
             title="A window is moved over an array step by step",
@@ -41,9 +42,9 @@ def find(profile: Profile) -> Iterator[Match]:
             fix="Work it out for all positions at once, and look each up. Better still, use that array in place of "
             "the loop. It has only the windows that lie wholly inside.",
             code=[
-                f"windows = np.lib.stride_tricks.sliding_window_view({name}, {shape})  # before the loop",
-                f"window_{call.name} = np.{call.name}(windows, axis={axes})  # before the loop",
-                call.replaced_by(f"window_{call.name}[{starts}]"),
+                f"{windows} = np.lib.stride_tricks.sliding_window_view({name}, {shape})  # before the loop",
+                f"{result} = np.{call.name}({windows}, axis={axes})  # before the loop",
+                call.replaced_by(f"{result}[{starts}]"),
             ],
             gains=saving(_SAVED, site.own),
         )

@@ -106,6 +106,8 @@ def _begin(account: Account, worker: Any, key: Any) -> None:
 
 
 def _note_outcome(account: Account, outcome: dict[str, Any]) -> None:
+    if outcome.get("op") == "task-erred":
+        account.key = None  # It made nothing, so its next try is no repeat. A shuffle moves its tasks this way.
     note_result(account, outcome.get("result"))
 
 

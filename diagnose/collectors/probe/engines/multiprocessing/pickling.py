@@ -112,6 +112,7 @@ def note_result(probe: Probe, account: Account, task: str | None, message: Any, 
     if account.tally is not None:
         account.tally.store(account)
     if account.since - account.task_start > 0.05:
+        probe.catch_up()
         probe.send_loops()
     if _added_to_last_flow(account, task, size, seconds):
         flow = account.flow
