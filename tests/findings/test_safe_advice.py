@@ -231,3 +231,27 @@ def test_a_pattern_that_runs_away_on_one_input_is_not_cut_into_pieces(line, acti
     run, _ = hot_run(hot, [[(0, 10)], back_to_back(40, 0.001)])
 
     assert analyze(run).findings[0].remedy.action == action
+
+
+def test_a_task_that_waits_for_tasks_of_its_cluster_gives_up_its_thread():
+    code = "def work(k):\n    return client.gather(client.map(leaf, k))  # send"
+
+    assert "with worker_client() as client:" in advice(code, "time-out-wait", 60, api="Client", engine="distributed")
+
+
+def test_a_wrapper_of_an_executor_gets_its_own_chunksize():
+    lines = advice("out = process_map(f, xs, max_workers=2)  # send", "batch", 50, api="Executor.map", engine="futures")
+
+    assert lines[1] == "out = process_map(f, xs, max_workers=2, chunksize=50)"
+
+
+def test_rows_that_travel_in_many_pairs_are_sent_once():
+    code = "p = Pool()  # start\npairs = [(rows[i], rows[j]) for i, j in ij]\np.starmap(f, pairs)  # send"
+
+    assert advice(code, "send-less", sent_bytes=10**9)[-1] == "p = Pool(initializer=keep, initargs=[rows])"
+
+
+def test_a_task_that_gives_its_argument_back_is_to_return_what_it_adds():
+    code = "def f(part):\n    part['n'] = 1\n    return part\np.map(f, parts)  # send"
+
+    assert "Return only what it adds" in advice(code, "return-less", sent_bytes=10**9)[0]

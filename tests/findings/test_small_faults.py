@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.findings.resources import communication_overhead
+from diagnose.analyzers.findings.resources import communication_overhead, gil_contention
 from diagnose.analyzers.graphs.building import grown_by_loop
 from diagnose.analyzers.graphs.repeats.rereads import recomputed
 from diagnose.analyzers.graphs.resizing import resize
@@ -233,3 +233,19 @@ def test_other_chunks_come_with_a_warning_where_a_step_sees_one_at_a_time(tmp_pa
     fix = resize(View(run_script(tmp_path, script).run), 0, 4)
 
     assert ("Check the result: `map_blocks`" in fix.prose) == is_told
+
+
+@pytest.mark.parametrize(("pause", "is_found"), [("pass", True), ("time.sleep(0.02)", False)])
+def test_a_main_thread_that_spins_beside_threads_that_sleep_is_named(tmp_path, pause, is_found):
+    script = f"""
+        import time
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(2) as executor:
+            last = [executor.submit(time.sleep, 0.001) for _ in range(600)][-1]
+            while not last.done():
+                {pause}
+    """
+    titles = [each.title for each in gil_contention.find(View(run_script(tmp_path, script).run))]
+
+    assert ("The main thread spins while it waits" in titles) == is_found

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from diagnose.analyzers.advice.advice import Advice, Writer
+from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
 from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
@@ -45,6 +45,20 @@ def _run_inline(view: View, remedy: Remedy) -> Advice | None:
     return Advice(f"{prose}:", [waiting.replaced_by(direct)], remedy)
 
 
+def _step_aside(view: View, remedy: Remedy) -> Advice | None:
+    """A task of a cluster waits for other tasks, and keeps its thread meanwhile."""
+    template, statement = view.engine.code.get("step-aside"), statement_at(view.run, remedy.place)
+    call = statement.call("gather", "result", "compute") if statement else None
+    if not (template and statement and call and statement.place.function in {each.name for each in view.run.groups}):
+        return None
+    prose = (
+        f"Every thread of the cluster runs `{statement.place.function}`, and waits here for tasks that need a free "
+        "thread. Let it give up its thread while it waits, and hand out its tasks through this `client`:"
+    )
+    code = [*template.splitlines(), f"{INDENT}{statement.text}"]
+    return Advice(prose, code, replace(remedy, action="step-aside", value=None))
+
+
 def _drain_before_join(view: View, remedy: Remedy) -> Advice | None:
     joining = call_at(view.run, remedy.place, "join")
     if joining and (advice := _finish_items(view, remedy, joining)):
@@ -79,7 +93,7 @@ def _is_workers(view: View, entry: Submission) -> bool:
 
 
 def _time_out_wait(view: View, remedy: Remedy) -> Advice | None:
-    if advice := _run_inline(view, remedy):
+    if advice := _step_aside(view, remedy) or _run_inline(view, remedy):
         return advice
     call = call_at(view.run, remedy.place, "get", "result", "wait")
     if not call or call.node.args or call.argument("timeout"):

@@ -120,8 +120,9 @@ def handout_at(view: View, place: Place | None) -> Handout | None:
             method = methods.get(last_name(callee.func))
             if method and method.wraps:
                 return Handout(statement, call, method, callee.args[0], name)
-        elif call.receiver and call.name in methods and (function := call.argument("func", 0)):
-            return Handout(statement, call, methods[call.name], function, name)
+        elif call.name in methods and (function := call.argument("func", 0)):
+            if call.receiver or call.name.endswith("_map"):  # A plain `map` or `starmap` is Python's own.
+                return Handout(statement, call, methods[call.name], function, name)
     return None
 
 

@@ -16,13 +16,14 @@ from diagnose.recording.place import Place
 
 _MOSTLY = 0.5  # Of what the engine costs. With less, something else comes first.
 _LARGE_BYTES = 100e3
-_LEAST_SHARE = 0.05  # Of the run.
+_LEAST_HASHING, _LEAST_COPYING = 0.05, 0.2  # Of the run. No option spares the copy, so it must cost more.
 
 
 def slow_intake(view: View) -> tuple[Cause, Array] | None:
     """With the wall time that it costs in each bucket."""
-    least_s = max(_MOSTLY * view.losses.seconds("dispatch"), _LEAST_SHARE * view.wall_s)
-    for is_counted, explain in ((_is_hashing, _hashed), (_is_wrapping, _copied)):
+    whole_s = view.run.job.wall_s
+    for is_counted, explain, share in ((_is_hashing, _hashed, _LEAST_HASHING), (_is_wrapping, _copied, _LEAST_COPYING)):
+        least_s = max(_MOSTLY * view.losses.seconds("dispatch"), share * whole_s)
         by_line = _time_by_line(view, is_counted)
         for place, lost in by_line.items():
             statement = statement_at(view.run, place) if lost.sum() >= least_s else None

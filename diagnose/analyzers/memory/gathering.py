@@ -15,6 +15,7 @@ from diagnose.analyzers.words import counted, size
 
 WARNING_BYTES = 200e6  # Gathering is the simplest way to write a job, so it takes more than a leak to be a fault.
 _LAST_REPORT_S = 0.5  # A worker's report is a mean over this long, so its last includes letting go of all.
+_CHUNK_S = 0.01  # A task of this length dwarfs what it costs to hand out.
 _BUSY = 0.7  # Of its time. A main process that waits less is what the results are waiting for.
 
 
@@ -85,6 +86,8 @@ def _inside_the_call(view: Timeline, growth: Growth) -> Explanation | None:
         owner, arguments = "pool", "f, items"
         if call := statement.call("map"):
             owner, arguments = call.receiver, ", ".join(map(call.text_of, call.node.args[:2]))
+        if (chunk := _chunk_size(growth)) > 1:  # One by one, tiny tasks would take far longer.
+            arguments += f", chunksize={chunk}"
         code = code.format(owner=owner, arguments=arguments)
         why = "This call returns only when it has all results, though they are then gone through just once."
         return why, f"Take each result as it arrives, in one loop:\n{code}", remedy
@@ -96,6 +99,12 @@ def _inside_the_call(view: Timeline, growth: Growth) -> Explanation | None:
     why = "The workers make results faster than this loop uses them, and nothing makes them wait."
     advice = "Move the loop's work into the task and return less, or hand out the items in batches of a few dozen."
     return why, advice, remedy
+
+
+def _chunk_size(growth: Growth) -> int:
+    calls = max(growth.group.items, growth.group.count, 1)
+    wanted = min(_CHUNK_S * calls / max(growth.group.total_s, 1e-9), calls / max(growth.group.count, 1))
+    return int(float(f"{wanted:.1g}"))
 
 
 def _by_futures(view: Timeline, growth: Growth) -> Explanation | None:

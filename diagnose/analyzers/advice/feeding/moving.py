@@ -119,7 +119,14 @@ def _stay_lazy(view: View, statement: Statement) -> Advice | None:
     """`np.percentile(lazy, 90)`: another library's function has the whole collection computed, and goes on alone."""
     built = {each.place.line for each in view.run.operations if each.shape and each.place.file == statement.place.file}
     is_computed_here = any(entry.place and entry.place.line == statement.place.line for entry in view.submissions)
-    if not is_computed_here or statement.call(*graph_calls.FETCH):
+    fetch = statement.call(*graph_calls.FETCH)
+    if is_computed_here and fetch and any(getattr(node, "value", None) is fetch.node for node in statement.expressions):
+        return Advice(
+            f"What follows `{fetch.name}()` on this line runs in the main process, on one core. Put it in a function "
+            f"for one piece, apply that with `{'map_blocks' if built else 'map_partitions'}`, and compute only the "
+            "result."
+        )
+    if not is_computed_here or fetch:
         return None
     for name in (node.id for call in statement.calls for node in call.node.args if isinstance(node, ast.Name)):
         if (made := statement.definition(name)) and made.node.lineno in built:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 
 from msgspec.structs import replace
 
@@ -13,9 +14,9 @@ from diagnose.analyzers.advice.sharing.once import KEEP, delay_once
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in
-from diagnose.analyzers.lines.purity import changed_in
+from diagnose.analyzers.lines.purity import changed_in, filled_by
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
 
 _CUTS = ("array_split", "split", "vsplit")
@@ -110,6 +111,35 @@ def _as_bounds(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
     return None
 
 
+def _as_positions(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    """`[(rows[i], rows[j]) for i, j in pairs]`, where each row travels many times."""
+    start = start_of(view, remedy.place)
+    if not (start and start.starter.initializer_position is not None and handout.items):
+        return None
+    match origin(handout.statement, handout.items)[1]:
+        case ast.ListComp(elt=ast.Tuple(elts=parts)) | ast.GeneratorExp(elt=ast.Tuple(elts=parts)):
+            tables = Counter(ast.unparse(part.value) for part in parts if isinstance(part, ast.Subscript))
+        case _:
+            return None
+    for name, count in tables.most_common(1):
+        if count > 1 and not changed_in_rounds(rounds_around(handout, start), [name]):
+            prose = (
+                f"Each part of `{name}` is sent many times. Give `{name}` to each worker once, when it starts. Then "
+                f"pass `{handout.task}` only the positions, and let it look them up in `SHARED`:"
+            )
+            started = start.call.with_keywords({"initializer": "keep", "initargs": f"[{name}]"})
+            return Advice(prose, [KEEP, started], replace(remedy, subject=name))
+    return None
+
+
+def _is_given_back(ending: Statement, name: str) -> bool:
+    """Whether it is an argument of the task's, with something added."""
+    function = ending.function
+    if function is None or name in names_in(function, ast.Store):
+        return False
+    return name in parameters(function) and name in filled_by(function)
+
+
 def return_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
@@ -122,6 +152,12 @@ def return_less(view: View, remedy: Remedy) -> Advice | None:
         if ending and isinstance(returned, ast.Name | ast.ListComp):
             return advice._replace(code=[ending.with_replaced(returned, f"np.array({ending.text_of(returned)})")])
         return advice
+    if ending and isinstance(returned, ast.Name) and _is_given_back(ending, returned.id):
+        prose = (
+            f"`{handout.task}` sends back all of `{returned.id}`, which the main process has already. Return only what "
+            "it adds, such as the new columns, and put that in place there."
+        )
+        return Advice(prose, remedy=replace(remedy, subject=handout.task))
     value = f"`{returned.id}` ({short(ending.place)})" if ending and isinstance(returned, ast.Name) else "its result"
     prose = (
         f"Let `{handout.task}` reduce {value} to what the main process needs, or write it to a file and return only "
@@ -145,7 +181,7 @@ def send_less(view: View, remedy: Remedy) -> Advice | None:
         return advice
     if advice := _in_blocks(view, remedy, handout) or _as_arrays(view, remedy, handout):
         return advice
-    if advice := _as_bounds(view, remedy, handout):
+    if advice := _as_bounds(view, remedy, handout) or _as_positions(view, remedy, handout):
         return advice
     if advice := _numbers_as_array(view, remedy, handout, f"Pass `{handout.task}` an array, or a slice of one."):
         return advice

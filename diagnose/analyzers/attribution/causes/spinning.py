@@ -9,7 +9,9 @@ from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.recording.model import READY_STATES
 from diagnose.recording.place import Place
 
+SPINNING_FIX = "Use a call that waits, such as `get()`, `join()` or `wait()`. Or pause in each pass:\ntime.sleep(0.01)"
 _QUESTIONS = ("empty", "qsize", "poll", "ready", "done", "is_alive", "is_set")
+_SWITCH_INTERVAL_S = 0.005  # A thread that wakes waits so long for one that keeps the GIL.
 _BUSY_CORES = 0.3  # With a core to share it gets little more; a loop that sleeps uses far less.
 
 
@@ -30,6 +32,14 @@ def spinning(view: Timeline) -> Spin | None:
         if question and seconds > view.wall_s / 2:
             return Spin(place, question, cpu_s * seconds / sum(lines.values()))
     return None
+
+
+def waking_s(view: Timeline) -> float:
+    """The wall time that threads lose to such a driver, if each task wakes once.
+
+    The ledger counts their wait for the GIL with the sleep or the read before it.
+    """
+    return min(view.task_count * _SWITCH_INTERVAL_S, view.total("io")) / view.peak_lanes * view.uses_threads
 
 
 def _question_in_loop(statement: Statement) -> Call | None:

@@ -80,6 +80,7 @@ PROFILE = replace(
         "share": "{name} = {owner}.scatter({name}, broadcast=True)",
         # `scatter` would take a list or a dict apart, and send each item by itself.
         "share-container": "[{name}] = {owner}.scatter([{name}], broadcast=True)",
+        "step-aside": "from distributed import worker_client\nwith worker_client() as client:",
         "share-pieces": "{name} = {owner}.scatter({name})",
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
         "renew-workers": 'LocalCluster(lifetime="30 minutes", lifetime_stagger="5 minutes", lifetime_restart=True)',

@@ -4,6 +4,9 @@ from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.engines.profile import Api, Profile
 from diagnose.analyzers.engines.profiles import _stdlib
 
+_MAP = Method(maps=True, zips=True, batch="chunksize")
+"""Also of the two functions in which tqdm wraps it."""
+
 PROFILE = Profile(
     name="futures",
     stdlib_folders=("concurrent/futures",),
@@ -12,7 +15,7 @@ PROFILE = Profile(
         "Executor.map": Api(
             {"batch": "executor.map(f, items, chunksize={value})"},
             threads_ignore_batches=True,
-            methods={"map": Method(maps=True, zips=True, batch="chunksize")},
+            methods={"map": _MAP, "process_map": _MAP, "thread_map": _MAP},
         ),
         "Executor.submit": Api(methods={"submit": Method(result="result")}),
     },

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.advice.overlapping import THREADS, waits_once
 from diagnose.analyzers.attribution.causes.early_joins import early_join
+from diagnose.analyzers.attribution.causes.spinning import spinning, waking_s
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -34,6 +35,8 @@ _MOSTLY = 0.5  # With less waiting, more threads would mainly fight for the core
 def find(view: View) -> Iterator[Finding]:
     waited, lost = view.total("io"), view.losses.series("io")
     if not lost.any() or view.early_call or early_join(view):  # That is why the waits come one by one.
+        return
+    if waking_s(view) > _MOSTLY * waited / view.peak_lanes and spinning(view):  # They mostly wait for the GIL.
         return
     lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
     share = waited / max(waited + view.total("compute"), 1e-9)

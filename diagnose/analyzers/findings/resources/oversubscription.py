@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diagnose.analyzers.attribution.causes.spinning import Spin, spinning
+from diagnose.analyzers.attribution.causes.spinning import SPINNING_FIX, Spin, spinning
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Severity
 from diagnose.analyzers.engines import advise, package_of
@@ -120,9 +120,8 @@ def _spinning_driver(view: View, spin: Spin) -> Finding:
         f"The main process asks `{question.callee}()` again and again, with no pause. That took {seconds(spin.cpu_s)} "
         f"of CPU time, while the workers waited {seconds(float(queued.sum()))} for a core."
     )
-    advice = "Use a call that waits, such as `get()`, `join()` or `wait()`. Or pause in each pass:\ntime.sleep(0.01)"
     remedy = Remedy("stop-spinning", "spinning", spin.place, saves_s=float(lost.sum()))
-    return ENTRY.loss(view, lost, remedy, "The main process spins while it waits", [evidence], advice)
+    return ENTRY.loss(view, lost, remedy, "The main process spins while it waits", [evidence], SPINNING_FIX)
 
 
 def _too_many_workers(view: View, queued: float) -> Finding:

@@ -190,9 +190,9 @@ def _too_few_ready(view: View, entry: Submission | None, place: Place | None) ->
     tasks = counted(group.count, f"`{group.name}` task") if group else "too few tasks"
     lanes = counted(view.peak_lanes, "task")
     evidence = f"{what} came as {tasks}, too few at a time to keep busy workers that can run {lanes} at once."
-    if group and view.peak_lanes <= group.count < pieces and (not entry or entry.calls in (1, group.count)):
+    if group and view.peak_lanes <= group.count <= pieces and (not entry or entry.calls in (1, group.count)):
         evidence = f"{what} came as only {tasks}. Workers that finish early find nothing left to take."
-        if group.items >= pieces:
+        if group.items >= max(pieces, 2 * group.count):
             chunk = max(group.items // (PIECES_PER_LANE * pieces), 1)
             prose = f"Each is a chunk of about {group.items // group.count:,} items. Send smaller chunks."
             return evidence, Remedy("smaller-chunks", "rounds", place, chunk), prose
