@@ -11,7 +11,10 @@ from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.startup import needless_startup, repeated_startup
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.passes import results_fed_back
+from diagnose.analyzers.memory.leak_advice import explain_holder
+from diagnose.analyzers.memory.uses import Uses
 from diagnose.analyzers.source import statement_at
+from diagnose.recording.memory import Holder
 from diagnose.recording.model import Sample
 from diagnose.recording.place import Place
 from tests.findings.test_advice import advice
@@ -255,3 +258,68 @@ def test_a_task_that_gives_its_argument_back_is_to_return_what_it_adds():
     code = "def f(part):\n    part['n'] = 1\n    return part\np.map(f, parts)  # send"
 
     assert "Return only what it adds" in advice(code, "return-less", sent_bytes=10**9)[0]
+
+
+def test_the_calls_of_one_round_are_handed_over_together_though_the_rounds_need_each_other():
+    code = "for _ in rounds:\n    out = [e.submit(f, w, x).result() for x in xs]  # send\n    w = sum(out)"
+
+    assert advice(code, "submit-together", api="Executor.submit", engine="futures")[0].startswith("Hand over every")
+
+
+def test_a_chain_of_tiny_tasks_is_not_cut_into_batches():
+    code = "for _ in steps:\n    state = e.submit(f, state).result()  # send"
+
+    [prose] = advice(code, "batch", 30, api="Executor.submit", engine="futures")
+
+    assert "30 steps in a loop of its own" in prose
+
+
+@pytest.mark.parametrize(("body", "is_told"), [("world[k] += 1", True), ("return world[k]", False)])
+def test_a_task_that_changes_what_it_is_sent_must_copy_it(body, is_told):
+    code = f"def f(world, k):\n    {body}\np = Pool()  # start\np.map(partial(f, world), ks)  # send"
+
+    assert ("`f` changes its `world`" in advice(code, "send-once")[0]) == is_told
+
+
+def test_a_global_that_travels_with_its_function_is_named():
+    code = "TABLE = load()\nN = 3\ndef f(k):\n    return TABLE[k] * N\nfs = [c.submit(f, k) for k in ks]  # send"
+
+    assert advice(code, "send-once", api="Client", engine="distributed")[1].startswith("[TABLE] = c.scatter([TABLE]")
+
+
+def test_a_pool_in_a_helper_would_miss_a_global_that_its_caller_changes():
+    code = """
+        def work(n):
+            return n + STEP
+        def each(items):
+            with Pool() as pool:  # start
+                return pool.map(work, items)  # send
+        for STEP in steps:
+            each(ns)  # outer
+    """
+    assert "what the loop does to `STEP`" in advice(code, "reuse-workers")[0]
+
+
+def test_a_counter_that_is_set_under_the_lock_is_copied_before_the_call_leaves_it():
+    code = """
+        def request(self):
+            with self.lock:  # blamed
+                self.count += 1
+                reply = self.send(self.count)  # slow
+    """
+    [prose] = advice(code, "shorten-lock", callee="send", state="io")
+
+    assert prose.startswith("`self.send` reads `self.count`")
+
+
+@pytest.mark.parametrize(("read", "is_bounded"), [("HISTORY[-2] - HISTORY[-1]", True), ("sum(HISTORY)", False)])
+def test_a_history_is_bounded_only_if_its_old_items_are_never_read(read, is_bounded):
+    run = timeline([[(0, 1)]])
+    place = record_source(run, f"HISTORY = []\ndef work(x):\n    HISTORY.append(x)  # add\n    return {read}")["add"]
+    uses = Uses({"add": [statement_at(run, place)], "other": [statement_at(run, place)]})
+
+    _, words, _ = explain_holder(
+        View(run), None, Holder(1.0, place.file, "", "HISTORY", "list", "ndarray", 90, 9 * 10**7), uses, 1e6
+    )
+
+    assert words.endswith("HISTORY = collections.deque(maxlen=2)") == is_bounded

@@ -20,6 +20,8 @@ COUNTER = "collections/__init__.py"
 SPARSE = "scipy/sparse/_compressed.py"
 STATS = "scipy/stats/_distn_infrastructure.py"
 CELLS = "numpy/lib/_function_base_impl.py:_vectorize_call_with_signature"
+DATES = "pandas/core/tools/datetimes.py"
+EACH_DATE = f"{DATES}:_guess_datetime_format_for_array"
 LONG = ("list", 9_000)
 VECTOR, MATRIX = ("1-d array", None), ("2-d array", None)
 
@@ -71,6 +73,10 @@ def fitting(*lines):
 
 
 FAULTS = {
+    "date-by-date": (
+        Hot(task("out = [pd.to_datetime(text, dayfirst=True) for text in item]"), f"hot {EACH_DATE}"),
+        "dates = pd.to_datetime(list(item), dayfirst=True)",
+    ),
     "cell-by-cell": (
         Hot(task("out = xr.apply_ufunc(slope, item, vectorize=True)"), f"hot {CELLS}"),
         "out = xr.apply_ufunc(slope, item)",
@@ -296,6 +302,7 @@ FAULTS = {
 }
 
 SOUND = {
+    "dates-of-whole-columns": Hot(task("out = [pd.to_datetime(c) for c in item]"), f"hot {DATES}:array_strptime"),
     "cells-of-real-work": Hot(task("out = xr.apply_ufunc(fit, item, vectorize=True)"), f"hot {CELLS} scipy/a.py:fit"),
     "window-that-grows": smoothing("item[0:i].mean()"),
     "large-window": smoothing("item[i : i + 5_000].mean()"),

@@ -249,3 +249,20 @@ def test_a_main_thread_that_spins_beside_threads_that_sleep_is_named(tmp_path, p
     titles = [each.title for each in gil_contention.find(View(run_script(tmp_path, script).run))]
 
     assert ("The main thread spins while it waits" in titles) == is_found
+
+
+def test_a_global_that_is_sent_with_a_function_is_what_the_payload_names(tmp_path):
+    script = """
+        from distributed import Client
+
+        TABLE = {str(n): n for n in range(20_000)}
+
+        def look(key):
+            return TABLE[key]
+
+        with Client(processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None) as client:
+            client.submit(look, "1").result()
+    """
+    payload = max(run_script(tmp_path, script).run.payloads, key=lambda each: each.total_bytes)
+
+    assert (payload.type_name, payload.shape) == ("dict", "20,000 items")

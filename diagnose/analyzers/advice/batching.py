@@ -12,6 +12,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
+from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.lines.patterns.vectorizing.one_row import all_rows_at_once, one_row_call
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import statement_at
@@ -28,6 +29,12 @@ def _batch(view: View, remedy: Remedy) -> Advice | None:
     handout, size = handout_at(view, remedy.place), int(remedy.value or 1)
     if not handout:
         return _batch_messages(view, remedy, size) or _batch_rows(view, remedy) or _without_workers(view, remedy)
+    if not handout.method.maps and (carried := results_fed_back(handout.statement, handout.call.node)):
+        prose = (
+            f"Each call of `{handout.task}` needs the `{min(carried)}` of the one before. Let one task run {size:,} "
+            "steps in a loop of its own, or run the loop without workers."
+        )
+        return Advice(prose, remedy=replace(remedy, action="longer-steps", subject=handout.task))
     if handout.method.maps and (per_call := _items_per_call(view, remedy)) < size * view.peak_lanes:
         size = math.ceil(per_call / view.peak_lanes)
         if size <= _items_per_task(view, remedy):

@@ -3,12 +3,15 @@
 import ast
 
 from diagnose.analyzers.advice.expressions import last_name
-from diagnose.analyzers.advice.handout import handout_at
+from diagnose.analyzers.advice.handout import Handout, handout_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.elementwise import function_named
+from diagnose.analyzers.lines.invariance import passed_for
 from diagnose.analyzers.lines.match import calls_in, names_in
 from diagnose.analyzers.lines.purity import filled_by, functions_reached, globals_filled_by, inputs_of
 from diagnose.analyzers.source import Statement, parameters
+from diagnose.analyzers.source.excerpt import parsed
+from diagnose.recording.place import Place
 
 _GENERATORS = ("Random", "RandomState", "default_rng")
 
@@ -32,18 +35,62 @@ def steps_before_moving(view: View, statement: Statement, step: str) -> str:
     return "".join(f"{step} " for step in steps if step)
 
 
-def stale_globals(view: View, loop: Statement) -> set[str]:
-    """Those that the tasks read and the loop sets. Each new fork has seen them, and a lasting one would not."""
-    task = _task_function(view, loop)
-    if task is None or view.uses_threads or loop.at(task).function is not None:
-        return set()
-    changed = filled_by(loop.node)
-    if loop.function:
-        declared = (node.names for node in ast.walk(loop.function) if isinstance(node, ast.Global))
-        changed |= names_in(loop.node, ast.Store) & {name for names in declared for name in names}
-    else:
-        changed |= names_in(loop.node, ast.Store)
-    return changed & inputs_of(loop.at(task), ast.Name(task.name, ast.Load()))
+def stale_globals(view: View, loop: Statement | None) -> list[str]:
+    """Those that the tasks read and `loop` sets; without one, any loop. Only a new fork sees that."""
+    task = _global_task(view)
+    if task is None or view.uses_threads:
+        return []
+    loops = [loop] if loop and loop.excerpt is task.excerpt else [task.at(node) for node in _loops_in(task)]
+    own = {node for function in [task.node, *functions_reached(task, task.node)] for node in ast.walk(function)}
+    changed = {name for each in loops if each.node not in own for name in _globals_set_in(each)}
+    return sorted(changed & inputs_of(task, ast.Name(view.groups[0].name, ast.Load())))
+
+
+def changes_its_argument(handout: Handout, name: str) -> bool:
+    """Whether the task changes what it is given for `name`. So far each call has got a fresh copy."""
+    task = function_named(handout.statement, handout.task)
+    uses = (node for node in handout.statement.expressions if isinstance(node, ast.Name) and node.id == handout.task)
+    use = next(uses, None)
+    if task is None or use is None:
+        return False
+    changed = filled_by(task) & set(parameters(task))
+    given = (node for each in changed for node in passed_for(handout.statement, task, use, each))
+    return any(ast.unparse(node) == name for node in given)
+
+
+def data_used_by(handout: Handout) -> list[str]:
+    """The variables around the task's function that it reads. They go along where a function is sent by value."""
+    task = function_named(handout.statement, handout.task)
+    if task is None:
+        return []
+    statement = handout.statement.at(task)
+    names = sorted(inputs_of(statement, ast.Name(task.name, ast.Load())))
+    made = ((name, statement.definition(name)) for name in names)
+    assigned = (name for name, each in made if each and isinstance(each.node, ast.Assign | ast.AnnAssign))
+    return [name for name in assigned if statement.constant(ast.Name(name)) is None]
+
+
+def _global_task(view: View) -> Statement | None:
+    """Its `def`, in whichever file that stands."""
+    for file, text in view.run.excerpts.items() if view.groups else ():
+        excerpt = parsed(text)
+        for node in excerpt.tree.body if excerpt else ():
+            if excerpt and isinstance(node, ast.FunctionDef) and node.name == view.groups[0].name:
+                return Statement(excerpt, node, Place(file, node.lineno, "<module>", user=True))
+    return None
+
+
+def _loops_in(statement: Statement) -> list[ast.stmt]:
+    return [node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.For | ast.While)]
+
+
+def _globals_set_in(loop: Statement) -> set[str]:
+    stored = names_in(loop.node, ast.Store)
+    if loop.function is None:
+        return stored | filled_by(loop.node)
+    declared = {name for node in ast.walk(loop.function) if isinstance(node, ast.Global) for name in node.names}
+    local = (names_in(loop.function, ast.Store) | set(parameters(loop.function))) - declared
+    return (stored | filled_by(loop.node)) - local
 
 
 def _task_function(view: View, statement: Statement) -> ast.FunctionDef | None:

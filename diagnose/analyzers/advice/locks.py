@@ -9,6 +9,7 @@ from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
 from diagnose.analyzers.attribution.locks import under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.paths import changed_among
 from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
@@ -45,6 +46,12 @@ def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
         )
         return Advice(prose, remedy=remedy)
     step = slow.call(callee_at(view, view.run.workers, place)) or (_stored_call(slow) if state == "compute" else None)
+    if step and (counter := _set_before(step, taking, slow)):
+        prose = (
+            f"`{step.callee}` reads `{counter}`, which changes under `{lock}`. Copy that into a variable of "
+            f"`{place.function}` while you hold the lock. If the call needs no more than that, make it below the block."
+        )
+        return Advice(prose, remedy=remedy)
     if not step or _reads_guarded(step, taking, slow):
         doing = "use a file or a connection of its own" if state == "io" else "work on data of its own"
         prose = f"Let each call of `{place.function}` {doing}, and combine them at the end. Then it needs no `{lock}`."
@@ -71,13 +78,26 @@ def _stored_call(slow: Statement) -> Call | None:
     return next((call for call in slow.calls if call.node is value), None)
 
 
+def _set_before(call: Call, taking: Statement, slow: Statement) -> str:
+    """An attribute that the call is given, and that the block sets above it and nowhere else."""
+    given = [ast.unparse(each) for each in call.node.args if isinstance(each, ast.Attribute)]
+    steps = getattr(taking.node, "body", [])
+    above, rest = (
+        {path for step in steps if (step.lineno < slow.node.lineno) == is_above for path in changed_among(given, step)}
+        for is_above in (True, False)
+    )
+    return "" if rest else min(above, default="")
+
+
 def _reads_guarded(call: Call, taking: Statement, slow: Statement) -> bool:
     """Whether it reads what is made or changed under the lock."""
     guarded = {slow.target.partition("[")[0].partition(".")[0], *filled_by(taking.node) - {"self"}}
     for node in ast.walk(taking.node):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) and node.lineno <= slow.node.lineno:
             guarded.add(node.id)
-    return not guarded.isdisjoint(names_in(call.node) - names_in(call.node, ast.Store))
+    attributes = (ast.unparse(each) for each in call.node.args if isinstance(each, ast.Attribute))
+    read = names_in(call.node) - names_in(call.node, ast.Store)
+    return bool(read & guarded or changed_among(attributes, taking.node))
 
 
 def _order_locks(view: View, remedy: Remedy) -> Advice | None:

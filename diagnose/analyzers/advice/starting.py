@@ -33,15 +33,19 @@ def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
         if needed := names_in(start.call.node) & (names_in(loop.node, ast.Store) | filled_by(loop.node)):
             prose += f". `{min(needed)}` changes in the loop, so pass it with the tasks and not here"
             header = f"with {_without(start.call, needed)} as {name}:"
-        elif stale := stale_globals(view, loop):
-            listed = " and ".join(f"`{each}`" for each in sorted(stale))
-            prose += f". The workers would then miss what the loop does to {listed}, so pass that with each task"
+        else:
+            prose += _what_workers_miss(view, loop)
         return Advice(f"{prose}:", [header, f"{INDENT}{loop.text}", *use], remedy)
     function = statement.place.function
     if not (statement.has_context and function.isidentifier()):
         return None
-    prose = f"Start `{name}` once, around the loop that calls `{function}`, and pass it in as an argument:"
-    return Advice(prose, [header], remedy)
+    prose = f"Start `{name}` once, around the loop that calls `{function}`, and pass it in as an argument"
+    return Advice(f"{prose}{_what_workers_miss(view, None)}:", [header], remedy)
+
+
+def _what_workers_miss(view: View, loop: Statement | None) -> str:
+    listed = " and ".join(f"`{each}`" for each in stale_globals(view, loop))
+    return listed and f". The workers would then miss what the loop does to {listed}, so pass that with each task"
 
 
 def _without(start: Call, names: set[str]) -> str:

@@ -38,7 +38,8 @@ def carried_names(loop: Statement, statement: Statement) -> set[str]:
 
 def results_fed_back(statement: Statement, call: ast.Call) -> set[str]:
     """The names in `call` that are made of what it gave in the pass before."""
-    if not statement.loops:
+    # The calls of one comprehension do not need each other, whatever the rounds around it do.
+    if not statement.loops or any(isinstance(each, Comprehension) for each in statement.excerpt.ancestors(call)):
         return set()
     loop = statement.loops[0].node
     steps = [node for node in ast.walk(loop) if isinstance(node, _SIMPLE_STATEMENTS)]
@@ -50,9 +51,8 @@ def results_fed_back(statement: Statement, call: ast.Call) -> set[str]:
             made |= names_in(step, ast.Store) | filled_by(step)
         elif isinstance(step, ast.Assign):
             made -= names_in(step, ast.Store)
-    loops = [loop, *(node for node in ast.walk(statement.node) if isinstance(node, ast.comprehension))]
-    fresh = {name for each in loops if hasattr(each, "target") for name in names_in(each.target, ast.Store)}
-    return names_in(call) & made - fresh - filled_by(call) - {"self"}
+    fresh = names_in(loop.target, ast.Store) if isinstance(loop, ast.For) else set()
+    return (names_in(call) - names_in(call, ast.Store)) & made - fresh - filled_by(call) - {"self"}
 
 
 def differs_in_each_pass(statement: Statement) -> bool:

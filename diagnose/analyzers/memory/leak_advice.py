@@ -42,6 +42,9 @@ def explain_holder(view: Timeline, growth: Growth, holder: Holder, uses: Uses, e
         )
     elif uses.is_never_read:
         advice = f"Do not keep it: this file adds to `{name}` but never reads it. Remove this line, or keep a summary."
+    elif site and (last := _last_items_read(site, name)):
+        advice = f"Nothing before `{name}[-{last}]` is read, so keep no more:\n"
+        advice += f"import collections; {name} = collections.deque(maxlen={last})"
     elif uses.first("look-up"):
         advice = (
             f"`{name}` is a cache with no bound. Empty it with `{name}.clear()` when a task no longer needs it, or "
@@ -50,6 +53,20 @@ def explain_holder(view: Timeline, growth: Growth, holder: Holder, uses: Uses, e
     else:
         advice = f"Take each entry out of `{name}` when its task is done, or make a new `{name}` in each task."
     return why, advice, Remedy("drop-holder", None, place, subject=name)
+
+
+def _last_items_read(site: Statement, name: str) -> int:
+    """2, if a list is only ever read as `history[-1]` or `history[-2]`. Else 0."""
+    depths = []
+    for node in (node for node in ast.walk(site.excerpt.tree) if isinstance(node, ast.Name) and node.id == name):
+        match next(site.excerpt.ancestors(node)):
+            case ast.Subscript(slice=ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(depth)))):
+                depths.append(depth)
+            case ast.Attribute(attr="append") | ast.Call(func=ast.Name(id="len")):
+                pass
+            case _ if isinstance(node.ctx, ast.Load):
+                return 0
+    return max(depths, default=0)
 
 
 def explain_unknown(view: Timeline, growth: Growth) -> Explanation:

@@ -7,14 +7,11 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.handout import Handout, Start
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.paths import changed_among
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.recording.model import Payload
-
-_CHANGING_METHODS = frozenset(
-    "append extend insert add update pop remove clear sort fit partial_fit step set_params load_state_dict".split()
-)
 
 
 def rounds_around(handout: Handout, start: Start | None) -> Statement | None:
@@ -27,8 +24,7 @@ def rounds_around(handout: Handout, start: Start | None) -> Statement | None:
 
 
 def changed_in_rounds(rounds: Statement | None, names: list[str]) -> list[str]:
-    paths = _paths_changed_in(rounds.node) if rounds else set()
-    return [name for name in names if any(_overlap(name, path) for path in paths)]
+    return changed_among(names, rounds.node) if rounds else []
 
 
 def send_changes(handout: Handout, rounds: Statement, name: str, payload: Payload | None, remedy: Remedy) -> Advice:
@@ -47,23 +43,6 @@ def send_changes(handout: Handout, rounds: Statement, name: str, payload: Payloa
     fixed = f"`{part}`, if that stays the same," if part else "its large parts that stay the same"
     prose = f"{why} Send {fixed} to each worker once, and pass `{handout.task}` only what changes."
     return Advice(f"{prose} If all of it changes, give the workers fewer, larger tasks.", remedy=remedy)
-
-
-def _paths_changed_in(scope: ast.stmt) -> set[str]:
-    """`model.weights`, for `model.weights[0] = 1`."""
-    changed: list[ast.expr] = []
-    for node in ast.walk(scope):
-        match node:
-            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
-                changed.append(node)
-            case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in _CHANGING_METHODS:
-                changed.append(owner)
-    return {ast.unparse(node).partition("[")[0] for node in changed}
-
-
-def _overlap(one: str, other: str) -> bool:
-    """`self.table` stays as it is when only `self.weights` is set."""
-    return f"{one}.".startswith(f"{other}.") or f"{other}.".startswith(f"{one}.")
 
 
 def _attributes_read(handout: Handout) -> set[str] | None:

@@ -6,6 +6,7 @@ import re
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
+from diagnose.analyzers.advice.crossing import changes_its_argument, data_used_by
 from diagnose.analyzers.advice.expressions import iteration_around, last_name, origin
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
 from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around, send_changes
@@ -25,9 +26,34 @@ KEEP = "def keep(value): global SHARED; SHARED = value"
 
 def send_once(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
-    names = [name for name in _unchanging_names(handout) if not _is_lazy(handout.statement, name)] if handout else []
-    if not (handout and names):
+    if not handout:
         return None
+    names = [name for name in _unchanging_names(handout) if not _is_lazy(handout.statement, name)]
+    if not names:
+        return _sent_with_function(view, remedy, handout)
+    advice = _send_names_once(view, remedy, handout, names)
+    if changed := next((name for name in names if changes_its_argument(handout, name)), None):
+        first = (
+            f"`{handout.task}` changes its `{changed}`, of which each call now gets a fresh copy. So first let it copy "
+            "the parts that it changes."
+        )
+        return advice._replace(prose=f"{first} {advice.prose}")
+    return advice
+
+
+def _sent_with_function(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    used = data_used_by(handout) if handout.method.wraps or view.engine.has_graph else []
+    if not used:
+        return None
+    name = _largest(handout.statement, used, payload_at(view, remedy))[0]
+    why = f"`{handout.task}` is sent with the variables that it reads, such as `{name}`."
+    if template := view.engine.code.get("share-container"):
+        prose = f"{why} Make that a parameter of `{handout.task}`, send it once, and pass it to each call:"
+        return Advice(prose, [template.format(name=name, owner=handout.call.receiver)])
+    return Advice(f"{why} {view.engine.say('send-once', 'Send it to each worker once.')}")
+
+
+def _send_names_once(view: View, remedy: Remedy, handout: Handout, names: list[str]) -> Advice:
     payload, start = payload_at(view, remedy), start_of(view, remedy.place)
     rounds = rounds_around(handout, start)
     changed, large = changed_in_rounds(rounds, names), _largest(handout.statement, names, payload)

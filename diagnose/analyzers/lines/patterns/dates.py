@@ -1,13 +1,16 @@
 """Dates whose format is guessed anew for each value."""
 
+import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.lines.match import Match, place_of, recorded_calls, saving
-from diagnose.analyzers.lines.profile import Profile, Seen
+from diagnose.analyzers.lines.profile import Profile, Seen, seconds_of
 from diagnose.analyzers.source import Call, Statement
 
 _GUESSERS = ("dateutil/parser", "dateparser/")
 _PARSERS = ("to_datetime", "read_csv", "parse", "Timestamp", "DatetimeIndex", "astype", "apply", "map")
+_LOOPS = (ast.For, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_FOR_EACH_CALL = ("_guess_datetime_format_for_array",)
 _FORMAT = '"%d %b %Y %H:%M"'
 _SAVED = 0.85  # With a format, parsing is some seven times as fast.
 _GUESSING_SHARE = 0.3  # Of a call's time. Its compiled part guesses too, and has no frames.
@@ -15,6 +18,7 @@ _ISO = ("%Y-%m-%d", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M", 
 
 
 def find(profile: Profile) -> Iterator[Match]:
+    yield from _one_by_one(profile)
     for site in profile.sites:
         call = next(filter(None, map(site.statement.call, _PARSERS)), None)
         if call and (guessing := _guessing(site.own)):
@@ -32,6 +36,30 @@ def find(profile: Profile) -> Iterator[Match]:
                 fix="Use `fromisoformat`.",
                 code=[call.replaced_by(f"{call.receiver}.fromisoformat({call.text_of(call.node.args[0])})")],
                 gains=saving(0.97, (each for each in site.own if each.is_in("_strptime.py"))),
+            )
+
+
+def _one_by_one(profile: Profile) -> Iterator[Match]:
+    """`pd.to_datetime(text)` for each text of a comprehension or a loop."""
+    for site, call in profile.calls("to_datetime"):
+        statement = site.statement
+        loop = next((each for each in statement.excerpt.ancestors(call.node) if isinstance(each, _LOOPS)), None)
+        header = loop if isinstance(loop, ast.For) else loop and loop.generators[-1]
+        if not (header and call.node.args and ast.unparse(call.node.args[0]) == ast.unparse(header.target)):
+            continue
+        inside = [each for each in site.own if each.is_in("pandas/core/tools/datetimes.py")]
+        guessing = [each for each in inside if each.stack[-1].function in _FOR_EACH_CALL or each.is_in(*_GUESSERS)]
+        if seconds_of(guessing) > _GUESSING_SHARE * seconds_of(inside):
+            items = statement.text_of(header.iter)
+            arguments = ", ".join([f"list({items})", *call.arguments[1:]])
+            yield Match(
+                action="all-dates",
+                title="Dates are parsed one at a time",
+                place=place_of(statement, call.node),
+                why=f"Each call of `{call.callee}` first works out the format, which takes far longer than to parse.",
+                fix=f"Parse all of `{items}` in one call, and go through the result. They must then share one format.",
+                code=[f"dates = {call.callee}({arguments})"],
+                gains=saving(_SAVED, inside),
             )
 
 

@@ -80,7 +80,9 @@ def _referents(value: object) -> list[tuple[str | None, Any]]:
 class _Survey:
     """Estimates sizes, visiting few objects however many there are."""
 
-    def __init__(self) -> None:
+    def __init__(self, with_globals: bool = False) -> None:
+        """`with_globals`: a function of the script is sent by value, with the globals that it names."""
+        self._with_globals = with_globals
         self._sizes: dict[int, float] = {}
         self._held: list[object] = []
 
@@ -94,7 +96,7 @@ class _Survey:
         if type_name(value) == "BatchedCalls":
             return [(None, vars(value).get("items"))]
         if kind is _FUNCTION:
-            return [(None, value.__closure__), (None, value.__defaults__)]
+            return [(None, part) for part in (value.__closure__, value.__defaults__, *self._globals_of(value))]
         if issubclass(kind, _OPAQUE) or type_name(value) in ("Future", "Client", "frame", "generator"):
             return []
         return [] if _buffer_bytes(value) is not None else _attributes(value)
@@ -118,6 +120,11 @@ class _Survey:
         self._sizes[id(value)] = size
         return float(size)
 
+    def _globals_of(self, function: Any) -> list[object]:
+        if not self._with_globals or type(function.__module__) is not str or function.__module__ != "__main__":
+            return []
+        return [dict.get(function.__globals__, name) for name in function.__code__.co_names[:200]]
+
     def heaviest(self, value: Any) -> tuple[str | None, Any]:
         return max(self.parts(value), key=lambda part: self.size(part[1]), default=(None, None))
 
@@ -132,7 +139,7 @@ def estimate(value: object) -> int:
 
 def describe(message: object) -> tuple[int, Subject]:
     """The id of the object that makes `message` big, beneath the engine's wrapping, and facts about it."""
-    survey, subject = _Survey(), message
+    survey, subject = _Survey(with_globals=type_module(message).startswith("dask")), message
     for _ in range(_MAX_DEPTH):
         if type_module(subject).partition(".")[0].lstrip("_") not in _WRAPPER_MODULES:
             break
