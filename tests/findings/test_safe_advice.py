@@ -317,9 +317,8 @@ def test_a_history_is_bounded_only_if_its_old_items_are_never_read(read, is_boun
     run = timeline([[(0, 1)]])
     place = record_source(run, f"HISTORY = []\ndef work(x):\n    HISTORY.append(x)  # add\n    return {read}")["add"]
     uses = Uses({"add": [statement_at(run, place)], "other": [statement_at(run, place)]})
+    holder = Holder(1.0, place.file, "", "HISTORY", "list", "ndarray", 90, 9 * 10**7)
 
-    _, words, _ = explain_holder(
-        View(run), None, Holder(1.0, place.file, "", "HISTORY", "list", "ndarray", 90, 9 * 10**7), uses, 1e6
-    )
+    _, words, _ = explain_holder(View(run), None, holder, uses, 1e6)
 
     assert words.endswith("HISTORY = collections.deque(maxlen=2)") == is_bounded
