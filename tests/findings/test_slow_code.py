@@ -72,7 +72,24 @@ def fitting(*lines):
     return Hot(task(*lines, above="X, y = load()"), "hot sklearn/base.py:fit")
 
 
+def drawing(line):
+    return Hot(task("rng = np.random.default_rng(item)", "for _ in range(9_000):", f"    {line}"), instruction="call")
+
+
+def tabling(table):
+    lines = ["for n in item:", f"    frames.append(pd.DataFrame({table}))!", "return pd.concat(frames)"]
+    return Hot(task(*lines), "hot pandas/core/frame.py:__init__")
+
+
+def flagging(library):
+    return Hot(task("for n in item:", "    if path.is_set():!", "        return"), f"hot {library}:is_set")
+
+
 FAULTS = {
+    "single-draws": (drawing("x, y = rng.uniform(-1, 1), rng.uniform(-1, 1)"), "x, y = next(draws), next(draws)"),
+    "new-generator": (drawing("x += np.random.default_rng().normal()"), "x += rng_2.normal()"),
+    "table-for-each-row": (tabling("{'n': [n], 'p': [path]}"), "frames.append({'n': n, 'p': path})"),
+    "shared-flag": (flagging("multiprocessing/synchronize.py"), "if passes % 1000 == 0 and path.is_set():"),
     "date-by-date": (
         Hot(task("out = [pd.to_datetime(text, dayfirst=True) for text in item]"), f"hot {EACH_DATE}"),
         "dates = pd.to_datetime(list(item), dayfirst=True)",
@@ -302,6 +319,11 @@ FAULTS = {
 }
 
 SOUND = {
+    "draws-with-a-size": drawing("x = rng.normal(0, 1, 500)"),
+    "draw-around-the-last": drawing("x = rng.normal(x, 1)"),
+    "draw-of-pythons": drawing("x = random.uniform(0, 1)"),
+    "table-for-each-batch": tabling("{'n': n, 'p': [path]}"),
+    "flag-of-threads": flagging("threading.py"),
     "dates-of-whole-columns": Hot(task("out = [pd.to_datetime(c) for c in item]"), f"hot {DATES}:array_strptime"),
     "cells-of-real-work": Hot(task("out = xr.apply_ufunc(fit, item, vectorize=True)"), f"hot {CELLS} scipy/a.py:fit"),
     "window-that-grows": smoothing("item[0:i].mean()"),

@@ -28,6 +28,7 @@ from diagnose.analyzers.lines.patterns.repeating import (
 from diagnose.analyzers.lines.patterns.sharing import (
     commits,
     connections,
+    flags,
     polling,
     shared_arrays,
     shared_counters,
@@ -38,6 +39,7 @@ from diagnose.analyzers.lines.patterns.sharing import (
 from diagnose.analyzers.lines.patterns.vectorizing import (
     array_masks,
     by_value,
+    draws,
     element_loop,
     hidden_loop,
     one_row,
@@ -45,11 +47,13 @@ from diagnose.analyzers.lines.patterns.vectorizing import (
     row_loop,
     single_values,
     table_filters,
+    tiny_tables,
     windows,
 )
 
 PATTERNS = (
     *(unwanted_tasks, skipped_rows, listing, solving, refitting, sqlite_scans, windows, recursion),
+    *(draws, tiny_tables, flags),
     *(list_search, key_search, growth, slices, counters, recompiling, dates, deep_copies, log_calls, sorting),
     *(sqlite_writes, commits, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
     *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),
