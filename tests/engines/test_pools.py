@@ -208,6 +208,9 @@ def test_tiny_tasks_that_are_submitted_one_by_one_are_counted_exactly(tmp_path, 
                         get()
                     except ZeroDivisionError:
                         print("raised")
+                if hasattr(pool, "join"):  # Of a worker that is killed, the last tasks all go by one name.
+                    pool.close()
+                    pool.join()
     """
     result = run_script(tmp_path, source)
 

@@ -52,7 +52,9 @@ class OutsideSamples:
 
     def relocate(self, thread: int | None, charges: list[Charge]) -> list[Charge]:
         """The same seconds in each state. A thread that was not seen running keeps its charges."""
-        moving = [charge for charge in charges if _is_own_work(charge)]
+        is_seen = any(map(_user_function, self._in_window.get(thread, [])))
+        # A call that holds the GIL to the end of its task can leave the probe with no stack at all.
+        moving = [each for each in charges if _is_own_work(each) or (is_seen and _is_unplaced(each))]
         samples = self._in_window.get(thread) or self._still_true(self._earlier.get(thread, []), moving)
         if not samples or not self._involves_user(samples, moving):
             return charges
@@ -60,7 +62,8 @@ class OutsideSamples:
         for charge in moving:
             seconds[charge.state] += charge.seconds
         moved = [charge for state, total in seconds.items() for charge in self._spread(state, total, samples)]
-        return [*(charge for charge in charges if not _is_own_work(charge)), *moved]
+        gone = set(map(id, moving))
+        return [*(charge for charge in charges if id(charge) not in gone), *moved]
 
     def reclaim(self, thread: int | None, charges: list[Charge]) -> list[Charge]:
         """For a feeder or a collector, which lets the probe in only at its reads and writes. A quick generator or
@@ -111,6 +114,10 @@ def _seconds_in(charges: list[Charge], *states: State) -> float:
 
 def _user_function(sample: OutsideSample) -> tuple[str, str] | None:
     return next(((place.file, place.function) for place in reversed(sample.places) if place.user), None)
+
+
+def _is_unplaced(charge: Charge) -> bool:
+    return charge.state == "compute" and charge.stack is None
 
 
 def _is_own_work(charge: Charge) -> bool:
