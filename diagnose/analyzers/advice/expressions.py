@@ -23,6 +23,10 @@ class Iteration(NamedTuple):
         return names_in(self.node, ast.Store)
 
     @property
+    def can_stop_early(self) -> bool:
+        return any(isinstance(node, ast.Break | ast.Return) for node in ast.walk(self.node))
+
+    @property
     def is_plain(self) -> bool:
         """A comprehension with one `for` and no `if`."""
         loops = self.node.generators if isinstance(self.node, Comprehension) else []

@@ -145,9 +145,9 @@ def _is_independent(statement: Statement, call: Call, iteration: Iteration) -> b
     taken = names_in(call.node) & iteration.changing_names
     if not isinstance(iteration.node, ast.For):
         return bool(taken) and not statement.call("any", "all", "next")  # Those stop early.
-    nodes = list(ast.walk(iteration.node))
-    if any(isinstance(node, ast.Break | ast.Return) for node in nodes):
+    if iteration.can_stop_early:
         return False
+    nodes = list(ast.walk(iteration.node))
     stores = [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
     carried = {node.id for node in stores if node.lineno >= statement.node.lineno}
     carried |= {name for node in nodes if isinstance(node, ast.AugAssign) for name in names_in(node, ast.Store)}

@@ -103,8 +103,8 @@ def _hoarder(view: Timeline) -> int | None:
     own = [task for task in view.run.tasks if task.worker == index]
     peers = [worker.tasks or 0 for i, worker in enumerate(workers) if i != index]
     fed_by_queue = any(api_of(entry.api).sends_messages for entry in view.submissions) or not view.submissions
-    has_more = _has_own_queues(view) or (workers[index].tasks or 0) >= _HOARDING_FACTOR * median(peers)
-    if not fed_by_queue or len(own) < _FEWEST_HOARDED or not has_more:
+    has_more = (workers[index].tasks or 0) >= _HOARDING_FACTOR * median(peers)
+    if not fed_by_queue or len(own) < _FEWEST_HOARDED or not (has_more or _has_own_queues(view)):
         return None
     busy_s = sum((task.end - task.start) * task.weight for task in own)
     return index if busy_s > _NO_PAUSE * (own[-1].end - own[0].start) else None

@@ -1,14 +1,12 @@
 """Data that Dask goes through in the main process before any task runs: to name it, or to take a copy."""
 
-from collections.abc import Callable
-
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls, is_engine_code
 from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.lines.match import called_name, calls_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
-from diagnose.analyzers.timeline.samples import over_time
+from diagnose.analyzers.timeline.samples import time_by_line
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.words import seconds
@@ -21,33 +19,33 @@ _LEAST_HASHING, _LEAST_COPYING = 0.05, 0.2  # Of the run. No option spares the c
 
 def slow_intake(view: View) -> tuple[Cause, Array] | None:
     """With the wall time that it costs in each bucket."""
-    whole_s = view.run.job.wall_s
-    for is_counted, explain, share in ((_is_hashing, _hashed, _LEAST_HASHING), (_is_wrapping, _copied, _LEAST_COPYING)):
-        least_s = max(_MOSTLY * view.losses.seconds("dispatch"), share * whole_s)
-        by_line = _time_by_line(view, is_counted)
-        for place, lost in by_line.items():
+    mostly_s = _MOSTLY * view.losses.seconds("dispatch")
+    samples = [sample for thread in view.drivers for sample in thread.samples]
+    for line_of, explain, share in (
+        (_hashing_line, _hashed, _LEAST_HASHING),
+        (_wrapping_line, _copied, _LEAST_COPYING),
+    ):
+        least_s = max(mostly_s, share * view.run.job.wall_s)
+        for place, lost in time_by_line(view, samples, line_of).items():
             statement = statement_at(view.run, place) if lost.sum() >= least_s else None
             if statement and (cause := explain(view, statement, float(lost.sum()))):
                 return cause, lost
     return None
 
 
-def _is_hashing(functions: list[str]) -> bool:
-    return graph_calls.HASHING_FUNCTION in functions
+def _engine_functions(stack: list[Place]) -> list[str]:
+    return [place.function for place in stack if is_engine_code(place)]
 
 
-def _is_wrapping(functions: list[str]) -> bool:
-    return functions[:1] == [graph_calls.WRAP_ARRAY] and (len(functions) == 1 or _is_hashing(functions))
+def _hashing_line(stack: list[Place]) -> Place | None:
+    return own_line(stack) if graph_calls.HASHING_FUNCTION in _engine_functions(stack) else None
 
 
-def _time_by_line(view: View, is_counted: Callable[[list[str]], bool]) -> dict[Place, Array]:
-    """`is_counted` is given the engine's functions on a stack, outermost first."""
-    found: dict[Place, Array] = {}
-    for sample in (sample for thread in view.drivers for sample in thread.samples):
-        stack = view.stack(sample.stack)
-        if is_counted([place.function for place in stack if is_engine_code(place)]) and (line := own_line(stack)):
-            found[line] = found.get(line, 0.0) + over_time(view, sample)
-    return found
+def _wrapping_line(stack: list[Place]) -> Place | None:
+    functions = _engine_functions(stack)
+    is_hashing = graph_calls.HASHING_FUNCTION in functions
+    is_wrapping = functions[:1] == [graph_calls.WRAP_ARRAY] and (len(functions) == 1 or is_hashing)
+    return own_line(stack) if is_wrapping else None
 
 
 def _hashed(view: View, statement: Statement, lost_s: float) -> Cause | None:

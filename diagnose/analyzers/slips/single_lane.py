@@ -7,7 +7,7 @@ from diagnose.analyzers.engines import all_profiles, graph_calls, is_engine_code
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips.slip import Slip
 from diagnose.analyzers.source import Call, Statement, call_at, statement_at
-from diagnose.analyzers.timeline.samples import over_time
+from diagnose.analyzers.timeline.samples import time_by_line
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.words import counted, seconds
@@ -20,7 +20,7 @@ _LIBRARY_START_S = 2.0  # Each worker also imports the library.
 def left_at_one_lane(view: View) -> Slip | None:
     if view.cores < 2 or view.run.workers:
         return None
-    held = _time_by_line(view, _depth_of_inline_call)
+    held = _time_by_caller(view, _depth_of_inline_call)
     for place in sorted(held, key=lambda place: -float(held[place].sum())):
         statement = statement_at(view.run, place)
         for asking, call, (keyword, value), is_starter in _calls_that_could_ask(statement) if statement else ():
@@ -45,7 +45,7 @@ def left_without_workers(view: View) -> Slip | None:
     """`scheduler="synchronous"`, which is meant for debugging."""
     if view.cores < 2 or view.run.workers:
         return None
-    held = _time_by_line(view, _depth_of_own_task)
+    held = _time_by_caller(view, _depth_of_own_task)
     if not held:
         return None
     place = max(held, key=lambda each: float(held[each].sum()))
@@ -85,11 +85,7 @@ def _depth_of_own_task(stack: list[Place]) -> int:
     return depths.get(graph_calls.ONE_THREAD_SCHEDULER, 0) if graph_calls.TASK_RUNNER in depths else 0
 
 
-def _time_by_line(view: View, depth_of: Callable[[list[Place]], int]) -> dict[Place, Array]:
+def _time_by_caller(view: View, depth_of: Callable[[list[Place]], int]) -> dict[Place, Array]:
     """Seconds in each bucket, by the line that called the engine. `depth_of` gives 0 for a stack that did not."""
-    found: dict[Place, Array] = {}
-    for sample in (each for thread in view.drivers for each in thread.samples if each.state in ("compute", "io")):
-        stack = view.stack(sample.stack)
-        if line := own_line(stack[: depth_of(stack)]):
-            found[line] = found.get(line, 0.0) + over_time(view, sample)
-    return found
+    busy = (each for thread in view.drivers for each in thread.samples if each.state in ("compute", "io"))
+    return time_by_line(view, busy, lambda stack: own_line(stack[: depth_of(stack)]))

@@ -32,7 +32,7 @@ def submit_together(view: View, remedy: Remedy) -> Advice | None:
         return Advice(prose, remedy=remedy)
     call, method, iteration = handout.call, handout.method, handout.iteration
     sent = call.text_of(call.node).replace(call.callee, f"{call.receiver}.{method.without_waiting or call.name}", 1)
-    if iteration and _can_stop_early(iteration):
+    if iteration and iteration.can_stop_early:
         prose = (
             f"The loop can stop early, so hand over the calls of `{handout.task}` {PIECES_PER_LANE * view.peak_lanes} "
             "at a time. Go through their results in order, and stop as now. The last few calls may be in vain."
@@ -66,7 +66,7 @@ def _compute_together(view: View, remedy: Remedy) -> Advice | None:
             f"of each into {view.peak_lanes} or more chunks or tasks."
         )
         return Advice(prose, remedy=replace(remedy, action="break-chain"))
-    if iteration and _can_stop_early(iteration):
+    if iteration and iteration.can_stop_early:
         prose = (
             f"The loop can stop early, so compute {PIECES_PER_LANE * view.peak_lanes} passes in one call, and go "
             f"through their results in order. Or cut the work of each into {view.peak_lanes} or more chunks or tasks."
@@ -126,10 +126,6 @@ def _in_two_passes(handout: Handout, iteration: Iteration, sent: str) -> list[st
         first,
         statement.with_all_replaced({call.node: handle, iteration.variable: pair, iteration.items: "pending"}),
     ]
-
-
-def _can_stop_early(iteration: Iteration) -> bool:
-    return any(isinstance(node, ast.Break | ast.Return) for node in ast.walk(iteration.node))
 
 
 def _needs_only_the_variable(statement: Statement, call: Call, iteration: Iteration) -> bool:

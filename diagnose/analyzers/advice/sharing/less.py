@@ -10,7 +10,7 @@ from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import origin
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around
-from diagnose.analyzers.advice.sharing.once import KEEP, delay_once
+from diagnose.analyzers.advice.sharing.once import delay_once, given_at_start
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in
@@ -106,8 +106,7 @@ def _as_bounds(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
                 f"once, when it starts. Then pass `{handout.task}` only the first and last row of its piece, and let "
                 "it take `SHARED[first:last]`:"
             )
-            started = start.call.with_keywords({"initializer": "keep", "initargs": f"[{name}]"})
-            return Advice(prose, [KEEP, started], replace(remedy, subject=name))
+            return Advice(prose, given_at_start(start, name), replace(remedy, subject=name))
     return None
 
 
@@ -127,8 +126,7 @@ def _as_positions(view: View, remedy: Remedy, handout: Handout) -> Advice | None
                 f"Each part of `{name}` is sent many times. Give `{name}` to each worker once, when it starts. Then "
                 f"pass `{handout.task}` only the positions, and let it look them up in `SHARED`:"
             )
-            started = start.call.with_keywords({"initializer": "keep", "initargs": f"[{name}]"})
-            return Advice(prose, [KEEP, started], replace(remedy, subject=name))
+            return Advice(prose, given_at_start(start, name), replace(remedy, subject=name))
     return None
 
 

@@ -21,7 +21,6 @@ from diagnose.analyzers.timeline.stacks import short
 from diagnose.recording.model import Payload
 
 _CONTAINERS = ("list", "tuple", "set", "frozenset", "dict", "defaultdict", "OrderedDict", "Counter")
-KEEP = "def keep(value): global SHARED; SHARED = value"
 
 
 def send_once(view: View, remedy: Remedy) -> Advice | None:
@@ -101,7 +100,7 @@ def _made_too_late(handout: Handout, start: Start, names: list[str]) -> Advice |
             return Advice(
                 f"Send `{name}` to each worker once, when it starts. It does not exist yet at {short(started.place)}, "
                 f"so start the workers later, just before this line, and let `{handout.task}` read `SHARED`:",
-                [KEEP, start.call.with_keywords({"initializer": "keep", "initargs": f"[{name}]"})],
+                given_at_start(start, name),
             )
     return None
 
@@ -228,6 +227,12 @@ def _is_local(statement: Statement, node: ast.expr) -> bool:
     own = parameters(statement.function) if statement.function else []
     made = (each for name in names_in(node) for each in statement.definitions(name))
     return not names_in(node).isdisjoint(own) or any(each.function or each.loops for each in made)
+
+
+def given_at_start(start: Start, name: str) -> list[str]:
+    """Code that gives each worker `name` as `SHARED`."""
+    keep = "def keep(value): global SHARED; SHARED = value"
+    return [keep, start.call.with_keywords({"initializer": "keep", "initargs": f"[{name}]"})]
 
 
 def delay_once(view: View, remedy: Remedy) -> Advice | None:

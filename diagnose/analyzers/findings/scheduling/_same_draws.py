@@ -10,7 +10,6 @@ from diagnose.analyzers.source import Call, Statement
 from diagnose.recording.model import Worker
 
 _GLOBAL_GENERATORS = ("np.random", "numpy.random")
-_OWN_GENERATORS = ("default_rng", "RandomState", "Generator", "SeedSequence")
 _SEEDING = ("seed", "set_state")
 _OTHER_NAMES = {"rand": "random", "randn": "standard_normal", "randint": "integers", "random_sample": "random"}
 
@@ -46,7 +45,7 @@ def _inherit_a_generator(view: View) -> bool:
 
 def _is_global_draw(call: Call) -> bool:
     is_class = call.name[:1].isupper()
-    return call.receiver in _GLOBAL_GENERATORS and call.name not in (*_OWN_GENERATORS, *_SEEDING) and not is_class
+    return call.receiver in _GLOBAL_GENERATORS and call.name not in ("default_rng", *_SEEDING) and not is_class
 
 
 def _is_seeded_anew(statement: Statement) -> bool:

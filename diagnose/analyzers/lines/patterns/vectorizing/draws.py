@@ -19,9 +19,9 @@ def find(profile: Profile) -> Iterator[Match]:
     for site in profile.sites:
         statement = site.statement
         draws = [call for call in statement.calls if call.name in _PARAMETERS and statement.repeats(call.node)]
-        others = [call for call in statement.calls if call not in draws and call.name not in LIGHT | {"append"}]
         if not draws:
             continue
+        others = [call for call in statement.calls if call not in draws and call.name not in LIGHT | {"append"}]
         if len(others) == 1 and others[0].name in _MAKERS and not others[0].arguments:
             yield _new_generator(site, others[0])
         elif not others and all(_is_single(statement, call) for call in draws):
