@@ -45,16 +45,67 @@ def test_a_feeder_of_tiny_tasks_is_a_crowd_however_little_of_a_core_it_gets():
     assert switch_interval.is_crowded([feeder, thread(0.0)], now=100.0, elapsed=0.1)
 
 
-def test_the_switch_interval_is_shortened_only_among_few_threads():
+@pytest.fixture
+def interval():
     before = sys.getswitchinterval()
-    try:
-        sys.setswitchinterval(0.005)
-        switch_interval.adjust(threads=3, crowded_ticks=0, waiting_cpu_s=0.0, age_s=1.0)
-        assert sys.getswitchinterval() < 0.001
-        switch_interval.adjust(threads=500, crowded_ticks=0, waiting_cpu_s=0.0, age_s=1.0)
-        assert sys.getswitchinterval() > 0.004
-    finally:
-        sys.setswitchinterval(before)
+    sys.setswitchinterval(0.005)
+    yield switch_interval.SwitchInterval()
+    sys.setswitchinterval(before)
+
+
+def is_short():
+    return sys.getswitchinterval() < 0.001
+
+
+def is_short_after(interval, accounts, age_s):
+    interval.adjust(accounts, crowded_ticks=0, waiting_cpu_s=0.0, age_s=age_s)
+    return is_short()
+
+
+def dask_lane(running, ended, took_s):
+    account = Account(0.0)
+    account.worker, account.task, account.last_ended = "tcp://worker", running, (ended, 0.0, took_s, 1, None)
+    return account
+
+
+def test_the_switch_interval_is_shortened_only_among_few_threads(interval):
+    assert is_short_after(interval, [thread(0.0)] * 3, age_s=1.0)
+    assert not is_short_after(interval, [thread(0.0)] * 500, age_s=1.0)
+
+
+@pytest.mark.parametrize(
+    ("running", "age_s", "short"), [("fit", 2.0, True), ("fit", 4.0, False), ("score", 4.0, True), (None, 4.0, False)]
+)
+def test_a_dask_worker_keeps_the_usual_interval_under_tasks_that_end_soon(interval, running, age_s, short):
+    assert is_short_after(interval, [dask_lane(running, ended="fit", took_s=1.0)], age_s) == short
+
+
+def test_a_task_of_unknown_length_shortens_the_interval_as_it_begins(interval):
+    assert not is_short_after(interval, [dask_lane("fit", ended="fit", took_s=1.0)], age_s=4.0)
+
+    interval.note_task("fit")
+    assert not is_short()
+    interval.note_task("score")
+    assert is_short()
+
+
+def test_no_task_shortens_the_interval_once_the_sampler_has_left(interval):
+    assert not is_short_after(interval, [dask_lane("fit", ended="fit", took_s=1.0)], age_s=4.0)
+
+    interval.give_back()
+    interval.note_task("score")
+
+    assert not is_short()
+
+
+def test_a_sampler_that_was_shut_out_keeps_the_short_interval_for_a_while(interval):
+    lanes = [dask_lane("fit", ended="fit", took_s=1.0)]
+    assert not is_short_after(interval, lanes, age_s=4.0)
+
+    interval.note_wake(late_s=0.01, age_s=5.0)
+    assert not is_short_after(interval, lanes, age_s=5.0)
+    interval.note_wake(late_s=0.8, age_s=6.0)
+    assert [is_short_after(interval, lanes, age_s) for age_s in (6.0, 11.0, 13.0)] == [True, True, False]
 
 
 def test_steady_threads_are_sampled_rarely_until_they_change():

@@ -73,6 +73,10 @@ class Probe:
         """Something has begun that may be brief beside the process's age, so it is seen as closely as a new process."""
         raise NotImplementedError
 
+    def note_dask_task(self, name: str | None) -> None:
+        """A lane of a worker has begun it."""
+        raise NotImplementedError
+
     def finish(self) -> None:
         """The last sample, at the process's end."""
         raise NotImplementedError

@@ -121,6 +121,9 @@ class RunningProbe(Probe):
     def sample_afresh(self) -> None:
         self._thread.start_pace_afresh()
 
+    def note_dask_task(self, name: str | None) -> None:
+        self._thread.switch_interval.note_task(name)
+
     def send(self, *records: Record) -> None:
         if not records or not self.is_watching_this_process():
             return

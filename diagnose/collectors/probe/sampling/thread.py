@@ -13,8 +13,8 @@ from time import perf_counter, sleep, thread_time
 from ..address_space import STACK_BYTES
 from ..context import Probe
 from ..cpython import untraced_start
-from . import switch_interval
 from .sampler import Sampler
+from .switch_interval import SwitchInterval
 
 TICK_S = 0.02
 LONGEST_TICK_S = 0.5
@@ -74,13 +74,14 @@ class SamplerThread:
         self._forked = forked
         self._used = self._cost_s = self._jitter = self._waiting_cpu_s = 0.0
         self._faults = 0
-        self._born = self._paced_since = perf_counter() - head_start_s
+        self._paced_since = perf_counter() - head_start_s
         self._tick_s = TICK_S
         self._due_at = perf_counter() + TICK_S
         self._wake = allocate_lock()
         self._alive = allocate_lock()
         self._native_id = 0
         self.ident: int | None = None
+        self.switch_interval = SwitchInterval()
 
     def start(self) -> None:
         if not self._alive.acquire(False):
@@ -145,13 +146,14 @@ class SamplerThread:
             probe.note_fault("sampler", error)
             probe.give_up()
         finally:
-            switch_interval.restore()
+            self.switch_interval.give_back()
             probe.collector_hold.end()
             self._alive.release()
 
     def _step(self) -> float:
         """One look; returns when the next is due."""
         probe, sampler = self._probe, self._sampler()
+        woken_at, interval = perf_counter(), self.switch_interval
         self._waiting_cpu_s += max(thread_time() - self._used - _WAKING_S, 0.0)
         if _has_subinterpreters():
             raise RuntimeError("the stacks of other interpreters cannot be read safely")
@@ -165,7 +167,9 @@ class SamplerThread:
         if self._forked and not probe.accounts:
             probe.finish()  # A child forked from a thread ends with its last thread, which must not be this one.
         now = perf_counter()
-        switch_interval.adjust(len(probe.accounts), sampler.crowded_ticks, self._waiting_cpu_s, now - self._born)
+        watched_s = now - probe.hello.clock
+        interval.note_wake(woken_at - self._due_at, watched_s)
+        interval.adjust(list(probe.accounts.values()), sampler.crowded_ticks, self._waiting_cpu_s, watched_s)
         cost, self._used = thread_time() - self._used, thread_time()
         sampler.own_cpu += cost
         self._cost_s += (cost - self._cost_s) / 8

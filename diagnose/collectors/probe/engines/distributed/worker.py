@@ -33,6 +33,7 @@ def hook_worker(probe: Probe, module: ModuleType) -> None:
         if account.worker is None or latecomer.adopted:
             latecomer.hand_over(account, args[state_at]["worker"])
         _begin(account, args[state_at]["worker"], args[key_at])
+        probe.note_dask_task(account.task)
 
     def run_task(run: Function, /, *args: Any, **kwargs: Any) -> Any:
         account = probe.local.account
