@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from diagnose.analyzers import words
 from diagnose.collectors.probe.machine import usable_cores
+from diagnose.collectors.system.local_host import idle_cores
 from diagnose.collectors.system.polling import Poll
 from diagnose.workflows.messages import say
 from diagnose.workflows.outputs import diagnose, load_analyzers
@@ -80,11 +81,21 @@ class HangNotice:
                 print_finding(diagnosis, hang, sys.stderr)
 
 
-def _load_on_spare_core(history: CpuHistory, cores: float) -> None:
-    """The report then follows the job's end sooner. A job that fills the cores is not made to share one."""
-    busy = history.busy_cores(0.5)
-    if busy is not None and busy < cores - _SPARE_CORES:
-        load_analyzers()
+class EarlyLoad:
+    """Loads the analyzers while the job runs, so that the report follows its end sooner. That takes a spare core."""
+
+    def __init__(self, history: CpuHistory, cores: float) -> None:
+        self._history, self._cores = history, cores
+        self._is_done = False
+
+    def check(self) -> None:
+        if self._is_done:
+            return
+        # A job may also use less than its cores because other programs have them.
+        busy, idle = self._history.busy_cores(0.5), idle_cores()
+        if busy is not None and min(self._cores - busy, idle) > _SPARE_CORES:
+            self._is_done = True
+            load_analyzers()
 
 
 @contextlib.contextmanager
@@ -92,7 +103,7 @@ def live_view(session: Session) -> Iterator[None]:
     history, (cores, _) = CpuHistory(session), usable_cores()
     session.poller.polls += [
         Poll("following the job's CPU time", history.note, every_s=1),
-        Poll("loading the analyzers", lambda: _load_on_spare_core(history, cores), every_s=1),
+        Poll("loading the analyzers", EarlyLoad(history, cores).check, every_s=1),
         Poll("looking for a hang", HangNotice(session, history).check, every_s=1),
     ]
     if not StatusLine.is_possible():

@@ -42,6 +42,14 @@ class LocalHost:
         )
 
 
+def idle_cores() -> float:
+    """Of the whole machine, since the last call. 0 if that cannot be read."""
+    try:
+        return sum(100 - percent for percent in psutil.cpu_percent(percpu=True)) / 100
+    except (OSError, psutil.Error):
+        return 0.0
+
+
 def _processor() -> str | None:
     try:
         with Path("/proc/cpuinfo").open(errors="replace") as lines:

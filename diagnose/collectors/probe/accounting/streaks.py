@@ -32,8 +32,8 @@ def begin_tiny_task(account: Account) -> None:
     account.task = account.streak_name
 
 
-def end_thread_task(account: Account, job: int) -> None:
-    """As `end_task`. A tiny task goes on with a streak, or may begin one."""
+def end_plain_task(account: Account, job: int) -> None:
+    """As `end_task`, for one that has no result to pickle. A tiny task goes on with a streak, or may begin one."""
     now = perf_counter()
     took = now - account.task_start
     if not account.streak or took >= BRIEF_TASK_S:

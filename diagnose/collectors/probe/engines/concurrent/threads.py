@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any
 
 from ...accounting.accounts import Account
-from ...accounting.streaks import NO_JOB, begin_tiny_task, end_thread_task
+from ...accounting.streaks import NO_JOB, begin_tiny_task, end_plain_task
 from ...context import Probe
 from .._wrappers import Function, name_of, plain_name
 from .chores import is_chore, serves_the_jobs_loop
@@ -43,7 +43,7 @@ def hook_thread_executor(probe: Probe, module: ModuleType) -> None:
         finally:
             del item  # A failed task's exception keeps this frame, and the item keeps the exception.
             if account.engine:
-                end_thread_task(account, NO_JOB)
+                end_plain_task(account, NO_JOB)
 
     probe.patches.wrap(module._WorkItem, "run", run_item)
     hook_executor(probe, module.ThreadPoolExecutor)

@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from ...accounting.accounts import SEND, STARTUP, WAIT, WORK, Account
+from ...accounting.streaks import NO_JOB, begin_tiny_task, end_plain_task
 from ...accounting.traffic import NOWHERE
 from ...context import Probe
 from ...hooking.trampolines import is_ours
@@ -168,7 +169,10 @@ def _get_hook(probe: Probe, is_pipe: bool = False) -> Function:
 def _leave_task(account: Account) -> None:
     if account.ticket is not None:
         account.ticket = account.task = None  # The process loops on a queue, so it is not one task after all.
-    account.end_task(WAIT if account.phase != STARTUP else STARTUP)
+    if account.task is not None and account.phase == WORK and not account.in_pool:
+        end_plain_task(account, NO_JOB)
+    else:
+        account.end_task(WAIT if account.phase != STARTUP else STARTUP)
     if account.tally is not None:
         account.tally.keep_up(account)
 
@@ -187,7 +191,12 @@ def take_item(account: Account, item: Any) -> None:
         account.begin_task(*name_of(item.fn, item.args))
         repeats.note_call(account, item.fn, item.args, item.kwargs)
     else:
-        account.begin_task(_taking_function(sys._getframe(2), account.last_ended[0]))
+        name = _taking_function(sys._getframe(2), account.last_ended[0])
+        if account.streak and name == account.streak_name:
+            begin_tiny_task(account)
+        else:
+            account.streak = 0
+            account.begin_task(name)
 
 
 def _taking_function(frame: Any, last_name: str) -> str:

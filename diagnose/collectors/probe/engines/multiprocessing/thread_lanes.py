@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...accounting.streaks import begin_tiny_task, end_thread_task
+from ...accounting.streaks import begin_tiny_task, end_plain_task
 from ...context import Probe
 from .._wrappers import name_of, plain_name
 
@@ -32,7 +32,7 @@ class ThreadLane:
         return item
 
     def put(self, result: Any) -> None:
-        end_thread_task(self._account, result[0])
+        end_plain_task(self._account, result[0])
         self._put(result)
 
 
