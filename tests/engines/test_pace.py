@@ -14,7 +14,7 @@ from diagnose.collectors.probe.sampling.meters import Meter
 
 def thread(cpu_s, last_task_began=0.0, has_tiny_tasks=False):
     account = Account(0.0)
-    account.meter = SimpleNamespace(tick_cpu=cpu_s, has_tiny_tasks=has_tiny_tasks)
+    account.meter = SimpleNamespace(tick_cpu=cpu_s, has_tiny_tasks=has_tiny_tasks, runs_user_code=False)
     account.last_ended = ("task", last_task_began, last_task_began + 0.01, 1, None)
     return account
 
@@ -30,6 +30,15 @@ def test_two_busy_threads_are_a_crowd():
 def test_they_are_a_crowd_on_part_of_a_core_too_but_not_when_nearly_idle():
     assert switch_interval.is_crowded([thread(0.02), thread(0.01)], now=100.0, elapsed=0.1)
     assert not switch_interval.is_crowded([thread(0.002), thread(0.001)], now=100.0, elapsed=0.1)
+
+
+def test_a_lane_that_often_wakes_from_a_read_beside_a_busy_one_is_a_crowd():
+    computing, reading, dozing = lanes = [thread(0.095), thread(0.001), thread(0.00003)]
+    for lane in lanes:
+        lane.engine = "futures"
+
+    assert switch_interval.is_crowded([computing, reading], now=100.0, elapsed=0.1)
+    assert not switch_interval.is_crowded([computing, dozing], now=100.0, elapsed=0.1)
 
 
 def test_brief_tasks_are_a_crowd_only_beside_another_thread():
@@ -71,6 +80,17 @@ def dask_lane(running, ended, took_s):
 def test_the_switch_interval_is_shortened_only_among_few_threads(interval):
     assert is_short_after(interval, [thread(0.0)] * 3, age_s=1.0)
     assert not is_short_after(interval, [thread(0.0)] * 500, age_s=1.0)
+
+
+def test_two_running_tasks_get_the_usual_interval_at_once_and_a_hand_over_does_not(interval):
+    lanes = [thread(0.05), thread(0.05)]
+    lanes[0].task = "fit"
+
+    interval.adjust(lanes, crowded_ticks=1, waiting_cpu_s=0.0, age_s=1.0)
+    assert is_short()
+    lanes[1].task = "fit"
+    interval.adjust(lanes, crowded_ticks=1, waiting_cpu_s=0.0, age_s=1.0)
+    assert not is_short()
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted
 
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_MOST_PROCESSES_PER_CORE = 4  # Each needs its own copy of the job's libraries and data.
 
 
 def _task(remedy: Remedy) -> str:
@@ -27,6 +28,8 @@ def _task(remedy: Remedy) -> str:
 
 
 def _use_processes(view: View, remedy: Remedy) -> Advice | None:
+    if (remedy.value or 1) > _MOST_PROCESSES_PER_CORE * view.cores and "add-processes" in view.engine.code:
+        return _processes_beside_threads(view, remedy)
     change = with_layout(view, Layout(int(remedy.value or 1), threads=None))
     if not change:
         return _in_place_of_threads(view, remedy) or _in_place_of_scheduler(view, remedy)
@@ -36,6 +39,19 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
         f'started below `if __name__ == "__main__":`. At {short(place)}:'
     )
     return Advice(_first_steps(view, remedy) + prose, code)
+
+
+def _processes_beside_threads(view: View, remedy: Remedy) -> Advice:
+    """The threads also hide many waits, which a few processes could not."""
+    function, cores = remedy.place.function if remedy.place else "", round(view.cores)
+    is_apart = function.isidentifier() and all(group.name != function for group in view.groups)
+    moved = f"`{function}`" if is_apart else f"the computing of {_task(remedy)}, as a function `compute`,"
+    prose = (
+        f"Keep the threads for the waiting, and let them hand {moved} to {counted(cores, 'process', 'processes')}, "
+        'which each have a GIL of their own. Start those before the threads, below `if __name__ == "__main__":`:'
+    )
+    code = view.engine.code["add-processes"].format(value=cores, function=function if is_apart else "compute")
+    return Advice(prose, code.splitlines(), replace(remedy, action="add-processes", value=cores))
 
 
 def _first_steps(view: View, remedy: Remedy) -> str:

@@ -152,8 +152,11 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
     delegated = waits_for_library(view)
     weights["library"] += delegated
     weights["memory"] += (states["io"] - delegated) * spill_share
-    weights["io"] += (states["io"] - delegated) * (1 - spill_share)
-    weights["gil"] += states["gil_wait"]
+    # A core that a thread could use if it had the GIL is lost to that, however many others wait for the disk.
+    held_back = ratio(states["gil_wait"], lost) * view.uses_threads
+    blocked = (states["io"] - delegated) * (1 - spill_share)
+    weights["io"] += blocked * (1 - held_back)
+    weights["gil"] += states["gil_wait"] + blocked * held_back
     weights["lock"] += states["lock_wait"]
     weights["startup"] += states["startup"]
     if view.run.workers:

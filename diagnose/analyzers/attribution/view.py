@@ -9,6 +9,8 @@ from diagnose.analyzers.attribution.repeats import Repeat, find_repeats
 from diagnose.analyzers.attribution.work_shape import Shape, shape_of_work
 from diagnose.analyzers.timeline.timeline import Timeline
 
+_THROUGHOUT = 0.85
+
 
 class View(Timeline):
     @cached_property
@@ -22,6 +24,13 @@ class View(Timeline):
     @cached_property
     def early_call(self) -> EarlyCall | None:
         return early_call(self)
+
+    @cached_property
+    def has_one_task_throughout(self) -> bool:
+        """It computes all the time, so the job would end no sooner if the other tasks waited less."""
+        least_s = _THROUGHOUT * self.wall_s
+        long = (self.run.workers[task.worker] for task in self.run.tasks if task.end - task.start > least_s)
+        return any(worker.threads == 1 and self.state_of([worker], "compute").sum() > least_s for worker in long)
 
     @cached_property
     def repeats(self) -> list[Repeat]:

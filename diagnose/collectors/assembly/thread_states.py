@@ -25,6 +25,7 @@ _PURPOSES: dict[str, State] = {
 }
 MAY_RUN_JOBS_CODE = ("feeder", "collector")  # The generator of a pool's items, and the callbacks for its results.
 _SLOWEST_BYTES_A_SECOND = 2e8
+_WANTING_THE_GIL = ("bytecode", "returning")  # The second is a call that has ended.
 _INSTRUCTIONS: dict[str, State] = {"lock": "lock_wait", "io": "io", "stalled": "io"}
 
 
@@ -106,6 +107,7 @@ class ThreadLedger:
         blocked = [sample for sample in samples if self._blocked_state(window, sample)]
         # CPU time between two samples belongs to a stack that was running, not to where the thread then blocked.
         running = [s for s in samples if s.cpu and (not self._blocked_state(window, s) or _works_in_call(s))]
+        running = [sample for sample in running if sample.instruction != "returning"]
         self._running = running if samples else self._running
         self._blocked = [sample for sample in blocked if sample.off] or self._blocked
         on_core = [(s.cpu, self._running_state(window, s), s) for s in self._running]
@@ -119,13 +121,13 @@ class ThreadLedger:
         ready = [sample for sample in samples if not self._blocked_state(window, sample)]
         ready_weight, blocked_weight = sum(s.off for s in ready), sum(s.off for s in blocked)
         # A thread that runs Python would wait for the GIL even with a core; one in compiled code needs only the core.
-        in_python = sum(s.off for s in ready if s.instruction == "bytecode") > 0.25 * ready_weight
+        in_python = sum(s.off for s in ready if s.instruction in _WANTING_THE_GIL) > 0.25 * ready_weight
         wanting = ready_weight if in_python else max(ready_weight - queued, 0.0)
         share = wanting / (wanting + blocked_weight) if wanting else 0.0
         contested = off if in_python else off - queued
         gil = min(contested * share, gil_held_s)
         ready_s = max(off * share - gil, 0.0)
-        yield from _spread(gil, [(sample.off, "gil_wait", sample) for sample in ready], "gil_wait")
+        yield from _spread(gil, self._gil_waits(ready), "gil_wait")
         queued = min(queued, ready_s if in_python and gil else off - gil)
         waiting: Weighted = [(w, state if state == "startup" else "cpu_wait", s) for w, state, s in on_core]
         yield from _spread(queued, waiting, "cpu_wait")
@@ -142,6 +144,16 @@ class ThreadLedger:
         else:
             weighted = [(s.off, self._blocked_state(window, s) or "other", s) for s in self._blocked]
             yield from _spread(off, weighted, "queue_wait" if is_service(window) else "other")
+
+    def _gil_waits(self, ready: list[StackSample]) -> Weighted:
+        """A wait after a read or a sleep is for the code that follows it. The call itself is not to blame."""
+        after_calls = sum(sample.off for sample in ready if sample.instruction == "returning")
+        running_cpu = sum(sample.cpu for sample in self._running)
+        if not running_cpu:
+            return [(sample.off, "gil_wait", sample) for sample in ready]
+        in_place: Weighted = [(s.off, "gil_wait", s) for s in ready if s.instruction != "returning"]
+        moved: Weighted = [(after_calls * s.cpu / running_cpu, "gil_wait", s) for s in self._running]
+        return in_place + moved
 
     def _within_bytes_moved(self, window: ThreadWindow, charges: Iterator[Charge]) -> list[Charge]:
         """An event loop hands over the GIL at each read and write, so samples overstate those: bytes bound them."""
@@ -165,7 +177,7 @@ class ThreadLedger:
 
     @staticmethod
     def _blocked_state(window: ThreadWindow, sample: StackSample) -> State | None:
-        if sample.instruction == "bytecode" and sample.purpose != "startup":
+        if sample.instruction in _WANTING_THE_GIL and sample.purpose != "startup":
             return None
         state = _PURPOSES.get(sample.purpose) or _INSTRUCTIONS.get(sample.instruction)
         if state in ("lock_wait", "transfer", "io") and is_service(window):

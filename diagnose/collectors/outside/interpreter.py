@@ -29,6 +29,7 @@ _IS_ASCII = 0x40
 # Bounds on what a torn read can make us follow.
 _MOST_THREADS, _MOST_FRAMES, _MOST_BYTES, _MOST_CODES = 2_000, 2_000, 1 << 20, 20_000
 
+_GIL = struct.Struct("8xQi")
 _pointer_in = struct.Struct("Q").unpack_from
 _integer_in = struct.Struct("i").unpack_from
 
@@ -83,6 +84,13 @@ class Interpreter:
         states = [first, *self._linked(first, _NEWER_THREAD), *self._linked(first, _OLDER_THREAD)]
         self._last_frames = {state: self._last_frames.get(state, {}) for state in states}
         return {self._pointer(state + self._layout.native_id): state for state in states}
+
+    def gil_holder(self) -> int | None:
+        """The address of its state. None if the GIL is free, or was not found."""
+        if self._addresses.gil is None:
+            return None
+        holder, is_held = _GIL.unpack(self._read(self._addresses.gil, _GIL.size))
+        return holder if is_held else None
 
     def stack(self, thread: int) -> list[Frame]:
         """Innermost first."""

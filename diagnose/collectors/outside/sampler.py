@@ -29,6 +29,8 @@ _YOUNG_BUDGET_S, _MOST_YOUNG_BUDGET = 0.02, 0.015  # Over the age: a job of a fe
 _ATTEMPTS = 4  # Quick calls tear the most reads, and would be undercounted if one attempt were all.
 _IDLE_CORES = 0.04  # The probe's own thread can use this much.
 _UNEXPLAINED_CORES = 0.2
+_ONE_CORE = 1.2
+_THREADS_OF_A_PLAIN_PROCESS = 2  # The job's and the probe's.
 _LATELY = 10  # Looks.
 _MOST_PROCESSES = 500  # Each takes a file descriptor, and 1,024 is a common limit.
 
@@ -106,6 +108,8 @@ class _Process:
         self._last_run: dict[int, int] = {}
         """For each thread that ran of late, the look that last found it running."""
         self._looks = 0
+        self._holder: int | None = None
+        """Of the GIL at this look, where the threads take turns on one core."""
         self._cpu_s, self._looked_at = 0.0, stream.process.start
 
     def sample(self, now: float) -> None:
@@ -115,11 +119,18 @@ class _Process:
             return
         self._looks += 1
         self._last_run = {thread: look for thread, look in self._last_run.items() if self._looks - look < _LATELY}
-        running = self._sample_running(now, list(self._last_run))
+        self._holder = self._holder_of_gil() if cores < _ONE_CORE else None
+        running = self._sample_running(now, list({*self._last_run, self._holder or 0}))
         if cores > len(running) + _UNEXPLAINED_CORES or self._looks % _LATELY == 1:
             with contextlib.suppress(TornRead):
                 self._threads = self.interpreter.threads()
             self._sample_running(now, [thread for thread in self._threads if thread not in self._last_run])
+
+    def _holder_of_gil(self) -> int | None:
+        with contextlib.suppress(TornRead):
+            holder = self.interpreter.gil_holder() if len(self._threads) > _THREADS_OF_A_PLAIN_PROCESS else None
+            return next((thread for thread, state in self._threads.items() if state == holder), None)
+        return None
 
     def _cores_used(self, now: float) -> float:
         try:
@@ -134,7 +145,10 @@ class _Process:
         running = []
         for thread in threads:
             if thread in self._threads and self._is_running(thread):
-                if thread not in self.stream.service_threads:  # Their stacks are deep, and hold no line to blame.
+                # A waiter that a hand-over of the GIL has woken can stand in line for long, and then counts as running.
+                has_turn = self._holder in (None, thread)
+                # The stacks of an engine's own threads are deep, and hold no line to blame.
+                if has_turn and thread not in self.stream.service_threads:
                     self._take_stack(now, thread, self._threads[thread])
                 self._last_run[thread] = self._looks
                 running.append(thread)

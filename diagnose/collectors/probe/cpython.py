@@ -38,6 +38,11 @@ def c_function(name: str, result: Any = None) -> Any:
         return None
 
 
+def address_of_symbol(name: str) -> int | None:
+    symbol = c_function(name)
+    return int(Pointer.from_buffer(symbol).value) if symbol else None
+
+
 # Made once: each is a new class, and these are needed after every fork.
 thread_state: Any = c_function("PyThreadState_Get", Pointer) if HAS_CTYPES else None
 interpreter_state = c_function("PyInterpreterState_Get", Pointer) if HAS_CTYPES else None
@@ -46,7 +51,7 @@ if _enter_tracing is not None:
     _enter_tracing.argtypes = (Pointer,)
 
 
-def small_file_reader(path: bytes) -> Callable[[], bytes]:
+def small_file_reader() -> Callable[[bytes], bytes]:
     """Reads one line of the kernel's without giving up the GIL, which `os.open`, `os.read` and `os.close` each do.
 
     So it is cheap enough for every sample, and the job never sees its descriptor. It gives b"" if it fails.
@@ -55,7 +60,7 @@ def small_file_reader(path: bytes) -> Callable[[], bytes]:
     buffer = bytearray(256)
     address = _ctypes.byref(Pointer.from_buffer(buffer))
 
-    def read() -> bytes:
+    def read(path: bytes) -> bytes:
         descriptor: list[int] = []
         opened = map(descriptor.append, map(opening, (path,), (O_RDONLY,)))
         _, count, _ = chain(opened, map(reading, descriptor, (address,), (len(buffer),)), map(closing, descriptor))

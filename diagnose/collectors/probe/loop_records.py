@@ -42,6 +42,7 @@ class Addresses(Struct, array_like=True):
     code_type: Count
     stdlib: str
     """The folder of its standard library."""
+    gil: int | None = None
 
 
 class Container(Struct, array_like=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from typing import Literal
 
 CoreLimit = Literal["affinity", "quota", "allocation"] | None
@@ -40,6 +41,14 @@ def read_small(path: str) -> str:
             os.close(descriptor)
     except OSError:
         return ""
+
+
+def thread_cpu_s(native_id: int) -> float | None:
+    """Of a thread of this process, on Linux. None once it has ended, where pthread_getcpuclockid would crash."""
+    try:
+        return time.clock_gettime(~native_id << 3 | 6)
+    except OSError:
+        return None
 
 
 def run_queue_s(native_id: int | None) -> float | None:

@@ -8,6 +8,8 @@ from diagnose.analyzers.source import Call
 KEEP_SHARED = "def keep(value): global SHARED; SHARED = value\n"
 REUSE = " as pool:\n    for items in rounds: pool.map(f, items)"
 CODE = {
+    "add-processes": "import multiprocessing\nprocesses = multiprocessing.Pool({value})\n"
+    "processes.apply({function}, (...,))  # in the task, with its arguments",
     "use-processes": "concurrent.futures.ProcessPoolExecutor({value})",
     "replace-threads": (
         "pool = concurrent.futures.ProcessPoolExecutor({value})\n"

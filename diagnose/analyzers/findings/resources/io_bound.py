@@ -36,6 +36,8 @@ def find(view: View) -> Iterator[Finding]:
     waited, lost = view.total("io"), view.losses.series("io")
     if not lost.any() or view.early_call or early_join(view):  # That is why the waits come one by one.
         return
+    if view.has_one_task_throughout:
+        return
     if waking_s(view) > _MOSTLY * waited / view.peak_lanes and spinning(view):  # They mostly wait for the GIL.
         return
     lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)

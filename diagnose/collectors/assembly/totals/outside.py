@@ -4,6 +4,7 @@ The probe's clocks and hooks tell how much time it was. Only a look from outside
 """
 
 from collections import Counter, defaultdict, deque
+from itertools import chain
 from typing import NamedTuple
 
 from diagnose.collectors.assembly.thread_states import Charge
@@ -56,6 +57,8 @@ class OutsideSamples:
         # A call that holds the GIL to the end of its task can leave the probe with no stack at all.
         moving = [each for each in charges if _is_own_work(each) or (is_seen and _is_unplaced(each))]
         samples = self._in_window.get(thread) or self._still_true(self._earlier.get(thread, []), moving)
+        if not samples and _seconds_in(moving, "gil_wait") > _seconds_in(moving, "compute"):
+            samples = self._of_peers(moving)
         if not samples or not self._involves_user(samples, moving):
             return charges
         seconds: defaultdict[State, float] = defaultdict(float)
@@ -92,10 +95,19 @@ class OutsideSamples:
 
     def _still_true(self, earlier: list[OutsideSample], charges: list[Charge]) -> list[OutsideSample]:
         """A window can fall between two looks. The last ones stand in, if the probe saw the same function run."""
-        stacks = (self._stacks.stacks[charge.stack] for charge in charges if earlier and charge.stack is not None)
-        places = (self._stacks.frames[frame] for stack in stacks for frame in stack)
-        running = {(place.file, place.function) for place in places if place.user}
+        running = self._functions_in(charges) if earlier else set()
         return [sample for sample in earlier if _user_function(sample) in running]
+
+    def _of_peers(self, charges: list[Charge]) -> list[OutsideSample]:
+        """Of threads that take turns, few are seen running. Those that are inside the same function stand in."""
+        running = self._functions_in(charges)
+        samples = chain.from_iterable(self._in_window.values())
+        return [each for each in samples if any((place.file, place.function) in running for place in each.places)]
+
+    def _functions_in(self, charges: list[Charge]) -> set[tuple[str, str]]:
+        stacks = (self._stacks.stacks[charge.stack] for charge in charges if charge.stack is not None)
+        places = (self._stacks.frames[frame] for stack in stacks for frame in stack)
+        return {(place.file, place.function) for place in places if place.user}
 
     def _involves_user(self, samples: list[OutsideSample], charges: list[Charge]) -> bool:
         """From outside, an engine's own thread does not show which of its work the hooks count as messaging."""

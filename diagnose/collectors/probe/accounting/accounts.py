@@ -159,6 +159,10 @@ class Account:
             return True
         return any(tiny.has_untold() for other, tiny in self.tiny_tasks.items() if other != name)
 
+    def is_the_jobs(self) -> bool:
+        """And not only an engine's own thread. For the sampler, once it has a meter here."""
+        return bool(self.engine or self.role == "main" or self.meter.runs_user_code)
+
     def close(self) -> None:
         self.ended, self.tally = _Discarding(), None
 

@@ -25,7 +25,7 @@ _NEVER = float("inf")
 class LevelWatcher:
     def __init__(self, probe: Probe, statm_at_fork: str) -> None:
         self._probe = probe
-        self._read_statm = small_file_reader(b"/proc/self/statm")
+        self._read = small_file_reader()
         self._page_bytes = os.sysconf("SC_PAGE_SIZE")
         _, self._inherited = self._bytes_of(statm_at_fork)
         self._survey_at_bytes: float = self._inherited + _FIRST_SURVEY_BYTES
@@ -36,7 +36,7 @@ class LevelWatcher:
         self._open_window()
 
     def tick(self, elapsed: float) -> None:
-        resident, anonymous = self._bytes_of(self._read_statm())
+        resident, anonymous = self._bytes_of(self._read(b"/proc/self/statm"))
         self._seconds += elapsed
         self._resident += resident * elapsed
         self._anonymous += anonymous * elapsed

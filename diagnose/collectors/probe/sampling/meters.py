@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import time
-
 from ..accounting.accounts import PHASES, SEND, SERIALIZE, WAIT, Account
 from ..inspection.snapshot import Frame
-from ..machine import run_queue_s
+from ..machine import run_queue_s, thread_cpu_s
 from ..wire import StackSample, ThreadWindow
 from .contention import Contention, Position
 
-_BLOCKING = ("lock", "io", "wait", "drive", "helped", "stalled")
+_BLOCKING = ("lock", "io", "wait", "drive", "helped", "stalled", "returning")
 _MANY_TASKS = 2
 _TINY_TASK_S = 0.002  # On average, with their waits for the GIL.
 _LONGEST_LULL_S = 0.1  # After that, the thread has moved on from its tiny tasks.
@@ -68,6 +66,15 @@ class Meter:
             self._weigh(self._before, 0.0, self._parked_s)
         self._parked_s = 0.0
 
+    def stands_in_io(self) -> bool:
+        position = self.position
+        return position is not None and position[2] in ("", "io") and "io" in position[2:]
+
+    def end_call(self) -> None:
+        """The thread waits for the GIL. If it stands in a read, a write or a sleep, that is over."""
+        if self.position and self.stands_in_io():
+            self.position = (*self.position[:3], "returning")
+
     def activity(self) -> object:
         """What the thread did at the last sample, as far as the ledger cares."""
         self._activity = self._find_activity()
@@ -92,10 +99,8 @@ class Meter:
         """CPU time since the last reading; None where threads' clocks cannot be read from outside."""
         if account.native_id is None:
             return None
-        try:
-            # Linux's id of a thread's clock. pthread_getcpuclockid would crash on a thread that has just ended.
-            total = time.clock_gettime(~account.native_id << 3 | 6)
-        except OSError:
+        total = thread_cpu_s(account.native_id)
+        if total is None:
             self.has_lost_clock = self.has_clock
             return None
         self.has_clock = True

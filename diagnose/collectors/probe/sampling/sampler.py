@@ -16,6 +16,7 @@ from ..wire import ThreadRole, ThreadWindow, Unsampled, Window
 from . import switch_interval
 from .containers import ContainerWatcher
 from .crowding import Crowding
+from .gil_waiters import GilWaiters
 from .meters import Meter, is_blocked
 
 _IDLE_SHARE = 0.05  # Of one core.
@@ -37,6 +38,8 @@ class Sampler:
         """Since when every sample has found the same threads at work, and the others blocked at the same place."""
         self._activities: list[object] = []
         self.own_cpu = 0.0
+        addresses = probe.hello.addresses
+        self.gil_waiters = GilWaiters(addresses.gil if addresses and self.with_proc else None)
         self.crowded_ticks = 0
         self._skip_past = late
         self._process_cpu = self._flushed_cpu = process_time() if late else 0.0
@@ -49,6 +52,7 @@ class Sampler:
         probe, began, now = self.probe, thread_time(), perf_counter()
         elapsed = now - self.last_tick
         parked, cpu_of = self._read_clocks(elapsed)
+        returning = self.gil_waiters.seen_among(cpu_of, elapsed)
         snapshot = self._take_snapshot([own_ident, *parked]) if with_stacks else None
         alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
         for ident in alive - probe.accounts.keys():
@@ -71,6 +75,8 @@ class Sampler:
                         probe.accounts.setdefault(ident, Account(now))
             elif snapshot is not None:
                 self._look_at(account, snapshot, ident, elapsed, moved=cpu != 0)
+                if account.native_id in returning:
+                    meter.end_call()
             if cpu is None:
                 unclocked.append(account)
             else:
@@ -84,6 +90,8 @@ class Sampler:
             unclocked.append(account)
             self._gone.append(account)
         process_cpu = process_time()
+        for account in self.gil_waiters.inferred_among(unclocked, process_cpu - self._process_cpu, elapsed):
+            account.meter.end_call()
         self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
         self._process_cpu, self.last_tick, self._skip_past = process_cpu, now, False
         metered = [each for each in list(probe.accounts.values()) if each.meter]
@@ -118,7 +126,7 @@ class Sampler:
         among tiny tasks. That is no change worth a closer look.
         """
         is_routine = is_idle or any(each.meter.has_tiny_tasks for each in accounts)
-        activities = [each.meter.activity() for each in accounts if _is_the_jobs(each) or not is_routine]
+        activities = [each.meter.activity() for each in accounts if each.is_the_jobs() or not is_routine]
         if activities != self._activities or self.loops.has_read():
             self._activities, self.steady_since = activities, self.last_tick
 
@@ -141,7 +149,7 @@ class Sampler:
     def _look_at(self, account: Account, snapshot: Snapshot, ident: int, elapsed: float, moved: bool) -> None:
         self._locate(account, snapshot, ident, moved)
         account.meter.looping_stack = None
-        if account.phase == WORK and _is_the_jobs(account):
+        if account.phase == WORK and account.is_the_jobs():
             stack = snapshot.stack(ident)
             if self._read_loops(ident, account.meter, stack, elapsed, moved):
                 account.meter.looping_stack = stack
@@ -224,10 +232,6 @@ class Sampler:
         for account, claim in zip(accounts, claims, strict=True):
             share = max(cpu, 0.0) * claim / total if total else 0.0
             account.meter.charge(min(share, sum(account.meter.tick_wall)))
-
-
-def _is_the_jobs(account: Account) -> bool:
-    return bool(account.engine or account.role == "main" or account.meter.runs_user_code)
 
 
 def _role_of(thread: ThreadFacts) -> ThreadRole | None:

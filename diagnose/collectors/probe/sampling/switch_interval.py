@@ -12,12 +12,13 @@ from __future__ import annotations
 
 from sys import getswitchinterval, setswitchinterval
 
-from ..accounting.accounts import Account
+from ..accounting.accounts import WORK, Account
 
 _DEFAULT_S = 0.005
 _SHORT_S = 0.000217  # No job would choose this one.
 _BRIEF_TASK_S = 0.3
 _MANY_THREADS = 24
+_OFTEN_WAKING_SHARE = 0.002  # Of a core: what it takes to return from some fifty reads or sleeps a second.
 _TASKS_PER_AGE = 3  # To be shut out for one such task loses a small part of what was seen.
 _SHUT_OUT_S = 0.1  # A wait for a core, or for the usual interval, is far shorter.
 _MOST_NAMES = 500
@@ -33,6 +34,10 @@ def is_crowded(accounts: list[Account], now: float, elapsed: float) -> bool:
         return False
     # Brief tasks keep another thread busy with feeding them, such as a Dask worker's event loop. Their ends let us in.
     if any(each.meter.has_tiny_tasks or now - _BRIEF_TASK_S < each.last_ended[1] for each in accounts):
+        return True
+    # Each read or sleep of one thread ends in a wait for the GIL, which the short interval would take from the job.
+    at_work = (each for each in accounts if each.phase == WORK and each.is_the_jobs() and each.role in (None, "main"))
+    if sum(each.meter.tick_cpu > _OFTEN_WAKING_SHARE * elapsed for each in at_work) > 1:
         return True
     used = [each.meter.tick_cpu for each in accounts]
     # As a share of what the process used: where the cores are busy, it gets only part of one.
@@ -55,8 +60,10 @@ class SwitchInterval:
         """`crowded_ticks` in a row had several busy threads."""
         # While C code holds the GIL, a waiting thread wakes once an interval, which costs CPU time.
         is_costly = waiting_cpu_s > 0.06 + 0.003 * age_s
-        # If many threads want the GIL at once, their waking would fill the cores. A few ticks are only a hand-over.
-        is_unwelcome = is_costly or len(accounts) > _MANY_THREADS or crowded_ticks > 5
+        # A few such ticks may be only a hand-over from thread to thread, but not between tasks that are still running.
+        is_shared = crowded_ticks > 5 or (crowded_ticks > 0 and _running_tasks(accounts) > 1)
+        # If many threads want the GIL at once, their waking would fill the cores.
+        is_unwelcome = is_costly or is_shared or len(accounts) > _MANY_THREADS
         self._is_in_charge = True
         self._is_spared = self._can_spare(accounts, age_s) and not is_unwelcome
         if is_unwelcome or self._is_spared:
@@ -91,6 +98,10 @@ class SwitchInterval:
 
     def _ends_soon(self, name: str | None) -> bool:
         return name is None or self._longest_s.get(name, self._soon_s) < self._soon_s
+
+
+def _running_tasks(accounts: list[Account]) -> int:
+    return sum(each.task is not None and each.meter is not None and each.meter.tick_cpu > 0 for each in accounts)
 
 
 def _shorten() -> None:

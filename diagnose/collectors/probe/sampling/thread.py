@@ -153,7 +153,7 @@ class SamplerThread:
     def _step(self) -> float:
         """One look; returns when the next is due."""
         probe, sampler = self._probe, self._sampler()
-        woken_at, interval = perf_counter(), self.switch_interval
+        late_s = sampler.gil_waiters.late_s = perf_counter() - self._due_at
         self._waiting_cpu_s += max(thread_time() - self._used - _WAKING_S, 0.0)
         if _has_subinterpreters():
             raise RuntimeError("the stacks of other interpreters cannot be read safely")
@@ -164,12 +164,13 @@ class SamplerThread:
             if self._faults > MAX_FAULTS:
                 raise
             probe.note_fault("sampler", error)
+        sampler.gil_waiters.late_s = 0.0  # A hook may take a sample too.
         if self._forked and not probe.accounts:
             probe.finish()  # A child forked from a thread ends with its last thread, which must not be this one.
         now = perf_counter()
-        watched_s = now - probe.hello.clock
-        interval.note_wake(woken_at - self._due_at, watched_s)
-        interval.adjust(list(probe.accounts.values()), sampler.crowded_ticks, self._waiting_cpu_s, watched_s)
+        watched_s, accounts = now - probe.hello.clock, list(probe.accounts.values())
+        self.switch_interval.note_wake(late_s, watched_s)
+        self.switch_interval.adjust(accounts, sampler.crowded_ticks, self._waiting_cpu_s, watched_s)
         cost, self._used = thread_time() - self._used, thread_time()
         sampler.own_cpu += cost
         self._cost_s += (cost - self._cost_s) / 8
