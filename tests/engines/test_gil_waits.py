@@ -56,6 +56,28 @@ def test_true_sleeps_among_such_threads_keep_their_time(tmp_path):
     assert seconds_in(result, "io") == pytest.approx(16 * 4 * 4 * 0.1, rel=0.3)
 
 
+def test_threads_that_share_a_log_or_a_queue_wait_for_the_gil_and_not_for_those(tmp_path):
+    source = """
+        import logging, queue, threading
+
+        logging.basicConfig(filename="job.log", level=logging.INFO)
+        todo = queue.Queue(8)
+
+        def work():
+            while (number := todo.get()) is not None:
+                logging.info("%s", sum(n * number for n in range(20_000)))
+
+        threads = [threading.Thread(target=work) for _ in range(4)]
+        for thread in threads:
+            thread.start()
+        for number in [*range(4_000), *[None] * 4]:
+            todo.put(number)
+        for thread in threads:
+            thread.join()
+    """
+    assert run_script(tmp_path, source).json["verdict"] == "gil-contention"
+
+
 def lane(in_io):
     account = Account(0.0)
     account.task, account.meter = "fetch", SimpleNamespace(stands_in_io=lambda: in_io)

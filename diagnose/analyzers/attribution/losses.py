@@ -152,12 +152,12 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
     delegated = waits_for_library(view)
     weights["library"] += delegated
     weights["memory"] += (states["io"] - delegated) * spill_share
-    # A core that a thread could use if it had the GIL is lost to that, however many others wait for the disk.
+    # A core that a thread could use if it had the GIL is lost to that, however many others wait for the disk or a lock.
     held_back = ratio(states["gil_wait"], lost) * view.uses_threads
     blocked = (states["io"] - delegated) * (1 - spill_share)
     weights["io"] += blocked * (1 - held_back)
-    weights["gil"] += states["gil_wait"] + blocked * held_back
-    weights["lock"] += states["lock_wait"]
+    weights["lock"] += states["lock_wait"] * (1 - held_back)
+    weights["gil"] += states["gil_wait"] + (blocked + states["lock_wait"]) * held_back
     weights["startup"] += states["startup"]
     if view.run.workers:
         # A core that the driver uses for the job's own work is not lost.

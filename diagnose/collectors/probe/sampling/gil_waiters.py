@@ -1,4 +1,4 @@
-"""Which threads wait for the GIL, although they stand in a read, a write or a sleep.
+"""Which threads wait for the GIL, although they stand in a read, a sleep or a wait for a lock.
 
 Such a call returns only once its thread has the GIL again, so the stack cannot tell whether it is over. Linux knows the
 address at which each thread waits. Elsewhere only a part of that wait can be inferred.

@@ -71,9 +71,10 @@ class Meter:
         return position is not None and position[2] in ("", "io") and "io" in position[2:]
 
     def end_call(self) -> None:
-        """The thread waits for the GIL. If it stands in a read, a write or a sleep, that is over."""
-        if self.position and self.stands_in_io():
-            self.position = (*self.position[:3], "returning")
+        """The thread waits for the GIL. If it stands in a read, a sleep or a wait for a lock, that is over."""
+        position = self.position
+        if position and (self.stands_in_io() or (position[2] in ("", "lock", "wait") and position[3] == "lock")):
+            self.position = (*position[:2], "", "returning")
 
     def activity(self) -> object:
         """What the thread did at the last sample, as far as the ledger cares."""
