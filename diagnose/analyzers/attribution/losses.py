@@ -38,6 +38,7 @@ Cause = Literal[
 
 # With this much for each task, the bytes are the cost even where the threads that move them were not clocked.
 _HEAVY_BYTES = 5_000_000
+_FROM_NOISE_TO_SURE = (0.35, 0.65)  # Between two samples, a part of any other wait passes for one for the GIL.
 USUAL_GIL_WAIT = 0.25  # Per second of computing. Code that releases the GIL still waits a little between calls.
 _PER_TASK = 2  # Messages: the task, and its result.
 _SLOW_PICKLE_S = 0.002  # A small message takes microseconds, so this much is its content's doing.
@@ -152,8 +153,7 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
     delegated = waits_for_library(view)
     weights["library"] += delegated
     weights["memory"] += (states["io"] - delegated) * spill_share
-    # A core that a thread could use if it had the GIL is lost to that, however many others wait for the disk or a lock.
-    held_back = ratio(states["gil_wait"], lost) * view.uses_threads
+    held_back = _held_back_by_gil(view, lost)
     blocked = (states["io"] - delegated) * (1 - spill_share)
     weights["io"] += blocked * (1 - held_back)
     weights["lock"] += states["lock_wait"] * (1 - held_back)
@@ -178,6 +178,12 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
     if view.run.workers and not slow_link(view):
         _bound_by_measured_moving(view, by_cause, pickling_code)
     return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share, pickling_code)
+
+
+def _held_back_by_gil(view: Timeline, lost: Array) -> float:
+    """A core that a thread could use if it had the GIL is lost to that, however many wait for the disk or a lock."""
+    wanted = float(np.minimum(view.states["gil_wait"], lost).sum() / max(lost.sum(), 1e-9)) * view.uses_threads
+    return float(np.interp(wanted, _FROM_NOISE_TO_SURE, (0.0, 1.0)))
 
 
 def _bound_by_measured_moving(view: Timeline, by_cause: dict[Cause, Array], code: PicklingCode | None) -> None:
