@@ -187,3 +187,25 @@ def test_a_client_in_a_loop_is_named_at_its_own_line(tmp_path):
 
     assert finding["id"] == "startup-overhead"
     assert finding["advice"].splitlines()[1].startswith("with Client(n_workers=1,")
+
+
+def test_a_worker_has_the_usual_switch_interval_under_known_tasks_and_the_short_one_under_a_new_one(tmp_path):
+    source = """
+        import sys, time
+        from distributed import Client
+
+        def known(_):
+            until = time.time() + 0.5
+            while time.time() < until:
+                sum(n for n in range(2_000))
+            return sys.getswitchinterval()
+
+        def new():
+            return sys.getswitchinterval()
+
+        if __name__ == "__main__":
+            with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as client:
+                usual = (client.submit(known, number).result() > 0.004 for number in range(60))
+                print(any(all([next(usual), next(usual)]) for _ in range(30)), client.submit(new).result() < 0.001)
+    """
+    assert run_script(tmp_path, source).stdout == "True True\n"

@@ -1,10 +1,12 @@
 """A thread that waits for the GIL at the end of a read or a sleep is not waiting for the disk."""
 
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 from diagnose.collectors.probe.accounting.accounts import Account
+from diagnose.collectors.probe.sampling import gil_waiters
 from diagnose.collectors.probe.sampling.gil_waiters import GilWaiters
 from tests.support.command import run_script
 from tests.support.interpreters import everywhere
@@ -76,6 +78,30 @@ def test_threads_that_share_a_log_or_a_queue_wait_for_the_gil_and_not_for_those(
             thread.join()
     """
     assert run_script(tmp_path, source).json["verdict"] == "gil-contention"
+
+
+@pytest.mark.quick
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_kernel_that_is_slow_to_answer_is_soon_left_alone(monkeypatch):
+    clock, asked = [0.0], []
+
+    def read(path):
+        asked.append(path)
+        clock[0] += 0.004
+        return b"202 0x1010 0x189"
+
+    monkeypatch.setattr(gil_waiters, "small_file_reader", lambda: read)
+    monkeypatch.setattr(gil_waiters, "perf_counter", lambda: clock[0])
+    cpu_of = {lane(in_io=True): 0.01 for _ in range(10)}
+    for number, account in enumerate(cpu_of, 1):
+        account.native_id, account.engine = number, "futures"
+    waiters = GilWaiters(0x1000)
+    waiters.late_s = 0.002
+
+    assert [waiters.seen_among(cpu_of, 0.1) for _ in range(2)] == [{1, 2}, set()]
+    clock[0] += 1
+    assert waiters.seen_among(cpu_of, 0.1) == {1, 2}
+    assert len(asked) == 4
 
 
 def lane(in_io):

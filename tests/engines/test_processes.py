@@ -205,3 +205,28 @@ def test_the_switch_interval_is_the_jobs_own_if_it_sets_one(tmp_path):
         print(round(sys.getswitchinterval(), 4))
     """
     assert run_script(tmp_path, source).stdout == "0.01\n"
+
+
+def test_a_long_item_among_many_tiny_ones_on_a_queue_keeps_its_time(tmp_path):
+    source = """
+        import time
+        from multiprocessing import Process, Queue
+
+        def drain(items):
+            while (item := items.get()) is not None:
+                if item == 15_001:
+                    time.sleep(0.5)
+
+        if __name__ == "__main__":
+            items = Queue(100)
+            consumer = Process(target=drain, args=(items,))
+            consumer.start()
+            for item in [*range(20_000), None]:
+                items.put(item)
+            consumer.join()
+    """
+    run = run_script(tmp_path, source).run
+
+    [group] = run.groups
+    assert (group.name, group.count) == ("drain", 20_000)
+    assert 0.5 <= max(task.end - task.start for task in run.tasks) <= group.total_s

@@ -1,5 +1,7 @@
 """Threads that both wait for the GIL and read or sleep, in made-up runs."""
 
+import pytest
+
 from diagnose.analyzers.analyze import analyze
 from tests.support.timelines import back_to_back, timeline
 
@@ -33,6 +35,29 @@ def test_very_many_threads_stay_and_hand_their_computing_to_a_few_processes():
 
     assert finding.remedy.action == "add-processes"
     assert "multiprocessing.Pool(2)" in finding.advice
+
+
+def test_a_worker_of_very_many_threads_is_told_to_share_them_among_workers():
+    run = timeline([back_to_back(40, 1.0)], shares={"compute": 1.0, "gil_wait": 29.0, "io": 20.0}, cores=2)
+    run.workers[0].threads, run.workers[0].engine, run.engines = 50, "distributed", ["distributed"]
+
+    [advice] = [finding.advice for finding in analyze(run).findings if finding.id == "gil-contention"]
+
+    assert "2 worker processes of 21 each" in advice
+
+
+def test_a_lock_whose_holder_waits_for_the_gil_is_not_to_blame():
+    run = threads([back_to_back(40, 1.0)] * 4, compute=0.25, gil_wait=0.2, lock_wait=0.55)
+
+    [finding] = analyze(run).findings
+
+    assert (finding.id, finding.saving_s) == ("gil-contention", pytest.approx(20, rel=0.15))
+
+
+def test_a_little_wait_for_the_gil_leaves_the_lock_to_blame():
+    run = threads([back_to_back(40, 1.0)] * 2, compute=0.5, gil_wait=0.15, lock_wait=0.35)
+
+    assert analyze(run).verdict == "lock-contention"
 
 
 def test_brief_waits_for_the_gil_leave_the_reads_to_blame():

@@ -28,8 +28,11 @@ def _task(remedy: Remedy) -> str:
 
 
 def _use_processes(view: View, remedy: Remedy) -> Advice | None:
-    if (remedy.value or 1) > _MOST_PROCESSES_PER_CORE * view.cores and "add-processes" in view.engine.code:
-        return _processes_beside_threads(view, remedy)
+    if (remedy.value or 1) > _MOST_PROCESSES_PER_CORE * view.cores:
+        if any(worker.threads > 1 for worker in view.run.workers):
+            return _threads_in_more_workers(view, remedy)
+        if "add-processes" in view.engine.code:
+            return _processes_beside_threads(view, remedy)
     change = with_layout(view, Layout(int(remedy.value or 1), threads=None))
     if not change:
         return _in_place_of_threads(view, remedy) or _in_place_of_scheduler(view, remedy)
@@ -52,6 +55,19 @@ def _processes_beside_threads(view: View, remedy: Remedy) -> Advice:
     )
     code = view.engine.code["add-processes"].format(value=cores, function=function if is_apart else "compute")
     return Advice(prose, code.splitlines(), replace(remedy, action="add-processes", value=cores))
+
+
+def _threads_in_more_workers(view: View, remedy: Remedy) -> Advice:
+    """For an engine whose worker processes each have several threads."""
+    cores = round(view.cores)
+    threads = math.ceil((remedy.value or 1) / cores)
+    prose = (
+        f"Keep the threads for the waiting, but share them among {counted(cores, 'worker process', 'worker processes')}"
+        f" of {threads} each: every process has a GIL of its own."
+    )
+    change = with_layout(view, Layout(cores * threads, threads))
+    place, code = (f" At {short(change[0])}:", change[1]) if change else ("", [])
+    return Advice(prose + place, code, replace(remedy, action="add-processes", value=cores))
 
 
 def _first_steps(view: View, remedy: Remedy) -> str:

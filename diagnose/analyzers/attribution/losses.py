@@ -58,6 +58,8 @@ class Losses(Struct, frozen=True):
     byte_share: float
     """The part of all messaging that is due to the messages' size, or to proxies."""
     pickling_code: PicklingCode | None
+    held_back: float
+    """How far the GIL is to blame for the waits for locks and reads, from 0 to 1."""
 
     def seconds(self, *causes: Cause) -> float:
         return float(self.series(*causes).sum())
@@ -177,7 +179,7 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
     by_cause = {cause: lost * ratio(weight, total) / width for cause, weight in weights.items()}
     if view.run.workers and not slow_link(view):
         _bound_by_measured_moving(view, by_cause, pickling_code)
-    return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share, pickling_code)
+    return Losses(defaultdict(lambda: np.zeros(view.n), by_cause), work, byte_share, pickling_code, held_back)
 
 
 def _held_back_by_gil(view: Timeline, lost: Array) -> float:

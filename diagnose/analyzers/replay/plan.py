@@ -247,11 +247,13 @@ def _shares(view: View, spans: list[Span], within: Array, total: float) -> dict[
     proxies = min(sum(p.seconds for p in view.run.payloads if p.kind == "proxy" and p.from_worker), total)
     messages = max(float((view.states["serialize"] + view.states["transfer"]) @ within) - proxies, 0.0)
     borrowing = waits_to_borrow(view)
+    behind_gil = view.total("lock_wait") * losses.held_back  # The lock's holder waits for the GIL.
+    locked = view.total("lock_wait") - behind_gil
     inside = {
         "compute": view.total("compute"),
         "io": view.total("io") - spill,
-        "lock": view.total("lock_wait") + (float(borrowing.lost.sum()) * view.peak_lanes if borrowing else 0.0),
-        "gil": view.total("gil_wait"),
+        "lock": locked + (float(borrowing.lost.sum()) * view.peak_lanes if borrowing else 0.0),
+        "gil": view.total("gil_wait") + behind_gil,
         "queued": view.total("cpu_wait", "other"),
     }
     scale = min((total - proxies) / max(sum(inside.values()), 1e-9), 1.0)

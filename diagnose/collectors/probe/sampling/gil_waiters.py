@@ -7,6 +7,7 @@ address at which each thread waits. Elsewhere only a part of that wait can be in
 from __future__ import annotations
 
 from collections.abc import Callable
+from time import perf_counter
 
 from ..accounting.accounts import Account
 from ..cpython import small_file_reader
@@ -16,6 +17,8 @@ _GIL_BYTES = 224  # With its two mutexes and two conditions.
 _WAKING_S = 0.00025  # A sampler that was no later than this has found the GIL free, so nobody waited for it.
 _CONTESTED_SHARE = 0.25  # Of the time since the last sample, used by the other threads.
 _NEARLY_ONE_CORE, _ONE_CORE = 0.9, 1.2  # Waking and system calls add a little.
+_OFTEN = 0.4  # Threads that only copy files have a waiter in 5% of the samples, and two that take turns in 60%.
+_LONGEST_ASKING_S, _ASKING_SHARE = 0.005, 0.02  # Enough for hundreds of threads.
 _FULL_TICKS = 3  # In a row. Compiled code that runs freely can use one core by chance.
 _SURELY_WAITING = 2  # The thread that has just let go of the GIL, and the one that takes it at once.
 
@@ -25,19 +28,26 @@ class GilWaiters:
         """`gil` is its address, if the kernel can be asked."""
         self._gil = gil
         self._read: Callable[[bytes], bytes] | None = None
+        self._not_before = 0.0
         self._full_ticks = 0
+        self._share_with_waiters = 0.0
+        """Of the latest samples."""
         self.late_s = 0.0
         """How long the sampler itself has waited for this sample."""
 
     def seen_among(self, cpu_of: dict[Account, float | None], elapsed: float) -> set[int]:
         """By the system's id. Ask early in a sample: calls that end during it wait only because of us."""
-        if self._gil is None or self.late_s < _WAKING_S or len(cpu_of) < 2:
+        if self._gil is None or len(cpu_of) < 2:
             return set()
         # A wait for the GIL wakes every few milliseconds, so a thread that has not run is in none.
         used = {each.native_id: cpu for each, cpu in cpu_of.items() if each.native_id and cpu and each.is_the_jobs()}
-        cpu_s, addresses = sum(used.values()), range(self._gil, self._gil + _GIL_BYTES)
-        contested = (thread for thread, own_s in used.items() if cpu_s - own_s > _CONTESTED_SHARE * elapsed)
-        return {thread for thread in contested if self._is_waiting(thread, addresses, cpu_s < _ONE_CORE * elapsed)}
+        cpu_s = sum(used.values())
+        contested = [thread for thread, own_s in used.items() if cpu_s - own_s > _CONTESTED_SHARE * elapsed]
+        waiting, queued = self._ask_kernel(contested if self.late_s >= _WAKING_S else [], self._gil)
+        self._share_with_waiters += (bool(waiting) - self._share_with_waiters) / 4
+        # Each hand-over of the GIL wakes a waiter, which then often stands in line behind the new holder.
+        take_turns = self._share_with_waiters > _OFTEN and cpu_s < _ONE_CORE * elapsed
+        return waiting | queued if take_turns else waiting
 
     def inferred_among(self, accounts: list[Account], cpu_s: float, elapsed: float) -> list[Account]:
         """Where the kernel cannot be asked: a GIL that is never free has threads waiting for it."""
@@ -51,11 +61,20 @@ class GilWaiters:
         first = self._full_ticks % len(in_calls)  # Nothing tells which, so they take turns.
         return [*in_calls[first:], *in_calls[:first]][:wanted]
 
-    def _is_waiting(self, thread: int, addresses: range, take_turns: bool) -> bool:
-        self._read = self._read or small_file_reader()
-        used_s = thread_cpu_s(thread)
-        words = self._read(b"/proc/self/task/%d/syscall" % thread).split()
-        if words == [b"running"]:
-            # Each hand-over of the GIL wakes a waiter, which then often stands in line behind the new holder.
-            return take_turns and thread_cpu_s(thread) == used_s
-        return len(words) > 1 and int(words[1], 16) in addresses
+    def _ask_kernel(self, threads: list[int], gil: int) -> tuple[set[int], set[int]]:
+        """Those that wait for the GIL, and those that wait for a core."""
+        waiting, queued = set(), set()
+        began = perf_counter()
+        for thread in threads if began >= self._not_before else ():
+            self._read = self._read or small_file_reader()
+            used_s = thread_cpu_s(thread)
+            words = self._read(b"/proc/self/task/%d/syscall" % thread).split()
+            if words == [b"running"] and thread_cpu_s(thread) == used_s:
+                queued.add(thread)
+            elif len(words) > 1 and 0 <= int(words[1], 16) - gil < _GIL_BYTES:
+                waiting.add(thread)
+            # The kernel may first wait for the thread to leave its core, and we hold the GIL meanwhile.
+            if (took_s := perf_counter() - began) > _LONGEST_ASKING_S:
+                self._not_before = began + took_s / _ASKING_SHARE
+                break
+        return waiting, queued
