@@ -61,6 +61,11 @@ class Sample(Struct, omit_defaults=True):
         """The thread mostly waited here while a library's own threads did its work."""
         return self.evidence is not None and self.evidence[1] == "helped"
 
+    @property
+    def is_at_inner_lock(self) -> bool:
+        """Whether the thread waits for a lock inside compiled code."""
+        return self.evidence is not None and self.evidence[2] == "mutex"
+
 
 class Container(Struct, omit_defaults=True):
     """A list, set, array or the like that a function of the user's could name. Its items are not kept."""

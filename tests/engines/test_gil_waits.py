@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from diagnose.collectors.probe.accounting.accounts import Account
-from diagnose.collectors.probe.sampling import gil_waiters
+from diagnose.collectors.probe.sampling import kernel_waits
 from diagnose.collectors.probe.sampling.gil_waiters import GilWaiters
 from tests.support.command import run_script
 from tests.support.interpreters import everywhere
@@ -90,12 +90,12 @@ def test_a_kernel_that_is_slow_to_answer_is_soon_left_alone(monkeypatch):
         clock[0] += 0.004
         return b"202 0x1010 0x189"
 
-    monkeypatch.setattr(gil_waiters, "small_file_reader", lambda: read)
-    monkeypatch.setattr(gil_waiters, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(kernel_waits, "small_file_reader", lambda: read)
+    monkeypatch.setattr(kernel_waits, "perf_counter", lambda: clock[0])
     cpu_of = {lane(in_io=True): 0.01 for _ in range(10)}
     for number, account in enumerate(cpu_of, 1):
         account.native_id, account.engine = number, "futures"
-    waiters = GilWaiters(0x1000)
+    waiters = GilWaiters(kernel_waits.KernelWaits(0x1000))
     waiters.late_s = 0.002
 
     assert [waiters.seen_among(cpu_of, 0.1) for _ in range(2)] == [{1, 2}, set()]
@@ -110,8 +110,8 @@ def lane(in_io):
     return account
 
 
-def inferred(lanes, cores, late_s=0.002, ticks=5, gil=None):
-    waiters = GilWaiters(gil)
+def inferred(lanes, cores, late_s=0.002, ticks=5, kernel=None):
+    waiters = GilWaiters(kernel)
     waiters.late_s = late_s
     return [len(waiters.inferred_among(lanes, cores * 0.1, 0.1)) for _ in range(ticks)][-1]
 
@@ -124,4 +124,4 @@ def test_without_the_kernel_only_a_gil_that_is_never_free_shows_waiters():
     assert inferred([*reading, lane(in_io=False)], cores=1.0) == 1
     assert inferred(reading, cores=0.5) == inferred(reading, cores=1.8) == 0
     assert inferred(reading, cores=1.0, late_s=0.0) == inferred(reading, cores=1.0, ticks=1) == 0
-    assert inferred(reading[:1], cores=1.0) == inferred(reading, cores=1.0, gil=0x1000) == 0
+    assert inferred(reading[:1], cores=1.0) == inferred(reading, cores=1.0, kernel=object()) == 0

@@ -15,6 +15,8 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.stacks import callee_at, own_line, short
 
+_GENERATORS = ("default_rng", "RandomState")
+
 
 def lock_name(statement: Statement) -> str:
     if isinstance(statement.node, ast.With):
@@ -100,6 +102,34 @@ def _reads_guarded(call: Call, taking: Statement, slow: Statement) -> bool:
     return bool(read & guarded or changed_among(attributes, taking.node))
 
 
+def _unshare_object(view: View, remedy: Remedy) -> Advice | None:
+    statement = statement_at(view.run, remedy.place)
+    if not statement or not statement.function:
+        return None
+    task = statement.function.name
+    for call in reversed(statement.calls):
+        made = statement.definition(call.receiver) if call.receiver.isidentifier() else None
+        if call.receiver.rpartition(".")[2] == "random" or (made and not made.function and made.call(*_GENERATORS)):
+            return _own_generator(call, task, made)
+        if made and not made.function and made.calls:
+            shared = f"All threads use one `{call.receiver}`."
+            return Advice(f"{shared} If they need not share it, make one at the top of `{task}`:", [made.text])
+    return None
+
+
+def _own_generator(call: Call, task: str, made: Statement | None) -> Advice:
+    """Processes would be worse: forked ones all draw the same numbers."""
+    prose = (
+        f"All threads draw from one random generator. Make one at the top of `{task}`, and draw from that. Give each "
+        "task a seed of its own, such as its number; the numbers will differ from today's:"
+    )
+    maker = made.call(*_GENERATORS) if made else None
+    if maker:
+        return Advice(prose, [f"{call.receiver} = {maker.callee}(seed)"])
+    # It has all the methods of the module, which the newer kind of generator has not.
+    return Advice(prose, [f"generator = {call.receiver}.RandomState(seed)", f"generator.{call.name}(...)"])
+
+
 def _order_locks(view: View, remedy: Remedy) -> Advice | None:
     waiting = statement_at(view.run, remedy.place)
     if not (waiting and waiting.has_context and (wanted := lock_name(waiting))):
@@ -147,4 +177,8 @@ def _blocks_around(view: View, waiting: Statement) -> list[Statement]:
     return [block for each in statements for block in each.enclosing if isinstance(block.node, ast.With)]
 
 
-WRITERS: dict[str, Writer] = {"shorten-lock": _shorten_lock, "order-locks": _order_locks}
+WRITERS: dict[str, Writer] = {
+    "shorten-lock": _shorten_lock,
+    "unshare-object": _unshare_object,
+    "order-locks": _order_locks,
+}

@@ -39,3 +39,9 @@ def under_lock(view: Timeline, waiting: Place) -> Totals[tuple[Place, str]]:
             if (place.file, place.function) == (waiting.file, waiting.function) and waiting.line <= place.line <= last:
                 held[place, sample.state] += sample.seconds
     return held
+
+
+def is_inner_lock(view: Timeline) -> bool:
+    """Whether most of the wait is for a lock inside compiled code, which no line of the job takes."""
+    waits = [sample for owner in view.lane_owners for sample in owner.samples if sample.state == "lock_wait"]
+    return sum(each.seconds for each in waits if each.is_at_inner_lock) > sum(each.seconds for each in waits) / 2

@@ -26,7 +26,7 @@ _PURPOSES: dict[str, State] = {
 MAY_RUN_JOBS_CODE = ("feeder", "collector")  # The generator of a pool's items, and the callbacks for its results.
 _SLOWEST_BYTES_A_SECOND = 2e8
 _WANTING_THE_GIL = ("bytecode", "returning")  # The second is a call that has ended.
-_INSTRUCTIONS: dict[str, State] = {"lock": "lock_wait", "io": "io", "stalled": "io"}
+_INSTRUCTIONS: dict[str, State] = {"lock": "lock_wait", "io": "io", "stalled": "io", "mutex": "lock_wait"}
 
 
 class Charge(NamedTuple):
@@ -118,7 +118,8 @@ class ThreadLedger:
             near = _spread(cpu, [(sample.cpu, default, sample) for sample in samples], default)
             yield from (charge._replace(rough=True) for charge in near)
 
-        ready = [sample for sample in samples if not self._blocked_state(window, sample)]
+        # What the holder of a lock in compiled code has lost since the sample before was its own wait for that lock.
+        ready = [s for s in samples if not self._blocked_state(window, s) and s.instruction != "holding"]
         ready_weight, blocked_weight = sum(s.off for s in ready), sum(s.off for s in blocked)
         # A thread that runs Python would wait for the GIL even with a core; one in compiled code needs only the core.
         in_python = sum(s.off for s in ready if s.instruction in _WANTING_THE_GIL) > 0.25 * ready_weight

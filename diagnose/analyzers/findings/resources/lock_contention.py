@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from diagnose.analyzers.advice.locks import lock_name
-from diagnose.analyzers.attribution.locks import awaited, under_lock
+from diagnose.analyzers.attribution.locks import awaited, is_inner_lock, under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -23,7 +23,7 @@ ENTRY = Entry(
     meaning="Only one worker at a time can be inside a lock. If the slow part of a task is in there, the job runs as "
     "if it had one worker.",
     recognised="Workers are blocked where they acquire a lock or semaphore, or wait for an event or at a barrier, "
-    "or for a connection that tasks borrow from a queue. "
+    "or for a connection that tasks borrow from a queue. On Linux, also for a lock inside compiled code. "
     "Samples inside a guarded block show what the holder does.",
     fix="Compute first, and hold the lock only for the shared step; or return results and combine them once.",
     needs=("lock_wait",),
@@ -56,6 +56,12 @@ def find(view: View) -> Iterator[Finding]:
     place = hottest_line(view, "lock_wait")
     share = percent(waited / view.total("lock_wait", "compute", "io"))
     spent = f"Workers spent {seconds(waited)}, {share} of their time in tasks, waiting at this line"
+    if is_inner_lock(view):
+        evidence = [f"{spent} for a lock inside the library that it calls, which lets in one thread at a time."]
+        prose = "Give each task an object of its own to make this call on. If one lock serves them all, use processes."
+        remedy = Remedy("unshare-object", "lock", place)
+        yield ENTRY.loss(view, view.losses.series("lock"), remedy, "Threads queue up inside a library", evidence, prose)
+        return
     if place and (kind := awaited(view, place)) != "lock":
         title, what, advice = _NOT_LOCKS[kind]
         evidence = [f"{spent} for {what}."]

@@ -35,7 +35,7 @@ class SampleTotals:
         sample = Sample(stack, state, self.seconds, self.when.series(width) if self.when else None, evidence)
         if state in READY_STATES and self.seconds > 0:
             sample.outside_share = self._share(self.outside_s)
-            sample.call_share = self._share(self._seconds_at("call", "io", "lock", "stalled"))
+            sample.call_share = self._share(self._seconds_at("call", "io", "lock", "stalled", "holding"))
             sample.operator_share = self._share(self._seconds_at("operator"))
         return sample
 

@@ -1,34 +1,25 @@
 """Which threads wait for the GIL, although they stand in a read, a sleep or a wait for a lock.
 
-Such a call returns only once its thread has the GIL again, so the stack cannot tell whether it is over. Linux knows the
-address at which each thread waits. Elsewhere only a part of that wait can be inferred.
+Such a call returns only once its thread has the GIL again, so the stack cannot tell whether it is over. Linux can.
+Elsewhere only a part of that wait can be inferred.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from time import perf_counter
-
 from ..accounting.accounts import Account
-from ..cpython import small_file_reader
-from ..machine import thread_cpu_s
+from .kernel_waits import CORE, GIL, KernelWaits
 
-_GIL_BYTES = 224  # With its two mutexes and two conditions.
 _WAKING_S = 0.00025  # A sampler that was no later than this has found the GIL free, so nobody waited for it.
 _CONTESTED_SHARE = 0.25  # Of the time since the last sample, used by the other threads.
 _NEARLY_ONE_CORE, _ONE_CORE = 0.9, 1.2  # Waking and system calls add a little.
 _OFTEN = 0.4  # Threads that only copy files have a waiter in 5% of the samples, and two that take turns in 60%.
-_LONGEST_ASKING_S, _ASKING_SHARE = 0.005, 0.02  # Enough for hundreds of threads.
 _FULL_TICKS = 3  # In a row. Compiled code that runs freely can use one core by chance.
 _SURELY_WAITING = 2  # The thread that has just let go of the GIL, and the one that takes it at once.
 
 
 class GilWaiters:
-    def __init__(self, gil: int | None) -> None:
-        """`gil` is its address, if the kernel can be asked."""
-        self._gil = gil
-        self._read: Callable[[bytes], bytes] | None = None
-        self._not_before = 0.0
+    def __init__(self, kernel: KernelWaits | None) -> None:
+        self._kernel = kernel
         self._full_ticks = 0
         self._share_with_waiters = 0.0
         """Of the latest samples."""
@@ -37,13 +28,15 @@ class GilWaiters:
 
     def seen_among(self, cpu_of: dict[Account, float | None], elapsed: float) -> set[int]:
         """By the system's id. Ask early in a sample: calls that end during it wait only because of us."""
-        if self._gil is None or len(cpu_of) < 2:
+        if self._kernel is None or len(cpu_of) < 2:
             return set()
         # A wait for the GIL wakes every few milliseconds, so a thread that has not run is in none.
         used = {each.native_id: cpu for each, cpu in cpu_of.items() if each.native_id and cpu and each.is_the_jobs()}
         cpu_s = sum(used.values())
         contested = [thread for thread, own_s in used.items() if cpu_s - own_s > _CONTESTED_SHARE * elapsed]
-        waiting, queued = self._ask_kernel(contested if self.late_s >= _WAKING_S else [], self._gil)
+        waits = self._kernel.of(contested) if self.late_s >= _WAKING_S else {}
+        waiting = {thread for thread, wait in waits.items() if wait == GIL}
+        queued = {thread for thread, wait in waits.items() if wait == CORE}
         self._share_with_waiters += (bool(waiting) - self._share_with_waiters) / 4
         # Each hand-over of the GIL wakes a waiter, which then often stands in line behind the new holder.
         take_turns = self._share_with_waiters > _OFTEN and cpu_s < _ONE_CORE * elapsed
@@ -52,7 +45,7 @@ class GilWaiters:
     def inferred_among(self, accounts: list[Account], cpu_s: float, elapsed: float) -> list[Account]:
         """Where the kernel cannot be asked: a GIL that is never free has threads waiting for it."""
         is_full = self.late_s >= _WAKING_S and _NEARLY_ONE_CORE * elapsed < cpu_s < _ONE_CORE * elapsed
-        self._full_ticks = self._full_ticks + 1 if is_full and self._gil is None else 0
+        self._full_ticks = self._full_ticks + 1 if is_full and self._kernel is None else 0
         lanes = [each for each in accounts if each.task is not None] if self._full_ticks >= _FULL_TICKS else []
         in_calls = [each for each in lanes if each.meter.stands_in_io()]
         wanted = _SURELY_WAITING - (len(lanes) - len(in_calls))
@@ -60,21 +53,3 @@ class GilWaiters:
             return []
         first = self._full_ticks % len(in_calls)  # Nothing tells which, so they take turns.
         return [*in_calls[first:], *in_calls[:first]][:wanted]
-
-    def _ask_kernel(self, threads: list[int], gil: int) -> tuple[set[int], set[int]]:
-        """Those that wait for the GIL, and those that wait for a core."""
-        waiting, queued = set(), set()
-        began = perf_counter()
-        for thread in threads if began >= self._not_before else ():
-            self._read = self._read or small_file_reader()
-            used_s = thread_cpu_s(thread)
-            words = self._read(b"/proc/self/task/%d/syscall" % thread).split()
-            if words == [b"running"] and thread_cpu_s(thread) == used_s:
-                queued.add(thread)
-            elif len(words) > 1 and 0 <= int(words[1], 16) - gil < _GIL_BYTES:
-                waiting.add(thread)
-            # The kernel may first wait for the thread to leave its core, and we hold the GIL meanwhile.
-            if (took_s := perf_counter() - began) > _LONGEST_ASKING_S:
-                self._not_before = began + took_s / _ASKING_SHARE
-                break
-        return waiting, queued

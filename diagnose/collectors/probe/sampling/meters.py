@@ -8,7 +8,7 @@ from ..machine import run_queue_s, thread_cpu_s
 from ..wire import StackSample, ThreadWindow
 from .contention import Contention, Position
 
-_BLOCKING = ("lock", "io", "wait", "drive", "helped", "stalled", "returning")
+_BLOCKING = ("lock", "io", "wait", "drive", "helped", "stalled", "returning", "mutex")
 _MANY_TASKS = 2
 _TINY_TASK_S = 0.002  # On average, with their waits for the GIL.
 _LONGEST_LULL_S = 0.1  # After that, the thread has moved on from its tiny tasks.
@@ -75,6 +75,16 @@ class Meter:
         position = self.position
         if position and (self.stands_in_io() or (position[2] in ("", "lock", "wait") and position[3] == "lock")):
             self.position = (*position[:2], "", "returning")
+
+    def note_inner_lock(self, role: str) -> None:
+        """Only a plain call can hide one. The job's own locks are known by their line."""
+        position = self.position
+        if position is None or position[2] or position[3] not in ("call", "stalled", "io"):
+            return
+        if role != "idle":
+            self.position = (*position[:3], role)
+        elif position[3] != "io":  # A read may be waiting for the thread that does it.
+            self.position = (*position[:2], "wait", "lock")
 
     def activity(self) -> object:
         """What the thread did at the last sample, as far as the ledger cares."""

@@ -17,9 +17,12 @@ from . import switch_interval
 from .containers import ContainerWatcher
 from .crowding import Crowding
 from .gil_waiters import GilWaiters
+from .inner_locks import InnerLocks
+from .kernel_waits import KernelWaits
 from .meters import Meter, is_blocked
 
 _IDLE_SHARE = 0.05  # Of one core.
+_NATIVE_SHARE = 0.2
 _STIR_S = 0.002  # To take in a result or two, which would be more than that share of a short tick.
 
 
@@ -39,7 +42,9 @@ class Sampler:
         self._activities: list[object] = []
         self.own_cpu = 0.0
         addresses = probe.hello.addresses
-        self.gil_waiters = GilWaiters(addresses.gil if addresses and self.with_proc else None)
+        kernel = KernelWaits(addresses.gil) if addresses and addresses.gil and self.with_proc else None
+        self.gil_waiters = GilWaiters(kernel)
+        self._inner_locks = InnerLocks(kernel, probe.places) if kernel else None
         self.crowded_ticks = 0
         self._skip_past = late
         self._process_cpu = self._flushed_cpu = process_time() if late else 0.0
@@ -54,6 +59,7 @@ class Sampler:
         parked, cpu_of = self._read_clocks(elapsed)
         returning = self.gil_waiters.seen_among(cpu_of, elapsed)
         snapshot = self._take_snapshot([own_ident, *parked]) if with_stacks else None
+        at_locks = self._at_inner_locks(cpu_of, snapshot, elapsed)
         alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
         for ident in alive - probe.accounts.keys():
             probe.accounts.setdefault(ident, Account(now - elapsed / 2))
@@ -77,6 +83,8 @@ class Sampler:
                 self._look_at(account, snapshot, ident, elapsed, moved=cpu != 0)
                 if account.native_id in returning:
                     meter.end_call()
+                elif account.native_id in at_locks:
+                    meter.note_inner_lock(at_locks[account.native_id])
             if cpu is None:
                 unclocked.append(account)
             else:
@@ -141,6 +149,21 @@ class Sampler:
                 else:
                     cpu_of[account] = cpu
         return parked, cpu_of
+
+    def _at_inner_locks(
+        self, cpu_of: dict[Account, float | None], snapshot: Snapshot | None, elapsed: float
+    ) -> dict[int, str]:
+        if self._inner_locks is None or snapshot is None or len(cpu_of) < 2:
+            return {}
+        unclocked_cpu = process_time() - self._process_cpu - sum(filter(None, cpu_of.values()))
+        if unclocked_cpu > _NATIVE_SHARE * elapsed:  # A library's own threads are at work, and are waited for.
+            return {}
+        threads = [
+            (ident, each.native_id, cpu_of[each] or 0.0)
+            for ident, each in list(self.probe.accounts.items())
+            if each in cpu_of and each.native_id and each.phase == WORK and each.is_the_jobs()
+        ]
+        return self._inner_locks.roles(threads, snapshot, elapsed)
 
     def _read_cpu(self, account: Account) -> float | None:
         cpu: float | None = account.meter.read_cpu(account) if self.with_proc else None

@@ -1,0 +1,48 @@
+"""Which threads wait for a lock inside compiled code, such as that of a random generator or a database connection.
+
+No stack shows such a lock, and threads also wait in that way for a library's own threads or for work. So it counts
+only among threads that stand in one function and together use just the one core which a lock would leave them, and
+only at a line where they have also been seen to run.
+"""
+
+from __future__ import annotations
+
+from ..inspection.places import Places
+from ..inspection.snapshot import Snapshot
+from ..wire import Line
+from .kernel_waits import MUTEX, RUNNING, KernelWaits
+
+_FEWEST_CORES, _MOST_CORES = 0.7, 1.35  # Tasks also do a little outside the lock.
+_MOST_LINES = 1_000
+
+Thread = tuple[int, int, float]
+"""Python's id, the system's id, and the CPU time since the last sample."""
+
+
+class InnerLocks:
+    def __init__(self, kernel: KernelWaits, places: Places) -> None:
+        self._kernel, self._places = kernel, places
+        self._running_lines: set[Line] = set()
+
+    def roles(self, threads: list[Thread], snapshot: Snapshot, elapsed: float) -> dict[int, str]:
+        """By the system's id: "mutex" at such a lock, "idle" in a wait for work, and "holding" beside either."""
+        lines: dict[int, Line] = {}
+        by_function: dict[tuple[str, str], dict[int, float]] = {}
+        for ident, native_id, cpu_s in threads:
+            if ident in snapshot.threads:
+                code, offset = snapshot.top(ident)
+                line = lines[native_id] = self._places.code(code).place(offset)
+                by_function.setdefault((line[0], line[2]), {})[native_id] = cpu_s
+        roles: dict[int, str] = {}
+        for peers in by_function.values():
+            if len(peers) > 1 and _FEWEST_CORES * elapsed < sum(peers.values()) < _MOST_CORES * elapsed:
+                roles |= self._roles_of(self._kernel.of(peers), lines)
+        return roles
+
+    def _roles_of(self, waits: dict[int, int], lines: dict[int, Line]) -> dict[int, str]:
+        running = [thread for thread, wait in waits.items() if wait == RUNNING]
+        if len(self._running_lines) < _MOST_LINES:
+            self._running_lines.update(lines[thread] for thread in running)
+        waiting = [thread for thread, wait in waits.items() if wait == MUTEX]
+        roles = {thread: "mutex" if lines[thread] in self._running_lines else "idle" for thread in waiting}
+        return roles | dict.fromkeys(running if waiting else (), "holding")

@@ -1,0 +1,81 @@
+"""Threads that wait for a lock inside compiled code, which no line of the job takes."""
+
+import sys
+
+import pytest
+
+from diagnose.analyzers.analyze import analyze
+from tests.support.command import run_script
+from tests.support.source import record_source
+from tests.support.timelines import back_to_back, timeline
+
+JOB = """
+import sys, time
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+
+shared, until = np.random.default_rng(0), time.time() + 3
+
+def trial(seed):
+    generator = shared if sys.argv[1] == "shared" else np.random.default_rng(seed)
+    if time.time() < until:
+        generator.normal(size=1_000_000)
+
+with ThreadPoolExecutor(2) as pool:
+    list(pool.map(trial, range(1_500)))
+"""
+
+
+@pytest.mark.timing
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+@pytest.mark.parametrize("generator", ["shared", "own"])
+def test_threads_wait_for_a_generator_that_they_share_and_not_for_the_gil(tmp_path, generator):
+    report = run_script(tmp_path, JOB, generator).json
+
+    titles = [finding["title"] for finding in report["findings"] if finding["severity"] != "note"]
+    assert titles == ["Threads queue up inside a library"] * (generator == "shared")
+
+
+@pytest.mark.timing
+def test_a_wait_for_work_on_a_compiled_queue_is_for_no_lock_and_not_for_the_gil(tmp_path):
+    source = """
+        import hashlib, queue, threading, time
+
+        todo, finished = queue.SimpleQueue(), queue.SimpleQueue()
+
+        def work():
+            while todo.get():
+                hashlib.pbkdf2_hmac("sha256", b"word", b"salt", 50_000)
+                finished.put(True)
+
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        until = time.time() + 2
+        while time.time() < until:
+            todo.put(True)
+            finished.get()
+    """
+    findings = run_script(tmp_path, source).json["findings"]
+
+    assert not {"lock-contention", "gil-contention"} & {each["id"] for each in findings if each["severity"] != "note"}
+
+
+def advice_for(source):
+    run = timeline([back_to_back(40, 1.0)] * 2, shares={"compute": 0.5, "lock_wait": 0.5})
+    run.frames[run.stacks[1][-1]] = record_source(run, source)["call"]
+    for sample in (sample for worker in run.workers for sample in worker.samples if sample.state == "lock_wait"):
+        sample.evidence = (0, "", "mutex")
+    return analyze(run).findings[0].advice
+
+
+@pytest.mark.parametrize(
+    ("above", "call", "wanted"),
+    [
+        ("rng = np.random.default_rng(0)", "rng.normal(size=n).mean()", "\nrng = np.random.default_rng(seed)"),
+        ("import numpy as np", "np.random.rand(n).sum()", "np.random.RandomState(seed)\ngenerator.rand(...)"),
+        ("db = sqlite3.connect(PATH)", "db.execute(n).fetchall()", "top of `work`:\ndb = sqlite3.connect(PATH)"),
+        ("import solver", "solver.run(n)", "If one lock serves them all, use processes."),
+    ],
+)
+def test_the_advice_is_for_what_the_threads_share(above, call, wanted):
+    assert advice_for(f"{above}\ndef work(n):\n    return {call}  # call\n").endswith(wanted)
