@@ -73,6 +73,7 @@ def advice_for(source):
     [
         ("rng = np.random.default_rng(0)", "rng.normal(size=n).mean()", "\nrng = np.random.default_rng(seed)"),
         ("import numpy as np", "np.random.rand(n).sum()", "np.random.RandomState(seed)\ngenerator.rand(...)"),
+        ("model = load()", "model.rng.gamma(2, size=n)", "default_rng(seed)\ngenerator.gamma(...)"),
         ("db = sqlite3.connect(PATH)", "db.execute(n).fetchall()", "top of `work`:\ndb = sqlite3.connect(PATH)"),
         ("import solver", "solver.run(n)", "If one lock serves them all, use processes."),
     ],

@@ -16,6 +16,7 @@ from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.stacks import callee_at, own_line, short
 
 _GENERATORS = ("default_rng", "RandomState")
+_DRAWS = frozenset("binomial choice exponential gamma integers normal poisson random standard_normal uniform".split())
 
 
 def lock_name(statement: Statement) -> str:
@@ -104,30 +105,33 @@ def _reads_guarded(call: Call, taking: Statement, slow: Statement) -> bool:
 
 def _unshare_object(view: View, remedy: Remedy) -> Advice | None:
     statement = statement_at(view.run, remedy.place)
-    if not statement or not statement.function:
+    if not statement:
         return None
-    task = statement.function.name
-    for call in reversed(statement.calls):
-        made = statement.definition(call.receiver) if call.receiver.isidentifier() else None
-        if call.receiver.rpartition(".")[2] == "random" or (made and not made.function and made.call(*_GENERATORS)):
-            return _own_generator(call, task, made)
+    task = f"`{statement.function.name}`" if statement.function else "the task"
+    calls = [(call, statement.definition(call.receiver)) for call in reversed(statement.calls) if call.receiver]
+    for call, made in calls:
+        if code := _own_generator(call, made):
+            # Processes would be worse: forked ones all draw the same numbers.
+            prose = (
+                f"All threads draw from one random generator. Make one at the top of {task}, and draw from that. "
+                "Give each task a seed of its own, such as its number; the numbers will differ from today's:"
+            )
+            return Advice(prose, code)
+    for call, made in calls:
         if made and not made.function and made.calls:
             shared = f"All threads use one `{call.receiver}`."
-            return Advice(f"{shared} If they need not share it, make one at the top of `{task}`:", [made.text])
+            return Advice(f"{shared} If they need not share it, make one at the top of {task}:", [made.text])
     return None
 
 
-def _own_generator(call: Call, task: str, made: Statement | None) -> Advice:
-    """Processes would be worse: forked ones all draw the same numbers."""
-    prose = (
-        f"All threads draw from one random generator. Make one at the top of `{task}`, and draw from that. Give each "
-        "task a seed of its own, such as its number; the numbers will differ from today's:"
-    )
-    maker = made.call(*_GENERATORS) if made else None
-    if maker:
-        return Advice(prose, [f"{call.receiver} = {maker.callee}(seed)"])
-    # It has all the methods of the module, which the newer kind of generator has not.
-    return Advice(prose, [f"generator = {call.receiver}.RandomState(seed)", f"generator.{call.name}(...)"])
+def _own_generator(call: Call, made: Statement | None) -> list[str]:
+    """Empty unless the call draws random numbers."""
+    if made and not made.function and (maker := made.call(*_GENERATORS)):
+        return [f"{call.receiver} = {maker.callee}(seed)"]
+    drawing = f"generator.{call.name}(...)"
+    if call.receiver.rpartition(".")[2] == "random":
+        return [f"generator = {call.receiver}.RandomState(seed)", drawing]  # It has all the functions of the module.
+    return ["generator = numpy.random.default_rng(seed)", drawing] if call.name in _DRAWS else []
 
 
 def _order_locks(view: View, remedy: Remedy) -> Advice | None:

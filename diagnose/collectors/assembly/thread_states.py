@@ -180,11 +180,17 @@ class ThreadLedger:
     def _blocked_state(window: ThreadWindow, sample: StackSample) -> State | None:
         if sample.instruction in _WANTING_THE_GIL and sample.purpose != "startup":
             return None
+        if window.role in MAY_RUN_JOBS_CODE and not window.user and _hardly_runs_in_call(sample):
+            return "queue_wait"  # A pool of threads has compiled queues, whose wait no stack shows.
         state = _PURPOSES.get(sample.purpose) or _INSTRUCTIONS.get(sample.instruction)
         if state in ("lock_wait", "transfer", "io") and is_service(window):
             is_in_job = window.role in MAY_RUN_JOBS_CODE and window.user and not sample.purpose
             return state if is_in_job else "queue_wait"
         return state
+
+
+def _hardly_runs_in_call(sample: StackSample) -> bool:
+    return sample.instruction == "call" and not sample.purpose and sample.cpu < 0.05 * sample.off
 
 
 def _works_in_call(sample: StackSample) -> bool:
