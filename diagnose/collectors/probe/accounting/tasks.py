@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from _bisect import bisect_left
-from _operator import attrgetter, itemgetter, sub
+from _operator import itemgetter, sub
 from collections.abc import Callable
 from itertools import filterfalse, groupby
 from math import frexp
@@ -22,7 +22,6 @@ BRIEF_THINNING = 8
 LONGEST_KEPT = 2
 """Of each window, beside the sample."""
 MAX_NAMES = 500
-_NEEDS = attrgetter("needs")
 _MAX_KEYS = 4_096
 _REPEATS_PER_RANK = 32
 
@@ -75,8 +74,8 @@ class TaskLog:
             group[0] += sum(map(itemgetter(3), tasks))
             group[1] += spans[-len(tasks) :]
         self._seen += count
-        # A graph is followed by the keys of Dask's tasks, so those that have inputs are not thinned early.
-        is_brief = sum(spans) < count * BRIEF_TASK_S and not any(map(_NEEDS, filter(None, map(itemgetter(4), ended))))
+        # Dask's tasks have keys, by which their graph is followed.
+        is_brief = sum(spans) < count * BRIEF_TASK_S and ended[-1][4] is None
         seen = self._seen * BRIEF_THINNING if is_brief else self._seen
         if seen > SINGLE_TASKS:
             longest = [ended.pop(_take_largest(spans)) for _ in range(min(count, LONGEST_KEPT))]
