@@ -49,7 +49,8 @@ def test_they_are_told_to_use_processes_and_not_more_threads(tmp_path, disabled)
     result = run_script(tmp_path, JOB, 4, 120, 0.0002, 0.002, env={"DIAGNOSE_DISABLE": disabled})
 
     assert result.json["verdict"] == "gil-contention"
-    assert disabled or result.json["findings"][0]["location"]["function"] == "parse"
+    is_line_exact = not disabled and sys.version_info >= (3, 11)  # Else threads are not read from outside.
+    assert not is_line_exact or result.json["findings"][0]["location"]["function"] == "parse"
 
 
 def test_true_sleeps_among_such_threads_keep_their_time(tmp_path):
@@ -58,7 +59,8 @@ def test_true_sleeps_among_such_threads_keep_their_time(tmp_path):
     assert seconds_in(result, "io") == pytest.approx(16 * 4 * 4 * 0.1, rel=0.3)
 
 
-def test_threads_that_share_a_log_or_a_queue_wait_for_the_gil_and_not_for_those(tmp_path):
+@pytest.mark.parametrize("disabled", ["", "py-spy"])
+def test_threads_that_share_a_log_or_a_queue_wait_for_the_gil_and_not_for_those(tmp_path, disabled):
     source = """
         import logging, queue, threading
 
@@ -77,7 +79,7 @@ def test_threads_that_share_a_log_or_a_queue_wait_for_the_gil_and_not_for_those(
         for thread in threads:
             thread.join()
     """
-    assert run_script(tmp_path, source).json["verdict"] == "gil-contention"
+    assert run_script(tmp_path, source, env={"DIAGNOSE_DISABLE": disabled}).json["verdict"] == "gil-contention"
 
 
 @pytest.mark.quick

@@ -14,6 +14,7 @@ from diagnose.analyzers.lines.profile import Profile, Seen, seconds_of
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.samples import over_time
 from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.stacks import seconds_by_line
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import percent, seconds
 from diagnose.recording.model import Worker
@@ -51,10 +52,19 @@ def find(view: View) -> Iterator[Finding]:
     claimed: dict[Seen, float] = {}
     for pattern in PATTERNS:
         for match in pattern.find(profile):
+            if _is_where_threads_swap(view, match):
+                continue
             gains = {seen: min(share, 1 - claimed.get(seen, 0.0)) for seen, share in match.gains.items()}
             if sum(seen.sample.seconds * share for seen, share in gains.items()) >= least_s:
                 claimed.update({seen: claimed.get(seen, 0.0) + share for seen, share in gains.items()})
                 yield _finding(view, profile, match, gains)
+
+
+def _is_where_threads_swap(view: View, match: Match) -> bool:
+    """From inside, threads that take turns are found only at the line that lets go of the GIL, whatever it costs."""
+    if view.losses.held_back < 1 / 2 or any(seen.is_from_outside for seen in match.gains):
+        return False
+    return seconds_by_line(view, view.lane_owners, "io", "lock_wait")[match.place] > _LEAST_SHARE * view.wall_s
 
 
 def _finding(view: View, profile: Profile, match: Match, gains: dict[Seen, float]) -> Finding:
