@@ -46,6 +46,13 @@ def test_a_worker_of_very_many_threads_is_told_to_share_them_among_workers():
     assert "2 worker processes of 21 each" in advice
 
 
+def test_a_quota_of_half_a_core_still_gets_a_report():
+    run = timeline([back_to_back(40, 1.0)], shares={"compute": 0.3, "gil_wait": 29.7, "io": 20.0}, cores=0.5)
+    run.workers[0].threads, run.workers[0].engine, run.engines = 50, "distributed", ["distributed"]
+
+    assert [each.advice for each in analyze(run).findings if " 0 worker" in each.advice] == []
+
+
 def test_a_lock_whose_holder_waits_for_the_gil_is_not_to_blame():
     run = threads([back_to_back(40, 1.0)] * 4, compute=0.25, gil_wait=0.2, lock_wait=0.55)
 

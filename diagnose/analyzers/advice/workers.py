@@ -44,9 +44,14 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
     return Advice(_first_steps(view, remedy) + prose, code)
 
 
+def _whole_cores(view: View) -> int:
+    """A quota can be less than one."""
+    return max(round(view.cores), 1)
+
+
 def _processes_beside_threads(view: View, remedy: Remedy) -> Advice:
     """The threads also hide many waits, which a few processes could not."""
-    function, cores = remedy.place.function if remedy.place else "", round(view.cores)
+    function, cores = remedy.place.function if remedy.place else "", _whole_cores(view)
     is_apart = function.isidentifier() and all(group.name != function for group in view.groups)
     moved = f"`{function}`" if is_apart else f"the computing of {_task(remedy)}, as a function `compute`,"
     prose = (
@@ -59,7 +64,7 @@ def _processes_beside_threads(view: View, remedy: Remedy) -> Advice:
 
 def _threads_in_more_workers(view: View, remedy: Remedy) -> Advice:
     """For an engine whose worker processes each have several threads."""
-    cores = round(view.cores)
+    cores = _whole_cores(view)
     threads = math.ceil((remedy.value or 1) / cores)
     prose = (
         f"Keep the threads for the waiting, but share them among {counted(cores, 'worker process', 'worker processes')}"
