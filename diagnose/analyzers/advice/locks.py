@@ -10,12 +10,12 @@ from diagnose.analyzers.attribution.locks import under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.paths import changed_among
+from diagnose.analyzers.lines.patterns.vectorizing.draws import GENERATOR_MAKERS
 from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.stacks import callee_at, own_line, short
 
-_GENERATORS = ("default_rng", "RandomState")
 _DRAWS = frozenset("binomial choice exponential gamma integers normal poisson random standard_normal uniform".split())
 
 
@@ -126,7 +126,7 @@ def _unshare_object(view: View, remedy: Remedy) -> Advice | None:
 
 def _own_generator(call: Call, made: Statement | None) -> list[str]:
     """Empty unless the call draws random numbers."""
-    if made and not made.function and (maker := made.call(*_GENERATORS)):
+    if made and not made.function and (maker := made.call(*GENERATOR_MAKERS)):
         return [f"{call.receiver} = {maker.callee}(seed)"]
     drawing = f"generator.{call.name}(...)"
     if call.receiver.rpartition(".")[2] == "random":

@@ -91,7 +91,7 @@ def builtin_like(original: Any, replacement: Callable[..., Any]) -> Callable[...
     doc = f"{header}{original.__doc__ or ''}".encode()
     address_of = c_function("PyBytes_AsString", Pointer)
     # PyObject_Call has the signature of a builtin's C function, and so calls the builtin's `__self__`.
-    call = Pointer.from_buffer(c_function("PyObject_Call")).value
+    call = address_of_symbol("PyObject_Call")
     definition = pack("PPiP", address_of(_Object(name)), call, _METH_VARARGS_KEYWORDS, address_of(_Object(doc)))
     # A builtin is shown and pickled as a plain function only if its `__self__` is a module.
     body: dict[str, Any] = {"__call__": staticmethod(replacement), "_kept_alive": (name, doc, definition)}

@@ -11,7 +11,7 @@ from diagnose.analyzers.source import Call, Statement
 _PARAMETERS = {"random": 0, "rand": 0, "randn": 0, "standard_normal": 0, "exponential": 1, "poisson": 1}
 _PARAMETERS |= dict.fromkeys(("uniform", "normal", "lognormal", "randint", "integers", "binomial"), 2)
 """By function: how many arguments come before its size."""
-_MAKERS = ("default_rng", "RandomState")
+GENERATOR_MAKERS = ("default_rng", "RandomState")
 _SAVED = 0.85  # To take the next of a list is not free.
 
 
@@ -22,7 +22,7 @@ def find(profile: Profile) -> Iterator[Match]:
         if not draws:
             continue
         others = [call for call in statement.calls if call not in draws and call.name not in LIGHT | {"append"}]
-        if len(others) == 1 and others[0].name in _MAKERS and not others[0].arguments:
+        if len(others) == 1 and others[0].name in GENERATOR_MAKERS and not others[0].arguments:
             yield _new_generator(site, others[0])
         elif not others and all(_is_single(statement, call) for call in draws):
             yield _one_by_one(site, draws[0])
@@ -31,7 +31,7 @@ def find(profile: Profile) -> Iterator[Match]:
 def _is_single(statement: Statement, call: Call) -> bool:
     """A draw of NumPy's, with no size, and with the same parameters each time."""
     made = statement.definition(call.receiver)
-    is_numpys = call.receiver in ("np.random", "numpy.random") or bool(made and made.call(*_MAKERS))
+    is_numpys = call.receiver in ("np.random", "numpy.random") or bool(made and made.call(*GENERATOR_MAKERS))
     given = [*call.node.args, *(each.value for each in call.node.keywords)]
     is_fixed = all(isinstance(statement.constant(each), int | float) for each in given)
     return is_numpys and is_fixed and len(call.node.args) <= _PARAMETERS[call.name] and not call.argument("size")
