@@ -62,6 +62,11 @@ class Sample(Struct, omit_defaults=True):
         return self.evidence is not None and self.evidence[1] == "helped"
 
     @property
+    def is_stalled(self) -> bool:
+        """The thread stood still in a call of compiled code that is not known to read, sleep or lock."""
+        return self.evidence is not None and self.evidence[2] == "stalled"
+
+    @property
     def is_at_inner_lock(self) -> bool:
         """Whether the thread waits for a lock inside compiled code."""
         return self.evidence is not None and self.evidence[2] == "mutex"
@@ -376,6 +381,13 @@ class Run(Struct, omit_defaults=True):
     containers: list[Container] = []
     revision: int = 1
     """Goes up when a release records what a new finding needs. The first release wrote none."""
+
+    def text_at(self, place: Place) -> str:
+        """The line's code, whether it is cited or only near one that is. Empty if it was not recorded."""
+        if cited := self.sources.get(place.file, {}).get(place.line):
+            return cited.text
+        near = self.excerpts.get(place.file, "").split("\n")[place.line - 1 : place.line] if place.line > 0 else []
+        return "".join(near).strip().removesuffix("...")
 
 
 class Recording(Struct, omit_defaults=True):

@@ -85,8 +85,7 @@ def place_name(run: Run, place: Place) -> str:
 
 
 def cited_line(run: Run, place: Place) -> str | None:
-    source = run.sources.get(place.file, {}).get(place.line)
-    return source.text.strip() if source else None
+    return run.text_at(place).strip() or None
 
 
 def job_name(run: Run) -> str:

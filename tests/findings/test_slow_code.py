@@ -85,7 +85,47 @@ def flagging(library):
     return Hot(task("for n in item:", "    if path.is_set():!", "        return"), f"hot {library}:is_set")
 
 
+def calling(line, frames, above=""):
+    return Hot(task("for value in item:", f"    {line}", above=above), f"hot {frames}", "call")
+
+
+def compiling(indent):
+    kernel = ["@numba.njit", "def walk(n):", "    return n * path" if indent else "    return n"]
+    code = task(*kernel, "return walk(item)") if indent else task("return walk(item)", above="\n".join(kernel))
+    return Hot(code, "hot numba/core/dispatcher.py:_compile_for_args")
+
+
+CHECK_SCHEMA = "jsonschema/validators.py:validate jsonschema/validators.py:check_schema"
+SUBS = "sympy/core/basic.py:subs sympy/core/basic.py:_subs"
+EINSUM = "numpy/_core/einsumfunc.py:einsum"
+FILTER = "scipy/ndimage/_filters.py:generic_filter"
+FROM_CRS = "pyproj/transformer.py:from_crs"
+ELEMENTS = "polars/series/series.py:map_elements"
 FAULTS = {
+    "transformer": (calling("t = Transformer.from_crs(4326, 25832)", FROM_CRS), "t = built_once()"),
+    "stop-words": (
+        calling("stop = stopwords.words('english')", "nltk/wordlist.py:words"),
+        "stop = built_once()",
+    ),
+    "schema": (calling("validate(value, SCHEMA)", CHECK_SCHEMA, "SCHEMA = {}"), "validator.validate(value)"),
+    "subs": (calling("path += float(F.subs({x: value, y: 2}))", SUBS), "path += formula(value, 2)"),
+    "subs-evalf": (calling("out = F.subs(x, value).evalf()", SUBS), "out = formula(value)"),
+    "yaml": (
+        calling("doc = yaml.safe_load(value)", "yaml/__init__.py:safe_load yaml/scanner.py:scan_plain"),
+        "doc = yaml.load(value, Loader=yaml.CSafeLoader)",
+    ),
+    "einsum": (
+        calling("out = np.einsum('ij,jk,kl->il', value, b, c)", EINSUM),
+        "out = np.einsum('ij,jk,kl->il', value, b, c, optimize=True)",
+    ),
+    "generic-filter": (
+        calling("out = ndi.generic_filter(value, np.max, size=3)", FILTER),
+        "out = ndi.maximum_filter(value, size=3)",
+    ),
+    "map-elements": (
+        calling("out = pl.col('v').map_elements(lambda v: v * 2 + 1).alias('w')", ELEMENTS),
+        "out = (pl.col('v') * 2 + 1).alias('w')",
+    ),
     "single-draws": (drawing("x, y = rng.uniform(-1, 1), rng.uniform(-1, 1)"), "x, y = next(draws), next(draws)"),
     "new-generator": (drawing("x += np.random.default_rng().normal()"), "x += rng_2.normal()"),
     "table-for-each-row": (tabling("{'n': [n], 'p': [path]}"), "frames.append({'n': n, 'p': path})"),
@@ -319,6 +359,15 @@ FAULTS = {
 }
 
 SOUND = {
+    "another-transformer-each-time": calling("t = Transformer.from_crs(value, 25832)", FROM_CRS),
+    "another-schema-each-time": calling("validate(path, value)", CHECK_SCHEMA),
+    "subs-that-stays-a-formula": calling("out = simplify(F.subs(x, value))", SUBS),
+    "subs-to-fifty-digits": calling("out = F.subs(x, value).evalf(50)", SUBS),
+    "compiled-yaml": calling("doc = yaml.load(value, yaml.CSafeLoader)", "yaml/constructor.py:construct_object"),
+    "quadratic-form": calling("out = np.einsum('ni,ij,nj->n', value, b, value)", EINSUM),
+    "own-filter": calling("out = ndi.generic_filter(value, entropy, size=3)", FILTER),
+    "map-elements-with-a-call": calling("out = pl.col('v').map_elements(lambda v: parse(v))", ELEMENTS),
+    "numba-at-the-top": compiling(indent=False),
     "draws-with-a-size": drawing("x = rng.normal(0, 1, 500)"),
     "draw-around-the-last": drawing("x = rng.normal(x, 1)"),
     "draw-of-pythons": drawing("x = random.uniform(0, 1)"),
@@ -519,6 +568,21 @@ def test_a_recursion_that_meets_its_own_arguments_again_gets_a_note(calls, is_fo
 
     assert diagnosis.verdict == "healthy"
     assert ["@functools.cache" in each.advice for each in diagnosis.findings] == [True] * is_found
+
+
+def test_a_numba_function_that_each_task_defines_is_named_at_its_decorator():
+    run, places = hot_run(compiling(indent=True))
+
+    [finding] = analyze(run).findings
+
+    assert finding.advice == "Move `walk` out of `work`, to the top level of the file. Pass `path` to it."
+    assert (finding.place.line, run.text_at(finding.place)) == (places["hot"].line - 3, "@numba.njit")
+
+
+def test_an_exact_mean_is_a_note_since_the_faster_one_rounds():
+    [note] = analyze(hot_run(calling("out = statistics.mean(value)", "statistics.py:mean"))[0]).findings
+
+    assert (note.severity, note.advice.splitlines()[-1]) == ("note", "out = statistics.fmean(value)")
 
 
 def test_the_level_of_gzip_is_a_note_since_a_lower_one_makes_a_larger_file():

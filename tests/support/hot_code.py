@@ -25,7 +25,7 @@ class Hot:
 def hot_run(hot: Hot, lanes: list[list[tuple[float, float]]] | None = None) -> tuple[Run, dict[str, Place]]:
     run = timeline(lanes or [back_to_back(WALL_S * 4, 0.25)] * 2)
     places = record_source(run, hot.code)
-    stack = [places.get(name) or _library_frame(name) for name in hot.stack.split()]
+    stack = [places.get(name) or library_frame(name) for name in hot.stack.split()]
     run.stacks[1] = list(range(len(run.frames), len(run.frames) + len(stack)))
     run.frames = [*run.frames, *stack]
     for number, worker in enumerate(run.workers):
@@ -42,6 +42,6 @@ def hot_run(hot: Hot, lanes: list[list[tuple[float, float]]] | None = None) -> t
     return run, places
 
 
-def _library_frame(name: str) -> Place:
+def library_frame(name: str) -> Place:
     path, _, function = name.partition(":")
     return Place(f"/env/site-packages/{path}", 1, function)

@@ -313,5 +313,4 @@ class Timeline:
         return [Place(each.file, each.line, each.function) if is_librarys(each) else each for each in self.run.frames]
 
     def source(self, place: Place | None) -> str:
-        line = self.run.sources.get(place.file, {}).get(place.line) if place else None
-        return line.text if line else ""
+        return self.run.text_at(place) if place else ""

@@ -13,8 +13,19 @@ from diagnose.analyzers.lines.patterns import (
     sorting,
     sparse_cells,
 )
+from diagnose.analyzers.lines.patterns.libraries import (
+    contractions,
+    exact_means,
+    image_filters,
+    numba_compiles,
+    polars_elements,
+    schema_checks,
+    substitutions,
+    yaml_parsing,
+)
 from diagnose.analyzers.lines.patterns.repeating import (
     listing,
+    rebuilding,
     recompiling,
     recomputing,
     recursion,
@@ -57,6 +68,8 @@ PATTERNS = (
     *(list_search, key_search, growth, slices, counters, recompiling, dates, deep_copies, log_calls, sorting),
     *(sqlite_writes, commits, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
     *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),
+    *(rebuilding, numba_compiles, schema_checks, substitutions, yaml_parsing),
+    *(contractions, image_filters, polars_elements, exact_means),
     *(by_value, row_loop, hidden_loop, per_group, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

@@ -1,0 +1,1 @@
+"""A slow way through a library that also has a fast one."""
