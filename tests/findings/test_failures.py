@@ -47,6 +47,19 @@ STUCK = {
         """,
         "`drain` still waits for more on `todo`",
     ),
+    "a pool of threads from before the fork": (
+        """
+        import multiprocessing
+        from concurrent.futures import ThreadPoolExecutor
+        threads = ThreadPoolExecutor(1)
+        def total(count):
+            return sum(threads.map(abs, range(count)))  # here
+        total(5)
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            pool.map(total, [3, 4])
+        """,
+        'with multiprocessing.get_context("spawn").Pool(2) as pool:',
+    ),
     "a lock that the caller holds": (
         """
         import threading

@@ -1,10 +1,13 @@
 """Threads that wait for a lock inside compiled code, which no line of the job takes."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.collectors.probe.sampling.inner_locks import InnerLocks
+from diagnose.collectors.probe.sampling.kernel_waits import MUTEX, RUNNING
 from tests.support.command import run_script
 from tests.support.source import record_source
 from tests.support.timelines import back_to_back, timeline
@@ -80,3 +83,13 @@ def advice_for(source):
 )
 def test_the_advice_is_for_what_the_threads_share(above, call, wanted):
     assert advice_for(f"{above}\ndef work(n):\n    return {call}  # call\n").endswith(wanted)
+
+
+@pytest.mark.parametrize(("file", "wanted"), [("/lib/h5py/dataset.py", {1: "holding", 2: "mutex"}), ("/lib/x.py", {})])
+def test_beside_a_library_with_one_lock_a_thread_waits_for_it_wherever_it_stands(file, wanted):
+    lines = {1: (file, 872, "__getitem__"), 2: ("/job/train.py", 4, "part")}
+    kernel = SimpleNamespace(of=lambda threads: {1: RUNNING, 2: MUTEX})
+    places = SimpleNamespace(code=lambda thread: SimpleNamespace(place=lambda offset: lines[thread]))
+    snapshot = SimpleNamespace(threads=lines, top=lambda thread: (thread, 0))
+
+    assert InnerLocks(kernel, places).roles([(1, 1, 0.6), (2, 2, 0.4)], snapshot, 1.0) == wanted

@@ -3,12 +3,15 @@
 A finding comes with advice that holds for any job. Where the recording has the code, a writer replaces it.
 """
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.advice import (
     awaiting,
     batching,
     caching,
     endless_waits,
     feeding,
+    libraries,
     locks,
     sharing,
     starting,
@@ -33,15 +36,18 @@ def tailor(view: View, finding: Finding) -> Finding:
     if finding.place and not finding.place.user:
         finding.place = _own_place(view) or finding.place
     remedy = finding.remedy
+    if remedy and remedy.place and not remedy.place.user and finding.place:
+        remedy = replace(remedy, place=finding.place)
     if remedy and (advice := _write(view, remedy)):
         finding.advice = advice.text
         finding.remedy = advice.remedy or remedy
+        finding.place = advice.place or finding.place
     return finding
 
 
 def _write(view: View, remedy: Remedy) -> Advice | None:
     has_event_loop = view.pacing.loop or view.engine.event_loop.offloading
-    for writers in (_WRITERS, awaiting.WRITERS if has_event_loop else {}):
+    for writers in (libraries.WRITERS, _WRITERS, awaiting.WRITERS if has_event_loop else {}):
         if remedy.action in writers and (advice := writers[remedy.action](view, remedy)):
             return advice
     return None

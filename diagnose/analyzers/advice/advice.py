@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
+from diagnose.recording.place import Place
 
 INDENT = "    "
 
@@ -14,6 +15,8 @@ class Advice(NamedTuple):
     code: Sequence[str] = ()
     remedy: Remedy | None = None
     """Where the code shows that the finding's own does not fit, or adds to it."""
+    place: Place | None = None
+    """The line to edit, where the finding has named only the one that waits."""
 
     @property
     def text(self) -> str:

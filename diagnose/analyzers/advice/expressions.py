@@ -6,6 +6,7 @@ from typing import NamedTuple
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.source.statement import Comprehension
+from diagnose.recording.place import Place
 
 _LONGEST_QUOTE = 40  # A longer expression breaks the flow of a sentence.
 
@@ -72,6 +73,11 @@ def origin(statement: Statement, node: ast.expr) -> tuple[Statement, ast.expr]:
             case ast.Assign(targets=[ast.Name()], value=value):
                 return definition, value
     return statement, node
+
+
+def task_in_words(place: Place | None) -> str:
+    function = place.function if place else ""
+    return f"`{function}`" if function.isidentifier() and function != "main" else "the task"
 
 
 def quoted(code: str, otherwise: str) -> str:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.crossing import steps_before_processes
-from diagnose.analyzers.advice.expressions import last_name, started_by_hand
+from diagnose.analyzers.advice.expressions import last_name, started_by_hand, task_in_words
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.view import View
@@ -18,13 +18,7 @@ from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted
 
-_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 _MOST_PROCESSES_PER_CORE = 4  # Each needs its own copy of the job's libraries and data.
-
-
-def _task(remedy: Remedy) -> str:
-    function = remedy.place.function if remedy.place else ""
-    return f"`{function}`" if function.isidentifier() and function != "main" else "the task"
 
 
 def _use_processes(view: View, remedy: Remedy) -> Advice | None:
@@ -38,8 +32,8 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
         return _in_place_of_threads(view, remedy) or _in_place_of_scheduler(view, remedy)
     place, code = change
     prose = (
-        f"Run {_task(remedy)} in processes, which each have a GIL of their own. They share no variables, and must be "
-        f'started below `if __name__ == "__main__":`. At {short(place)}:'
+        f"Run {task_in_words(remedy.place)} in processes, which each have a GIL of their own. They share no "
+        f'variables, and must be started below `if __name__ == "__main__":`. At {short(place)}:'
     )
     return Advice(_first_steps(view, remedy) + prose, code)
 
@@ -53,7 +47,7 @@ def _processes_beside_threads(view: View, remedy: Remedy) -> Advice:
     """The threads also hide many waits, which a few processes could not."""
     function, cores = remedy.place.function if remedy.place else "", _whole_cores(view)
     is_apart = function.isidentifier() and all(group.name != function for group in view.groups)
-    moved = f"`{function}`" if is_apart else f"the computing of {_task(remedy)}, as a function `compute`,"
+    moved = f"`{function}`" if is_apart else f"the computing of {task_in_words(remedy.place)}, as a function `compute`,"
     prose = (
         f"Keep the threads for the waiting, and let them hand {moved} to {counted(cores, 'process', 'processes')}, "
         'which each have a GIL of their own. Start those before the threads, below `if __name__ == "__main__":`:'
@@ -124,8 +118,8 @@ def _more_threads(view: View, remedy: Remedy) -> Advice | None:
         return _more_by_hand(view, remedy)
     place, code = change
     prose = (
-        f"Waiting needs no core, so let {lanes} calls of {_task(remedy)} wait at once, if the disk or server can "
-        f"take it. At {short(place)}:"
+        f"Waiting needs no core, so let {lanes} calls of {task_in_words(remedy.place)} wait at once, if the disk or "
+        f"server can take it. At {short(place)}:"
     )
     return Advice(prose, code)
 
@@ -149,24 +143,8 @@ def _fewer_workers(view: View, remedy: Remedy) -> Advice | None:
     return Advice(f"Use {counted(lanes, 'worker')}{why}. At {short(place)}:", code)
 
 
-def _limit_threads(view: View, remedy: Remedy) -> Advice | None:
-    """The finding's advice stands, unless the job has those settings already."""
-    settings = [view.run.processes[worker.process].thread_settings for worker in view.run.workers]
-    wanted = str(int(remedy.value or 1))
-    given = {name: each[name] for each in settings for name in _THREAD_SETTINGS if name in each}
-    if not given or set(given.values()) != {wanted}:
-        return None
-    prose = (
-        f"`{min(given)}={wanted}` is set, but the math library does not obey: it was loaded before, or reads another "
-        f"setting. Limit it inside {_task(remedy)} with the package `threadpoolctl`:"
-    )
-    code = ["from threadpoolctl import threadpool_limits", f"threadpool_limits({wanted})"]
-    return Advice(prose, code, replace(remedy, action="limit-threads-in-task"))
-
-
 WRITERS: dict[str, Writer] = {
     "use-processes": _use_processes,
     "more-threads": _more_threads,
     "fewer-workers": _fewer_workers,
-    "limit-threads": _limit_threads,
 }

@@ -1,5 +1,6 @@
 """The only part of the analyzers that names an engine. The rest asks here."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from pkgutil import walk_packages
@@ -67,6 +68,11 @@ def is_engine_code(place: Place) -> bool:
     file = place.file.replace("\\", "/")
     folders = (folder for profile in all_profiles() for folder in profile.stdlib_folders)
     return package_of(place) in engine_packages() or any(f"/{folder}/" in file for folder in folders)
+
+
+def library_in(places: Iterable[Place]) -> str | None:
+    """The first installed package among them that is no engine."""
+    return next(filter(None, (package_of(place) for place in places if not is_engine_code(place))), None)
 
 
 def runs_job_inline(place: Place) -> bool:

@@ -13,6 +13,7 @@ _FOLLOWED_READINGS = 6
 _SMALLEST_LIMIT = 3
 _LAST_GAPS = 4  # Mean gaps between readings. By chance, 2% of capped loops have none that near the limit.
 _PLAINLY_A_TOLERANCE = 1e-3
+_SPREADS = ("std", "var", "ptp")
 _ROUNDING = 1e-9  # A gap that stays this small, yet above zero, is that of floats.
 
 
@@ -123,7 +124,8 @@ def _residual(test: ExitTest, index: int, calls: list[Call]) -> Residual:
     if tolerance is not None and not test.joined and any(value <= tolerance for _, value in series[:-2]):
         # The loop went on, so those were caught half computed, as a running maximum is.
         series = [(iteration, value) for iteration, value in series if not value <= tolerance]
-    if series or len(calls) > 1 or test.subject not in calls[0].traces:
+    is_spread = any(f"{name}(" in test.residual for name in _SPREADS)  # The values' size says nothing of it.
+    if series or len(calls) > 1 or test.subject not in calls[0].traces or is_spread:
         return Residual(test, series, tolerance, is_pooled=len(calls) > 1)
     levels = points(calls[0], calls[0].traces[test.subject].levels)
     if test.compares_steps:

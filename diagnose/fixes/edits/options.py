@@ -42,12 +42,34 @@ def limit_native_threads(request: Request) -> Iterator[Edit]:
                 rewrite.swap(assign.value, count)
     first = imports.first_code(script.module)[0]
     lines = ["import os", "", "# The workers fill the cores already. This must come before NumPy is imported."]
-    lines += [f'os.environ["{name}"] = {count}' for name in _THREAD_VARIABLES]
+    lines += [f'os.environ["{name}"] = {count}' for name in (*_THREAD_VARIABLES, request.remedy.setting) if name]
     rewrite.before(first, "\n".join(lines))
     for statement in script.module.body:
         if nodes.code(statement).strip() == "import os":
             rewrite.replace(statement, [])
     yield rewrite.edit(f"set the threads of each worker's math library to {request.value}", first)
+
+
+def limit_threads_in_code(request: Request) -> Iterator[Edit]:
+    """The remedy names a keyword, a function that sets the number, or the key of a dict."""
+    source, name, count = request.source, request.remedy.setting, str(request.value)
+    for call in _named_calls(request)[:1]:
+        rewrite = Rewrite(source)
+        settings.set_argument(source, rewrite, call, name, 0 if nodes.last_name(call) == name else None, count)
+        yield rewrite.edit(f"set `{name}` to {count} inside the workers", call)
+    for entry in source.at(request.line, cst.DictElement):
+        if nodes.literal(entry.key) == name:
+            rewrite = Rewrite(source)
+            rewrite.swap(entry.value, count)
+            yield rewrite.edit(f"set `{name}` to {count} inside the workers", entry)
+
+
+def release_gil(request: Request) -> Iterator[Edit]:
+    for decorator in request.source.find(cst.Decorator):
+        if request.source.line(decorator) == request.line:
+            rewrite = Rewrite(request.source)
+            rewrite.swap(decorator.decorator, request.remedy.text)
+            yield rewrite.edit("let Numba release the GIL", decorator)
 
 
 def set_option(request: Request) -> Iterator[Edit]:

@@ -18,7 +18,9 @@ from diagnose.analyzers.lines.purity import changed_in, filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.timeline.totals import Totals
 
+_ABOUT_AS_MUCH = 0.5
 _CUTS = ("array_split", "split", "vsplit")
 _LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
 _SMALL_ITEM_BYTES = 1_000  # A row of a table. To open a file for each would cost more.
@@ -156,10 +158,25 @@ def return_less(view: View, remedy: Remedy) -> Advice | None:
             "it adds, such as the new columns, and put that in place there."
         )
         return Advice(prose, remedy=replace(remedy, subject=handout.task))
+    if advice := _neither_way(view, remedy, handout):
+        return advice
     value = f"`{returned.id}` ({short(ending.place)})" if ending and isinstance(returned, ast.Name) else "its result"
     prose = (
         f"Let `{handout.task}` reduce {value} to what the main process needs, or write it to a file and return only "
         "the file's name."
+    )
+    return Advice(prose, remedy=replace(remedy, subject=handout.task))
+
+
+def _neither_way(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    """Where as much goes out as comes back, fixing one way would save only half."""
+    moved = Totals.of((each.kind, each.total_bytes) for each in view.run.payloads if each.place == remedy.place)
+    less, more = sorted((moved["task"], moved["result"]))
+    if less <= _ABOUT_AS_MUCH * more:
+        return None
+    prose = (
+        f"About as much goes to `{handout.task}` as comes back. Pass it a file name or an index, and let it load "
+        "its own input. Let it write its result to a file, or reduce it to what the main process needs."
     )
     return Advice(prose, remedy=replace(remedy, subject=handout.task))
 
@@ -183,7 +200,7 @@ def send_less(view: View, remedy: Remedy) -> Advice | None:
         return advice
     if advice := _numbers_as_array(view, remedy, handout, f"Pass `{handout.task}` an array, or a slice of one."):
         return advice
-    return Advice(
+    return _neither_way(view, remedy, handout) or Advice(
         f"Do not send the data in {handout.items_in_words}: pass `{handout.task}` a file name, a range or a seed, and "
         "let it load its own part.",
         remedy=replace(remedy, subject=handout.task),

@@ -10,6 +10,7 @@ REUSE = " as pool:\n    for items in rounds: pool.map(f, items)"
 CODE = {
     "add-processes": "import multiprocessing\nprocesses = multiprocessing.Pool({value})\n"
     "processes.apply({function}, (...,))  # in the task, with its arguments",
+    "avoid-fork": 'import multiprocessing; multiprocessing.set_start_method("spawn")',
     "use-processes": "concurrent.futures.ProcessPoolExecutor({value})",
     "replace-threads": (
         "pool = concurrent.futures.ProcessPoolExecutor({value})\n"

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.findings.failures._lost_threads import owner_of_lost_threads, without_fork
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import called_name, place_of, recorded_calls
 from diagnose.analyzers.lines.profile import Profile
@@ -56,6 +57,14 @@ def _forked_during_import(view: View, stuck: Stuck) -> Deadlock | None:
     line = view.source(place)
     code = [line] if line.startswith(("import ", "from ")) else []
     return Deadlock(Remedy("import-first", None, place), "\n".join([advice, *code]))
+
+
+def _forked_after_threads(view: View, stuck: Stuck) -> Deadlock | None:
+    for worker in stuck.workers:
+        if owner := owner_of_lost_threads(view, worker):
+            why = f"The main process used {owner} before it forked the workers, and a fork copies no threads."
+            return Deadlock(Remedy("avoid-fork", None, _last_line(view, worker)), f"{why} {without_fork(view, worker)}")
+    return None
 
 
 def _unreadable_result(view: View, stuck: Stuck) -> Deadlock | None:
@@ -128,6 +137,7 @@ def _entered(view: View, threads: list[Thread]) -> list[Place]:
 
 _KNOWN: tuple[Callable[[View, Stuck], Deadlock | None], ...] = (
     _forked_during_import,
+    _forked_after_threads,
     _unreadable_result,
     _unread_output,
     _no_stop_signal,

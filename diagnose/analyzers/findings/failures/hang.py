@@ -12,6 +12,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.failures._deadlocks import Stuck, awaits_import, known_deadlock
+from diagnose.analyzers.findings.failures._lost_threads import is_stalled_fork, owner_of_lost_threads, without_fork
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
@@ -39,7 +40,8 @@ ENTRY = Entry(
     "a process that cannot end because its results are unread.",
     recognised="For seconds no task has finished and nothing has computed, and every thread is blocked on a lock, a "
     "queue or a peer. A sleep is no hang. It is reported while the job still runs. Named as such: a missing stop "
-    "signal, a program whose output nobody reads, a result that cannot be unpickled, and a fork during an import.",
+    "signal, a program whose output nobody reads, a result that cannot be unpickled, and a fork during an import or "
+    "after a library has started its threads.",
     fix="Take locks in one order. Give waits a timeout.",
     kind="failure",
     precedence=4,
@@ -91,8 +93,7 @@ def find(view: View) -> Iterator[Finding]:
     owners: list[Worker | Thread] = [*stuck, *drivers]
     for owner in owners:
         name = owner.name if isinstance(owner, Worker) else "The main process"
-        what = _FOR_AN_IMPORT if awaits_import(view, owner) else _WAITS[owner.last_state]
-        waits[what, own_line(view.stack(owner.last_stack))].append(name)
+        waits[_wait_of(view, owner), own_line(view.stack(owner.last_stack))].append(name)
     evidence = [f"Nothing has moved for {seconds(still_s)}."]
     blocked = blocked_threads(view, since)[:_MOST_THREADS]
     evidence += [f"{each.who} is stuck in `{each.place.function}`{_at(view, each.place)}." for each in blocked]
@@ -111,6 +112,14 @@ def find(view: View) -> Iterator[Finding]:
     finding = Finding(ENTRY.id, "The job is stuck", evidence, advice, "critical", place, lost_s=still_s, remedy=remedy)
     finding.spans = [(since, view.wall_s)]
     yield finding
+
+
+def _wait_of(view: View, owner: Worker | Thread) -> str:
+    if awaits_import(view, owner):
+        return _FOR_AN_IMPORT
+    if holder := owner_of_lost_threads(view, owner):
+        return f"for the threads of {holder}"
+    return _WAITS[owner.last_state]
 
 
 def _at(view: View, place: Place | None) -> str:
@@ -153,6 +162,11 @@ def _fix(view: View, workers: list[Worker], drivers: list[Thread], place: Place 
         return Remedy("order-locks", None, place), (
             "Take locks in the same order everywhere, and release them with `with`. A lock that is held while the "
             f"process forks stays locked in the child: there, {view.engine.say('avoid-fork', 'do not fork')}."
+        )
+    if forked := next((each for each in workers if is_stalled_fork(view, each)), None):
+        return Remedy("avoid-fork", None, place), (
+            "The call is stuck inside compiled code. If it waits for a server, give it a timeout. Else it may wait for "
+            f"a thread or a connection that only the main process has. {without_fork(view, forked)}"
         )
     if "io" in states:
         remedy = Remedy("time-out-call", None, place, _CALL_TIMEOUT_S)

@@ -23,7 +23,7 @@ ENTRY = Entry(
     meaning="Only one worker at a time can be inside a lock. If the slow part of a task is in there, the job runs as "
     "if it had one worker.",
     recognised="Workers are blocked where they acquire a lock or semaphore, or wait for an event or at a barrier, "
-    "or for a connection that tasks borrow from a queue. On Linux, also for a lock inside compiled code. "
+    "or for a connection that tasks borrow from a queue, or for a library's own lock (in compiled code, on Linux). "
     "Samples inside a guarded block show what the holder does.",
     fix="Compute first, and hold the lock only for the shared step; or return results and combine them once.",
     needs=("lock_wait",),

@@ -2,7 +2,7 @@
 
 No stack shows such a lock, and threads also wait in that way for a library's own threads or for work. So it counts
 only among threads that stand in one function and together use just the one core which a lock would leave them, and
-only at a line where they have also been seen to run.
+only at a line where they have also been seen to run. A library with one lock for all its calls needs neither.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from .kernel_waits import MUTEX, RUNNING, KernelWaits
 
 _FEWEST_CORES, _MOST_CORES = 0.7, 1.35  # Tasks also do a little outside the lock.
 _MOST_LINES = 1_000
+_UNDER_ONE_LOCK = "/h5py/"
 
 Thread = tuple[int, int, float]
 """Python's id, the system's id, and the CPU time since the last sample."""
@@ -33,8 +34,11 @@ class InnerLocks:
                 code, offset = snapshot.top(ident)
                 line = lines[native_id] = self._places.code(code).place(offset)
                 by_function.setdefault((line[0], line[2]), {})[native_id] = cpu_s
+        groups = list(by_function.values())
+        if any(_UNDER_ONE_LOCK in file for file, _ in by_function):
+            groups = [{thread: cpu_s for peers in groups for thread, cpu_s in peers.items()}]
         roles: dict[int, str] = {}
-        for peers in by_function.values():
+        for peers in groups:
             if len(peers) > 1 and _FEWEST_CORES * elapsed < sum(peers.values()) < _MOST_CORES * elapsed:
                 roles |= self._roles_of(self._kernel.of(peers), lines)
         return roles
@@ -44,5 +48,6 @@ class InnerLocks:
         if len(self._running_lines) < _MOST_LINES:
             self._running_lines.update(lines[thread] for thread in running)
         waiting = [thread for thread, wait in waits.items() if wait == MUTEX]
-        roles = {thread: "mutex" if lines[thread] in self._running_lines else "idle" for thread in waiting}
+        is_held = any(_UNDER_ONE_LOCK in lines[thread][0] for thread in running)
+        roles = {thread: "mutex" if is_held or lines[thread] in self._running_lines else "idle" for thread in waiting}
         return roles | dict.fromkeys(running if waiting else (), "holding")

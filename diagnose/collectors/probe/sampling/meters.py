@@ -77,9 +77,10 @@ class Meter:
             self.position = (*position[:2], "", "returning")
 
     def note_inner_lock(self, role: str) -> None:
-        """Only a plain call can hide one. The job's own locks are known by their line."""
+        """A plain call can hide one, and so can a compiled `[]`. The job's own locks are known by their line."""
         position = self.position
-        if position is None or position[2] or position[3] not in ("call", "stalled", "io"):
+        hiding = ("call", "stalled", "io", "bytecode") if role == "mutex" else ("call", "stalled", "io")
+        if position is None or position[2] or position[3] not in hiding:
             return
         if role != "idle":
             self.position = (*position[:3], role)

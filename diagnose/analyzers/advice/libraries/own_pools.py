@@ -1,0 +1,142 @@
+"""Advice on threads and processes that a library runs for the user, who has no pool to change."""
+
+import ast
+
+from msgspec.structs import replace
+
+from diagnose.analyzers.advice.advice import Advice
+from diagnose.analyzers.advice.expressions import last_name, task_in_words
+from diagnose.analyzers.advice.handout import handout_at, start_of, with_layout
+from diagnose.analyzers.advice.sharing.payloads import payload_at
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import library_in
+from diagnose.analyzers.engines.calls import Layout
+from diagnose.analyzers.lines.elementwise import function_named
+from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source.excerpt import Node
+from diagnose.analyzers.timeline.stacks import seconds_by_stack
+from diagnose.analyzers.timeline.totals import Totals
+
+_COMPILERS = ("jit", "njit")
+_FIXED_ARGUMENTS = ("args", "kwargs")
+_RECYCLING = ("max_tasks", "max_tasks_per_child", "maxtasksperchild", "worker_lifespan")
+_GUARD = '`if __name__ == "__main__":`'
+
+
+def avoid_gil(view: View, remedy: Remedy) -> Advice | None:
+    statement = statement_at(view.run, remedy.place)
+    return (statement and _release_gil(view, statement, remedy)) or _in_library_processes(view, remedy)
+
+
+def _release_gil(view: View, statement: Statement, remedy: Remedy) -> Advice | None:
+    """Compiled code has no frame, so its time is seen at the line that calls it, or that hands it out."""
+    if not any("numba" in view.run.processes[worker.process].libraries for worker in view.run.workers):
+        return None
+    for name in sorted({name for node in statement.expressions for name in names_in(node)}):
+        function = function_named(statement, name)
+        for decorator in function.decorator_list if function else ():
+            if code := _with_nogil(statement, decorator):
+                prose = (
+                    f"Numba keeps the GIL in `{name}` unless it is told not to. Threads will then do, if they change "
+                    "no array that they share:"
+                )
+                place = replace(statement.place, line=decorator.lineno, function=name)
+                return Advice(prose, [f"@{code}"], replace(remedy, action="release-gil", place=place, text=code), place)
+    return None
+
+
+def _with_nogil(statement: Statement, decorator: ast.expr) -> str:
+    """Empty if it is not Numba's, or has the option."""
+    if not isinstance(decorator, ast.Call):
+        return f"{statement.text_of(decorator)}(nogil=True)" if last_name(decorator) in _COMPILERS else ""
+    given = {each.arg: each.value for each in decorator.keywords}
+    if last_name(decorator.func) not in _COMPILERS or "forceobj" in given or statement.constant(given.get("nogil")):
+        return ""
+    kept: list[Node] = [*decorator.args, *(each for each in decorator.keywords if each.arg != "nogil")]
+    return f"{statement.text_of(decorator.func)}({', '.join([*map(statement.text_of, kept), 'nogil=True'])})"
+
+
+def _in_library_processes(view: View, remedy: Remedy) -> Advice | None:
+    handing_out = statement_at(view.run, view.main_place)
+    if handing_out and (call := handing_out.call("thread_map")):
+        prose = f"Run {task_in_words(remedy.place)} in processes, which each have a GIL of their own. Below {_GUARD}:"
+        lines = [call.replaced_by(f"process_map({', '.join(call.arguments)})")]
+        return Advice(prose, ["from tqdm.contrib.concurrent import process_map", *lines])
+    library = _library_above_tasks(view)
+    if not library or start_of(view, view.main_place) or with_layout(view, Layout(view.peak_lanes, threads=None)):
+        return None
+    prose = (
+        f"`{library}` runs {task_in_words(remedy.place)} in threads of its own. Look in its manual for a way to use "
+        f"processes, which each have a GIL of their own. If it has none, run {int(remedy.value or 1)} copies of the "
+        "job side by side, each with one thread and a share of the work."
+    )
+    return Advice(prose, remedy=replace(remedy, action="ask-library-for-processes"))
+
+
+def _library_above_tasks(view: View) -> str | None:
+    """The package that calls the user's code in the threads, unless that is an engine's work."""
+    callers: Totals[str | None] = Totals()
+    for stack, seconds in seconds_by_stack(view.run.workers, "compute", "gil_wait").items():
+        places = view.stack(stack)
+        above = places[: next((depth for depth, place in enumerate(places) if place.user), 0)]
+        callers[library_in(above[-1:])] += seconds
+    return callers.most_common(1)[0][0] if callers and not view.engine.has_graph else None
+
+
+def keep_workers(view: View, remedy: Remedy) -> Advice | None:
+    """A library's pool replaces its workers from inside the call that waits for them."""
+    statement = statement_at(view.run, remedy.place)
+    if not statement or statement.loops or start_of(view, remedy.place):
+        return None
+    for made, call in _calls_behind(statement):
+        for keyword in filter(call.argument, _RECYCLING):
+            prose = f"`{keyword}` replaces each worker after a while. Drop it, or raise it if the tasks leak memory:"
+            remedy = replace(remedy, action="drop-option", place=made.place, api=call.name, setting=keyword)
+            return Advice(prose, [call.without_keyword(keyword)], remedy, made.place)
+    return None
+
+
+def work_between_tasks(view: View, remedy: Remedy) -> Advice | None:
+    """The call that hands out the tasks also computes in the main process, where no line of the user's can move."""
+    handing_out = any(entry.place == remedy.place for entry in view.submissions)
+    if not handing_out or view.engine.has_graph or handout_at(view, remedy.place):
+        return None
+    inside: Totals[str | None] = Totals()
+    for stack, seconds in seconds_by_stack(view.drivers, "compute").items():
+        places = view.stack(stack)
+        if remedy.place in places:
+            beneath = places[places.index(remedy.place) + 1 :]
+            inside[None if any(place.user for place in beneath) else library_in(beneath[:1])] += seconds
+    library = inside.most_common(1)[0][0] if inside else None
+    if not library:
+        return None
+    prose = (
+        f"That is `{library}`'s own work, which it does not hand to the workers. Look for a setting that makes it "
+        "smaller. If you have several such runs, give each worker a whole one, with no pool inside it."
+    )
+    return Advice(prose, remedy=replace(remedy, action="run-side-by-side"))
+
+
+def drop_fixed_arguments(view: View, remedy: Remedy) -> Advice | None:
+    """Samplers and optimizers send their `args` along with each call of the user's function."""
+    statement, payload = statement_at(view.run, remedy.place), payload_at(view, remedy)
+    if not (statement and payload and payload.kind == "task" and payload.part in _FIXED_ARGUMENTS):
+        return None
+    for made, call in _calls_behind(statement):
+        if names := sorted(names_in(given)) if (given := call.argument(payload.part)) else []:
+            listed = " and ".join(f"`{name}`" for name in names)
+            prose = (
+                f"`{call.name}` sends `{payload.part}` along with every task. Make {listed} global, at the top level "
+                "of the file, and let the function read that in place of its parameter:"
+            )
+            remedy = replace(remedy, action="use-global", place=made.place, setting=payload.part)
+            return Advice(prose, [call.without_keyword(payload.part)], remedy, made.place)
+    return None
+
+
+def _calls_behind(statement: Statement) -> list[tuple[Statement, Call]]:
+    """Its own, and those that made what it calls."""
+    makers = (made for call in statement.calls for made in statement.definitions(call.receiver))
+    return [(each, call) for each in (statement, *makers) for call in each.calls]

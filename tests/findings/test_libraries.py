@@ -1,0 +1,209 @@
+"""Where a library starts the threads or takes the lock, the advice is about that library's call."""
+
+import pytest
+
+from diagnose.analyzers.advice import tailor
+from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.recording.model import Payload, Sample, Submission
+from tests.support import made_up
+from tests.support.edits import edited
+from tests.support.hot_code import library_frame
+from tests.support.source import record_source
+from tests.support.timelines import back_to_back, timeline
+
+NEUTRAL = "Advice for any job."
+
+
+def job(code, stack="task", state="compute", is_thread=False):
+    """`# send` hands out the work. `stack` has the marks of the user's lines, and `path:function` for a library's."""
+    shares = {"compute": 0.5, state: 0.5} if state != "compute" else {state: 1.0}
+    driver = [(0, 40, {"compute" if stack.startswith("send") else "queue_wait": 1.0})]
+    run = timeline([back_to_back(40, 1.0)] * 2, shares=shares, driver=driver)
+    places = record_source(run, code)
+    run.frames = [places.get(name) or library_frame(name) for name in stack.split()]
+    run.stacks = [list(range(len(run.frames)))] * 2
+    run.groups[0].place = places["send"]
+    run.submissions = [Submission(places["send"], "Pool.map", 1)]
+    for worker in run.workers:
+        worker.is_thread = is_thread
+    return run, places
+
+
+def advise(run, action, place, value=None):
+    """The line to edit, and the advice's lines."""
+    finding = made_up.finding(advice=NEUTRAL, place=place, remedy=Remedy(action, None, place, value))
+    finding = tailor(View(run), finding)
+    return run.text_at(finding.place).partition("  #")[0], finding.advice.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("made", "after"),
+    [
+        ("model = XGBClassifier(n_jobs=-1)", "model = XGBClassifier(n_jobs=1)"),
+        ("model = Pipeline([('m', Forest(9, n_jobs=8))])", "model = Pipeline([('m', Forest(9, n_jobs=1))])"),
+        ("model = lgb.LGBMRegressor(verbose=0)", "model = lgb.LGBMRegressor(verbose=0, n_jobs=1)"),
+        ("model = XGBClassifier(n_jobs=1)", None),
+        ("model = XGBClassifier()", None),
+        ("model = LGBMRegressor(**settings)", None),
+    ],
+)
+@pytest.mark.parametrize(
+    "outer",
+    [
+        "print(cross_val_score(model, X, y, n_jobs=2).mean())  # send",
+        "search = GridSearchCV(model, grid, n_jobs=-1)\nsearch.fit(X, y)  # send",
+        "scores = pool.map(partial(score, model), folds)  # send",
+    ],
+)
+def test_the_threads_of_the_model_are_limited_and_not_those_of_the_outer_pool(outer, made, after):
+    run, places = job(f"{made}\n{outer}", "lightgbm/basic.py:update")
+
+    line, advice = advise(run, "limit-threads", places["send"], 1)
+
+    assert (line, advice[-1]) == (made, after) if after else advice == [NEUTRAL]
+
+
+@pytest.mark.parametrize(
+    ("made", "after"),
+    [
+        ("params = {'depth': 6, 'nthread': 4}", "params = {'depth': 6, 'nthread': 1}"),
+        ("params = torch.set_num_threads(8)", "params = torch.set_num_threads(1)"),
+        ("params = dict(num_threads=os.cpu_count())", "params = dict(num_threads=1)"),
+    ],
+)
+def test_a_number_of_threads_inside_the_task_is_found_and_edited(made, after):
+    code = f"def train(seed):\n    {made}  # here\n    return fit(params)  # task\npool.map(train, seeds)  # send\n"
+    run, places = job(code)
+    finding = made_up.finding(remedy=Remedy("limit-threads", None, places["task"], 1))
+
+    finding = tailor(View(run), finding)
+
+    remedy = finding.remedy
+    assert (finding.place.line, finding.advice.splitlines()[-1]) == (places["here"].line, after)
+    assert edited(code, remedy.action, value=1, api=remedy.api, setting=remedy.setting) == [code.replace(made, after)]
+
+
+def test_numba_has_a_variable_of_its_own():
+    run, places = job("def train(seed):\n    step(seed)  # task\npool.map(train, seeds)  # send")
+    for process in run.processes:
+        process.libraries = ["numba"]
+
+    assert advise(run, "limit-threads", places["task"], 1)[1][-1].startswith("export NUMBA_NUM_THREADS=1 OMP")
+
+
+@pytest.mark.parametrize(
+    ("decorator", "after"),
+    [
+        ("njit", "njit(nogil=True)"),
+        ("numba.jit('f8(f8)', cache=True)", "numba.jit('f8(f8)', cache=True, nogil=True)"),
+        ("njit(nogil=True)", None),
+        ("functools.cache", None),
+    ],
+)
+def test_a_numba_function_is_told_to_release_the_gil(decorator, after):
+    code = (
+        f"@{decorator}  # here\ndef smooth(a):\n    return a\ndef work(a):\n    smooth(a)  # task\nrun(work)  # send\n"
+    )
+    run, places = job(code, is_thread=True)
+    for process in run.processes:
+        process.libraries = ["numba"]
+
+    advice = advise(run, "use-processes", places["task"], 2)[1]
+
+    assert advice[-1] == (f"@{after}" if after else NEUTRAL)
+    if after:
+        assert edited(code, "release-gil", text=after) == [code.replace(decorator, after)]
+
+
+@pytest.mark.parametrize(
+    ("line", "caller", "wanted"),
+    [
+        ("out = thread_map(work, items)", "", "out = process_map(work, items)"),
+        ("study.optimize(work, n_jobs=2)", "optuna/study.py:_run_trial", "`optuna` runs `work` in threads of its own"),
+    ],
+)
+def test_threads_that_a_library_runs_have_no_pool_to_swap(line, caller, wanted):
+    run, places = job(f"def work(item):\n    go()  # task\n{line}  # send", f"{caller} task", is_thread=True)
+
+    assert wanted in advise(run, "use-processes", places["task"], 2)[1][-1]
+
+
+def test_a_librarys_pool_that_replaces_its_workers():
+    run, places = job("with ProcessPool(2, max_tasks=1) as pool:\n    pool.map(work, items).result()  # send", "send")
+
+    line, advice = advise(run, "reuse-workers", places["send"])
+
+    assert (line, advice[-1]) == ("with ProcessPool(2, max_tasks=1) as pool:", "with ProcessPool(2) as pool:")
+
+
+@pytest.mark.parametrize(("stack", "is_its_own"), [("send deap/algorithms.py:eaSimple", True), ("send task", False)])
+def test_a_librarys_own_work_cannot_be_moved_into_the_tasks(stack, is_its_own):
+    run, places = job("def mate():\n    go()  # task\nalgorithms.eaSimple(people, toolbox)  # send", stack)
+
+    advice = advise(run, "move-into-tasks", places["send"])[1]
+
+    assert advice[0].startswith("That is `deap`'s own work") == is_its_own
+
+
+def test_the_fixed_arguments_of_a_sampler_become_global():
+    made = "sampler = EnsembleSampler(16, 2, log_prob, args=(data,), pool=pool)"
+    run, places = job(f"{made}\nsampler.run_mcmc(start, 60)  # send", "send")
+    run.payloads = [Payload("task", "_FunctionWrapper", 80, 10**9, place=places["send"], part="args")]
+
+    line, advice = advise(run, "tune-library", places["send"])
+
+    assert (line, advice[-1]) == (made, "sampler = EnsembleSampler(16, 2, log_prob, pool=pool)")
+    assert "Make `data` global" in advice[0]
+
+
+@pytest.mark.parametrize(("sent", "is_both"), [(9 * 10**8, True), (10**6, False)])
+def test_data_that_travels_both_ways(sent, is_both):
+    run, places = job("pool.map(blur, frames)  # send", "send")
+    sizes = {"task": sent, "result": 10**9}
+    run.payloads = [Payload(kind, "ndarray", 80, size, place=places["send"]) for kind, size in sizes.items()]
+
+    assert ("load its own input" in advise(run, "return-less", places["send"])[1][0]) == is_both
+
+
+@pytest.mark.parametrize(
+    ("frames", "title", "wanted"),
+    [
+        (
+            "xarray/core/dataset.py:load xarray/backends/locks.py:acquire",
+            "inside a library",
+            "`xarray` lets one thread",
+        ),
+        ("filelock/_api.py:__enter__ filelock/_api.py:acquire", "for a lock", "before you take the lock"),
+    ],
+)
+def test_a_lock_that_a_library_takes_for_itself(frames, title, wanted):
+    run, _ = job("def work(item):\n    use(item)  # task\nrun(work)  # send", f"task {frames}", "lock_wait", True)
+
+    finding = analyze(run).findings[0]
+
+    assert finding.title.endswith(title)
+    assert wanted in finding.advice
+
+
+@pytest.mark.parametrize(
+    ("frame", "method", "wanted"),
+    [
+        ("polars/engine.py:collect", "fork", "The main process used `polars` before it forked"),
+        ("pymssql/cursor.py:execute", "fork", "If it waits for a server, give it a timeout."),
+        ("polars/engine.py:collect", "spawn", "Give the call a timeout"),
+    ],
+)
+def test_a_forked_worker_that_stands_still_in_compiled_code(frame, method, wanted):
+    made, _ = job("def work(item):\n    use(item)  # task\npool.map(work, items)  # send", f"task {frame}")
+    stuck = {"samples": [Sample(1, "io", 40, evidence=(0, "", "stalled"))], "last_state": "io", "last_stack": 1}
+    run = made_up.run([made_up.worker(shares={"io": 1.0}, **stuck)], frames=made.frames, stacks=made.stacks)
+    run.threads = [made_up.thread(shares={"queue_wait": 1.0})]
+    run.sources, run.job.ended_by = made.sources, "timeout"
+    run.processes[1].start_method, run.processes[1].parent_pid = method, run.processes[0].pid
+
+    finding = analyze(run).findings[0]
+
+    assert finding.id == "hang"
+    assert wanted in finding.advice
