@@ -1,5 +1,7 @@
 """What is sent is recorded by size, type and line, and nothing of its content."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -83,6 +85,20 @@ def test_a_table_that_has_been_used_is_still_found_in_a_message(kind):
 
 
 @pytest.mark.quick
+def test_a_model_that_keeps_its_data_in_compiled_code_outweighs_the_chunk_beside_it():
+    from sklearn.ensemble import RandomForestRegressor
+
+    rows = np.random.default_rng(0).random((2_000, 4))
+    model = RandomForestRegressor(5).fit(rows, rows[:, 0])
+    light, heavy = (model, rows), (model, np.tile(rows, (100, 1)))
+
+    subject, facts = describe(light, len(pickle.dumps(light)))
+
+    assert (subject, facts.type, facts.part) == (id(model), "RandomForestRegressor", "estimators_")
+    assert describe(heavy, len(pickle.dumps(heavy)))[1].type == "ndarray"
+
+
+@pytest.mark.quick
 def test_describing_an_object_runs_none_of_its_code():
     calls = []
 
@@ -98,7 +114,7 @@ def test_describing_an_object_runs_none_of_its_code():
             calls.append("len")
             return 0
 
-    assert describe((1, [Wary()]))[1].part == "table"
+    assert describe((1, [Wary()]), 10**8)[1].part == "table"
     assert calls == []
 
 

@@ -117,7 +117,7 @@ class Traffic:
         flow.seconds += seconds
         is_compared = flow.looks < 4 or size > 2 * flow.largest
         if large and (is_compared or size > 2 * flow.looked_size):  # It may also grow bit by bit.
-            subject, facts = describe(message)
+            subject, facts = describe(message, size)
             flow.looks += is_compared
             flow.repeats += is_compared and subject == flow.subject and abs(size - flow.largest) < 0.02 * size
             flow.subject, flow.looked_size = subject, max(size, flow.looked_size)

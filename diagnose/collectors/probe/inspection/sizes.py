@@ -16,9 +16,15 @@ _CONTAINERS = (list, tuple, set, frozenset)
 _OPAQUE = (type, type(sys), type(len), type((lambda: 0).__code__))
 _FUNCTION = type(lambda: 0)
 _WRAPPER_MODULES = ("builtins", "functools", "multiprocessing", "concurrent", "joblib", "dask", "distributed")
+_PICKLING_METHODS = frozenset(("__getstate__", "__reduce__", "__reduce_ex__"))
+# They pickle themselves in their own way too, but hold nothing that the survey does not find.
+_OPEN_MODULES = (*_WRAPPER_MODULES, "collections", "datetime", "enum", "numpy", "pandas", "pathlib", "pyarrow", "re")
+_TRIAL_BYTES = 1e6
 _PANDAS_CACHE = sys.intern("_item_cache")  # Before pandas 3: the columns once more, which are not pickled.
 _type_name = vars(type)["__name__"].__get__
 _type_module = vars(type)["__module__"].__get__
+_type_mro = vars(type)["__mro__"].__get__
+_type_vars = vars(type)["__dict__"].__get__
 
 
 def type_name(value: object) -> str:
@@ -43,6 +49,18 @@ def _buffer_bytes(value: Any) -> Any:
     if type_module(value) == "pyarrow.lib" and hasattr(type(value), "get_total_buffer_size"):
         return value.get_total_buffer_size()
     return _array_fact(value, "nbytes")
+
+
+def _may_hide_data(value: object) -> bool:
+    """A tree of scikit-learn's or a shape of Shapely's keeps it in memory of its own, and hands it over to pickle."""
+    if (dtype := _array_fact(value, "dtype")) is not None:
+        return bool(dtype.hasobject)
+    classes = (kind for kind in _type_mro(type(value)) if _package_of(kind) not in _OPEN_MODULES)
+    return any(not _PICKLING_METHODS.isdisjoint(_type_vars(kind)) for kind in classes)
+
+
+def _package_of(kind: type) -> str:
+    return str(_type_module(kind)).partition(".")[0].lstrip("_")
 
 
 def _length(value: Any) -> int | None:
@@ -80,9 +98,12 @@ def _referents(value: object) -> list[tuple[str | None, Any]]:
 class _Survey:
     """Estimates sizes, visiting few objects however many there are."""
 
-    def __init__(self, with_globals: bool = False) -> None:
-        """`with_globals`: a function of the script is sent by value, with the globals that it names."""
-        self._with_globals = with_globals
+    def __init__(self, with_globals: bool = False, hidden_bytes: float = 0.0) -> None:
+        """`with_globals`: a function of the script is sent by value, with the globals that it names.
+
+        `hidden_bytes` are added for each object that may hold more than can be seen.
+        """
+        self._with_globals, self._hidden_bytes = with_globals, hidden_bytes
         self._sizes: dict[int, float] = {}
         self._held: list[object] = []
 
@@ -117,6 +138,8 @@ class _Survey:
             length = _length(value)
             if length and parts:
                 size = size * length / len(parts) + (8 if issubclass(type(value), dict) else 1) * length
+        if self._hidden_bytes and _may_hide_data(value):
+            size += self._hidden_bytes
         self._sizes[id(value)] = size
         return float(size)
 
@@ -137,11 +160,22 @@ def estimate(value: object) -> int:
     return int(_Survey().size(value))
 
 
-def describe(message: object) -> tuple[int, Subject]:
+def _survey_of(message: object, pickled_bytes: int) -> _Survey:
+    """Where most of the bytes are not found, they are shared among the objects that may hide them."""
+    with_globals = type_module(message).startswith("dask")
+    plain = _Survey(with_globals)
+    seen = plain.size(message)
+    if 2 * seen >= pickled_bytes:
+        return plain
+    hiding = (_Survey(with_globals, _TRIAL_BYTES).size(message) - seen) / _TRIAL_BYTES
+    return _Survey(with_globals, (pickled_bytes - seen) / hiding) if hiding > 0.5 else plain
+
+
+def describe(message: object, pickled_bytes: int = 0) -> tuple[int, Subject]:
     """The id of the object that makes `message` big, beneath the engine's wrapping, and facts about it."""
-    survey, subject = _Survey(with_globals=type_module(message).startswith("dask")), message
+    survey, subject = _survey_of(message, pickled_bytes), message
     for _ in range(_MAX_DEPTH):
-        if type_module(subject).partition(".")[0].lstrip("_") not in _WRAPPER_MODULES:
+        if _package_of(type(subject)) not in _WRAPPER_MODULES:
             break
         part = survey.heaviest(subject)[1]
         length = _length(subject)
