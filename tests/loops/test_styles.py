@@ -47,6 +47,13 @@ def test_a_loop_that_runs_to_its_limit_is_found(name, limit, course):
     assert finding.curves
 
 
+def test_a_test_that_is_out_of_sight_is_known_by_its_name():
+    [finding] = findings("named_test")
+
+    assert (finding.id, finding.severity) == ("iteration-cap-hit", "critical")
+    assert finding.evidence[1] == "It stops when `monitor.converged` holds."
+
+
 def test_floats_that_are_tested_for_equality_get_a_tolerance():
     [finding] = findings("exactly_zero")
 

@@ -6,6 +6,7 @@ import random
 import sys
 import time
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -180,6 +181,15 @@ def allclose(sweeps=250):
         if np.allclose(new, x, atol=0):
             break
         x = new
+
+
+def named_test(sweeps=250):
+    monitor = SimpleNamespace(converged=False, history=[])
+    for sweep in range(sweeps):
+        work()
+        monitor.history.append(sweep)
+        if monitor.converged:
+            break
 
 
 def countdown(tries=250):

@@ -42,9 +42,8 @@ def course(hits: CapHits) -> str:
         value = "" if residual.tolerance is None or is_literal else f" ({residual.tolerance:.2g})"
         goal = f"It stops when {name} is below `{test.tolerance}`{value}"
     if not residual.series:
-        return f"{goal}." + (
-            " Keep that value in a variable, and its course is shown here." if hits.loop.place.user else ""
-        )
+        can_be_shown = hits.loop.place.user and test.tolerance
+        return f"{goal}." + (" Keep that value in a variable, and its course is shown here." if can_be_shown else "")
     if residual.is_stand_in:
         subject = f"the {'change' if test.compares_steps else 'size'} of `{test.subject}`"
         at = ""

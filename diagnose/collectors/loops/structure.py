@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from diagnose.collectors.loops.counters import find_counter
-from diagnose.collectors.loops.exits import Below, Condition, Exits, Same
+from diagnose.collectors.loops.exits import Below, Condition, Exits, Other, Same
 from diagnose.collectors.loops.expressions import called, evaluate, overlap, own_nodes, path_of, paths_in
 from diagnose.collectors.loops.flow import Flow
 from diagnose.collectors.loops.writes import Function, Loop, Module
@@ -41,7 +41,7 @@ class Structure:
         self.leaves_early = bool(conditions)
         waits = any(called(node) == "sleep" for node in own_nodes(loop)) and not self.flow.state
         found = (self._test(condition, condition in exits.joined) for condition in conditions)
-        tests = {test.facts: test for test in found if test}
+        tests = {test.facts: test for test in found if test} or _named_tests(conditions)
         self.tests = [] if waits else list(tests.values())[:_MAX_TESTS]
 
     def role(self, name: str) -> Role | None:
@@ -171,6 +171,13 @@ class SourceFile:
         if loop not in self._structures:
             self._structures[loop] = Structure(loop, scope, self._module)
         return self._structures[loop]
+
+
+def _named_tests(conditions: list[Condition]) -> dict[ExitTest, Test]:
+    """`if monitor.converged`: the comparison is out of sight, but the name tells what it is."""
+    texts = (_text(each.node) for each in conditions if isinstance(each, Other))
+    facts = (ExitTest(text, fed_back=True) for text in texts if "converge" in text.lower())
+    return {each: Test(each) for each in facts}
 
 
 def _assignments_before(loop: Loop, scope: ast.AST) -> dict[str, ast.expr]:
