@@ -68,6 +68,7 @@ def _stages(view: View) -> list[Stage]:
     stages = cut(view)
     for stage, efficiency in zip(stages, accounts.stage_efficiencies(view, stages), strict=True):
         stage.efficiency = efficiency
+        stage.is_helped = float(view.losses.driver.helped @ view.within(stage.spans)) > stage.wall_s / 2
     for stage, peak in zip(stages, footprint.stage_peaks(view, stages), strict=True):
         stage.peak_memory_bytes = peak
     return stages

@@ -132,6 +132,8 @@ class Stage(Struct):
     verdict: str = "healthy"
     """The id of its worst finding that is not a note, or healthy, or inconclusive."""
     hot_lines: list[HotLine] = []
+    is_helped: bool = False
+    """A library's own threads worked for the main process during most of it."""
 
     @property
     def start_s(self) -> float:

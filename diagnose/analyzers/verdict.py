@@ -17,7 +17,7 @@ _UNSEEN_SHARE = 0.2  # Programs that used less could not change the verdict.
 _FULL_CORES = 0.7  # With the cores this busy the job is parallel, whoever runs it.
 _CLEARLY_OVER = 1.5  # Unexplained time is the least exact figure, so it must well exceed a warning.
 _SEVERAL_CORES = 1.3  # One thread and its helpers stay below this.
-_STARTUP_WORTH_TELLING = 0.1  # Less hardly changes the share of computing.
+_WORTH_TELLING = 0.1  # Less hardly changes the share of computing.
 _FEW_CORES = 0.5  # A job may leave a few cores free on purpose, but hardly half.
 _BRIEF_S = 2 * TOO_SHORT_S  # A longer run leaves enough to judge, even after a slow start.
 
@@ -77,9 +77,21 @@ def _is_mostly_startup(view: View) -> bool:
     return view.losses.seconds("startup") > _STARTUP_SHARE * view.wall_s
 
 
+def _share_computed(view: View) -> str:
+    least_s = _WORTH_TELLING * view.wall_s
+    startup_s = view.losses.seconds("startup")
+    helped_s = float(view.losses.driver.helped @ (view.busy_lanes <= 0))
+    apart = [f"{seconds(startup_s)} of starting and stopping"] if startup_s > least_s else []
+    rest_s = view.wall_s - startup_s
+    if helped_s > least_s:
+        apart.append(f"{seconds(helped_s)} in which a library's own threads worked")
+        rest_s -= helped_s
+    busy = min(view.total("compute") / (view.parallelism * max(rest_s, 1e-9)), 1.0)
+    text = f"the workers computed for {percent(busy)} of the time"
+    return f"{text}, apart from {' and '.join(apart)}" if apart else text
+
+
 def _health(view: View) -> str:
-    startup = view.losses.seconds("startup")
-    busy = min(view.total("compute") / (view.parallelism * max(view.wall_s - startup, 1e-9)), 1.0)
     if not view.run.workers:
         used = float(view.cpu.sum()) / view.wall_s
         if used > _SEVERAL_CORES:
@@ -93,12 +105,7 @@ def _health(view: View) -> str:
     elif view.total("io") > view.total("compute", "cpu_wait", "gil_wait"):
         text = "No bottleneck in how the work is shared: the tasks mostly wait on disk, network or other programs."
     else:
-        text = f"No bottleneck stands out: the workers computed for {percent(busy)} of the time"
-        text += (
-            f", apart from {seconds(startup)} of starting and stopping."
-            if startup > _STARTUP_WORTH_TELLING * view.wall_s
-            else "."
-        )
+        text = f"No bottleneck stands out: {_share_computed(view)}."
     if view.peak_lanes <= _FEW_CORES * view.cores:
         text += f" The job uses {view.peak_lanes} of {counted(view.cores, 'core')}."
         if is_plain_python(view):

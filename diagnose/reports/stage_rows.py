@@ -82,7 +82,7 @@ def _name(stage: Stage) -> str:
 def _remarks(diagnosis: Diagnosis, stage: Stage) -> tuple[str, str]:
     """In full, and in brief."""
     if stage.kind == "serial" and diagnosis.workers:
-        return "not parallel", "not parallel"
+        return ("in a library's own threads", "library's threads") if stage.is_helped else ("not parallel",) * 2
     line = stage.hot_lines[0] if stage.hot_lines else None
     if line and stage.place != line.place and (line.share or 0.0) >= _TELLING_SHARE:
         return line_rows.remark(diagnosis, line), _in_brief(line)

@@ -6,6 +6,8 @@ from diagnose.analyzers.advice import tailor
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
+from diagnose.collectors.probe.inspection.places import USER, owner_of
+from diagnose.collectors.pyspy.stacks import line_of
 from diagnose.recording.model import Payload, Sample, Submission
 from tests.support import made_up
 from tests.support.edits import edited
@@ -207,3 +209,18 @@ def test_a_forked_worker_that_stands_still_in_compiled_code(frame, method, wante
 
     assert finding.id == "hang"
     assert wanted in finding.advice
+
+
+@pytest.mark.parametrize(
+    ("file", "is_users"),
+    [
+        ("<class 'networkx.utils.decorators.argmap'> compilation 25", False),
+        ("<attrs generated init job.Point>", False),
+        ("<decorator-gen-12>", False),
+        ("<dynamic-code>", True),
+        ("/job/generated/train.py", True),
+    ],
+)
+def test_code_that_a_library_writes_is_not_the_users(file, is_users):
+    assert (owner_of(file, "call") == USER) == is_users
+    assert line_of((file, 1, "call"))[3] == is_users

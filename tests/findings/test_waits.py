@@ -126,16 +126,37 @@ def test_a_librarys_wait_for_its_own_threads_is_the_drivers_work_and_loses_only_
     assert analyze(run).verdict == verdict
 
 
-@pytest.mark.parametrize(("library", "is_found"), [("numpy/linalg.py:solve", True), ("duckdb/run.py:query", False)])
-def test_only_native_threads_that_spin_are_worth_limiting(library, is_found):
-    marked, _ = hot_run(Hot("def work():\n    step()  # hot\n", f"hot {library}"))
+@pytest.mark.parametrize(
+    ("call", "library", "is_found"),
+    [("step", "numpy/linalg.py:solve", True), ("step", "duckdb/run.py:query", False), ("cv2.blur", "", False)],
+)
+def test_only_native_threads_that_spin_are_worth_limiting(call, library, is_found):
+    marked, _ = hot_run(Hot(f"def work():\n    {call}()  # hot\n", f"hot {library}"))
     run = timeline([back_to_back(40, 0.25)] * 2, shares={"compute": 0.5, "cpu_wait": 0.5})
-    run.frames, run.stacks = marked.frames, marked.stacks
+    run.frames, run.stacks, run.sources = marked.frames, marked.stacks, marked.sources
     for process in run.processes[1:]:
         process.native_cpu_s, process.over_time = 5.0, {"native_cpu_s": process.cpu}
         process.cpu = timeline([[(0, 10)]]).processes[1].cpu
 
     assert [finding.id for finding in analyze(run).findings] == ["oversubscription"] * is_found
+
+
+@pytest.mark.parametrize(
+    ("call_share", "has_threads", "verdict"),
+    [(1.0, True, "healthy"), (0.3, True, "starvation"), (1.0, False, "starvation")],
+)
+def test_a_step_of_the_main_process_that_fills_the_cores_starves_nobody(call_share, has_threads, verdict):
+    tasks = [(10 + start, 10 + end) for start, end in back_to_back(40, 0.25)]
+    run = timeline([tasks] * 2, driver=[(0, 10, {"compute": 1.0})], submitted=(10.0,))
+    run.threads[0].samples[0].call_share, driver = call_share, run.processes[0]
+    if has_threads:
+        driver.over_time = {"native_cpu_s": driver.cpu}
+        driver.cpu = timeline([tasks], driver=[(0, 10, {"compute": 2.0})]).processes[0].cpu
+
+    diagnosis = analyze(run)
+
+    assert diagnosis.verdict == verdict
+    assert ("10.0 s in which a library's own threads worked" in diagnosis.summary) == (verdict == "healthy")
 
 
 @pytest.mark.timing

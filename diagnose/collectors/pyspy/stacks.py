@@ -5,7 +5,7 @@ import linecache
 import re
 from typing import NamedTuple
 
-from diagnose.collectors.probe.inspection.places import ENGINE_COMMANDS, ENGINE_FOLDERS, MAX_DEPTH
+from diagnose.collectors.probe.inspection.places import ENGINE_COMMANDS, ENGINE_FOLDERS, MAX_DEPTH, is_generated
 from diagnose.collectors.probe.inspection.positions import IO_CALLS, LOCK_CALLS, purpose_of
 from diagnose.collectors.probe.wire import Line
 from diagnose.collectors.pyspy.py_spy import Frame, Stack
@@ -64,7 +64,8 @@ def is_engine_code(file: str) -> bool:
 def line_of(frame: Frame) -> Line:
     file, number, function = frame
     is_own = short_name(file) == file.replace("\\", "/") and not file.startswith(("<frozen", "<string>", "<diagnose"))
-    return file, max(number, 0), function.rpartition(".")[2], is_own and not file.endswith(ENGINE_COMMANDS)
+    is_own = is_own and not file.endswith(ENGINE_COMMANDS) and not is_generated(file)
+    return file, max(number, 0), function.rpartition(".")[2], is_own
 
 
 @functools.lru_cache(maxsize=20_000)

@@ -16,6 +16,7 @@ from diagnose.recording.model import Sample, Thread
 from diagnose.recording.place import Place
 
 _OWN_STATES = ("compute", "io", "lock_wait")
+_COMPILED = 0.9  # Of a line's time. Beside other lines, a library's threads only spin.
 _MOST_QUEUED = 3  # Per second on a core. A thread that hardly ran would else be stretched without bound.
 
 
@@ -90,6 +91,16 @@ def _library_tail(view: Timeline, own: list[Sample]) -> Array:
     return tail
 
 
+def _helped(view: Timeline, own: list[Sample]) -> Array:
+    """The caller waits for a library's threads, or works beside them, as with BLAS and OpenMP."""
+    waiting = view.sum(sample.when for sample in own if sample.is_helped)
+    computing = (sample for sample in own if sample.state == "compute" and not sample.is_helped)
+    compiled = view.sum(each.when for each in computing if (each.call_share or 0) + each.operator_share > _COMPILED)
+    processes = (view.run.processes[index] for index in {thread.process for thread in view.drivers})
+    native = view.sum(process.over_time.get("native_cpu_s") for process in processes)
+    return waiting + np.clip(native - waiting, 0, compiled)
+
+
 def driver_work(view: Timeline) -> DriverWork:
     threads, own = serving_threads(view), list(own_samples(view))
     own_cpu = view.sum(sample.when for _, sample in own if sample.state == "compute")
@@ -106,7 +117,7 @@ def driver_work(view: Timeline) -> DriverWork:
         own=own_cpu * stretch + own_off,
         own_cpu=own_cpu,
         own_blocked=own_off,
-        helped=view.sum(sample.when for _, sample in own if sample.is_helped),
+        helped=_helped(view, [sample for _, sample in own]),
         finishing=_library_tail(view, [sample for _, sample in own]) * stretch,
         waiting=view.state_of(view.drivers, "queue_wait"),
     )

@@ -10,7 +10,7 @@ from diagnose.analyzers.diagnosis import Finding, Severity
 from diagnose.analyzers.engines import advise, package_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.timeline.stacks import hottest_line
+from diagnose.analyzers.timeline.stacks import hottest_line, seconds_by_stack
 from diagnose.analyzers.words import counted, percent, seconds
 
 ENTRY = Entry(
@@ -76,7 +76,7 @@ def _are_pools_in_turn(view: View) -> bool:
 
 def _has_native_pools(view: View, computed: float) -> bool:
     processes = [view.run.processes[index] for index in {worker.process for worker in view.run.workers}]
-    if _seconds_in(view, _SLEEPING_POOLS) > computed / 2:
+    if _seconds_in_sleeping_pools(view) > computed / 2:
         return False
     if any(process.native_cpu_s is not None for process in processes):
         native_s = sum(process.native_cpu_s or 0.0 for process in processes)
@@ -86,11 +86,11 @@ def _has_native_pools(view: View, computed: float) -> bool:
     return unlimited and sum(p.cpu_s or 0.0 for p in processes) > _CPU_PER_COMPUTE * computed + view.total("startup")
 
 
-def _seconds_in(view: View, packages: tuple[str, ...]) -> float:
-    samples = (sample for worker in view.run.workers for sample in worker.samples if sample.state == "compute")
-    return sum(
-        each.seconds for each in samples if any(package_of(at) in packages for at in view.stack(each.stack)[-1:])
-    )
+def _seconds_in_sleeping_pools(view: View) -> float:
+    by_stack = seconds_by_stack(view.run.workers, "compute")
+    tops = ((top, seconds) for stack, seconds in by_stack.items() for top in view.stack(stack)[-1:])
+    # OpenCV is all compiled, so only the line that calls it shows it.
+    return sum(seconds for top, seconds in tops if package_of(top) in _SLEEPING_POOLS or "cv2." in view.source(top))
 
 
 def _usable(view: View) -> str:

@@ -54,7 +54,12 @@ def owner_of(file: str, function: str, stdlib: str = STDLIB) -> int:
         return ENGINE
     if file.endswith((*ENGINE_COMMANDS, _BOOT)):
         return ENGINE
-    return USER if short == file else PACKAGE
+    return USER if short == file and not is_generated(file) else PACKAGE
+
+
+def is_generated(file: str) -> bool:
+    """A library has written the code, as NetworkX, attrs, SymPy and `decorator` do."""
+    return file.startswith("<") and ("generated" in file or "-gen-" in file or file.startswith("<class "))
 
 
 class Code:
