@@ -1,11 +1,13 @@
 """What is sent is recorded by size, type and line, and nothing of its content."""
 
+import functools
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from diagnose.collectors.probe.engines._wrappers import name_of
 from diagnose.collectors.probe.inspection.sizes import describe, estimate
 from tests.support.command import run_script
 
@@ -140,3 +142,8 @@ def test_round_trips_to_a_variable_and_an_actor_are_counted_at_their_lines(tmp_p
     assert result.stdout == "400\n"
     assert trips["Variable"].place.line == trips["Actor"].place.line
     assert all(100 < each.count <= 200 for each in trips.values())
+
+
+@pytest.mark.quick
+def test_a_task_is_named_after_the_function_inside_a_cache():
+    assert name_of(functools.cache(largest)) == ("largest", 1)

@@ -524,3 +524,13 @@ def test_a_pool_whose_block_alone_waits_needs_only_to_move():
 )
 def test_a_step_outside_the_tasks_is_told_apart_by_where_it_stands(code, words):
     assert words in advice(code, "move-into-tasks")[0]
+
+
+def test_a_method_of_what_is_scattered_is_called_inside_the_task():
+    code = "model = load()\nout = [client.submit(model.predict, part) for part in parts]  # send"
+
+    lines = advice(code, "send-once", api="Client", engine="distributed", sent="Forest")
+
+    assert (
+        lines[-1] == "out = [client.submit(lambda model, *rest: model.predict(*rest), model, part) for part in parts]"
+    )

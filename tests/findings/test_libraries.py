@@ -224,3 +224,17 @@ def test_a_forked_worker_that_stands_still_in_compiled_code(frame, method, wante
 def test_code_that_a_library_writes_is_not_the_users(file, is_users):
     assert (owner_of(file, "call") == USER) == is_users
     assert line_of((file, 1, "call"))[3] == is_users
+
+
+@pytest.mark.parametrize(
+    ("line", "is_named"),
+    [
+        ("rows = [(r.params[0], r.aic) for r in pool.map(fit, parts)]", True),
+        ("rows = [(r.params, r.summary()) for r in pool.map(fit, parts)]", False),
+        ("rows = [(r.params, r) for r in pool.map(fit, parts)]", False),
+    ],
+)
+def test_results_of_which_only_some_attributes_are_read(line, is_named):
+    run, places = job(f"{line}  # send", "send")
+
+    assert ("reads only `aic` and `params`" in advise(run, "return-less", places["send"])[1][0]) == is_named

@@ -102,6 +102,10 @@ FILTER = "scipy/ndimage/_filters.py:generic_filter"
 FROM_CRS = "pyproj/transformer.py:from_crs"
 ELEMENTS = "polars/series/series.py:map_elements"
 FAULTS = {
+    "function-on-one-line": (
+        Hot("def work(text): return yaml.safe_load(text)  # hot", "hot yaml/scanner.py:scan_plain"),
+        "return yaml.load(text, Loader=yaml.CSafeLoader)",
+    ),
     "transformer": (calling("t = Transformer.from_crs(4326, 25832)", FROM_CRS), "t = built_once()"),
     "stop-words": (
         calling("stop = stopwords.words('english')", "nltk/wordlist.py:words"),
@@ -367,7 +371,6 @@ SOUND = {
     "quadratic-form": calling("out = np.einsum('ni,ij,nj->n', value, b, value)", EINSUM),
     "own-filter": calling("out = ndi.generic_filter(value, entropy, size=3)", FILTER),
     "map-elements-with-a-call": calling("out = pl.col('v').map_elements(lambda v: parse(v))", ELEMENTS),
-    "numba-at-the-top": compiling(indent=False),
     "draws-with-a-size": drawing("x = rng.normal(0, 1, 500)"),
     "draw-around-the-last": drawing("x = rng.normal(x, 1)"),
     "draw-of-pythons": drawing("x = random.uniform(0, 1)"),
@@ -577,6 +580,22 @@ def test_a_numba_function_that_each_task_defines_is_named_at_its_decorator():
 
     assert finding.advice == "Move `walk` out of `work`, to the top level of the file. Pass `path` to it."
     assert (finding.place.line, run.text_at(finding.place)) == (places["hot"].line - 3, "@numba.njit")
+
+
+@pytest.mark.parametrize(("generations", "severity"), [(1, "note"), (4, "critical")])
+def test_a_numba_function_that_each_new_process_compiles_is_cached(generations, severity):
+    life_s = WALL_S / generations
+    starts = [life_s * number for number in range(generations)] * 2
+    run, _ = hot_run(compiling(indent=False), [[(start, start + life_s)] for start in starts])
+    run.hosts[0].cores = 2
+    for worker, start in zip(run.workers, starts, strict=True):
+        worker.start, worker.end = start, start + life_s
+        worker.ledger.totals["queue_wait"] = 0.0
+        worker.ledger.buckets.pop("queue_wait", None)
+
+    finding = next(each for each in analyze(run).findings if each.id == "slow-code")
+
+    assert (finding.severity, finding.advice.splitlines()[-1]) == (severity, "@numba.njit(cache=True)")
 
 
 def test_an_exact_mean_is_a_note_since_the_faster_one_rounds():

@@ -220,6 +220,7 @@ def _serial(view: View, starts: Array, ends: Array, alone: bool) -> list[Serial]
     work, byte_share = view.losses.driver, view.losses.byte_share
     # Beside tasks, the wait for a core is the model's to predict.
     own = view.between(work.own if alone else work.own_cpu + work.own_blocked, starts, ends)
+    movable = view.between(work.alone, starts, ends) if alone else own
     overhead = view.between(work.serialize + work.transfer + work.engine, starts, ends)
     lengths = np.maximum(ends - starts, 0)
     restart = np.zeros(len(starts))
@@ -236,7 +237,7 @@ def _serial(view: View, starts: Array, ends: Array, alone: bool) -> list[Serial]
         paced |= is_moving & (overhead > _FEEDING * lengths)
         overhead = np.where(paced, np.maximum(overhead, lengths - own), overhead)
     scale = np.minimum((lengths - restart) / np.maximum(own + overhead, 1e-9), 1)
-    own, overhead = own * scale, overhead * scale
+    own, overhead = movable * scale, overhead * scale
     rest = lengths - own - overhead - restart if alone else 0 * own
     columns = (own, overhead * byte_share, overhead * (1 - byte_share), restart, rest)
     return [Serial(*map(float, row)) for row in zip(*columns, strict=True)]

@@ -11,6 +11,7 @@ Node = ast.stmt | ast.expr | ast.keyword
 Span = tuple[int, int]
 """Offsets into the excerpt's bytes."""
 _MAX_CHARACTERS = 500_000  # More than a recording's own excerpt can have; a stranger's file may hold anything.
+_ONLY_HEADS = (ast.Try, ast.FunctionDef, ast.AsyncFunctionDef)  # Their header does no work.
 
 
 class Excerpt:
@@ -28,11 +29,11 @@ class Excerpt:
             yield node
 
     def statement_on(self, line: int) -> ast.stmt | None:
-        """The innermost statement that covers a line; of `if done: break`, the `if`; of `try: go()`, the call."""
+        """The innermost one on a line; of `if done: break`, the `if`; after `try:` or `def f():`, the rest."""
         statements = (node for node in self._parents if isinstance(node, ast.stmt))
         covering = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
         found = max(
-            covering, key=lambda node: (node.lineno, not isinstance(node, ast.Try), -node.col_offset), default=None
+            covering, key=lambda node: (node.lineno, not isinstance(node, _ONLY_HEADS), -node.col_offset), default=None
         )
         match found:
             case ast.Expr(value=ast.Constant()):  # Left out when it was recorded.

@@ -5,7 +5,7 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
-from diagnose.analyzers.advice.expressions import last_name, task_in_words
+from diagnose.analyzers.advice.expressions import task_in_words
 from diagnose.analyzers.advice.handout import handout_at, start_of, with_layout
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
@@ -13,13 +13,12 @@ from diagnose.analyzers.engines import library_in
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.patterns.libraries.numba_compiles import is_compiler, with_option
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
-from diagnose.analyzers.source.excerpt import Node
 from diagnose.analyzers.timeline.stacks import seconds_by_stack
 from diagnose.analyzers.timeline.totals import Totals
 
-_COMPILERS = ("jit", "njit")
 _FIXED_ARGUMENTS = ("args", "kwargs")
 _RECYCLING = ("max_tasks", "max_tasks_per_child", "maxtasksperchild", "worker_lifespan")
 _GUARD = '`if __name__ == "__main__":`'
@@ -34,7 +33,8 @@ def _release_gil(view: View, statement: Statement, remedy: Remedy) -> Advice | N
     """Compiled code has no frame, so its time is seen at the line that calls it, or that hands it out."""
     if not any("numba" in view.run.processes[worker.process].libraries for worker in view.run.workers):
         return None
-    for name in sorted({name for node in statement.expressions for name in names_in(node)}):
+    named = {name for node in statement.expressions for name in names_in(node)}
+    for name in [*sorted(named), *(group.name for group in view.groups[:1])]:
         function = function_named(statement, name)
         for decorator in function.decorator_list if function else ():
             if code := _with_nogil(statement, decorator):
@@ -48,14 +48,10 @@ def _release_gil(view: View, statement: Statement, remedy: Remedy) -> Advice | N
 
 
 def _with_nogil(statement: Statement, decorator: ast.expr) -> str:
-    """Empty if it is not Numba's, or has the option."""
-    if not isinstance(decorator, ast.Call):
-        return f"{statement.text_of(decorator)}(nogil=True)" if last_name(decorator) in _COMPILERS else ""
-    given = {each.arg: each.value for each in decorator.keywords}
-    if last_name(decorator.func) not in _COMPILERS or "forceobj" in given or statement.constant(given.get("nogil")):
-        return ""
-    kept: list[Node] = [*decorator.args, *(each for each in decorator.keywords if each.arg != "nogil")]
-    return f"{statement.text_of(decorator.func)}({', '.join([*map(statement.text_of, kept), 'nogil=True'])})"
+    """A ufunc releases the GIL anyway, and code in object mode cannot."""
+    text = statement.text_of(decorator)
+    can_release = is_compiler(decorator) and "vectorize" not in text and "forceobj" not in text
+    return with_option(statement, decorator, "nogil") if can_release else ""
 
 
 def _in_library_processes(view: View, remedy: Remedy) -> Advice | None:

@@ -13,7 +13,7 @@ from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds
 from diagnose.analyzers.advice.sharing.once import delay_once, given_at_start
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.match import calls_in, names_in
 from diagnose.analyzers.lines.purity import changed_in, filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at
@@ -158,13 +158,30 @@ def return_less(view: View, remedy: Remedy) -> Advice | None:
             "it adds, such as the new columns, and put that in place there."
         )
         return Advice(prose, remedy=replace(remedy, subject=handout.task))
-    if advice := _neither_way(view, remedy, handout):
+    if advice := _only_what_is_read(remedy, handout) or _neither_way(view, remedy, handout):
         return advice
     value = f"`{returned.id}` ({short(ending.place)})" if ending and isinstance(returned, ast.Name) else "its result"
     prose = (
         f"Let `{handout.task}` reduce {value} to what the main process needs, or write it to a file and return only "
         "the file's name."
     )
+    return Advice(prose, remedy=replace(remedy, subject=handout.task))
+
+
+def _only_what_is_read(remedy: Remedy, handout: Handout) -> Advice | None:
+    """The loop over the results reads only a few attributes of each, as of a fitted model."""
+    excerpt = handout.statement.excerpt
+    loop = next(excerpt.ancestors(handout.call.node))
+    if not (handout.method.maps and isinstance(loop, ast.For | ast.comprehension)):
+        return None
+    name, scope = ast.unparse(loop.target), loop if isinstance(loop, ast.For) else next(excerpt.ancestors(loop))
+    reads = (node for node in ast.walk(scope) if isinstance(node, ast.Name) and node is not loop.target)
+    uses = [next(excerpt.ancestors(node)) for node in reads if node.id == name]
+    attributes = [use.attr for use in uses if isinstance(use, ast.Attribute)]
+    if not uses or len(attributes) < len(uses) or any(call.func in uses for call in calls_in(scope)):
+        return None
+    listed = " and ".join(f"`{each}`" for each in sorted(set(attributes)))
+    prose = f"The main process reads only {listed} of each result. Let `{handout.task}` return just that."
     return Advice(prose, remedy=replace(remedy, subject=handout.task))
 
 

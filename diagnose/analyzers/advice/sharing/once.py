@@ -71,7 +71,12 @@ def _send_names_once(view: View, remedy: Remedy, handout: Handout, names: list[s
         before = f"the loop at {short(rounds.place)}" if rounds else before
         prose = f"Send {listed} to the workers once, before {before}"
         given = (*handout.arguments, *(each.value for each in handout.call.node.keywords))
-        if not set(large) <= set(map(handout.call.text_of, given)):
+        function = handout.function
+        if isinstance(function, ast.Attribute) and [ast.unparse(function.value)] == large and not handout.method.maps:
+            prose += ". That gives a handle, which has no methods, so call the method inside the task"
+            calling = f"lambda {large[0]}, *rest: {ast.unparse(function)}(*rest)"
+            code.append(handout.with_task(calling, [*large, *map(handout.call.text_of, handout.arguments)]))
+        elif not set(large) <= set(map(handout.call.text_of, given)):
             prose += f", and pass the handle to `{handout.task}` as an argument of its own"
         return Advice(f"{prose}:", code, remedy)
     if (template := view.engine.code.get("inherit")) and (code := _inherited(handout, large, template)):

@@ -17,6 +17,7 @@ from diagnose.recording.place import Place
 
 _OWN_STATES = ("compute", "io", "lock_wait")
 _COMPILED = 0.9  # Of a line's time. Beside other lines, a library's threads only spin.
+_HELPER_AT_WORK = 0.5  # Of a core. A library does parts of each call in one thread.
 _MOST_QUEUED = 3  # Per second on a core. A thread that hardly ran would else be stretched without bound.
 
 
@@ -38,6 +39,11 @@ class DriverWork(Struct, frozen=True):
     """The part of `own` in which a library ends a parallel call alone, as a search does when it refits."""
     waiting: Array
     """The driver's main thread waits for results."""
+
+    @property
+    def alone(self) -> Array:
+        """The part of `own` that has only one core."""
+        return np.maximum(self.own - self.helped, 0)
 
 
 def _is_engines(stack: list[Place]) -> bool:
@@ -98,7 +104,7 @@ def _helped(view: Timeline, own: list[Sample]) -> Array:
     compiled = view.sum(each.when for each in computing if (each.call_share or 0) + each.operator_share > _COMPILED)
     processes = (view.run.processes[index] for index in {thread.process for thread in view.drivers})
     native = view.sum(process.over_time.get("native_cpu_s") for process in processes)
-    return waiting + np.clip(native - waiting, 0, compiled)
+    return waiting + np.clip((native - waiting) / _HELPER_AT_WORK, 0, compiled)
 
 
 def driver_work(view: Timeline) -> DriverWork:

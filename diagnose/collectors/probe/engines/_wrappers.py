@@ -19,7 +19,15 @@ FUNCTION = type(lambda: 0)
 METHOD = type((lambda: 0).__get__(0))
 _BUILTIN = type(len)
 _POOL_MODULES = ("multiprocessing.pool", "multiprocess.pool", "billiard.pool")
-_JOBLIB_WRAPPERS = {"_TracebackCapturingWrapper": "func", "_FuncWrapper": "function", "SafeFunction": "func"}
+_WRAPPERS = {
+    "_TracebackCapturingWrapper": "func",
+    "_FuncWrapper": "function",
+    "SafeFunction": "func",  # joblib
+    "_lru_cache_wrapper": "__wrapped__",
+    "CPUDispatcher": "py_func",
+    "_FunctionWrapper": "f",  # Numba, SciPy, emcee
+}
+"""By the name of a class that stands for a function: the attribute that holds it."""
 
 
 def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
@@ -53,8 +61,8 @@ def name_of(function: Any, args: Any = ()) -> tuple[str, int]:
     name = type_name(function)
     if name == "BatchedCalls":
         return name_of(function.items[0][0])[0], len(function.items)
-    if name in _JOBLIB_WRAPPERS:
-        return name_of(vars(function).get(_JOBLIB_WRAPPERS[name]))
+    if name in _WRAPPERS and _WRAPPERS[name] in vars(function):
+        return name_of(vars(function)[_WRAPPERS[name]])
     return name, 1
 
 
