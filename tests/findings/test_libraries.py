@@ -7,6 +7,7 @@ from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
 from diagnose.collectors.probe.inspection.places import USER, owner_of
+from diagnose.collectors.probe.inspection.positions import purpose_of
 from diagnose.collectors.pyspy.stacks import line_of
 from diagnose.recording.model import Payload, Sample, Submission
 from tests.support import made_up
@@ -238,3 +239,28 @@ def test_results_of_which_only_some_attributes_are_read(line, is_named):
     run, places = job(f"{line}  # send", "send")
 
     assert ("reads only `aic` and `params`" in advise(run, "return-less", places["send"])[1][0]) == is_named
+
+
+@pytest.mark.parametrize(
+    ("code", "after"),
+    [
+        ("x.to_netcdf('a.nc', encoding=packed)  # send", 'x.to_zarr("result.zarr")'),
+        ("x = da.from_array(store, lock=True)\nx.sum().compute()  # send", "x = da.from_array(store)"),
+    ],
+)
+def test_a_lock_that_dask_takes_around_each_chunk(code, after):
+    run, _ = job(code, "dask/array/core.py:getter dask/utils.py:acquire", "lock_wait", is_thread=True)
+    for worker in run.workers:
+        worker.engine = "dask"
+
+    assert analyze(run).findings[0].advice.splitlines()[-1] == after
+
+
+@pytest.mark.parametrize(
+    ("file", "purpose"),
+    [("filelock/_core/_lock.py", "lock"), ("fasteners/process_lock.py", "lock"), ("camera/driver.py", "")],
+)
+def test_a_sleep_inside_the_taking_of_a_lock_is_a_wait_for_it(file, purpose):
+    path = f"/env/site-packages/{file}"
+
+    assert purpose_of([(path, 9, "_poll", False), (path, 1, "acquire", False)]) == purpose

@@ -96,6 +96,8 @@ def compiling(indent):
 
 
 CHECK_SCHEMA = "jsonschema/validators.py:validate jsonschema/validators.py:check_schema"
+NPZ = "numpy/lib/_npyio_impl.py:__getitem__"
+DIJKSTRA = "networkx/algorithms/weighted.py:_dijkstra_multisource"
 SUBS = "sympy/core/basic.py:subs sympy/core/basic.py:_subs"
 EINSUM = "numpy/_core/einsumfunc.py:einsum"
 FILTER = "scipy/ndimage/_filters.py:generic_filter"
@@ -105,6 +107,11 @@ FAULTS = {
     "function-on-one-line": (
         Hot("def work(text): return yaml.safe_load(text)  # hot", "hot yaml/scanner.py:scan_plain"),
         "return yaml.load(text, Loader=yaml.CSafeLoader)",
+    ),
+    "npz": (calling("out = path['x'][value].sum()", NPZ), "out = path_x[value].sum()"),
+    "shortest-paths": (
+        calling("out = nx.dijkstra_path_length(G, path, value, weight='w')", DIJKSTRA),
+        "out = from_source[value]",
     ),
     "transformer": (calling("t = Transformer.from_crs(4326, 25832)", FROM_CRS), "t = built_once()"),
     "stop-words": (
@@ -364,6 +371,8 @@ FAULTS = {
 
 SOUND = {
     "another-transformer-each-time": calling("t = Transformer.from_crs(value, 25832)", FROM_CRS),
+    "another-archive-each-time": calling("out = value['x'].sum()", NPZ),
+    "another-source-each-time": calling("out = nx.dijkstra_path_length(G, value[0], value[1])", DIJKSTRA),
     "another-schema-each-time": calling("validate(path, value)", CHECK_SCHEMA),
     "subs-that-stays-a-formula": calling("out = simplify(F.subs(x, value))", SUBS),
     "subs-to-fifty-digits": calling("out = F.subs(x, value).evalf(50)", SUBS),

@@ -3,9 +3,9 @@
 import ast
 
 from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.expressions import iteration_around
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import event_loop_profile
+from diagnose.analyzers.lines.iteration import iteration_around
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.remedy import Remedy

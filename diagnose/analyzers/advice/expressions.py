@@ -1,37 +1,11 @@
 """Small questions about expressions."""
 
 import ast
-from typing import NamedTuple
 
-from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.source import Statement
-from diagnose.analyzers.source.statement import Comprehension
 from diagnose.recording.place import Place
 
 _LONGEST_QUOTE = 40  # A longer expression breaks the flow of a sentence.
-
-
-class Iteration(NamedTuple):
-    """A `for` statement or a comprehension."""
-
-    variable: ast.expr
-    items: ast.expr
-    node: ast.AST
-
-    @property
-    def changing_names(self) -> set[str]:
-        """Those that get a new value in each pass."""
-        return names_in(self.node, ast.Store)
-
-    @property
-    def can_stop_early(self) -> bool:
-        return any(isinstance(node, ast.Break | ast.Return) for node in ast.walk(self.node))
-
-    @property
-    def is_plain(self) -> bool:
-        """A comprehension with one `for` and no `if`."""
-        loops = self.node.generators if isinstance(self.node, Comprehension) else []
-        return len(loops) == 1 and not loops[0].ifs
 
 
 def started_by_hand(statement: Statement, kind: str) -> tuple[str, str] | None:
@@ -43,18 +17,6 @@ def started_by_hand(statement: Statement, kind: str) -> tuple[str, str] | None:
                 target, packed = statement.text_of(keywords["target"]), keywords.get("args")
                 arguments = map(statement.text_of, packed.elts) if isinstance(packed, ast.Tuple | ast.List) else []
                 return target, ", ".join([target, *arguments])
-    return None
-
-
-def iteration_around(statement: Statement, node: ast.AST) -> Iteration | None:
-    """The innermost one that evaluates `node` in each pass."""
-    for parent in statement.excerpt.ancestors(node):
-        if isinstance(parent, ast.FunctionDef | ast.AsyncFunctionDef):
-            break
-        if isinstance(parent, Comprehension | ast.For):
-            loop = parent if isinstance(parent, ast.For) else parent.generators[-1]
-            if node not in ast.walk(loop.iter):
-                return Iteration(loop.target, loop.iter, parent)
     return None
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from diagnose.analyzers.advice.expressions import Iteration, iteration_around, last_name, origin, quoted
+from diagnose.analyzers.advice.expressions import last_name, origin, quoted
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.engines.calls import Layout, Method, Starter
+from diagnose.analyzers.lines.iteration import Iteration, iteration_around
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.source.statement import parameters
 from diagnose.recording.place import Place

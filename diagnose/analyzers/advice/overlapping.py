@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from diagnose.analyzers.advice.advice import INDENT, Advice
-from diagnose.analyzers.advice.expressions import Iteration, iteration_around
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import profile_of
+from diagnose.analyzers.lines.iteration import Iteration, iteration_around
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.remedy import Remedy

@@ -3,7 +3,7 @@
 from itertools import takewhile
 from typing import Literal
 
-from diagnose.analyzers.engines import library_in
+from diagnose.analyzers.engines import library_in, package_of
 from diagnose.analyzers.timeline.stacks import own_line, seconds_by_stack
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
@@ -57,7 +57,7 @@ def _is_taken_by_library(view: Timeline, wait: Sample) -> bool:
     beneath = list(takewhile(lambda place: not place.user, reversed(view.stack(wait.stack))))
     is_entered = bool(beneath) and beneath[-1].function not in _TAKING
     is_lock = bool(beneath) and beneath[0].function not in ("wait", "wait_for")
-    return view.uses_threads and is_entered and is_lock and bool(library_in(beneath))
+    return view.uses_threads and is_entered and is_lock and any(map(package_of, beneath))
 
 
 def library_under_lock(view: Timeline) -> str | None:

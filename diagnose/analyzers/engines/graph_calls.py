@@ -18,6 +18,7 @@ PANDAS_READERS = ("read_csv", "read_parquet", "read_table")
 """Dask has one of the same name, with the same arguments."""
 WRITE_FILES = ("to_csv", "to_parquet")
 ONE_FILE = "single_file"
+WRITE_UNDER_LOCK = ("to_netcdf", "to_hdf5")
 FETCH = ("compute", "load", "to_numpy")
 SUMMARIES = ("head", "sum", "mean", "min", "max", "std", "var", "count", "value_counts", "nlargest", "nsmallest")
 """Their result is small, and is the same from a lazy collection as from its data."""

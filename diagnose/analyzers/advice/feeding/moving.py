@@ -6,11 +6,12 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.crossing import steps_before_moving
-from diagnose.analyzers.advice.expressions import iteration_around, last_name, quoted
+from diagnose.analyzers.advice.expressions import last_name, quoted
 from diagnose.analyzers.advice.feeding.writing import write_in_tasks
 from diagnose.analyzers.advice.handout import handout_at, start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
+from diagnose.analyzers.lines.iteration import iteration_around
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at

@@ -5,9 +5,9 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice
-from diagnose.analyzers.advice.expressions import Iteration, iteration_around
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.lines.iteration import Iteration, iteration_around
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy

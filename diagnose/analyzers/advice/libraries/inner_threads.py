@@ -50,11 +50,11 @@ def limit_by_option(view: View, remedy: Remedy) -> Advice | None:
     statement = option.statement
     if option.value:
         code = statement.with_replaced(option.value, str(wanted))
-        why = f"`{option.name}` asks for threads in each worker, and no setting outside the code overrides it."
+        why = f"`{option.name}` asks for more threads or processes inside each worker."
     elif option.call:
         code = Call(statement.excerpt, statement.node, option.call).with_keyword(option.name, wanted)
         why = f"`{option.owner}` starts a thread for each core in every worker, unless it is given `{option.name}`."
-    prose = f"{why} The workers fill the cores already, so allow {counted(wanted, 'thread')}:"
+    prose = f"{why} The workers fill the cores already, so set it to {wanted}:"
     remedy = replace(remedy, place=statement.place, api=option.owner, setting=option.name, value=wanted)
     return Advice(prose, [code], replace(remedy, action="limit-threads-in-code"), statement.place)
 

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.crossing import changes_its_argument, data_used_by
-from diagnose.analyzers.advice.expressions import iteration_around, last_name, origin
+from diagnose.analyzers.advice.expressions import last_name, origin
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
 from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around, send_changes
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.engines.calls import Method
+from diagnose.analyzers.lines.iteration import iteration_around
 from diagnose.analyzers.lines.match import calls_in, names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at

@@ -30,13 +30,10 @@ _PURPOSES = {
     "lock": {
         "multiprocessing/synchronize.py": "__enter__ wait wait_for",
         "threading.py": "wait wait_for acquire __enter__",
-        "distributed/lock.py": "acquire __enter__",
         "distributed/semaphore.py": "acquire __enter__",
         "distributed/multi_lock.py": "acquire __enter__",
         "distributed/event.py": "wait",
         "dask/utils.py": "acquire __enter__",
-        "filelock/_api.py": "acquire",
-        "locket/__init__.py": "acquire",
     },
     "wait": {
         "threading.py": "join _shutdown start",
@@ -105,7 +102,9 @@ def purpose_of(frames: Iterable[tuple[str, int, str, bool]]) -> str:
         if user or purpose == "startup":
             break
         short = rule_name(file)
-        purpose = _RULES.get((short, function)) or _RULES.get((short, "")) or purpose
+        # Locks of files and of servers ask and sleep by turns. Their packages move their code about.
+        lock = "lock" if function == "acquire" and "lock" in short else ""
+        purpose = _RULES.get((short, function)) or _RULES.get((short, "")) or lock or purpose
     return purpose
 
 
