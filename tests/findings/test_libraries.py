@@ -264,3 +264,46 @@ def test_a_sleep_inside_the_taking_of_a_lock_is_a_wait_for_it(file, purpose):
     path = f"/env/site-packages/{file}"
 
     assert purpose_of([(path, 9, "_poll", False), (path, 1, "acquire", False)]) == purpose
+
+
+def test_a_sampler_whose_tasks_are_tiny_does_without_the_pool():
+    run, places = job("sampler = EnsembleSampler(8, 2, f, pool=pool)\nsampler.run_mcmc(start, 60)  # send", "send")
+
+    assert advise(run, "batch", places["send"], 3_000)[1][-1] == "sampler = EnsembleSampler(8, 2, f)"
+
+
+@pytest.mark.parametrize(("step", "is_batched"), [("state = move(state, a)", False), ("out.append(a)", True)])
+def test_rows_are_not_collected_where_each_follows_from_the_last_result(step, is_batched):
+    run, places = job(f"for _ in steps:\n    a = m.predict([state])  # send\n    {step}", "send")
+
+    assert (advise(run, "batch", places["send"], 3_000)[1][-1] == "results = m.predict(rows)") == is_batched
+
+
+def test_the_slow_fit_of_a_search_is_not_to_be_cut_into_pieces():
+    run, places = job("search = GridSearchCV(SVC(), grid)\nsearch.fit(X, y)  # send", "send")
+    run.groups[0].name = "_fit_and_score"
+
+    assert "mean_fit_time" in advise(run, "split", places["send"])[1][0]
+
+
+def test_thousands_of_small_groups_travel_in_a_few_pieces():
+    run, places = job("out = pool.map(f, [g for _, g in table.groupby('k')])  # send", "send")
+    run.groups[0].items = 12_000
+
+    assert "cut the table by its key into 8 pieces" in advise(run, "send-less", places["send"])[1][0]
+
+
+@pytest.mark.parametrize(("option", "wanted"), [("parallel=True", "Numba ends a forked"), ("cache=True", "dmesg")])
+def test_a_forked_worker_that_numba_ends(option, wanted):
+    made, _ = job(f"@njit({option})\ndef work(a):\n    use(a)  # task\npool.map(work, items)  # send")
+    run = made_up.run([made_up.worker(end=10.0), made_up.worker()], excerpts=made.excerpts)
+    run.processes[1].start_method, run.processes[1].exit_code = "fork", -15
+
+    assert wanted in analyze(run).findings[0].advice
+
+
+def test_rounds_that_a_library_makes_cannot_be_handed_over_together():
+    run, places = job("Selector(model, n_jobs=2).fit(X, y)  # send", "send sklearn/selection.py:fit")
+    run.threads[0].samples = [Sample(0, "queue_wait", 30.0)]
+
+    assert advise(run, "submit-together", places["send"])[1][0].startswith("`sklearn` makes these rounds itself")

@@ -89,6 +89,12 @@ def calling(line, frames, above=""):
     return Hot(task("for value in item:", f"    {line}", above=above), f"hot {frames}", "call")
 
 
+def searching(key):
+    search = f"GridSearchCV(steps, {{'{key}': {list(range(30))}}}).fit(item)"
+    code = task("steps = make_pipeline(PCA(9), Ridge())", search)
+    return Hot(code, "hot sklearn/pipeline.py:_fit_transform_one sklearn/decomposition/_pca.py:fit", "call")
+
+
 def compiling(indent):
     kernel = ["@numba.njit", "def walk(n):", "    return n * path" if indent else "    return n"]
     code = task(*kernel, "return walk(item)") if indent else task("return walk(item)", above="\n".join(kernel))
@@ -113,6 +119,7 @@ FAULTS = {
         calling("out = nx.dijkstra_path_length(G, path, value, weight='w')", DIJKSTRA),
         "out = from_source[value]",
     ),
+    "pipeline": (searching("ridge__alpha"), 'steps = make_pipeline(PCA(9), Ridge(), memory="pipeline_cache")'),
     "transformer": (calling("t = Transformer.from_crs(4326, 25832)", FROM_CRS), "t = built_once()"),
     "stop-words": (
         calling("stop = stopwords.words('english')", "nltk/wordlist.py:words"),
@@ -373,6 +380,7 @@ SOUND = {
     "another-transformer-each-time": calling("t = Transformer.from_crs(value, 25832)", FROM_CRS),
     "another-archive-each-time": calling("out = value['x'].sum()", NPZ),
     "another-source-each-time": calling("out = nx.dijkstra_path_length(G, value[0], value[1])", DIJKSTRA),
+    "search-of-an-early-step": searching("pca__whiten"),
     "another-schema-each-time": calling("validate(path, value)", CHECK_SCHEMA),
     "subs-that-stays-a-formula": calling("out = simplify(F.subs(x, value))", SUBS),
     "subs-to-fifty-digits": calling("out = F.subs(x, value).evalf(50)", SUBS),

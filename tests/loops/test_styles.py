@@ -54,6 +54,10 @@ def test_a_test_that_is_out_of_sight_is_known_by_its_name():
     assert finding.evidence[1] == "It stops when `monitor.converged` holds."
 
 
+def test_a_loop_whose_test_is_turned_off_is_meant_to_run_to_its_end():
+    assert findings("turned_off") == []
+
+
 def test_floats_that_are_tested_for_equality_get_a_tolerance():
     [finding] = findings("exactly_zero")
 

@@ -192,6 +192,16 @@ def named_test(sweeps=250):
             break
 
 
+def turned_off(sweeps=250, tol=None):
+    old = score = 0.0
+    for _ in range(sweeps):
+        work()
+        score = score + 0.2
+        if tol is not None and score - old < tol:
+            break
+        old = score
+
+
 def countdown(tries=250):
     x, left = 1.0, tries
     while left > 0:

@@ -2,7 +2,7 @@
 
 import ast
 
-from diagnose.analyzers.source import Statement
+from diagnose.analyzers.source import Call, Statement
 from diagnose.recording.place import Place
 
 _LONGEST_QUOTE = 40  # A longer expression breaks the flow of a sentence.
@@ -35,6 +35,12 @@ def origin(statement: Statement, node: ast.expr) -> tuple[Statement, ast.expr]:
             case ast.Assign(targets=[ast.Name()], value=value):
                 return definition, value
     return statement, node
+
+
+def calls_behind(statement: Statement) -> list[tuple[Statement, Call]]:
+    """Its own, and those that made what it calls."""
+    makers = (made for call in statement.calls for made in statement.definitions(call.receiver))
+    return [(each, call) for each in (statement, *makers) for call in each.calls]
 
 
 def task_in_words(place: Place | None) -> str:

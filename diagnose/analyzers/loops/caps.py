@@ -140,6 +140,8 @@ def _measures_convergence(residual: Residual, loop: Loop) -> bool:
         return sum(0 < gap < _ROUNDING for _, gap in residual.series) > len(residual.series) / 2
     if not (test.fed_back or test.compares_steps or (is_smooth(residual.series) and not test.indexed)):
         return False
+    if tolerance is None and test.joined and not test.relative and residual.series and not residual.is_stand_in:
+        return False  # `if tol is not None and gain < tol`: the test is turned off.
     if tolerance is None or test.relative:
         return True
     if test.compares_steps and (test.fed_back or not test.indexed):

@@ -119,7 +119,7 @@ def _limit_numba(view: View, remedy: Remedy) -> Advice | None:
     if not any("numba" in each.libraries and _NUMBA_SETTING not in each.thread_settings for each in processes):
         return None
     wanted = int(remedy.value or 1)
-    prose = f"Allow each worker {counted(wanted, 'thread')}, also in Numba. Set this before the script starts:"
+    prose = f"Allow each worker {counted(wanted, 'thread')}. Set this before the script starts:"
     code = " ".join(f"{name}={wanted}" for name in (_NUMBA_SETTING, *_MATH_SETTINGS))
     return Advice(prose, [f"export {code}"], replace(remedy, setting=_NUMBA_SETTING))
 

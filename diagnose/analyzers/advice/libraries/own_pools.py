@@ -5,9 +5,8 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
-from diagnose.analyzers.advice.expressions import task_in_words
-from diagnose.analyzers.advice.handout import handout_at, start_of, with_layout
-from diagnose.analyzers.advice.sharing.payloads import payload_at
+from diagnose.analyzers.advice.expressions import calls_behind, task_in_words
+from diagnose.analyzers.advice.handout import start_of, with_layout
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import library_in
 from diagnose.analyzers.engines.calls import Layout
@@ -15,11 +14,10 @@ from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.patterns.libraries.numba_compiles import is_compiler, with_option
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import seconds_by_stack
 from diagnose.analyzers.timeline.totals import Totals
 
-_FIXED_ARGUMENTS = ("args", "kwargs")
 _RECYCLING = ("max_tasks", "max_tasks_per_child", "maxtasksperchild", "worker_lifespan")
 _GUARD = '`if __name__ == "__main__":`'
 
@@ -86,53 +84,9 @@ def keep_workers(view: View, remedy: Remedy) -> Advice | None:
     statement = statement_at(view.run, remedy.place)
     if not statement or statement.loops or start_of(view, remedy.place):
         return None
-    for made, call in _calls_behind(statement):
+    for made, call in calls_behind(statement):
         for keyword in filter(call.argument, _RECYCLING):
             prose = f"`{keyword}` replaces each worker after a while. Drop it, or raise it if the tasks leak memory:"
             remedy = replace(remedy, action="drop-option", place=made.place, api=call.name, setting=keyword)
             return Advice(prose, [call.without_keyword(keyword)], remedy, made.place)
     return None
-
-
-def work_between_tasks(view: View, remedy: Remedy) -> Advice | None:
-    """The call that hands out the tasks also computes in the main process, where no line of the user's can move."""
-    handing_out = any(entry.place == remedy.place for entry in view.submissions)
-    if not handing_out or view.engine.has_graph or handout_at(view, remedy.place):
-        return None
-    inside: Totals[str | None] = Totals()
-    for stack, seconds in seconds_by_stack(view.drivers, "compute").items():
-        places = view.stack(stack)
-        if remedy.place in places:
-            beneath = places[places.index(remedy.place) + 1 :]
-            inside[None if any(place.user for place in beneath) else library_in(beneath[:1])] += seconds
-    library = inside.most_common(1)[0][0] if inside else None
-    if not library:
-        return None
-    prose = (
-        f"That is `{library}`'s own work, which it does not hand to the workers. Look for a setting that makes it "
-        "smaller. If you have several such runs, give each worker a whole one, with no pool inside it."
-    )
-    return Advice(prose, remedy=replace(remedy, action="run-side-by-side"))
-
-
-def drop_fixed_arguments(view: View, remedy: Remedy) -> Advice | None:
-    """Samplers and optimizers send their `args` along with each call of the user's function."""
-    statement, payload = statement_at(view.run, remedy.place), payload_at(view, remedy)
-    if not (statement and payload and payload.kind == "task" and payload.part in _FIXED_ARGUMENTS):
-        return None
-    for made, call in _calls_behind(statement):
-        if names := sorted(names_in(given)) if (given := call.argument(payload.part)) else []:
-            listed = " and ".join(f"`{name}`" for name in names)
-            prose = (
-                f"`{call.name}` sends `{payload.part}` along with every task. Make {listed} global, at the top level "
-                "of the file, and let the function read that in place of its parameter:"
-            )
-            remedy = replace(remedy, action="use-global", place=made.place, setting=payload.part)
-            return Advice(prose, [call.without_keyword(payload.part)], remedy, made.place)
-    return None
-
-
-def _calls_behind(statement: Statement) -> list[tuple[Statement, Call]]:
-    """Its own, and those that made what it calls."""
-    makers = (made for call in statement.calls for made in statement.definitions(call.receiver))
-    return [(each, call) for each in (statement, *makers) for call in each.calls]

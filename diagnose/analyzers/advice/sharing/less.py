@@ -13,13 +13,14 @@ from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds
 from diagnose.analyzers.advice.sharing.once import delay_once, given_at_start
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.lines.match import calls_in, names_in
+from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.lines.purity import changed_in, filled_by
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.totals import Totals
 
+_MANY_GROUPS = 1_000
 _ABOUT_AS_MUCH = 0.5
 _CUTS = ("array_split", "split", "vsplit")
 _LARGER_BATCH = 4  # Enough for a clear gain, and seldom too much for memory.
@@ -185,6 +186,20 @@ def _only_what_is_read(remedy: Remedy, handout: Handout) -> Advice | None:
     return Advice(prose, remedy=replace(remedy, subject=handout.task))
 
 
+def _groups_together(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
+    """Each group of a table becomes a table of its own, which is slow to make and to pickle however small it is."""
+    items = origin(handout.statement, handout.items)[1] if handout.items else None
+    groups = sum(group.items for group in view.groups if group.place == remedy.place)
+    if not (items and groups >= _MANY_GROUPS and any(called_name(call) == "groupby" for call in calls_in(items))):
+        return None
+    prose = (
+        f"Each of the {groups:,} groups travels as a table of its own. If `groupby(...).agg` can do the work of "
+        f"`{handout.task}`, use that, with no workers. Else cut the table by its key into "
+        f"{PIECES_PER_LANE * view.peak_lanes} pieces, and let each task go through the groups of one."
+    )
+    return Advice(prose, remedy=replace(remedy, subject=handout.task))
+
+
 def _neither_way(view: View, remedy: Remedy, handout: Handout) -> Advice | None:
     """Where as much goes out as comes back, fixing one way would save only half."""
     moved = Totals.of((each.kind, each.total_bytes) for each in view.run.payloads if each.place == remedy.place)
@@ -212,6 +227,8 @@ def send_less(view: View, remedy: Remedy) -> Advice | None:
     if advice := _same_in_each_round(view, remedy, handout):
         return advice
     if advice := _in_blocks(view, remedy, handout) or _as_arrays(view, remedy, handout):
+        return advice
+    if advice := _groups_together(view, remedy, handout):
         return advice
     if advice := _as_bounds(view, remedy, handout) or _as_positions(view, remedy, handout):
         return advice

@@ -1,5 +1,7 @@
 """A forked process gets the notes on a pool of threads, but not the threads. Work that it hands them is never done."""
 
+import signal
+
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of, package_of, profile_of
 from diagnose.analyzers.lines.match import recorded_calls
@@ -24,6 +26,13 @@ def owner_of_lost_threads(view: View, owner: Worker | Thread) -> str:
         package = next(map(package_of, view.stack(owner.last_stack)[-1:]), None)
         return f"`{package}`" if package in _KEEP_THREADS and parent.native_cpu_s != 0 else ""
     return "a pool" if owner.last_state == "queue_wait" and _uses_pool_of(view, owner, parent) else ""
+
+
+def is_ended_by_numba(view: View, worker: Worker) -> bool:
+    """Numba notices that its OpenMP threads are gone, and sends its own process a SIGTERM."""
+    process = view.run.processes[worker.process]
+    has_parallel_loops = any("parallel=True" in text.replace(" ", "") for text in view.run.excerpts.values())
+    return process.exit_code == -signal.SIGTERM and has_parallel_loops and _is_fork(view, worker)
 
 
 def is_stalled_fork(view: View, worker: Worker) -> bool:

@@ -11,6 +11,7 @@ from diagnose.analyzers.diagnosis import FEWEST_POINTS, Finding
 from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.failures._exits import Exit, exit_in_task, failed_starts, missing_guard
+from diagnose.analyzers.findings.failures._lost_threads import is_ended_by_numba, without_fork
 from diagnose.analyzers.findings.resources.memory_pressure import memory_curve, spilling
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line
@@ -59,7 +60,7 @@ def find(view: View) -> Iterator[Finding]:
     cut_short = [task for task in view.run.tasks if not task.finished and task.worker in dead]
     running = next((view.run.groups[task.group] for task in cut_short if task.worker == first.worker), None)
     how, action, advice = _explain(view, first, worker)
-    advice = advice.format(task=f"`{running.name}`" if running else "the task")
+    advice = advice.replace("{task}", f"`{running.name}`" if running else "the task")
     when = f"{seconds(-first.time)} before the watch began" if first.time < 0 else f"after {seconds(first.time)}"
     if running:
         when += f", while it ran `{running.name}`"
@@ -136,6 +137,9 @@ def _explain(view: View, death: Death, worker: Worker | None) -> tuple[str, str 
     if _signal_name(code) in _CRASHES:
         advice = "This is a crash in compiled code. To see where, run with:\nexport PYTHONFAULTHANDLER=1"
         return f"crashed ({_signal_name(code)})", "enable-faulthandler", advice
+    if worker and is_ended_by_numba(view, worker):
+        why = "Numba ends a forked process that runs `parallel=True` code after the main process has."
+        return f"was ended ({_signal_name(code)})", "avoid-fork", f"{why} {without_fork(view, worker)}"
     return f"was killed ({_signal_name(code)})", "raise-job-limits", _FROM_OUTSIDE
 
 

@@ -19,6 +19,7 @@ from diagnose.analyzers.lines.patterns.libraries import (
     image_filters,
     npz_members,
     numba_compiles,
+    pipeline_steps,
     polars_elements,
     schema_checks,
     shortest_paths,
@@ -71,7 +72,8 @@ PATTERNS = (
     *(sqlite_writes, commits, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
     *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),
     *(rebuilding, numba_compiles, schema_checks, substitutions, yaml_parsing),
-    *(npz_members, shortest_paths, contractions, image_filters, polars_elements, exact_means),
+    *(pipeline_steps, npz_members, shortest_paths),
+    *(contractions, image_filters, polars_elements, exact_means),
     *(by_value, row_loop, hidden_loop, per_group, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

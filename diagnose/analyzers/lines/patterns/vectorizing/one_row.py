@@ -16,7 +16,7 @@ _SAVED = 0.9  # The model's own arithmetic is left.
 def find(profile: Profile) -> Iterator[Match]:
     for site in profile.sites:
         call = one_row_call(site.statement)
-        if call and is_repeated(profile, site, call.node) and not _feeds_itself(site.statement):
+        if call and is_repeated(profile, site, call.node):
             fix, code = all_rows_at_once(call)
             inside = [each for each in site.seen if any(place.function == call.name for place in each.beneath[:3])]
             yield Match(
@@ -31,8 +31,10 @@ def find(profile: Profile) -> Iterator[Match]:
 
 
 def one_row_call(statement: Statement) -> Call | None:
+    """One that could as well be given all rows at once."""
     calls = (call for call in statement.calls if call.name in _METHODS and call.receiver and call.node.args)
-    return next((call for call in calls if _is_one_row(call.node.args[0])), None)
+    found = next((call for call in calls if _is_one_row(call.node.args[0])), None)
+    return None if found is None or _feeds_itself(statement) else found
 
 
 def all_rows_at_once(call: Call) -> tuple[str, list[str]]:
