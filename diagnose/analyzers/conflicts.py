@@ -13,7 +13,7 @@ _WORTH_READING = 0.25  # Of the alarm's saving. A smaller note only distracts fr
 # Memory and workers belong to the whole job. The size of tasks may differ from line to line.
 _OPPOSED_ANYWHERE = [
     (_LESS_MEMORY, _LARGER_TASKS | _MORE_WORKERS | {"keep-results"}),
-    (_MORE_WORKERS, _FEWER_WORKERS | {"use-processes", "add-processes"}),
+    (_MORE_WORKERS, _FEWER_WORKERS | {"use-processes", "add-processes", "use-cluster"}),
 ]
 _OPPOSED_AT_ONE_LINE = [(_LARGER_TASKS, _SMALLER_TASKS | {"submit-together"})]
 # These edits say nothing of their direction, but the cost that they remove does.

@@ -3,6 +3,7 @@
 import pytest
 
 from diagnose.analyzers.advice import tailor
+from diagnose.analyzers.advice.libraries.own_locks import _NOT_THE_USERS
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
@@ -10,6 +11,7 @@ from diagnose.collectors.probe.inspection.places import USER, owner_of
 from diagnose.collectors.probe.inspection.positions import purpose_of
 from diagnose.collectors.pyspy.stacks import line_of
 from diagnose.recording.model import Payload, Sample, Submission
+from diagnose.recording.operations import Operation, Part
 from tests.support import made_up
 from tests.support.edits import edited
 from tests.support.hot_code import library_frame
@@ -245,6 +247,7 @@ def test_results_of_which_only_some_attributes_are_read(line, is_named):
     ("code", "after"),
     [
         ("x.to_netcdf('a.nc', encoding=packed)  # send", 'x.to_zarr("result.zarr")'),
+        ("x = read()\nx.sum().compute()  # send", _NOT_THE_USERS),
         ("x = da.from_array(store, lock=True)\nx.sum().compute()  # send", "x = da.from_array(store)"),
     ],
 )
@@ -307,3 +310,25 @@ def test_rounds_that_a_library_makes_cannot_be_handed_over_together():
     run.threads[0].samples = [Sample(0, "queue_wait", 30.0)]
 
     assert advise(run, "submit-together", places["send"])[1][0].startswith("`sklearn` makes these rounds itself")
+
+
+@pytest.mark.parametrize(
+    ("waiting", "result_bytes", "severity", "wanted"),
+    [
+        (0.5, 10**3, "critical", 'scheduler="processes"'),
+        (0.5, 10**9, "critical", "Client(n_workers=2"),
+        (0.25, 10**9, "note", "Client(n_workers=2"),
+    ],
+)
+def test_a_graph_with_large_results_is_not_sent_to_the_scheduler_for_processes(waiting, result_bytes, severity, wanted):
+    run = timeline([back_to_back(40, 1.0)] * 2, shares={"compute": 1 - waiting, "gil_wait": waiting})
+    run.operations = [Operation(made_up.SUBMIT, "map_blocks")]
+    for worker in run.workers:
+        worker.engine, worker.is_thread = "dask", True
+    for task in run.tasks:
+        task.parts = [Part(0, "map", 1.0, result_bytes)]
+
+    [finding] = analyze(run).findings
+
+    assert finding.severity == severity
+    assert wanted in finding.advice

@@ -10,13 +10,14 @@ from diagnose.analyzers.advice.crossing import steps_before_processes
 from diagnose.analyzers.advice.expressions import last_name, started_by_hand, task_in_words
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
+from diagnose.analyzers.attribution.causes.passing import too_much_to_pass
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
-from diagnose.analyzers.words import counted
+from diagnose.analyzers.words import counted, size
 
 _MOST_PROCESSES_PER_CORE = 4  # Each needs its own copy of the job's libraries and data.
 
@@ -27,6 +28,8 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
             return _threads_in_more_workers(view, remedy)
         if "add-processes" in view.engine.code:
             return _processes_beside_threads(view, remedy)
+    if passed := too_much_to_pass(view):
+        return _on_local_cluster(view, remedy, passed)
     change = with_layout(view, Layout(int(remedy.value or 1), threads=None))
     if not change:
         return _in_place_of_threads(view, remedy) or _in_place_of_scheduler(view, remedy)
@@ -36,6 +39,16 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
         f'variables, and must be started below `if __name__ == "__main__":`. At {short(place)}:'
     )
     return Advice(_first_steps(view, remedy) + prose, code)
+
+
+def _on_local_cluster(view: View, remedy: Remedy, passed_bytes: int) -> Advice:
+    prose = (
+        f"Use processes, which each have a GIL of their own. The scheduler for processes would pass "
+        f"{size(passed_bytes)} of results through the main process, so take a local cluster, below "
+        '`if __name__ == "__main__":`.'
+    )
+    remedy = replace(remedy, action="use-cluster")
+    return Advice(_first_steps(view, remedy) + advise(view.engine, prose, remedy), remedy=remedy)
 
 
 def _whole_cores(view: View) -> int:

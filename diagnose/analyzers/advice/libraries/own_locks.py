@@ -13,10 +13,11 @@ from diagnose.analyzers.lines.match import recorded_calls
 from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import call_at
-from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.timeline.stacks import seconds_by_line, short
 
 _HOLDS_OPEN_FILES = "h5py"
 _OPENS_IN_EACH_PROCESS = "xarray"
+_NOT_THE_USERS = "No line of yours runs in these tasks. Workers that are processes would each have such a lock."
 _GUARD = '`if __name__ == "__main__":`'
 
 
@@ -49,7 +50,7 @@ def _drop_lock(view: View, remedy: Remedy) -> Advice | None:
 def _in_processes(view: View, remedy: Remedy) -> Advice | None:
     library = library_under_lock(view)
     if library not in (_HOLDS_OPEN_FILES, _OPENS_IN_EACH_PROCESS):
-        return None
+        return None if seconds_by_line(view, view.lane_owners, "lock_wait") else Advice(_NOT_THE_USERS)
     processes = max(round(view.parallelism), 1)
     prose = f"`{library}` lets one thread of a process read at a time, even with a file for each. "
     prose += f"Use processes, and start them below {_GUARD}."

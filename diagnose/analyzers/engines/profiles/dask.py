@@ -18,6 +18,7 @@ PROFILE = Profile(
         "send-once": 'dask.compute(..., scheduler="threads")',
         "submit-together": "results = dask.compute(*items)",
         "use-processes": 'dask.config.set(scheduler="processes", num_workers={value})',
+        "use-cluster": "from distributed import Client\nclient = Client(n_workers={value}, threads_per_worker=1)",
         "more-threads": 'dask.config.set(scheduler="threads", num_workers={value})',
         "keep-results": "data = data.persist()   # or: a, b = dask.compute(a, b)",
         "compute-together": "a, b = dask.compute(a, b)",

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import FEWEST_POINTS, Curve, Finding, Severity
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.lines.profile import in_library
 from diagnose.analyzers.loops import readings
 from diagnose.analyzers.loops.cap_words import NOT_FINITE, course, loop_fix, solver_fix, solver_limit, warning_fix
 from diagnose.analyzers.loops.caps import CapHits, cap_hits
@@ -41,7 +42,8 @@ _MANY_CALLS = 10  # Per lane: the library then solves once for each item.
 _MAX_FINDINGS = 3  # More would only repeat the point.
 _MOST = 0.5  # Of the calls, the time or the iterations: the rule then, not the exception.
 _SETTLED_SHARE = 0.1  # A fixed count may be meant, so its idle end must cost this much to be told.
-_ON_PURPOSE = None, "None, if the results are good: an inner loop like this one is often cut short on purpose."
+_COOLS_DOWN = "networkx/drawing/"  # A layout shrinks its steps so that they end at the limit.
+_ON_PURPOSE = None, "None, if the results are good: a loop like this one is often cut short on purpose."
 
 
 def find(view: View) -> list[Finding]:
@@ -136,6 +138,8 @@ def _is_a_librarys_detail(view: View, hits: CapHits) -> bool:
     inner = hits.loop
     if inner.place.user or not inner.limit_name:
         return not inner.place.user
+    if in_library(inner.place, _COOLS_DOWN):
+        return True
     outer = (loop for loop in view.run.loops.loops if loop.depth < inner.depth and loop.caller == inner.caller)
     is_repeated = not hits.calls or inner.calls_read >= _MANY_CALLS * inner.lanes
     return is_repeated and any(readings.package(loop) == readings.package(inner) for loop in outer)

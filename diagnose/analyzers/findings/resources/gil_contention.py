@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from diagnose.analyzers.attribution.causes.passing import too_much_to_pass
 from diagnose.analyzers.attribution.causes.spinning import SPINNING_FIX, Spin, spinning, waking_s
 from diagnose.analyzers.attribution.losses import USUAL_GIL_WAIT
 from diagnose.analyzers.attribution.view import View
@@ -27,6 +28,7 @@ ENTRY = Entry(
 )
 
 _HARDLY = 0.1  # Of what the hottest line computes.
+_WORTH_MOVING_DATA = 0.5  # Waits per second of computing. Processes would lose about as much to large results.
 _SOME_WAITING = 0.3  # Beside computing. Less is within the error of the ledger, among threads that take turns.
 
 
@@ -51,7 +53,8 @@ def find(view: View) -> Iterator[Finding]:
         'below `if __name__ == "__main__":`.'
     )
     advice = advise(view.engine, prose, remedy)
-    title, minor = "Threads take turns instead of running together", waited <= USUAL_GIL_WAIT * computed
+    title = "Threads take turns instead of running together"
+    minor = waited <= (_WORTH_MOVING_DATA if too_much_to_pass(view) else USUAL_GIL_WAIT) * computed
     yield ENTRY.loss(view, view.losses.series("gil"), remedy, title, evidence, advice, minor)
 
 
