@@ -7,7 +7,7 @@ _LARGER_TASKS = {"larger-chunks", "batch"}
 _SMALLER_TASKS = {"smaller-chunks", "split", "deal-out", "more-pieces"}
 _LESS_MEMORY = {"more-memory", "free-memory"}
 _MORE_WORKERS = {"more-threads", "more-tasks-and-threads"}
-_FEWER_WORKERS = {"fewer-workers", "unnest-pools"}
+_FEWER_WORKERS = {"fewer-workers", "one-worker", "unnest-pools"}
 _WORTH_READING = 0.25  # Of the alarm's saving. A smaller note only distracts from it.
 
 # Memory and workers belong to the whole job. The size of tasks may differ from line to line.

@@ -18,7 +18,7 @@ from diagnose.recording.place import Place
 _MOST_OTHER_LINES = 4  # Further lines hand out too little of the work to be the cause.
 # Their edits fit no other line.
 _PLAINLY_OF_THE_LINE = ("slow-line", "gc")
-_OF_ONE_CALL = ("set-option", "append-call", "drop-call", "drop-option", "one-partition")
+_OF_ONE_CALL = ("set-option", "append-call", "drop-call", "drop-option", "one-partition", "one-worker")
 
 
 def parse_all(files: Mapping[Path, bytes]) -> list[Source]:

@@ -98,11 +98,10 @@ def test_a_kernel_that_is_slow_to_answer_is_soon_left_alone(monkeypatch):
     for number, account in enumerate(cpu_of, 1):
         account.native_id, account.engine = number, "futures"
     waiters = GilWaiters(kernel_waits.KernelWaits(0x1000))
-    waiters.late_s = 0.002
 
-    assert [waiters.seen_among(cpu_of, 0.1) for _ in range(2)] == [{1, 2}, set()]
+    assert [waiters.seen_among(cpu_of, 0.1, late_s=0.002) for _ in range(2)] == [{1, 2}, set()]
     clock[0] += 1
-    assert waiters.seen_among(cpu_of, 0.1) == {1, 2}
+    assert waiters.seen_among(cpu_of, 0.1, late_s=0.002) == {1, 2}
     assert len(asked) == 4
 
 
@@ -114,8 +113,7 @@ def lane(in_io):
 
 def inferred(lanes, cores, late_s=0.002, ticks=5, kernel=None):
     waiters = GilWaiters(kernel)
-    waiters.late_s = late_s
-    return [len(waiters.inferred_among(lanes, cores * 0.1, 0.1)) for _ in range(ticks)][-1]
+    return [len(waiters.inferred_among(lanes, cores * 0.1, 0.1, late_s)) for _ in range(ticks)][-1]
 
 
 @pytest.mark.quick

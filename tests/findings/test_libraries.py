@@ -332,3 +332,13 @@ def test_a_graph_with_large_results_is_not_sent_to_the_scheduler_for_processes(w
 
     assert finding.severity == severity
     assert wanted in finding.advice
+
+
+def test_a_model_that_goes_into_each_graph_is_scattered_by_its_name():
+    run, places = job("model = Forest(40).fit(X, y)\ntable.map_partitions(score, model).compute()  # send", "send")
+    run.operations = [Operation(places["send"], "map_partitions")]
+    run.payloads = [Payload("task", "Forest", 6, 10**9, place=places["send"])]
+    for worker in run.workers:
+        worker.engine = "distributed"
+
+    assert advise(run, "send-once", places["send"])[1][-1] == "model = client.scatter(model, broadcast=True)"

@@ -149,7 +149,7 @@ def _without_workers(view: View, remedy: Remedy) -> Advice | None:
     prose = (
         f"A library makes these tasks, and they are too small to share out. Try it with one worker, at {short(place)}:"
     )
-    return Advice(prose, code, replace(remedy, action="fewer-workers", value=1))
+    return Advice(prose, code, replace(remedy, action="one-worker", value=1, place=place, text="\n".join(code)))
 
 
 def _smaller_chunks(view: View, remedy: Remedy) -> Advice | None:

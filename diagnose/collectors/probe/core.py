@@ -105,9 +105,9 @@ class RunningProbe(Probe):
         self._deactivate()
         self._remove_hooks()
 
-    def sample(self, flush: bool) -> None:
+    def sample(self, flush: bool, late_s: float = 0.0) -> None:
         with self._sampling:
-            self.sampler.tick(self._thread.ident)
+            self.sampler.tick(self._thread.ident, late_s)
             if flush:
                 self._flush()
 

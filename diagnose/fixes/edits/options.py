@@ -64,12 +64,13 @@ def limit_threads_in_code(request: Request) -> Iterator[Edit]:
             yield rewrite.edit(f"set `{name}` to {count} inside the workers", entry)
 
 
-def release_gil(request: Request) -> Iterator[Edit]:
+def swap_decorator(request: Request) -> Iterator[Edit]:
+    code = request.remedy.text.removeprefix("@")
     for decorator in request.source.find(cst.Decorator):
         if request.source.line(decorator) == request.line:
             rewrite = Rewrite(request.source)
-            rewrite.swap(decorator.decorator, request.remedy.text)
-            yield rewrite.edit("let Numba release the GIL", decorator)
+            rewrite.swap(decorator.decorator, code)
+            yield rewrite.edit(f"compile it with `@{code}`", decorator)
 
 
 def set_option(request: Request) -> Iterator[Edit]:

@@ -44,8 +44,9 @@ def short_rounds(view: View, remedy: Remedy) -> Advice | None:
         return None
     prose = f"`{library}` makes these rounds itself, and each has too little work to share out."
     if view.mean_task_s < _BRIEF_TASK_S and (change := with_layout(view, Layout(1, 1 if view.uses_threads else None))):
-        remedy = replace(remedy, action="fewer-workers", value=1)
-        return Advice(f"{prose} Try it with one worker, at {short(change[0])}:", change[1], remedy)
+        place, code = change
+        remedy = replace(remedy, action="one-worker", value=1, place=place, text="\n".join(code))
+        return Advice(f"{prose} Try it with one worker, at {short(place)}:", code, remedy)
     return Advice(f"{prose} {_WHOLE_RUNS}", remedy=replace(remedy, action="run-side-by-side"))
 
 

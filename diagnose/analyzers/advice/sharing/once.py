@@ -27,7 +27,7 @@ _CONTAINERS = ("list", "tuple", "set", "frozenset", "dict", "defaultdict", "Orde
 def send_once(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
-        return None
+        return _given_to_graph(view, remedy)
     names = [name for name in _unchanging_names(handout) if not _is_lazy(handout.statement, name)]
     if not names:
         return _sent_with_function(view, remedy, handout)
@@ -51,6 +51,20 @@ def _sent_with_function(view: View, remedy: Remedy, handout: Handout) -> Advice 
         prose = f"{why} Make that a parameter of `{handout.task}`, send it once, and pass it to each call:"
         return Advice(prose, [template.format(name=name, owner=handout.call.receiver)])
     return Advice(f"{why} {view.engine.say('send-once', 'Send it to each worker once.')}")
+
+
+def _given_to_graph(view: View, remedy: Remedy) -> Advice | None:
+    """`table.map_partitions(score, model)`: the argument that was made by the class which fills the messages."""
+    payload, template = payload_at(view, remedy), view.engine.code.get("share")
+    if not (payload and payload.type_name and template):
+        return None
+    for statement in filter(None, (statement_at(view.run, each.place) for each in view.run.operations)):
+        given = (each for call in statement.calls for each in (*call.node.args, *(k.value for k in call.node.keywords)))
+        for name in (each.id for each in given if isinstance(each, ast.Name)):
+            if (made := statement.definition(name)) and made.call(payload.type_name):
+                prose = f"Each computation sends `{name}` again. Send it once, ahead of {short(statement.place)}:"
+                return Advice(prose, [template.format(name=name, owner="client")], replace(remedy, subject=name))
+    return None
 
 
 def _send_names_once(view: View, remedy: Remedy, handout: Handout, names: list[str]) -> Advice:

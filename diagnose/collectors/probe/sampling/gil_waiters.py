@@ -23,18 +23,19 @@ class GilWaiters:
         self._full_ticks = 0
         self._share_with_waiters = 0.0
         """Of the latest samples."""
-        self.late_s = 0.0
-        """How long the sampler itself has waited for this sample."""
 
-    def seen_among(self, cpu_of: dict[Account, float | None], elapsed: float) -> set[int]:
-        """By the system's id. Ask early in a sample: calls that end during it wait only because of us."""
+    def seen_among(self, cpu_of: dict[Account, float | None], elapsed: float, late_s: float) -> set[int]:
+        """By the system's id. Ask early in a sample: calls that end during it wait only because of us.
+
+        `late_s` is how long the sampler itself has waited for this sample.
+        """
         if self._kernel is None or len(cpu_of) < 2:
             return set()
         # A wait for the GIL wakes every few milliseconds, so a thread that has not run is in none.
         used = {each.native_id: cpu for each, cpu in cpu_of.items() if each.native_id and cpu and each.is_the_jobs()}
         cpu_s = sum(used.values())
         contested = [thread for thread, own_s in used.items() if cpu_s - own_s > _CONTESTED_SHARE * elapsed]
-        waits = self._kernel.of(contested) if self.late_s >= _WAKING_S else {}
+        waits = self._kernel.of(contested) if late_s >= _WAKING_S else {}
         waiting = {thread for thread, wait in waits.items() if wait == GIL}
         queued = {thread for thread, wait in waits.items() if wait == CORE}
         self._share_with_waiters += (bool(waiting) - self._share_with_waiters) / 4
@@ -42,9 +43,9 @@ class GilWaiters:
         take_turns = self._share_with_waiters > _OFTEN and cpu_s < _ONE_CORE * elapsed
         return waiting | queued if take_turns else waiting
 
-    def inferred_among(self, accounts: list[Account], cpu_s: float, elapsed: float) -> list[Account]:
+    def inferred_among(self, accounts: list[Account], cpu_s: float, elapsed: float, late_s: float) -> list[Account]:
         """Where the kernel cannot be asked: a GIL that is never free has threads waiting for it."""
-        is_full = self.late_s >= _WAKING_S and _NEARLY_ONE_CORE * elapsed < cpu_s < _ONE_CORE * elapsed
+        is_full = late_s >= _WAKING_S and _NEARLY_ONE_CORE * elapsed < cpu_s < _ONE_CORE * elapsed
         self._full_ticks = self._full_ticks + 1 if is_full and self._kernel is None else 0
         lanes = [each for each in accounts if each.task is not None] if self._full_ticks >= _FULL_TICKS else []
         in_calls = [each for each in lanes if each.meter.stands_in_io()]

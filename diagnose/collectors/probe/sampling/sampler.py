@@ -53,11 +53,11 @@ class Sampler:
         self._gone: list[Account] = []
         self._readings: dict[tuple[int, int], tuple[str, str, bool]] = {}
 
-    def tick(self, own_ident: int | None, with_stacks: bool = True) -> None:
+    def tick(self, own_ident: int | None, late_s: float = 0.0, with_stacks: bool = True) -> None:
         probe, began, now = self.probe, thread_time(), perf_counter()
         elapsed = now - self.last_tick
         parked, cpu_of = self._read_clocks(elapsed)
-        returning = self.gil_waiters.seen_among(cpu_of, elapsed)
+        returning = self.gil_waiters.seen_among(cpu_of, elapsed, late_s)
         snapshot = self._take_snapshot([own_ident, *parked]) if with_stacks else None
         at_locks = self._at_inner_locks(cpu_of, snapshot, elapsed)
         alive = set(snapshot.threads if snapshot else list(known_threads()) or probe.accounts)
@@ -98,7 +98,7 @@ class Sampler:
             unclocked.append(account)
             self._gone.append(account)
         process_cpu = process_time()
-        for account in self.gil_waiters.inferred_among(unclocked, process_cpu - self._process_cpu, elapsed):
+        for account in self.gil_waiters.inferred_among(unclocked, process_cpu - self._process_cpu, elapsed, late_s):
             account.meter.end_call()
         self._share_cpu(unclocked, process_cpu - self._process_cpu - clocked_cpu - (thread_time() - began))
         self._process_cpu, self.last_tick, self._skip_past = process_cpu, now, False

@@ -153,18 +153,17 @@ class SamplerThread:
     def _step(self) -> float:
         """One look; returns when the next is due."""
         probe, sampler = self._probe, self._sampler()
-        late_s = sampler.gil_waiters.late_s = perf_counter() - self._due_at
+        late_s = perf_counter() - self._due_at
         self._waiting_cpu_s += max(thread_time() - self._used - _WAKING_S, 0.0)
         if _has_subinterpreters():
             raise RuntimeError("the stacks of other interpreters cannot be read safely")
         try:
-            probe.sample(sampler.last_tick + self._tick_s - sampler.last_flush >= self._window_s())
+            probe.sample(sampler.last_tick + self._tick_s - sampler.last_flush >= self._window_s(), late_s)
         except Exception as error:
             self._faults += 1
             if self._faults > MAX_FAULTS:
                 raise
             probe.note_fault("sampler", error)
-        sampler.gil_waiters.late_s = 0.0  # A hook may take a sample too.
         if self._forked and not probe.accounts:
             probe.finish()  # A child forked from a thread ends with its last thread, which must not be this one.
         now = perf_counter()
