@@ -57,7 +57,7 @@ class Probe:
         """What the loop reader has found since the last window, at once."""
         raise NotImplementedError
 
-    def sample(self, flush: bool) -> None:
+    def sample(self, flush: bool, late_s: float = 0.0) -> None:
         """Look at every thread now; with `flush`, also write a window."""
         raise NotImplementedError
 
