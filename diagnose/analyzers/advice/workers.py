@@ -10,7 +10,7 @@ from diagnose.analyzers.advice.crossing import steps_before_processes
 from diagnose.analyzers.advice.expressions import last_name, started_by_hand, task_in_words
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
-from diagnose.analyzers.attribution.causes.passing import too_much_to_pass
+from diagnose.analyzers.attribution.passing import too_much_to_pass
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.engines.calls import Layout

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from diagnose.analyzers.attribution.causes.passing import too_much_to_pass
 from diagnose.analyzers.attribution.causes.spinning import SPINNING_FIX, Spin, spinning, waking_s
 from diagnose.analyzers.attribution.losses import USUAL_GIL_WAIT
+from diagnose.analyzers.attribution.passing import too_much_to_pass
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
