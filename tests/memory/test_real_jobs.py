@@ -117,7 +117,7 @@ def test_a_survey_holds_nothing_while_the_job_runs(tmp_path, python):
     while len(probe._memory._parts) < 2:
         time.sleep(0.01)
     levels = probe._memory._parts[1]
-    probe.sample = lambda flush: levels._survey()
+    probe.sample = lambda *_: levels._survey()
 
     def main():
         items, counts, goal = {"kept": [Item()]}, set(), looks[0] + 15
