@@ -5,7 +5,11 @@ import ast
 import pytest
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.findings.code import slow_code
+from diagnose.recording.model import Sample
 from tests.support.hot_code import WALL_S, Hot, hot_run
+from tests.support.timelines import back_to_back, timeline
 
 APPLY = "pandas/core/series.py:apply pandas/core/algorithms.py:map_array"
 BY_ROW = "pandas/core/frame.py:apply pandas/core/apply.py:apply_series_generator"
@@ -648,3 +652,17 @@ def test_a_search_that_was_seen_only_on_a_later_line_is_named_with_a_doubt():
 
     assert finding.place.line == places["hot"].line
     assert "may be a neighbour's" in finding.evidence[-1]
+
+
+@pytest.mark.parametrize(("share", "is_found"), [(0.4, False), (0.9, True)])
+def test_the_line_at_which_threads_swap_is_blamed_only_if_it_holds_most_of_their_work(share, is_found):
+    marked, _ = hot_run(Hot(task("for n in item:", "    logging.debug(n)"), f"hot {LOGGED}"))
+    run = timeline([back_to_back(40, 0.25)] * 4, shares={"compute": 0.25, "gil_wait": 0.25, "lock_wait": 0.5}, cores=2)
+    run.frames, run.stacks, run.sources, run.excerpts = marked.frames, marked.stacks, marked.sources, marked.excerpts
+    run.revision = marked.revision
+    for worker in run.workers:
+        worker.is_thread, when = True, worker.ledger.buckets["compute"]
+        worker.samples = [Sample(1, "lock_wait", 5.0), Sample(0, "compute", 5.0 * (1 - share))]
+        worker.samples += [Sample(1, "compute", 5.0 * share, when, outside_share=1.0)]
+
+    assert bool(list(slow_code.find(View(run)))) == is_found

@@ -41,6 +41,7 @@ _IMPORTS = {
     "np": "import numpy as np",
     "pd": "import pandas as pd",
 }
+_BEYOND_DOUBT = 0.6  # Of all work.
 _LEAST_SHARE = 0.04  # Of the run. Less is not worth a note, and leaves its samples to the loop around it.
 
 
@@ -52,7 +53,7 @@ def find(view: View) -> Iterator[Finding]:
     claimed: dict[Seen, float] = {}
     for pattern in PATTERNS:
         for match in pattern.find(profile):
-            if _is_where_threads_swap(view, match):
+            if _is_where_threads_swap(view, profile, match):
                 continue
             gains = {seen: min(share, 1 - claimed.get(seen, 0.0)) for seen, share in match.gains.items()}
             if sum(seen.sample.seconds * share for seen, share in gains.items()) >= least_s:
@@ -60,9 +61,13 @@ def find(view: View) -> Iterator[Finding]:
                 yield _finding(view, profile, match, gains)
 
 
-def _is_where_threads_swap(view: View, match: Match) -> bool:
-    """From inside, threads that take turns are found only at the line that lets go of the GIL, whatever it costs."""
-    if view.losses.held_back < 1 / 2 or any(seen.is_from_outside for seen in match.gains):
+def _is_where_threads_swap(view: View, profile: Profile, match: Match) -> bool:
+    """From inside, threads that take turns are found only at the line that lets go of the GIL, whatever it costs.
+
+    From outside they are found there too often, since one that has just been woken counts as running.
+    """
+    seen_from_outside_s = seconds_of(seen for seen in match.gains if seen.is_from_outside)
+    if view.losses.held_back < 1 / 2 or seen_from_outside_s > _BEYOND_DOUBT * seconds_of(profile.working):
         return False
     return seconds_by_line(view, view.lane_owners, "io", "lock_wait")[match.place] > _LEAST_SHARE * view.wall_s
 
