@@ -26,7 +26,9 @@ def faults_of(script: Path) -> list[tuple[list[str], str, str]]:
 def diagnose(script: Path, variant: str, python: str, folder: Path) -> dict:
     outputs = ["--json", f"{variant}.json", "-o", f"{variant}.diagnose"]
     command = [sys.executable, "-m", "diagnose", "run", *outputs, "--python", python, script, variant]
-    subprocess.run(command, cwd=folder, capture_output=True, check=True)
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{script.name} {variant} ended with status {done.returncode}:\n{done.stderr}")
     return json.loads((folder / f"{variant}.json").read_text())
 
 

@@ -3,12 +3,17 @@
 import copy
 import struct
 from itertools import pairwise
+from types import SimpleNamespace
 
 import msgspec
 import pytest
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.findings.scheduling import scheduler_overhead
+from diagnose.analyzers.memory.holders import is_being_filled
 from diagnose.analyzers.timeline.window import window
+from diagnose.recording.memory import Holder, Memory
 from diagnose.recording.model import Event, Payload, Run, Series
 from diagnose.recording.storage import file
 from diagnose.recording.storage.validation import validate
@@ -127,3 +132,23 @@ def test_a_total_with_times_goes_to_the_window_in_which_it_grew():
     assert [(payload.count, payload.total_bytes) for payload in first.payloads] == [(6, 600)]
     assert second.payloads == []
     assert (first.workers[0].counters, second.workers[0].counters) == ({"spill_s": 2.0}, {"spill_s": 0.0})
+
+
+def test_tiny_tasks_of_a_graph_that_was_submitted_before_the_window_are_judged():
+    run = timeline([[(n / 50, n / 50 + 0.0005) for n in range(500)]] * 2)
+    run.groups[0].depends_on = ["read"]
+    for worker in run.workers:
+        worker.engine = "distributed"
+
+    part = window(run, 2, 8)
+
+    assert [entry.calls for entry in part.submissions if entry.place == SUBMIT] == [0]
+    assert [finding.remedy.action for finding in scheduler_overhead.find(View(part))] == ["larger-chunks"]
+
+
+def test_a_survey_from_before_the_window_is_compared_with_its_first_level():
+    view = View(window(three_stages(), 50, 60))
+    process = SimpleNamespace(memory=Memory(holders=[Holder(-45.0, "job.py", "", "TABLE", "ndarray", "", 0, 10**9)]))
+    growth = SimpleNamespace(process=process, levels=[0, *[10**10] * (view.n - 1)], size=10**8)
+
+    assert is_being_filled(view, growth)

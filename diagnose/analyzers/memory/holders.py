@@ -55,7 +55,8 @@ def _lengthening(growth: Growth) -> Holder | None:
 def is_being_filled(view: Timeline, growth: Growth) -> bool:
     """A large array takes its memory only as it is written to. Its size is then above what the process holds."""
     for holder in growth.process.memory.holders if growth.process.memory else []:
-        held = growth.levels[min(int(holder.time / view.run.bucket_s), view.n - 1)]
+        # In a window of the run, a survey may lie before its start or after its end.
+        held = growth.levels[min(max(int(holder.time / view.run.bucket_s), 0), view.n - 1)]
         if not holder.length and holder.size >= max(held, (1 - EXPLAINS) * growth.size):
             return True
     return False

@@ -53,7 +53,8 @@ def find(view: View) -> Iterator[Finding]:
     )
     has_steps = view.engine.has_graph and any(each.depends_on for each in view.groups)
     if has_steps:  # Each call has chunks of its own.
-        calls = max((entry.calls for entry in view.submissions if entry.place == group.place), default=1)
+        # A stage can hold the tasks of a call that began before it.
+        calls = max([1, *(entry.calls for entry in view.submissions if entry.place == group.place)])
         factor = min(factor, group.count / (PIECES_PER_LANE * view.peak_lanes * calls))
     chunk = _round_down(max(factor, _SMALLEST_BATCH) * max(group.items / group.count, 1))
     if has_steps:
