@@ -2,6 +2,8 @@
 
 ROUNDS_TO_ZERO = 0.005  # A smaller share is written as 0%.
 
+MAIN_GUARD = '`if __name__ == "__main__":`'
+
 
 def seconds(value: float) -> str:
     if value <= 0:

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import last_name, origin
-from diagnose.analyzers.advice.handout import Handout, handout_at, is_run_by_library, start_of, with_layout
+from diagnose.analyzers.advice.handout import Handout, handout_at, is_run_by_library, start_of
+from diagnose.analyzers.advice.workers import with_one_worker
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
-from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.lines.patterns.vectorizing.one_row import all_rows_at_once, one_row_call
@@ -142,14 +142,8 @@ def _batch_rows(view: View, remedy: Remedy) -> Advice | None:
 
 def _without_workers(view: View, remedy: Remedy) -> Advice | None:
     """A library makes the tasks, so their size is not the user's to set."""
-    change = with_layout(view, Layout(1, 1 if view.uses_threads else None)) if is_run_by_library(view) else None
-    if not change:
-        return None
-    place, code = change
-    prose = (
-        f"A library makes these tasks, and they are too small to share out. Try it with one worker, at {short(place)}:"
-    )
-    return Advice(prose, code, replace(remedy, action="one-worker", value=1, place=place, text="\n".join(code)))
+    why = "A library makes these tasks, and they are too small to share out."
+    return with_one_worker(view, remedy, why) if is_run_by_library(view) else None
 
 
 def _smaller_chunks(view: View, remedy: Remedy) -> Advice | None:

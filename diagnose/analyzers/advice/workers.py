@@ -146,6 +146,16 @@ def _more_by_hand(view: View, remedy: Remedy) -> Advice | None:
     )
 
 
+def with_one_worker(view: View, remedy: Remedy, why: str) -> Advice | None:
+    """For tasks that a library makes."""
+    change = with_layout(view, Layout(1, 1 if view.uses_threads else None))
+    if not change:
+        return None
+    place, code = change
+    remedy = replace(remedy, action="one-worker", value=1, place=place, text="\n".join(code))
+    return Advice(f"{why} Try it with one worker, at {short(place)}:", code, remedy)
+
+
 def _fewer_workers(view: View, remedy: Remedy) -> Advice | None:
     lanes = int(remedy.value or 1)
     change = with_layout(view, Layout(lanes, lanes if view.uses_threads else None))

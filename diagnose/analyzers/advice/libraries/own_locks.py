@@ -14,11 +14,11 @@ from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import call_at
 from diagnose.analyzers.timeline.stacks import seconds_by_line, short
+from diagnose.analyzers.words import MAIN_GUARD
 
 _HOLDS_OPEN_FILES = "h5py"
 _OPENS_IN_EACH_PROCESS = "xarray"
 _NOT_THE_USERS = "No line of yours runs in these tasks. Workers that are processes would each have such a lock."
-_GUARD = '`if __name__ == "__main__":`'
 
 
 def avoid_lock(view: View, remedy: Remedy) -> Advice | None:
@@ -53,7 +53,7 @@ def _in_processes(view: View, remedy: Remedy) -> Advice | None:
         return None if seconds_by_line(view, view.lane_owners, "lock_wait") else Advice(_NOT_THE_USERS)
     processes = max(round(view.parallelism), 1)
     prose = f"`{library}` lets one thread of a process read at a time, even with a file for each. "
-    prose += f"Use processes, and start them below {_GUARD}."
+    prose += f"Use processes, and start them below {MAIN_GUARD}."
     if library == _HOLDS_OPEN_FILES:
         prose += f" An open file cannot be sent to them: let {task_in_words(remedy.place)} open it, and read its part."
     in_processes = replace(remedy, action="use-processes", value=processes)

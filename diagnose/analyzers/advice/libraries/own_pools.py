@@ -17,9 +17,9 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import seconds_by_stack
 from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.words import MAIN_GUARD
 
 _RECYCLING = ("max_tasks", "max_tasks_per_child", "maxtasksperchild", "worker_lifespan")
-_GUARD = '`if __name__ == "__main__":`'
 
 
 def avoid_gil(view: View, remedy: Remedy) -> Advice | None:
@@ -55,7 +55,9 @@ def _with_nogil(statement: Statement, decorator: ast.expr) -> str:
 def _in_library_processes(view: View, remedy: Remedy) -> Advice | None:
     handing_out = statement_at(view.run, view.main_place)
     if handing_out and (call := handing_out.call("thread_map")):
-        prose = f"Run {task_in_words(remedy.place)} in processes, which each have a GIL of their own. Below {_GUARD}:"
+        prose = (
+            f"Run {task_in_words(remedy.place)} in processes, which each have a GIL of their own. Below {MAIN_GUARD}:"
+        )
         lines = [call.replaced_by(f"process_map({', '.join(call.arguments)})")]
         return Advice(prose, ["from tqdm.contrib.concurrent import process_map", *lines])
     library = _library_above_tasks(view)

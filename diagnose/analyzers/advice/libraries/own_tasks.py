@@ -4,15 +4,15 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import calls_behind
-from diagnose.analyzers.advice.handout import handout_at, with_layout
+from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.advice.sharing.payloads import payload_at
+from diagnose.analyzers.advice.workers import with_one_worker
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import library_in
-from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
-from diagnose.analyzers.timeline.stacks import seconds_by_stack, short
+from diagnose.analyzers.timeline.stacks import seconds_by_stack
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import State
 
@@ -43,10 +43,8 @@ def short_rounds(view: View, remedy: Remedy) -> Advice | None:
     if not library:
         return None
     prose = f"`{library}` makes these rounds itself, and each has too little work to share out."
-    if view.mean_task_s < _BRIEF_TASK_S and (change := with_layout(view, Layout(1, 1 if view.uses_threads else None))):
-        place, code = change
-        remedy = replace(remedy, action="one-worker", value=1, place=place, text="\n".join(code))
-        return Advice(f"{prose} Try it with one worker, at {short(place)}:", code, remedy)
+    if view.mean_task_s < _BRIEF_TASK_S and (advice := with_one_worker(view, remedy, prose)):
+        return advice
     return Advice(f"{prose} {_WHOLE_RUNS}", remedy=replace(remedy, action="run-side-by-side"))
 
 

@@ -108,9 +108,9 @@ def _helped(view: Timeline, own: list[Sample]) -> Array:
 
 
 def driver_work(view: Timeline) -> DriverWork:
-    threads, own = serving_threads(view), list(own_samples(view))
-    own_cpu = view.sum(sample.when for _, sample in own if sample.state == "compute")
-    own_off = view.sum(sample.when for _, sample in own if sample.state != "compute")
+    threads, samples = serving_threads(view), [sample for _, sample in own_samples(view)]
+    own_cpu = view.sum(sample.when for sample in samples if sample.state == "compute")
+    own_off = view.sum(sample.when for sample in samples if sample.state != "compute")
     engines = [thread for thread in threads if thread.role != "other" or is_engine_thread(thread.name)]
     # Time in the run queue is time that the thread was held up by the same work.
     on_core = view.state_of(threads, "compute", "serialize", "transfer")
@@ -123,7 +123,7 @@ def driver_work(view: Timeline) -> DriverWork:
         own=own_cpu * stretch + own_off,
         own_cpu=own_cpu,
         own_blocked=own_off,
-        helped=_helped(view, [sample for _, sample in own]),
-        finishing=_library_tail(view, [sample for _, sample in own]) * stretch,
+        helped=_helped(view, samples),
+        finishing=_library_tail(view, samples) * stretch,
         waiting=view.state_of(view.drivers, "queue_wait"),
     )

@@ -66,8 +66,10 @@ def _is_where_threads_swap(view: View, profile: Profile, match: Match) -> bool:
 
     From outside they are found there too often, since one that has just been woken counts as running.
     """
+    if view.losses.held_back < 1 / 2:
+        return False
     seen_from_outside_s = seconds_of(seen for seen in match.gains if seen.is_from_outside)
-    if view.losses.held_back < 1 / 2 or seen_from_outside_s > _BEYOND_DOUBT * seconds_of(profile.working):
+    if seen_from_outside_s > _BEYOND_DOUBT * seconds_of(profile.working):
         return False
     return seconds_by_line(view, view.lane_owners, "io", "lock_wait")[match.place] > _LEAST_SHARE * view.wall_s
 

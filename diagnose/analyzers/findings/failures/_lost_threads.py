@@ -6,6 +6,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of, package_of, profile_of
 from diagnose.analyzers.lines.match import recorded_calls
 from diagnose.analyzers.lines.profile import Profile
+from diagnose.analyzers.words import MAIN_GUARD
 from diagnose.recording.model import Process, Thread, Worker
 
 # These keep their threads from call to call, most of them through OpenMP. NumPy's and Arrow's survive a fork.
@@ -13,7 +14,6 @@ _KEEP_THREADS = frozenset(
     "catboost duckdb faiss implicit jax lightgbm onnxruntime polars sklearn tensorflow torch xgboost".split()
 )
 _SPAWN = '"spawn"'
-_GUARD = '`if __name__ == "__main__":`'
 
 
 def owner_of_lost_threads(view: View, owner: Worker | Thread) -> str:
@@ -61,7 +61,7 @@ def without_fork(view: View, worker: Worker) -> str:
     """Advice, with its code."""
     for statement, call in recorded_calls(Profile(view), "get_context", "set_start_method"):
         if call.arguments and statement.constant(call.argument("method", 0)) not in ("spawn", "forkserver"):
-            return f"Start the workers as new processes, below {_GUARD}:\n{call.with_arguments([_SPAWN])}"
+            return f"Start the workers as new processes, below {MAIN_GUARD}:\n{call.with_arguments([_SPAWN])}"
     if code := profile_of(worker.engine).code.get("avoid-fork"):
-        return f"Start the workers as new processes. Make this the first line below {_GUARD}:\n{code}"
+        return f"Start the workers as new processes. Make this the first line below {MAIN_GUARD}:\n{code}"
     return f"Start the workers as new processes, with the start method {_SPAWN}."

@@ -20,12 +20,12 @@ METHOD = type((lambda: 0).__get__(0))
 _BUILTIN = type(len)
 _POOL_MODULES = ("multiprocessing.pool", "multiprocess.pool", "billiard.pool")
 _WRAPPERS = {
-    "_TracebackCapturingWrapper": "func",
-    "_FuncWrapper": "function",
+    "_TracebackCapturingWrapper": "func",  # joblib
+    "_FuncWrapper": "function",  # joblib
     "SafeFunction": "func",  # joblib
     "_lru_cache_wrapper": "__wrapped__",
-    "CPUDispatcher": "py_func",
-    "_FunctionWrapper": "f",  # Numba, SciPy, emcee
+    "CPUDispatcher": "py_func",  # Numba
+    "_FunctionWrapper": "f",  # SciPy, emcee
 }
 """By the name of a class that stands for a function: the attribute that holds it."""
 
