@@ -33,6 +33,7 @@ TIER_OF_PATH = {
     "attach/test_no_ptrace.py": "jobs",
     "engines": "timing",
     "engines/test_deaths.py": "jobs",
+    "engines/test_hot_paths.py": "jobs",
     "engines/test_pace.py": "quick",
     "engines/test_payloads.py": "jobs",
     "engines/test_repeats.py": "jobs",

@@ -77,18 +77,25 @@ def hook_popen_fork(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module.Popen, "_launch", launch)
 
 
+class _ReturnCode:
+    """Hears `popen.returncode` being set. It has no `__get__`, so a read finds the object's own value at no cost.
+
+    A hook on `poll` would be dear: a `Pool` polls every worker again and again while results wait to be read.
+    """
+
+    def __init__(self, probe: Probe) -> None:
+        self._probe = probe
+
+    def __set__(self, popen: Any, code: int | None) -> None:
+        attributes = vars(popen)
+        known, attributes["returncode"] = attributes.get("returncode", 0), code
+        if code is not None and known is None:
+            self._probe.send(ChildExit(perf_counter(), attributes.get("pid"), code))
+
+
 def hook_popen(probe: Probe, module: ModuleType) -> None:
     """Only a parent learns how its child ended, and only it knows whether that was its own doing."""
-
-    def noted_poll(poll: Function, popen: Any, /, *args: Any, **kwargs: Any) -> Any:
-        known = getattr(popen, "returncode", 0)
-        code = poll(popen, *args, **kwargs)
-        if code is not None and known is None:
-            probe.send(ChildExit(perf_counter(), getattr(popen, "pid", None), code))
-        return code
-
-    # Each system's class has one of the two call the other.
-    probe.patches.wrap(module.Popen, "wait" if sys.platform == "win32" else "poll", noted_poll)
+    probe.patches.replace(module.Popen, "returncode", _ReturnCode(probe))
     # `terminate`, `kill` and `interrupt` all go through the first; loky's class and Windows' have only the others.
     methods = vars(module.Popen)
     for name in ("_send_signal",) if "_send_signal" in methods else ("terminate", "kill"):
