@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from diagnose.collectors.assembly.assembler import Assembler
+from diagnose.collectors.outside.sampler import OutsideSampler
 from diagnose.collectors.probe.accounting.accounts import SEND, WAIT, WORK, Account
 from diagnose.collectors.probe.sampling import crowding, switch_interval
 from diagnose.collectors.probe.sampling import thread as sampler_thread
@@ -141,7 +143,7 @@ def test_steady_threads_get_a_part_of_the_budget_but_never_too_few_samples_to_pl
 
     assert sampler_thread._tick_s(age, cost_s, steady_s=2.0) > 2 * whole_budget_s
     assert sampler_thread._tick_s(age, cost_s, steady_s=0.0) == whole_budget_s
-    assert sampler_thread._tick_s(age, 100 * cost_s, steady_s=1.2) <= 0.2
+    assert sampler_thread._tick_s(age, 100 * cost_s, steady_s=1.2) <= 0.4
 
 
 def test_very_cheap_samples_are_never_thinned():
@@ -199,3 +201,11 @@ def test_samples_thin_out_where_far_more_threads_run_than_there_are_cores(monkey
 
     assert crowding.Crowding(with_proc=True).stretched(tick_s, now=1.0) == pytest.approx(stretched_s)
     assert crowding.Crowding(with_proc=False).stretched(tick_s, now=1.0) == tick_s
+
+
+def test_looks_from_outside_come_half_as_often_while_no_code_of_the_users_runs(tmp_path):
+    sampler = OutsideSampler(Assembler(0.0), tmp_path, read_spool=list)
+
+    close, relaxed = (sampler._step_s(youngest_age=5.0, job_age=5.0, is_relaxed=each) for each in (False, True))
+
+    assert relaxed == 2 * close

@@ -24,6 +24,7 @@ from diagnose.recording.place import Place
 
 _SHORTEST_STEP_S, _LONGEST_STEP_S = 0.05, 0.2
 _STEPS_PER_AGE = 45  # The probe's windows grow with a process's age too, and each needs a sample or two.
+_RELAXED_STEPS = 2  # While only an engine's code runs, or none, there is no line to blame.
 _BUDGET_PER_CORE = 0.0015
 _YOUNG_BUDGET_S, _MOST_YOUNG_BUDGET = 0.02, 0.015  # Over the age: a job of a few seconds needs its samples sooner.
 _ATTEMPTS = 4  # Quick calls tear the most reads, and would be undercounted if one attempt were all.
@@ -32,6 +33,7 @@ _UNEXPLAINED_CORES = 0.2
 _ONE_CORE = 1.2
 _THREADS_OF_A_PLAIN_PROCESS = 2  # The job's and the probe's.
 _LATELY = 10  # Looks.
+_LATELY_S = 1.0
 _MOST_PROCESSES = 500  # Each takes a file descriptor, and 1,024 is a common limit.
 
 
@@ -67,14 +69,15 @@ class OutsideSampler:
                 process.interpreter.close()
         self._cost_s += (time.thread_time() - began - self._cost_s) / 4
         age = now - max((process.stream.process.start for process in self._processes), default=0.0)
+        is_relaxed = all(now - process.user_code_at > _LATELY_S for process in self._processes)
         # Irregular, so as not to lock on to a job's rhythm.
-        self._poll.every_s = self._step_s(age, now) * random.uniform(0.75, 1.25)
+        self._poll.every_s = self._step_s(age, now, is_relaxed) * random.uniform(0.75, 1.25)
 
-    def _step_s(self, youngest_age: float, job_age: float) -> float:
+    def _step_s(self, youngest_age: float, job_age: float, is_relaxed: bool) -> float:
         """By the cost of the latest looks alone: a costly start must not leave the work after it unseen."""
         budget = max(self._budget, min(_YOUNG_BUDGET_S / max(job_age, 1.0), _MOST_YOUNG_BUDGET))
         wanted_s = min(max(youngest_age / _STEPS_PER_AGE, _SHORTEST_STEP_S), _LONGEST_STEP_S)
-        return max(wanted_s, self._cost_s / budget)
+        return max(wanted_s * _RELAXED_STEPS if is_relaxed else wanted_s, self._cost_s / budget)
 
     def _find_new_processes(self) -> None:
         """Each probe begins a file in the spool with the addresses that we need."""
@@ -103,6 +106,8 @@ class OutsideSampler:
 class _Process:
     def __init__(self, stream: Stream, interpreter: Interpreter, stdlib: str) -> None:
         self.stream, self.interpreter = stream, interpreter
+        self.user_code_at = stream.process.start
+        """When a look last found it running the user's code. A new process is about to."""
         self._stdlib = stdlib
         self._threads: dict[int, int] = {}
         self._last_run: dict[int, int] = {}
@@ -164,6 +169,8 @@ class _Process:
                 frames = self.interpreter.stack(state)
                 places = _computing_at(tuple(frame[:2] for frame in frames), self._stdlib)
                 self.stream.outside.add(OutsideSample(now, thread, places, self.interpreter.instruction(frames[0])))
+                if any(place.user for place in places):
+                    self.user_code_at = now
                 return
 
 

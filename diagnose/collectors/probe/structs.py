@@ -11,18 +11,21 @@ if TYPE_CHECKING or not __name__.startswith("_diagnose_probe."):
     from msgspec import Meta, Struct, to_builtins
     from msgspec.structs import replace
 else:
+    from _operator import attrgetter
 
     def Meta(**bounds):
         return None
 
     class Struct:
         _fields = ()
-        _is_array_like = False
+        _as_array = None
         _tag = None
 
         def __init_subclass__(cls, array_like=False, tag=None, **options_of_the_reader):
             cls._fields += tuple(vars(cls).get("__annotations__", ()))
-            cls._is_array_like, cls._tag = array_like, tag
+            cls._tag = tag
+            if array_like:
+                cls._as_array = attrgetter(*(("_tag",) if tag else ()), *cls._fields)
 
         def __init__(self, *values, **named):
             vars(self).update(zip(self._fields, values, strict=False), **named)
@@ -37,7 +40,6 @@ else:
         """One level deep, for the JSON encoder. A field that was never set is left to the reader's default."""
         if not isinstance(record, Struct):
             return None
-        if record._is_array_like:
-            values = [getattr(record, name) for name in record._fields]
-            return [record._tag, *values] if record._tag else values
+        if record._as_array:
+            return record._as_array(record)
         return {"kind": record._tag, **vars(record)} if record._tag else vars(record)

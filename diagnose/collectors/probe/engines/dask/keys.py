@@ -57,8 +57,9 @@ class TaskNotes:
 
     def _add_steps(self, key: Key) -> None:
         index: tuple[Any, ...] = ()
-        starts = [0.0, *(until for _, until, _ in self.steps[:-1])]
-        for (step, until, size), start in zip(reversed(self.steps), reversed(starts), strict=True):
+        for number in reversed(range(len(self.steps))):
+            step, until, size = self.steps[number]
+            start = self.steps[number - 1][1] if number else 0.0
             # The steps of a fused array task go by their layer's name alone, and work on the next step's chunk.
             name, index = (step[0], step[1:]) if type(step) is tuple and step else (step, index)
             if type(name) is str:
