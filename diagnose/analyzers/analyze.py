@@ -6,6 +6,7 @@ from diagnose.analyzers.blind_spots import blind_spots
 from diagnose.analyzers.conflicts import reconcile
 from diagnose.analyzers.diagnosis import Diagnosis, Finding, Stage
 from diagnose.analyzers.findings.catalogue import CATALOGUE, find_all
+from diagnose.analyzers.findings.rule_faults import RuleFaults
 from diagnose.analyzers.graphs.lines import building_lines
 from diagnose.analyzers.line_gains import hot_lines
 from diagnose.analyzers.memory import footprint
@@ -14,20 +15,23 @@ from diagnose.analyzers.parts import Part, split
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.replay.savings import Savings
 from diagnose.analyzers.replay.sizing import what_if
+from diagnose.analyzers.replay.staged import replay_of_job
 from diagnose.analyzers.timeline.stages.cutting import cut
 from diagnose.analyzers.verdict import judge_stages, verdict
 from diagnose.recording.model import Run
 
 
-def analyze(run: Run) -> Diagnosis:
+def analyze(run: Run, *, is_strict: bool = True) -> Diagnosis:
+    """Unless `is_strict`, a finding's rule that fails is left out, and the report says so."""
+    faults = RuleFaults(is_strict)
     view = View(run)
     stages = _stages(view)
     whole = Part.whole(view, stages)
-    savings = Savings(whole)
-    findings = reconcile(rank(whole, savings, _find(whole, savings)))
-    judgement, summary = verdict(view, findings)
+    parts, savings = split(whole), Savings(whole)
+    findings = reconcile(rank(whole, savings, _find(whole, parts, savings, faults)))
+    judgement, summary = verdict(view, findings, is_complete=not faults.blind_spots)
     judge_stages(stages, findings, judgement)
-    replay = savings.replay(whole)
+    replay = replay_of_job(whole, parts, savings)
     alarms = [CATALOGUE[finding.id] for finding in findings if finding.is_alarm]
     curve, sizing = what_if(view, replay, needs_other_fix=judgement != "healthy")
     if any(entry.stops_job for entry in alarms):
@@ -48,16 +52,17 @@ def analyze(run: Run) -> Diagnosis:
         what_if=curve,
         replay_error=replay.error,
         sizing=sizing,
-        blind_spots=blind_spots(view),
+        blind_spots=[*faults.blind_spots, *blind_spots(view)],
+        is_complete=not faults.blind_spots,
         peak_memory_bytes=footprint.peak(view),
         task_peaks=footprint.task_peaks(run),
         own_cost=own_cost(run),
     )
 
 
-def _find(whole: Part, savings: Savings) -> list[tuple[Part, Finding]]:
-    found = [(whole, finding) for finding in find_all(whole.view, per_stage=False)]
-    found += [(part, finding) for part in split(whole) for finding in find_all(part.view, per_stage=True)]
+def _find(whole: Part, parts: list[Part], savings: Savings, faults: RuleFaults) -> list[tuple[Part, Finding]]:
+    found = [(whole, finding) for finding in find_all(whole.view, faults, per_stage=False)]
+    found += [(part, finding) for part in parts for finding in find_all(part.view, faults, per_stage=True)]
     for part, finding in found:
         if (rethink := CATALOGUE[finding.id].if_no_gain) and savings.is_in_vain(part, finding):
             rethink(part.view, finding)

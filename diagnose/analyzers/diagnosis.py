@@ -186,6 +186,8 @@ class Diagnosis(Struct):
     """By what share the model misses the run as it was."""
     sizing: Sizing | None = None
     blind_spots: list[str] = []
+    is_complete: bool = True
+    """False if a finding's rule failed. The first blind spot then tells which."""
     peak_memory_bytes: int | None = None
     """Of all processes at once."""
     task_peaks: dict[str, int] = {}

@@ -9,7 +9,7 @@ from diagnose.analyzers.diagnosis import HotLine, Stage
 from diagnose.analyzers.lines.hot import HotLines
 from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.replay.model import Replay
+from diagnose.analyzers.replay.staged import JobReplay
 from diagnose.recording.place import Place
 
 _LINES_PER_STAGE = 3
@@ -17,7 +17,7 @@ _MOST_STAGES = 8  # Each of their lines costs two replays.
 _NO_GAIN = 0.05  # Of what the line would gain on the critical path. The replay is no more exact than that.
 
 
-def hot_lines(view: View, replay: Replay, stages: list[Stage]) -> list[HotLine]:
+def hot_lines(view: View, replay: JobReplay, stages: list[Stage]) -> list[HotLine]:
     """Those of the whole run. The longest stages are given their own."""
     lines = HotLines(Profile(view))
 

@@ -22,10 +22,12 @@ _FEW_CORES = 0.5  # A job may leave a few cores free on purpose, but hardly half
 _BRIEF_S = 2 * TOO_SHORT_S  # A longer run leaves enough to judge, even after a slow start.
 
 
-def verdict(view: View, findings: list[Finding]) -> tuple[str, str]:
+def verdict(view: View, findings: list[Finding], is_complete: bool) -> tuple[str, str]:
     for finding in findings:
         if finding.is_alarm:
             return finding.id, ""
+    if not is_complete:
+        return "inconclusive", "No bottleneck was found, but one of diagnose's own checks failed on this run."
     if view.wall_s >= TOO_SHORT_S and not view.run.job.exit_code and (judged := pipeline_verdict(view)):
         return judged
     doubt = _doubt(view, findings)

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from diagnose.analyzers.diagnosis import Diagnosis as Analysis
+from diagnose.collectors.system.switches import is_debugging
 from diagnose.recording.model import Recording, Run
 from diagnose.recording.release import VERSION
 from diagnose.recording.storage import file
@@ -60,5 +61,5 @@ def diagnosis_of(run: Run) -> Diagnosis:
     # Not before the block has run: this imports numpy, which fixes its thread count on import.
     from diagnose.analyzers.analyze import analyze
 
-    analysis = analyze(run)
+    analysis = analyze(run, is_strict=is_debugging())
     return Diagnosis(**asdict(json_report(analysis)), _analysis=analysis)

@@ -113,6 +113,8 @@ class Measured:
         """Why the run as a whole cannot be trusted to show what is wrong with the job."""
         if self.diagnosis.verdict == "inconclusive":
             return f"The run is inconclusive. {self.diagnosis.summary}"
+        if not self.diagnosis.is_complete:
+            return f"Not seen: {self.diagnosis.blind_spots[0]}"
         return next((f"Not seen: {gap.text}" for gap in self.run.gaps if gap.kind in _LOST_DATA), None)
 
 

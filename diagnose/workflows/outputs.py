@@ -6,9 +6,12 @@ import contextlib
 import os
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from diagnose.collectors.system.numpy_import import import_numpy
+from diagnose.collectors.system.switches import is_debugging
 from diagnose.errors import DiagnoseError, NotDeliveredError
 from diagnose.recording.storage import atomic
 from diagnose.workflows.messages import report_error
@@ -22,7 +25,6 @@ if TYPE_CHECKING:
 
 FORMATS = ("json", "html", "markdown", "junit", "trace", "speedscope")
 STANDARD_OUTPUT = "-"
-_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 
 class Outputs:
@@ -110,17 +112,10 @@ def diagnose(run: Run) -> Diagnosis:
 
 
 def load_analyzers() -> Callable[[Run], Diagnosis]:
-    # Our arrays are small: a BLAS thread for each core would only slow the import. The next job must not inherit this.
-    before = os.environ.get(_BLAS_THREADS)
-    os.environ[_BLAS_THREADS] = "1"
-    try:
-        from diagnose.analyzers.analyze import analyze
-    finally:
-        if before is None:
-            del os.environ[_BLAS_THREADS]
-        else:
-            os.environ[_BLAS_THREADS] = before
-    return analyze
+    import_numpy()
+    from diagnose.analyzers.analyze import analyze
+
+    return partial(analyze, is_strict=is_debugging())
 
 
 def _render(kind: str, diagnosis: Diagnosis, gate: Gate | None) -> str:

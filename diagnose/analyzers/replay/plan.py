@@ -82,6 +82,11 @@ class Plan(Struct, frozen=True):
     """Between rounds, with nobody seen to be doing anything."""
 
 
+def has_too_many_tasks(view: View, listed: list[Task]) -> bool:
+    """To play them singly."""
+    return not 0.8 * view.task_count <= len(listed) <= MAX_STEPS
+
+
 def make_plan(view: View) -> Plan | None:
     busy_s, tasks = view.task_s, view.own_tasks
     if not view.engine.has_tasks and not tasks:
@@ -89,7 +94,7 @@ def make_plan(view: View) -> Plan | None:
         busy_s = sum(task.end - task.start for task in tasks)
     if not tasks or busy_s <= 0 or view.wall_s <= 0:
         return None
-    complete = 0.8 * view.task_count <= len(tasks) <= MAX_STEPS
+    complete = not has_too_many_tasks(view, tasks)
     spans, steps = _from_tasks(view, tasks) if complete else _from_sums(view, busy_s)
     if not spans:
         return None

@@ -4,8 +4,8 @@ from diagnose.analyzers.advice.handout import is_run_by_library, with_layout
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Sizing, WhatIf
 from diagnose.analyzers.engines.calls import Layout
-from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.replay.simulate import Limit
+from diagnose.analyzers.replay.staged import JobReplay
 from diagnose.analyzers.words import counted
 from diagnose.recording.model import Worker
 
@@ -28,7 +28,7 @@ _LIMIT_WORDS: dict[Limit, str] = {
 }
 
 
-def what_if(view: View, replay: Replay, needs_other_fix: bool) -> tuple[list[WhatIf], Sizing | None]:
+def what_if(view: View, replay: JobReplay, needs_other_fix: bool) -> tuple[list[WhatIf], Sizing | None]:
     """`needs_other_fix`: the job has a fault, so its size is not the issue."""
     if not replay.trusted:
         return [], None
@@ -36,7 +36,7 @@ def what_if(view: View, replay: Replay, needs_other_fix: bool) -> tuple[list[Wha
     return curve, None if needs_other_fix else _sizing(view, replay, curve)
 
 
-def _curve(replay: Replay, lanes: int) -> list[WhatIf]:
+def _curve(replay: JobReplay, lanes: int) -> list[WhatIf]:
     """Wall times at 1, 2, 4, ... workers, until doubling has stopped paying."""
     curve = [WhatIf(workers, replay.predict([], workers).wall_s) for workers in (1, 2)]
     while curve[-1].workers < MAX_WORKERS:
@@ -51,7 +51,7 @@ def _gains(before_s: float, after_s: float) -> bool:
     return after_s < (1 - WORTHWHILE_GAIN) * before_s
 
 
-def _sizing(view: View, replay: Replay, curve: list[WhatIf]) -> Sizing | None:
+def _sizing(view: View, replay: JobReplay, curve: list[WhatIf]) -> Sizing | None:
     """None if the job has about as many workers as it can use, or if a finding of its own tells how many it needs."""
     if _mostly_waits(view) or _gil_share(view) > _GIL_SHARE:
         return None

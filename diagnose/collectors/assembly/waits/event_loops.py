@@ -1,5 +1,6 @@
 """An event loop waits in one call for all that is under way. While its executors work, that is a wait for them."""
 
+from diagnose.collectors.system.numpy_import import import_numpy
 from diagnose.recording.model import Run
 
 
@@ -7,7 +8,7 @@ def restate_idle_loops(run: Run) -> None:
     drivers = {entry.process for entry in run.submissions if entry.api == "run_in_executor"}
     if not drivers:
         return
-    # NumPy is slow to import, and this module is loaded before the job starts.
+    import_numpy()  # Only now, since that is slow and this module is loaded as the job starts.
     from diagnose.collectors.assembly.waits.restating import as_array, restate_io
 
     ledgers = [worker.ledger.buckets for worker in run.workers]

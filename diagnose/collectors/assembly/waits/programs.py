@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.probe import wire
+from diagnose.collectors.system.numpy_import import import_numpy
 from diagnose.recording.model import Program, Run
 from diagnose.recording.place import Place
 
@@ -34,7 +35,7 @@ class ProgramTotals:
             amounts = round(totals.total("runs")), totals.total("seconds"), totals.total("cpu_s")
             run.programs.append(Program(command, line and Place(*line), *amounts, totals.series(run.bucket_s)))
         if self._threads:
-            # NumPy is slow to import, and this module is loaded before the job starts.
+            import_numpy()  # Only now, since that is slow and this module is loaded as the job starts.
             from diagnose.collectors.assembly.waits.program_time import credit_threads
 
             credit_threads(run, self._threads)

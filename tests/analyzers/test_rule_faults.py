@@ -1,0 +1,70 @@
+"""A finding's rule that fails costs only that finding, and is never taken for good news."""
+
+import pytest
+
+from diagnose.analyzers import advice
+from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.findings.resources import memory_growth
+from diagnose.gate.judge import judge
+from diagnose.gate.rules import Rules
+from diagnose.recording.storage import file
+from diagnose.workflows import outputs
+from tests.support.pipelines import Pipeline
+from tests.support.stored import FOLDER
+
+pytestmark = pytest.mark.quick
+
+UNSEEN = (
+    "whether the job has the cause `memory-growth`, since diagnose failed at that "
+    "(ZeroDivisionError: division by zero). DIAGNOSE_DEBUG=1 shows where."
+)
+
+
+def fail(*_):
+    raise ZeroDivisionError("division by zero")
+
+
+@pytest.fixture
+def broken_rule(monkeypatch):
+    monkeypatch.setattr(memory_growth, "find", fail)
+    monkeypatch.delenv("DIAGNOSE_DEBUG", raising=False)
+
+
+def test_the_other_findings_are_still_reported(broken_rule):
+    diagnosis = outputs.diagnose(Pipeline().straggling(10, 32).even(11, 28).run())
+
+    assert (diagnosis.verdict, diagnosis.blind_spots) == ("straggler", [UNSEEN])
+
+
+def test_the_job_is_not_called_healthy(broken_rule):
+    diagnosis = outputs.diagnose(Pipeline().even(10, 20).run())
+
+    assert (diagnosis.verdict, diagnosis.blind_spots) == ("inconclusive", [UNSEEN])
+
+
+@pytest.mark.parametrize(("fail_on", "result"), [("memory-growth", "undecided"), ("straggler", "failed")])
+def test_a_gate_can_fail_but_not_pass(broken_rule, fail_on, result):
+    diagnosis = outputs.diagnose(Pipeline().straggling(10, 32).even(11, 28).run())
+
+    gate = judge([diagnosis], Rules(fail_on=(fail_on,)))
+
+    assert gate.result == result
+    assert f"Not seen: {UNSEEN}" in gate.reasons
+
+
+def test_the_error_comes_through_for_a_bug_report(broken_rule, monkeypatch):
+    monkeypatch.setenv("DIAGNOSE_DEBUG", "1")
+
+    with pytest.raises(ZeroDivisionError):
+        outputs.diagnose(Pipeline().even(10, 20).run())
+
+
+def test_a_finding_whose_advice_cannot_be_tailored_keeps_the_general_advice(monkeypatch):
+    run = file.load(FOLDER / "communication_overhead.diagnose").runs[-1]
+    monkeypatch.setattr(advice, "_write", fail)
+
+    diagnosis = analyze(run, is_strict=False)
+
+    assert diagnosis.verdict == "communication-overhead"
+    assert diagnosis.findings[0].advice
+    assert any(spot.startswith("how the advice for `communication-overhead`") for spot in diagnosis.blind_spots)
