@@ -1,5 +1,6 @@
 """Stacks that are read from outside a real job."""
 
+import dis
 import os
 import sys
 
@@ -8,7 +9,8 @@ import pytest
 from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.assembly.totals.outside import OutsideSample, OutsideSamples
 from diagnose.collectors.assembly.totals.stacks import StackTable
-from diagnose.collectors.outside import line_tables
+from diagnose.collectors.outside import interpreter, line_tables
+from diagnose.collectors.probe.inspection import places as probe_places
 from diagnose.recording.place import Place
 from tests.support.command import run_script
 from tests.support.skips import other_version
@@ -134,6 +136,28 @@ def test_line_tables_are_decoded_as_python_does():
     decoded = [line for size, line in decode(code.co_linetable, code.co_firstlineno) for _ in range(size)]
 
     assert decoded == [line for start, end, line in code.co_lines() for _ in range(start, end)]
+
+
+def lowest(values, best):
+    for value in values:
+        if value < 0:
+            break
+        if value < best:
+            best = value
+    return best
+
+
+@pytest.mark.quick
+def test_no_jump_of_a_loop_is_charged_to_the_line_of_its_def():
+    code = lowest.__code__
+    decode = line_tables.runs if sys.version_info >= (3, 11) else line_tables.runs_3_10
+    outside = interpreter.Code("", "", 0, code.co_firstlineno, decode(code.co_linetable, code.co_firstlineno))
+    inside = probe_places.Code(code)
+
+    jumps = [each.offset for each in dis.get_instructions(code) if "JUMP" in each.opname]
+
+    assert min(outside.line_at(offset) for offset in jumps) > code.co_firstlineno
+    assert min(inside.place(offset)[1] for offset in jumps) > code.co_firstlineno
 
 
 @pytest.mark.timing

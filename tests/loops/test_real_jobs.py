@@ -54,6 +54,30 @@ def test_the_last_loop_of_a_pools_workers_is_not_lost(tmp_path):
     assert "in 2 of the 2 calls seen" in finding["evidence"][0]
 
 
+def test_a_loop_whose_pass_ends_in_a_branch_is_seen(tmp_path):
+    """Python 3.10 and 3.11 hand the GIL over at the loop's last jump, which here has no line."""
+    source = """
+        import time
+
+        def solve(x, max_iter=20_000_000):
+            best = x
+            for _ in range(max_iter):
+                x = 0.9999999 * x
+                if x < 1e-9:
+                    break
+                if x < best:
+                    best = x
+
+        while time.process_time() < 4:
+            solve(1.0)
+    """
+    result = run_script(tmp_path, source, env={"DIAGNOSE_DISABLE": "py-spy"})
+
+    [finding] = findings(result, "iteration-cap-hit")
+    assert "`max_iter`" in finding["evidence"][0]
+    assert result.json["hot_lines"][0]["location"]["line"] > line_of(result, "def solve")
+
+
 @pytest.mark.jobs
 def test_solvers_are_heard_though_warnings_are_silenced(tmp_path):
     source = """

@@ -41,17 +41,17 @@ class TornRead(Exception):
 class Code:
     def __init__(self, file: str, name: str, owner: int, first_line: int, runs: Iterator[line_tables.LineRun]) -> None:
         self.file, self.name, self.owner = file, name, owner
-        self._first_line, self._unread = first_line, runs
+        self._unread = runs
         self._ends, self._lines = [0], [first_line]
 
     def line_at(self, offset: int) -> int:
-        """Decodes no more of the line table than it needs."""
+        """Decodes no more of the line table than it needs. A jump that has no line goes by the code before it."""
         while offset >= self._ends[-1]:
             size, line = next(self._unread, (0, -1))
             if line == -1:
                 raise TornRead
             self._ends.append(self._ends[-1] + size)
-            self._lines.append(line or self._first_line)
+            self._lines.append(line or self._lines[-1])
         return self._lines[bisect_right(self._ends, offset)]
 
 

@@ -80,10 +80,19 @@ class Code:
         place = self.places.get(offset)
         if place is None:
             code = self.reference()
-            lines = (line for start, end, line in code.co_lines() if start <= offset < end) if code else iter(())
-            place = (self.file, next(lines, None) or self.first_line, self.name, self.owner == USER)
+            place = (self.file, _line_at(code, offset) if code else self.first_line, self.name, self.owner == USER)
             self.places[offset] = place
         return place
+
+
+def _line_at(code: CodeType, offset: int) -> int:
+    """The jump that ends a loop's pass has no line if several branches meet there. It goes by the code before it."""
+    found = code.co_firstlineno
+    for start, _, line in code.co_lines():
+        if start > offset:
+            break
+        found = line or found
+    return found
 
 
 _DROPPED = Code(owner_of.__code__)

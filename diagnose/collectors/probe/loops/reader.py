@@ -201,7 +201,7 @@ class LoopReader:
             function=function.number,
             stream=stream.number,
             frame=reading.frame_id if reading else 0,
-            line=reading.line if reading else places.code(stack[0][0]).place(stack[0][1])[1],
+            line=reading.line if reading and reading.line else places.code(stack[0][0]).place(stack[0][1])[1],
             time=unix_time(),
             cpu_s=time.process_time(),
             seconds=stream.unreported_s,
