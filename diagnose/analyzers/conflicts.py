@@ -4,6 +4,7 @@ from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.remedy import Cost, Remedy
 
 _LARGER_TASKS = {"larger-chunks", "batch"}
+_FEWER_TASKS = _LARGER_TASKS | {"one-step"}
 _SMALLER_TASKS = {"smaller-chunks", "split", "deal-out", "more-pieces"}
 _LESS_MEMORY = {"more-memory", "free-memory"}
 _MORE_WORKERS = {"more-threads", "more-tasks-and-threads"}
@@ -33,7 +34,7 @@ def reconcile(ranked: list[Finding]) -> list[Finding]:
         rival = next((earlier for earlier in kept if _are_opposed(earlier, finding)), None)
         if not finding.is_alarm and (rival or any(_is_dwarfed(finding, earlier) for earlier in kept)):
             continue
-        if rival and _is_wait_for_each(finding, rival):
+        if any(_is_wait_for_each(finding, earlier) for earlier in kept):
             continue
         if rival:
             finding.advice = f'Fix "{rival.title}" first, and measure again: the usual fix here would work against it.'
@@ -42,10 +43,10 @@ def reconcile(ranked: list[Finding]) -> list[Finding]:
     return kept
 
 
-def _is_wait_for_each(finding: Finding, rival: Finding) -> bool:
+def _is_wait_for_each(finding: Finding, other: Finding) -> bool:
     """Where the job waits for each result, a task's whole round trip looks like the cost of handing it out."""
-    actions = [each.remedy and each.remedy.action for each in (finding, rival)]
-    return actions[0] in _LARGER_TASKS and actions[1] == "submit-together"
+    actions = [each.remedy and each.remedy.action for each in (finding, other)]
+    return finding.place == other.place and actions[0] in _FEWER_TASKS and actions[1] == "submit-together"
 
 
 def _is_dwarfed(note: Finding, other: Finding) -> bool:

@@ -1,6 +1,7 @@
 """What the replay must not be fooled by: holes in a run, and tasks that were not kept."""
 
 import pytest
+from msgspec.structs import replace
 
 from diagnose import load
 from diagnose.analyzers.analyze import analyze
@@ -152,3 +153,34 @@ def test_tasks_that_are_not_repeated_are_not_handed_out_either():
     [finding] = [finding for finding in analyze(run).findings if finding.id == "repeated-work"]
 
     assert finding.saving_s == pytest.approx(9, rel=0.1)
+
+
+def test_more_workers_do_not_shorten_the_starts_of_pools():
+    diagnosis = load(FOLDER / "startup_overhead.diagnose")
+
+    assert diagnosis.what_if[-1].wall_s > 0.7 * diagnosis.job.wall_s
+
+
+def test_more_workers_gain_nothing_once_their_manager_is_busy_all_the_time():
+    run = timeline([back_to_back(40, 1.0)] * 2, cores=4)
+    busy = series([0.4 * run.bucket_s] * round(40 / run.bucket_s))
+    run.processes.append(replace(run.processes[0], pid=200, role="manager", cpu=busy, cpu_s=16.0))
+
+    diagnosis = analyze(run)
+
+    assert diagnosis.what_if[-1].wall_s == pytest.approx(16, rel=0.05)
+    assert "Manager" in diagnosis.sizing.limit
+
+
+def test_a_line_is_not_credited_with_the_overheads_of_its_tasks():
+    [line] = load(FOLDER / "startup_overhead.diagnose").hot_lines
+
+    assert line.gain_if_free_s == pytest.approx(line.time_s, rel=0.2)
+
+
+def test_a_driver_with_two_busy_threads_is_not_alone_for_longer_than_the_job():
+    diagnosis = load(FOLDER / "starvation.diagnose")
+
+    alone_s = float(diagnosis.findings[0].evidence[0].removeprefix("The main process spent ").split()[0])
+
+    assert 0.9 * diagnosis.job.wall_s < alone_s <= diagnosis.job.wall_s

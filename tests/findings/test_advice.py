@@ -110,6 +110,14 @@ def test_a_value_that_is_a_handle_already_is_not_scattered_again():
     assert advice(code, "send-once", api="Client", engine="distributed") == [NEUTRAL]
 
 
+def test_a_value_that_only_a_branch_scatters_is_named():
+    code = "if remote:\n    mesh = client.scatter(mesh)\nout = [client.submit(solve, mesh, n) for n in sizes]  # send"
+
+    lines = advice(code, "send-once", api="Client", engine="distributed")
+
+    assert lines[1:] == ["mesh = client.scatter(mesh, broadcast=True)"]
+
+
 def test_a_model_that_makes_tasks_for_each_row_gets_all_rows():
     lines = advice(
         "labels = [forest.predict([row]) for row in table]  # send", "batch", 100, api="Parallel", engine="joblib"
@@ -365,11 +373,13 @@ def test_a_job_that_spills_is_not_told_to_use_larger_chunks(severity, left):
     assert not any("larger" in finding.advice for finding in findings)
 
 
-def test_the_wait_for_each_result_is_not_also_told_as_tiny_tasks():
+@pytest.mark.parametrize("action", ["batch", "one-step"])
+def test_the_wait_for_each_result_is_not_also_told_as_tiny_tasks(action):
     waiting = made_up.finding("starvation", remedy=Remedy("submit-together", "rounds"))
-    small = made_up.finding("scheduler-overhead", remedy=Remedy("batch", "dispatch"))
+    small = made_up.finding("scheduler-overhead", remedy=Remedy(action, "dispatch"))
+    elsewhere = made_up.finding("scheduler-overhead", remedy=Remedy(action, "dispatch"), place=made_up.TASK)
 
-    assert reconcile([waiting, small]) == [waiting]
+    assert reconcile([waiting, small, elsewhere]) == [waiting, elsewhere]
 
 
 @pytest.mark.parametrize(("saving_s", "stage", "left"), [(1.0, 0, 1), (4.0, 0, 2), (1.0, 1, 2)])

@@ -73,6 +73,8 @@ class Plan(Struct, frozen=True):
     background_cpu: float
     """Cores that the workers' helper threads, and managers, use while tasks run."""
     pinned: bool
+    restarts_pools: bool
+    """Whole pools are started anew, so more lanes mean as many more starts."""
     needless_start_s: float
     uncontended: float
     """The fastest tasks' time over the mean."""
@@ -108,6 +110,7 @@ def make_plan(view: View) -> Plan | None:
     within = sum((view.alive(*span) for span in merged(spans, view.run.bucket_s)), np.zeros(view.n)) / view.widths
     shares = _shares(view, spans, within, total)
     shares["under_gil"] = min(held_gil_s(view), float((ends - starts).sum())) / total
+    shares["in_manager"] = _manager_s(view, within) / total
     work = view.losses.driver
     overhead_s = total * (shares["bytes"] + shares["dispatch"] + shares["spill"] + shares["restart"])
     served_s = sum(serial.bytes + serial.dispatch for serial in beside)
@@ -121,12 +124,25 @@ def make_plan(view: View) -> Plan | None:
         overhead_on_core=min(spare_cpu / overhead_s, 1.0) if overhead_s else 1.0,
         background_cpu=max(spare_cpu - overhead_s, 0.0) / total,
         pinned=view.shape.hoarded.sum() > 0.1 * float((ends - starts).sum()),
+        restarts_pools=_restarts_pools(view),
         needless_start_s=sum(needless_startup(view).values()) / view.peak_lanes,
         uncontended=_uncontended(view),
         lanes=view.peak_lanes,
         cores=view.cores,
         unexplained_s=float(np.minimum(unknown, [gap.rest for gap in between]).sum()),
     )
+
+
+def _manager_s(view: View, within: Array) -> float:
+    """The CPU time of the busiest manager, which answers one call at a time."""
+    managers = [process for process in view.run.processes if process.role == "manager"]
+    return max((float(view.sum([process.cpu]) @ within) for process in managers), default=0.0)
+
+
+def _restarts_pools(view: View) -> bool:
+    """And not single workers, as `maxtasksperchild` or one process for each task does."""
+    pools = sum(entry.calls for entry in view.run.submissions if entry.starts_workers and entry.api != "Process")
+    return pools >= MIN_GENERATIONS and len(view.run.workers) <= pools * view.peak_lanes
 
 
 def _uncontended(view: View) -> float:

@@ -16,7 +16,7 @@ KEPT = 0.03
 """What is left of a cost that was fixed: the data is still sent once, and the batches are still tasks."""
 _SECONDS, _TASKS = attrgetter("seconds"), attrgetter("tasks")
 
-Limit = Literal["serial", "work", "critical-path", "driver", "lock", "gil"]
+Limit = Literal["serial", "work", "critical-path", "driver", "lock", "gil", "manager"]
 
 
 class Outcome(Struct, frozen=True):
@@ -31,7 +31,7 @@ class _Rates(Struct, frozen=True):
     lane: float
     cpu: float
     exclusive: float
-    """Under a lock or the GIL: one lane at a time."""
+    """Under a lock or the GIL, or in a manager: one lane at a time."""
     exclusive_name: Limit
     gap_s: float
     bytes_kept: float
@@ -47,7 +47,8 @@ def _rates(plan: Plan, fixed: Set[Cost], lanes: int, own_cores: bool) -> _Rates:
         # Spinning threads inflate CPU time; the fastest task had the cores to itself.
         compute = min(compute, plan.uncontended)
     overhead = shares["bytes"] * bytes_kept + shares["dispatch"] * dispatch_kept
-    overhead += shares["spill"] * ("spill" not in fixed) + shares["restart"] * ("restarts" not in fixed)
+    starts = lanes / plan.lanes if plan.restarts_pools else 1.0
+    overhead += shares["spill"] * ("spill" not in fixed) + shares["restart"] * starts * ("restarts" not in fixed)
     proxy = shares["proxy"] * ("bytes" not in fixed)
     crowded = 0.0 if own_cores or "native-threads" in fixed else shares["crowded"]
     lane = compute + overhead + proxy + crowded + shares["io"] + shares["waiting"]
@@ -67,6 +68,8 @@ def _rates(plan: Plan, fixed: Set[Cost], lanes: int, own_cores: bool) -> _Rates:
         lane += waits[name] * (lanes > 1)
     if "gil" not in fixed and shares["under_gil"] > exclusive:
         exclusive, name = shares["under_gil"], "gil"
+    if "bytes" not in fixed and shares["in_manager"] > exclusive:
+        exclusive, name = shares["in_manager"], "manager"
     cpu = compute + overhead * plan.overhead_on_core + background + crowded
     return _Rates(lane, cpu, exclusive, name, plan.gap_s * dispatch_kept, bytes_kept, dispatch_kept)
 

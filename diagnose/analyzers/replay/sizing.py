@@ -25,6 +25,7 @@ _LIMIT_WORDS: dict[Limit, str] = {
     "driver": "the main process, which hands out the tasks",
     "lock": "a lock",
     "gil": "the GIL",
+    "manager": "the Manager, which answers one call at a time",
 }
 
 

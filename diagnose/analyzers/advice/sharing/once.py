@@ -29,8 +29,12 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
     if not handout:
         return _given_to_graph(view, remedy)
     names = [name for name in _unchanging_names(handout) if not _is_lazy(handout.statement, name)]
+    if not names and (in_function := _sent_with_function(view, remedy, handout)):
+        return in_function
+    # Nothing else can be the payload, so a branch that would have made one of them lazy did not run.
+    names = names or [name for name in _unchanging_names(handout) if _is_set_in_branch(handout.statement, name)]
     if not names:
-        return _sent_with_function(view, remedy, handout)
+        return None
     advice = _send_names_once(view, remedy, handout, names)
     if changed := next((name for name in names if changes_its_argument(handout, name)), None):
         first = (
@@ -275,6 +279,12 @@ def delay_once(view: View, remedy: Remedy) -> Advice | None:
                 )
                 return Advice(prose, [f"{name} = {call.text_of(function.func)}({name})" for name in large])
     return None
+
+
+def _is_set_in_branch(statement: Statement, name: str) -> bool:
+    made = statement.definition(name)
+    branches = [node for node in made.excerpt.ancestors(made.node) if isinstance(node, ast.If)] if made else []
+    return not set(branches) <= set(statement.excerpt.ancestors(statement.node))
 
 
 def _is_lazy(statement: Statement, name: str) -> bool:

@@ -132,7 +132,8 @@ def _busy_driver(view: View, lost: Array, by_driver: Array) -> Finding:
         return ENTRY.loss(view, *slip)
     who = "The main process" if role == "main" else "One helper thread of the main process"
     within = f", mostly in `{deepest.function}` ({short(deepest)})" if deepest and deepest != place else ""
-    alone = float(view.losses.driver.alone @ (rate > _IDLE_RATE))
+    # Its threads may work at the same time.
+    alone = float(np.minimum(view.losses.driver.alone, view.widths) @ (rate > _IDLE_RATE))
     spent = f"{who} spent {seconds(alone)} {_DOING[state]} on its own{within}"
     if float(rate @ (view.widths * (view.lanes <= 0))) > _MOSTLY * by_driver.sum():
         unused = f"Only one of {counted(view.cores, 'core')} works during that time."
