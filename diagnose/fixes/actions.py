@@ -18,6 +18,7 @@ EDITORS: dict[str, tuple[str, ...]] = {
     "more-pieces": ("collections:split_chunks", "batching:set_smaller_batches", "gathering:gather_loop"),
     "send-once": _SEND_ONCE,
     "send-less": _SEND_ONCE,
+    "wrap-once": ("sharing:share_in_dask",),
     "return-less": ("workers:use_threads",),
     "stay-lazy": ("workers:use_threads",),
     "reuse-workers": ("reuse:hoist_pool", "reuse:keep_pool", "options:keep_alive"),

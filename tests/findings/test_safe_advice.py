@@ -284,7 +284,9 @@ def test_a_task_that_changes_what_it_is_sent_must_copy_it(body, is_told):
 def test_a_global_that_travels_with_its_function_is_named():
     code = "TABLE = load()\nN = 3\ndef f(k):\n    return TABLE[k] * N\nfs = [c.submit(f, k) for k in ks]  # send"
 
-    assert advice(code, "send-once", api="Client", engine="distributed")[1].startswith("[TABLE] = c.scatter([TABLE]")
+    _, line = advice(code, "send-once", api="Client", engine="distributed", sent="dict")
+
+    assert line.startswith("[TABLE] = c.scatter([TABLE]")
 
 
 def test_a_pool_in_a_helper_would_miss_a_global_that_its_caller_changes():

@@ -113,6 +113,8 @@ def handout_at(view: View, place: Place | None) -> Handout | None:
         return None
     entries = [entry for entry in view.submissions if _is_within(entry.place, statement)]
     methods = {name: method for entry in entries for name, method in api_of(entry.api).methods.items()}
+    # A collection's `map` only adds to a graph.
+    lazy = {each.call for each in view.run.operations if _is_within(each.place, statement)}
     seen = (group.name for group in view.groups if _is_within(group.place, statement) and group.name.isidentifier())
     name = next(seen, "")
     for call in statement.calls:
@@ -121,7 +123,7 @@ def handout_at(view: View, place: Place | None) -> Handout | None:
             method = methods.get(last_name(callee.func))
             if method and method.wraps:
                 return Handout(statement, call, method, callee.args[0], name)
-        elif call.name in methods and (function := call.argument("func", 0)):
+        elif call.name in methods.keys() - lazy and (function := call.argument("func", 0)):
             if call.receiver or call.name.endswith("_map"):  # A plain `map` or `starmap` is Python's own.
                 return Handout(statement, call, methods[call.name], function, name)
     return None

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import INDENT, Advice, Writer
 from diagnose.analyzers.advice.crossing import stale_globals
 from diagnose.analyzers.advice.expressions import started_by_hand
-from diagnose.analyzers.advice.handout import start_of
+from diagnose.analyzers.advice.handout import Start, start_of
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import advise
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.remedy import Remedy
@@ -21,6 +22,8 @@ def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
     start = start_of(view, remedy.place)
     if not start:
         return _in_place_of_processes(view, remedy)
+    if start.starter.given_pool:
+        return _give_pool(view, remedy, start)
     statement = start.statement
     is_called_at_once = any(call.node.func is start.call.node for call in statement.calls)
     name = "parallel" if is_called_at_once else statement.target or "workers"
@@ -41,6 +44,14 @@ def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
         return None
     prose = f"Start `{name}` once, around the loop that calls `{function}`, and pass it in as an argument"
     return Advice(f"{prose}{_what_workers_miss(view, None)}:", [header], remedy)
+
+
+def _give_pool(view: View, remedy: Remedy, start: Start) -> Advice:
+    loops, keyword = start.statement.loops, start.starter.given_pool
+    where = f"above the loop at {short(loops[-1].place)}" if loops else "before the first call"
+    prose = f"Each `{start.call.name}()` starts processes of its own. Start them once, {where}, and pass them to each:"
+    starting = advise(view.engine, prose, replace(remedy, action="start-pool", value=view.peak_lanes))
+    return Advice(starting, [start.call.with_keyword(keyword, "pool")])
 
 
 def _what_workers_miss(view: View, loop: Statement | None) -> str:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from diagnose.analyzers.attribution.causes.batch_queue import halted_share
 from diagnose.analyzers.attribution.causes.delegation import waits_for_library
 from diagnose.analyzers.attribution.causes.driver_work import DriverWork, driver_work, serving_threads
+from diagnose.analyzers.attribution.causes.item_by_item import reading_share, taking_apart_s
 from diagnose.analyzers.attribution.causes.links import slow_link
 from diagnose.analyzers.attribution.causes.pickling_code import PicklingCode, slow_pickling_code
 from diagnose.analyzers.attribution.causes.replacement import REPLACING_S, vacant_lanes
@@ -76,9 +77,10 @@ def _byte_share(view: Timeline, code: PicklingCode | None) -> float:
     share = moved / (moved + messages * view.engine.break_even_bytes)
     # Small objects that are slow to pickle, and round trips, are communication as well.
     slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > _SLOW_PICKLE_S * p.count)
+    slow = max(slow, sum(taking_apart_s(view, payload) for payload in run.payloads))
     if code:
         slow = max(slow, code.seconds)
-    return max(share, min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
+    return max(share, reading_share(view), min(slow / max(view.total("serialize", "transfer"), 1e-9), 1.0))
 
 
 def _in_long_tasks(view: Timeline) -> Array:

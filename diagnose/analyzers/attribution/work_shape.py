@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from diagnose.analyzers.attribution.losses import Losses
 from diagnose.analyzers.engines import api_of
-from diagnose.analyzers.source import call_at
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.graph import main_part
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -111,11 +111,14 @@ def _hoarder(view: Timeline) -> int | None:
 
 
 def _has_own_queues(view: Timeline) -> bool:
-    """`inboxes[i % n].put(item)`, in the main process."""
+    """`inboxes[i % n].put(item)`, or `inbox.put(item)` in a loop over the queues, in the main process."""
     sending = (entry for entry in view.submissions if api_of(entry.api).sends_messages)
     entry = max(sending, key=lambda each: (view.run.processes[each.process].role == "driver", each.calls), default=None)
-    call = call_at(view.run, entry.place, "put", "send") if entry and entry.calls >= _FEWEST_HOARDED else None
-    return call is not None and call.receiver.endswith("]")
+    statement = statement_at(view.run, entry.place) if entry and entry.calls >= _FEWEST_HOARDED else None
+    if not (statement and (call := statement.call("put", "send"))):
+        return False
+    made = statement.definition(call.receiver)
+    return call.receiver.endswith("]") or bool(made and made.node in [loop.node for loop in statement.loops])
 
 
 def _dwarfs_those_behind(view: Timeline, long: Task) -> bool:

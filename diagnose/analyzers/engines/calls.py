@@ -53,5 +53,7 @@ class Starter(Struct, frozen=True, kw_only=True):
     """Of `initializer`, which `initargs` follows. None if it has none."""
     all_cores: tuple[str, int] | None = None
     """The keyword and value that ask for them, if it starts no workers without that."""
+    given_pool: str = ""
+    """The keyword for workers that run already, if the call also runs the tasks and then ends its own."""
     recycle: str = ""
     """The keyword that replaces each worker after some tasks."""

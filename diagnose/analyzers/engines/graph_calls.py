@@ -32,6 +32,10 @@ READ_STORED_CHUNKS = ("from_zarr", "from_tiledb", "open_zarr", "open_dataset", "
 DELAY = "delayed"
 DELAYED = ("__call__", DELAY, "method")
 RUN_USER_CODE = ("apply", "map", "map_partitions", "map_overlap", "transform", "reduction", "from_map", *DELAYED)
+MAP_PARTITIONS = ("map_partitions", "map_blocks")
+"""They take further arguments for their function, and compute the lazy ones."""
+MAP_FUNCTION = (*MAP_PARTITIONS, "map", "apply", "filter", "map_overlap")
+MAKE_BAG = ("from_sequence", "read_text")
 SEE_CHUNKS = ("map_blocks", "blockwise", "apply_ufunc", "apply_gufunc", "map_overlap", "func", "quantile", "qr", "svd")
 """What these compute, or whether they can, may depend on an array's chunks. `func` is each function of `fft`."""
 CHUNKS_POSITION = {"from_array": 1, "from_pandas": 1, "rechunk": 0, "chunk": 0}
@@ -76,6 +80,9 @@ NEED_ORDER = frozenset(
 
 OPTIMIZER_FUNCTIONS = ("optimize", "collections_to_dsk", "__dask_graph__", "_materialize_graph", "materialize_graph")
 ONE_THREAD_SCHEDULER, TASK_RUNNER = "get_sync", "execute_task"
+SEARCHING_ARGUMENTS = ("call_function", "unpack_collections")
+"""With both on the stack, a delayed call looks through its arguments for lazy values."""
+NAMING_TASK = ("submit", "tokenize")
 HASHING_FUNCTION = "hash_buffer"
 SKIP_HASHING = {WRAP_ARRAY: "name", "submit": "pure", "map": "pure", "scatter": "hash"}
 """With the option that gives a random name when it is False."""

@@ -30,6 +30,13 @@ class EventLoopCalls(Struct, frozen=True, kw_only=True):
     """They run coroutines side by side."""
 
 
+class Bundling(Struct, frozen=True, kw_only=True):
+    """How an engine sends several ready tasks to a process in one message."""
+
+    keyword: str
+    default: int
+
+
 class Api(Struct, frozen=True):
     """A call that hands out work or starts workers."""
 
@@ -72,8 +79,11 @@ class Profile(Struct, frozen=True, kw_only=True):
     """If not, only its processes are seen, and no advice may assume how they get their work."""
     spans_hosts: bool = False
     starts_lanes_lazily: bool = False
+    bundling: Bundling | None = None
     break_even_bytes: int = 8_000
     """A message of this size costs about as much for its bytes as for being a message."""
+    item_s: float = 0.0
+    """The CPU time to send each item of a plain container, if the engine takes those apart."""
     hook_s: float = 30e-6
     """The CPU time of the probe's hooks for each task, in all processes."""
     brief_hook_s: float | None = None

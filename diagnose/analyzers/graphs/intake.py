@@ -1,7 +1,8 @@
-"""Data that Dask goes through in the main process before any task runs: to name it, or to take a copy."""
+"""Data that Dask goes through in the main process before any task runs: to name it, to search it, or to copy it."""
 
+from diagnose.analyzers.attribution.causes.item_by_item import searching_line
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.engines import graph_calls, is_engine_code
+from diagnose.analyzers.engines import advise, graph_calls, is_engine_code
 from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.lines.match import called_name, calls_in
 from diagnose.analyzers.remedy import Remedy
@@ -14,6 +15,7 @@ from diagnose.recording.place import Place
 
 _MOSTLY = 0.5  # Of what the engine costs. With less, something else comes first.
 _LARGE_BYTES = 100e3
+_SLOW_CALL_S = 0.001  # A delayed call with small arguments takes a twentieth of that.
 _LEAST_HASHING, _LEAST_COPYING = 0.05, 0.2  # Of the run. No option spares the copy, so it must cost more.
 
 
@@ -23,6 +25,7 @@ def slow_intake(view: View) -> tuple[Cause, Array] | None:
     samples = [sample for thread in view.drivers for sample in thread.samples]
     for line_of, explain, share in (
         (_hashing_line, _hashed, _LEAST_HASHING),
+        (searching_line, _searched, _LEAST_HASHING),
         (_wrapping_line, _copied, _LEAST_COPYING),
     ):
         least_s = max(mostly_s, share * view.run.job.wall_s)
@@ -73,6 +76,21 @@ def _hashed(view: View, statement: Statement, lost_s: float) -> Cause | None:
         f"{seconds(lost_s)}, on one core."
     )
     return Cause("Large data is read through only to name it", [evidence], fix.saving(lost_s))
+
+
+def _searched(view: View, statement: Statement, lost_s: float) -> Cause | None:
+    calls = sum(each.layers for each in view.run.operations if each.place.line == statement.place.line)
+    is_sent_again = any(each.kind == "task" and each.repeats for each in view.run.payloads)
+    if lost_s < _SLOW_CALL_S * calls or (is_sent_again and view.engine.spans_hosts):
+        return None
+    evidence = (
+        "Each delayed call looks through every item of the lists and dicts that it is given, for other delayed values. "
+        f"For this line that took {seconds(lost_s)}, on one core."
+    )
+    prose = "Wrap each large list or dict before you pass it, so that it is not searched:"
+    remedy = Remedy("wrap-once", None, statement.place)
+    fix = Fix(remedy, advise(view.engine, prose, remedy))
+    return Cause("A large argument is searched in every call", [evidence], fix.saving(lost_s))
 
 
 def _copied(view: View, statement: Statement, lost_s: float) -> Cause | None:

@@ -128,6 +128,10 @@ class Subject(Struct):
     part_bytes: Index | None = None
 
 
+DELIVERED = "delivered"
+"""The kind of a cluster's tasks as they arrive at a worker."""
+
+
 class PayloadSums(Struct, array_like=True):
     place: Line | None
     by_library: bool

@@ -198,6 +198,12 @@ def share_in_dask(request: Request) -> Iterator[Edit]:
         rewrite = Rewrite(source)
         for value in values:
             name, text = source.fresh(f"shared_{nodes.last_name(value)}"), nodes.code(value)
+            if (base := request.remedy.setting) and text == request.remedy.subject:
+                whole = source.fresh("Whole")
+                rewrite.define(
+                    f'class {whole}({base}):\n    """Dask would send a plain {base} item by item."""\n', call
+                )
+                text = f"{whole}({text})"
             if is_client:  # In a list, since `scatter` would take a list or a dict apart.
                 line = f"[{name}] = {nodes.code(nodes.receiver(call) or call)}.scatter([{text}], broadcast=True)"
             else:

@@ -6,5 +6,6 @@ from diagnose.analyzers.advice.feeding import moving, together, writing
 WRITERS: dict[str, Writer] = {
     "move-into-tasks": moving.move_into_tasks,
     "submit-together": together.submit_together,
+    "keep-results": together.share_in_one_call,
     "break-chain": writing.write_apart,
 }

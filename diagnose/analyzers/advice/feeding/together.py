@@ -53,6 +53,13 @@ def submit_together(view: View, remedy: Remedy) -> Advice | None:
     return Advice(f"{prose}:", [f"pending.append({sent})   # in the loop", f"{gather}   # after it"], remedy)
 
 
+def share_in_one_call(view: View, remedy: Remedy) -> Advice | None:
+    """Results that share steps, where each is computed by itself."""
+    advice = _compute_together(view, remedy)
+    prose = "Ask for all results in one call, which computes what they share only once:"
+    return advice._replace(prose=prose) if advice and advice.code else None
+
+
 def _compute_together(view: View, remedy: Remedy) -> Advice | None:
     """`[piece.compute() for piece in pieces]`, or the same in a `for` statement."""
     statement, template = statement_at(view.run, remedy.place), view.engine.code.get("compute-all")

@@ -40,8 +40,12 @@ def _write_side_by_side(view: View, remedy: Remedy) -> Advice | None:
 
 def _drop_lock(view: View, remedy: Remedy) -> Advice | None:
     for statement, call in recorded_calls(Profile(view), graph_calls.WRAP_ARRAY):
-        if statement.constant(call.argument("lock")) is True and library_under_lock(view) != _HOLDS_OPEN_FILES:
-            prose = "`lock=True` lets one thread read at a time. Drop it, if several may read from this source at once:"
+        lock = call.argument("lock")
+        if lock and statement.constant(lock) is not False and library_under_lock(view) != _HOLDS_OPEN_FILES:
+            prose = (
+                f"`lock={call.text_of(lock)}` lets one thread read at a time. Drop it, if several may read from this "
+                "source at once:"
+            )
             remedy = replace(remedy, action="drop-option", place=statement.place, api=call.name, setting="lock")
             return Advice(prose, [call.without_keyword("lock")], remedy, statement.place)
     return None

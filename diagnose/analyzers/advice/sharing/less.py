@@ -10,8 +10,10 @@ from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import origin
 from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
 from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around
-from diagnose.analyzers.advice.sharing.once import delay_once, given_at_start
+from diagnose.analyzers.advice.sharing.delayed import delay_once
+from diagnose.analyzers.advice.sharing.once import given_at_start
 from diagnose.analyzers.advice.sharing.payloads import payload_at
+from diagnose.analyzers.advice.sharing.threads import share_in_threads
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.lines.purity import changed_in, filled_by
@@ -144,7 +146,7 @@ def _is_given_back(ending: Statement, name: str) -> bool:
 def return_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
-        return None
+        return share_in_threads(view, remedy)
     if advice := _in_blocks(view, remedy, handout):
         return advice
     ending = _only_return(handout)
@@ -223,7 +225,7 @@ def send_less(view: View, remedy: Remedy) -> Advice | None:
         return Advice(f"Let the workers load or build {name} themselves, in a task. Then it need not be sent at all.")
     handout = handout_at(view, remedy.place)
     if not handout:
-        return delay_once(view, remedy)
+        return share_in_threads(view, remedy) or delay_once(view, remedy)
     if advice := _same_in_each_round(view, remedy, handout):
         return advice
     if advice := _in_blocks(view, remedy, handout) or _as_arrays(view, remedy, handout):

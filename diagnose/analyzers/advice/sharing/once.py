@@ -7,32 +7,32 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.crossing import changes_its_argument, data_used_by
-from diagnose.analyzers.advice.expressions import last_name, origin
+from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
 from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around, send_changes
+from diagnose.analyzers.advice.sharing.delayed import delay_once
+from diagnose.analyzers.advice.sharing.given import is_lazy, is_set_in_branch, largest, unchanging_names
+from diagnose.analyzers.advice.sharing.mapped import share_among_partitions
 from diagnose.analyzers.advice.sharing.payloads import payload_at
+from diagnose.analyzers.advice.sharing.threads import share_in_threads
+from diagnose.analyzers.advice.sharing.whole import scattering, with_base_class
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.engines import graph_calls
-from diagnose.analyzers.engines.calls import Method
-from diagnose.analyzers.lines.iteration import iteration_around
-from diagnose.analyzers.lines.match import calls_in, names_in
+from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
-from diagnose.recording.model import Payload
-
-_CONTAINERS = ("list", "tuple", "set", "frozenset", "dict", "defaultdict", "OrderedDict", "Counter")
 
 
 def send_once(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
-        return _given_to_graph(view, remedy)
-    names = [name for name in _unchanging_names(handout) if not _is_lazy(handout.statement, name)]
+        writers = (share_in_threads, _given_to_graph, share_among_partitions, delay_once)
+        return next(filter(None, (write(view, remedy) for write in writers)), None)
+    names = [name for name in unchanging_names(handout) if not is_lazy(handout.statement, name)]
     if not names and (in_function := _sent_with_function(view, remedy, handout)):
         return in_function
     # Nothing else can be the payload, so a branch that would have made one of them lazy did not run.
-    names = names or [name for name in _unchanging_names(handout) if _is_set_in_branch(handout.statement, name)]
+    names = names or [name for name in unchanging_names(handout) if is_set_in_branch(handout.statement, name)]
     if not names:
         return None
     advice = _send_names_once(view, remedy, handout, names)
@@ -49,32 +49,36 @@ def _sent_with_function(view: View, remedy: Remedy, handout: Handout) -> Advice 
     used = data_used_by(handout) if handout.method.wraps or view.engine.has_graph else []
     if not used:
         return None
-    name = _largest(handout.statement, used, payload_at(view, remedy))[0]
+    payload = payload_at(view, remedy)
+    name, *others = largest(handout.statement, used, payload)
     why = f"`{handout.task}` is sent with the variables that it reads, such as `{name}`."
-    if template := view.engine.code.get("share-container"):
+    if "share" in view.engine.code:
         prose = f"{why} Make that a parameter of `{handout.task}`, send it once, and pass it to each call:"
-        return Advice(prose, [template.format(name=name, owner=handout.call.receiver)])
-    return Advice(f"{why} {view.engine.say('send-once', 'Send it to each worker once.')}")
+        return Advice(prose, scattering(view, None if others else payload, name, handout.call.receiver))
+    return Advice(
+        f"{why} Move both to a module of their own, and import `{handout.task}` from there. Then only its name is "
+        f"sent, and each worker builds `{name}` once. Or pass each call just the part of `{name}` that it needs."
+    )
 
 
 def _given_to_graph(view: View, remedy: Remedy) -> Advice | None:
     """`table.map_partitions(score, model)`: the argument that was made by the class which fills the messages."""
-    payload, template = payload_at(view, remedy), view.engine.code.get("share")
-    if not (payload and payload.type_name and template):
+    payload = payload_at(view, remedy)
+    if not (payload and payload.type_name and "share" in view.engine.code):
         return None
     for statement in filter(None, (statement_at(view.run, each.place) for each in view.run.operations)):
         given = (each for call in statement.calls for each in (*call.node.args, *(k.value for k in call.node.keywords)))
         for name in (each.id for each in given if isinstance(each, ast.Name)):
             if (made := statement.definition(name)) and made.call(payload.type_name):
-                prose = f"Each computation sends `{name}` again. Send it once, ahead of {short(statement.place)}:"
-                return Advice(prose, [template.format(name=name, owner="client")], replace(remedy, subject=name))
+                prose = f"`{name}` is sent again and again. Send it once, ahead of {short(statement.place)}:"
+                return Advice(prose, scattering(view, payload, name, "client"), replace(remedy, subject=name))
     return None
 
 
 def _send_names_once(view: View, remedy: Remedy, handout: Handout, names: list[str]) -> Advice:
     payload, start = payload_at(view, remedy), start_of(view, remedy.place)
     rounds = rounds_around(handout, start)
-    changed, large = changed_in_rounds(rounds, names), _largest(handout.statement, names, payload)
+    changed, large = changed_in_rounds(rounds, names), largest(handout.statement, names, payload)
     if rounds and set(large) <= set(changed):
         return send_changes(handout, rounds, large[0], payload, remedy)
     names, large = ([name for name in some if name not in changed] for some in (names, large))
@@ -83,9 +87,10 @@ def _send_names_once(view: View, remedy: Remedy, handout: Handout, names: list[s
     if start and start.starter.initializer_position is not None:
         advice = _made_too_late(handout, start, large) or _through_initializer(handout, start, names, listed)
         return advice._replace(remedy=remedy)
-    may_be_container = len(large) > 1 or not payload or payload.type_name in _CONTAINERS
-    if template := view.engine.code.get("share-container" if may_be_container else "share"):
-        code = [template.format(name=name, owner=handout.call.receiver) for name in large]
+    if "share" in view.engine.code:
+        known = payload if len(large) == 1 else None
+        code = [line for name in large for line in scattering(view, known, name, handout.call.receiver)]
+        remedy = with_base_class(view, known, remedy)
         before = "the loop" if handout.iteration else "this line"
         before = f"the loop at {short(rounds.place)}" if rounds else before
         prose = f"Send {listed} to the workers once, before {before}"
@@ -142,61 +147,6 @@ def _inherited(handout: Handout, names: list[str], template: str) -> list[str]:
         return [*lines, handout.statement.with_replaced(handout.function, function)]
     task = _task_with_globals(handout, shared)
     return [f"{task[0]}   # at the top level of the file", *lines, task[1]] if task else []
-
-
-def _unchanging_names(handout: Handout) -> list[str]:
-    """The variables that every task is given."""
-    statement = handout.statement
-    passed: list[ast.expr] = []
-    match handout.callable:
-        case ast.Call(func=func, args=[inner, *fixed], keywords=keywords) if last_name(func) == "partial":
-            passed += [*_owner_of(inner), *fixed, *(each.value for each in keywords)]
-        case ast.Lambda(body=ast.Call(args=arguments), args=taken):
-            passed += [each for each in arguments if last_name(each) not in {own.arg for own in taken.args}]
-        case function:
-            passed += _owner_of(function)
-    options = (*handout.method.options, handout.method.batch, "args", "iterable", "func")
-    keywords_passed = [each.value for each in handout.call.node.keywords if each.arg not in options]
-    if loop := handout.iteration:
-        given = [*handout.arguments, *keywords_passed]
-        passed += [each for each in given if loop.changing_names.isdisjoint(names_in(each))]
-    elif handout.method.maps:
-        passed += keywords_passed
-    if handout.method.maps:
-        passed += [value for items in handout.call.node.args[1:] for value in _in_every_item(statement, items)]
-    names = [statement.text_of(each) for each in passed if last_name(each) and _may_be_data(statement, each)]
-    return list(dict.fromkeys(names))
-
-
-def _owner_of(function: ast.expr) -> list[ast.expr]:
-    return [function.value] if isinstance(function, ast.Attribute) else []
-
-
-def _in_every_item(statement: Statement, items: ast.expr) -> list[ast.expr]:
-    """`table`, in `[(row, table) for row in rows]`, `zip(rows, repeat(table))` or `jobs.append((row, table))`."""
-    found: list[ast.expr] = []
-    calls = calls_in(statement.function or statement.excerpt.tree)
-    appended = [call for call in calls if ast.unparse(call.func) == f"{statement.text_of(items)}.append"]
-    for node in (node for source in (origin(statement, items)[1], *appended) for node in ast.walk(source)):
-        match node:
-            case ast.Call(func=func, args=[value, *_]) if last_name(func) == "repeat":
-                found.append(value)
-            case ast.Tuple(elts=values, ctx=ast.Load()) if loop := iteration_around(statement, node):
-                found += [value for value in values if loop.changing_names.isdisjoint(names_in(value))]
-    return found
-
-
-def _may_be_data(statement: Statement, node: ast.expr) -> bool:
-    definition = statement.definition(statement.text_of(node).partition(".")[0])
-    if definition and isinstance(definition.node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef):
-        return False
-    return not isinstance(statement.constant(node), int | float | str)
-
-
-def _largest(statement: Statement, names: list[str], payload: Payload | None) -> list[str]:
-    """Those that were made by the class of what was measured; all, if that does not tell."""
-    made_by = f"{payload.type_name}(" if payload else "\n"
-    return [name for name in names if (made := statement.definition(name)) and made_by in made.text] or names
 
 
 def _through_initializer(handout: Handout, start: Start, names: list[str], listed: str) -> Advice:
@@ -257,36 +207,3 @@ def given_at_start(start: Start, name: str) -> list[str]:
     """Code that gives each worker `name` as `SHARED`."""
     keep = "def keep(value): global SHARED; SHARED = value"
     return [keep, start.call.with_keywords({"initializer": "keep", "initargs": f"[{name}]"})]
-
-
-def delay_once(view: View, remedy: Remedy) -> Advice | None:
-    """The graph holds a value once, but each task that names it is sent with a copy of its own."""
-    payload, wrapper = payload_at(view, remedy), graph_calls.DELAY
-    operations = (each for each in view.run.operations if each.call in graph_calls.DELAYED and each.layers > 1)
-    for statement in filter(None, (statement_at(view.run, each.place) for each in operations)):
-        for call in statement.calls:
-            function = call.node.func
-            if not (isinstance(function, ast.Call) and last_name(function.func) == wrapper and function.args):
-                continue
-            handout = Handout(statement, call, Method(wraps=True), function.args[0])
-            names = [name for name in _unchanging_names(handout) if not _is_lazy(statement, name)]
-            if names and payload and payload.kind == "task":
-                large = _largest(statement, names, payload)
-                listed = " and ".join(f"`{name}`" for name in large)
-                prose = (
-                    f"Each `{handout.task}` task is sent its own copy of {listed}. "
-                    f"Wrap it once, above {short(statement.place)}, so that the tasks share it:"
-                )
-                return Advice(prose, [f"{name} = {call.text_of(function.func)}({name})" for name in large])
-    return None
-
-
-def _is_set_in_branch(statement: Statement, name: str) -> bool:
-    made = statement.definition(name)
-    branches = [node for node in made.excerpt.ancestors(made.node) if isinstance(node, ast.If)] if made else []
-    return not set(branches) <= set(statement.excerpt.ancestors(statement.node))
-
-
-def _is_lazy(statement: Statement, name: str) -> bool:
-    made = statement.definition(name)
-    return bool(made and made.call(graph_calls.DELAY, "scatter"))

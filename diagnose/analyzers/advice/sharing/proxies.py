@@ -12,6 +12,7 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 
 _WRITING_METHODS = ("append", "extend", "update", "setdefault")
+_LARGE_VALUE_S = 0.003  # For a round trip. One with a small value takes a hundredth of that.
 
 
 def merge_results(view: View, remedy: Remedy) -> Advice | None:
@@ -44,6 +45,13 @@ def merge_results(view: View, remedy: Remedy) -> Advice | None:
             f"`{function}` fill a plain dict and return it, and merge the results in the main process."
         )
         return Advice(prose, remedy=replace(remedy, action="split-keys"))
+    if not writes and payload.seconds > _LARGE_VALUE_S * payload.count:
+        prose = (
+            f"Each use of `{name}` copies a whole value from the Manager, however little of it is needed. If it does "
+            "not change, leave out the Manager: give each worker a copy once, through the pool's `initializer`, and "
+            f"let `{function}` read that from a global."
+        )
+        return Advice(prose, remedy=replace(remedy, action="send-once"))
     if not writes:
         prose = f"`{function}` only reads `{name}` here. If it does not change meanwhile, copy it once, at the top:"
         return Advice(prose, [f"{name} = {name}.copy()" if is_dict else f"{name} = {name}[:]"], remedy)
@@ -100,4 +108,6 @@ def _proxy_use(statement: Statement) -> tuple[str, bool] | None:
                 read.add(statement.text_of(owner))
             case ast.Compare() if asked := _asked_for_key(node):
                 read.add(asked)
+    # In `tables[name][row]`, the second index reads the copy that the first has fetched.
+    read = {each for each in read if not any(each.startswith((f"{other}[", f"{other}.get(")) for other in read)}
     return (read.pop(), False) if len(read) == 1 else None

@@ -61,7 +61,7 @@ def _respell_cluster(call: Call, layout: Layout) -> list[str]:
     return [call.with_keywords(keywords)]
 
 
-LOCAL_STARTERS = {name: Starter(respell=_respell_compute) for name in ("compute", "persist")}
+LOCAL_STARTERS = {name: Starter(respell=_respell_compute, given_pool="pool") for name in ("compute", "persist")}
 _CLUSTER = Starter(respell=_respell_cluster)
 _CLIENT = Starter(respell=_respell_cluster, map="{pool}.gather({pool}.map({function}, {items}))")
 CLUSTER_STARTERS = {"LocalCluster": _CLUSTER, "Client": _CLIENT}

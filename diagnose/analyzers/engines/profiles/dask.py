@@ -1,6 +1,6 @@
 """Dask's local schedulers, and what they share with a cluster."""
 
-from diagnose.analyzers.engines.profile import Api, Profile
+from diagnose.analyzers.engines.profile import Api, Bundling, Profile
 from diagnose.analyzers.engines.profiles import _dask_calls, _stdlib
 
 PROFILE = Profile(
@@ -12,11 +12,16 @@ PROFILE = Profile(
     has_graph=True,
     hook_s=70e-6,
     starts_lanes_lazily=True,
+    bundling=Bundling(keyword="chunksize", default=6),
     spills_at=_dask_calls.SPILLS_AT,
     code={
         **_stdlib.CODE,
         "send-once": 'dask.compute(..., scheduler="threads")',
         "submit-together": "results = dask.compute(*items)",
+        "wrap-once": "value = dask.delayed(value, traverse=False)",
+        "send-singly": "dask.config.set(chunksize=1)",
+        "start-pool": "import concurrent.futures, dask.multiprocessing\n"
+        "pool = concurrent.futures.ProcessPoolExecutor({value}, dask.multiprocessing.get_context())",
         "use-processes": 'dask.config.set(scheduler="processes", num_workers={value})',
         "use-cluster": "from distributed import Client\nclient = Client(n_workers={value}, threads_per_worker=1)",
         "more-threads": 'dask.config.set(scheduler="threads", num_workers={value})',
@@ -40,7 +45,8 @@ PROFILE = Profile(
     heading="Dask",
     order=3,
     usual_fixes={
-        "starvation": "Collect delayed values and call `dask.compute(*values)` once. Use more chunks than workers.",
+        "starvation": "Collect delayed values and call `dask.compute(*values)` once. Use more chunks than workers. "
+        "With a few long tasks in processes, add `chunksize=1`.",
         "communication-overhead": "`client.scatter(data, broadcast=True)` once, or load the data inside the tasks.",
         "single-worker-hotspot": "`client.replicate(data)`; drop `workers=`; give every worker the resource; leave "
         "work stealing on.",

@@ -45,12 +45,13 @@ def _explain_pile_up(facts: Mapping[str, Scalar]) -> tuple[str, str]:
     if facts.get("input"):
         amount = facts.get("input_bytes")
         held = f"{size(amount)} " if isinstance(amount, int | float) else ""
+        handle = facts.get("input_variable") or "data"
         return (
             f"Dask runs a task where its data is, and they all need `{facts['input']}` "
             f"(a {held}{facts.get('input_type') or 'value'}), which lies on that worker.{stealing}",
             "Put a copy of the data on every worker before you submit the tasks.\n"
             f"{_KEEP_COPIES}\n"
-            "client.replicate(data)   # or: data = client.scatter(value, broadcast=True)",
+            f"client.replicate({handle})   # or: {handle} = client.scatter(value, broadcast=True)",
         )
     return (
         f"The tasks were assigned to it before the others were free.{stealing}",
@@ -72,14 +73,16 @@ PROFILE = replace(
     spell_layout=_dask_calls.spell_cluster,
     spans_hosts=True,
     starts_lanes_lazily=False,
+    bundling=None,
     break_even_bytes=100_000,
+    item_s=20e-6,
     code={
         **dask.PROFILE.code,
         "send-once": "[shared] = client.scatter([value], broadcast=True)",
         "reuse-workers": "with Client() as client:\n    for items in rounds: client.gather(client.map(f, items))",
-        "share": "{name} = {owner}.scatter({name}, broadcast=True)",
+        "share": "{handle} = {client}.scatter({value}, broadcast=True)",
         # `scatter` would take a list or a dict apart, and send each item by itself.
-        "share-container": "[{name}] = {owner}.scatter([{name}], broadcast=True)",
+        "share-container": "[{handle}] = {client}.scatter([{value}], broadcast=True)",
         "step-aside": "from distributed import worker_client\nwith worker_client() as client:",
         "share-pieces": "{name} = {owner}.scatter({name})",
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",

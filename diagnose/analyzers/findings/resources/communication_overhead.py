@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from diagnose.analyzers.advice.advice import Advice
+from diagnose.analyzers.advice.sharing.whole import in_one_piece
+from diagnose.analyzers.attribution.causes.item_by_item import item_count, taking_apart_s
 from diagnose.analyzers.attribution.causes.links import Link, slow_link
 from diagnose.analyzers.attribution.causes.pickling_code import PicklingCode
 from diagnose.analyzers.attribution.view import View
@@ -27,8 +30,9 @@ ENTRY = Entry(
     recognised="Workers pickle and move data, or idle while the main process does, and the messages are large, slow "
     "to pickle, or round trips to a Manager, an actor or a `Variable`. Or a method of yours that pickle calls, "
     "such as `__setstate__`, is slow. A large collection that is fetched whole, and results that are fetched only "
-    "to be sent back, are named as such.",
+    "to be sent back, are named as such. So is a plain list or dict of many items, which a cluster sends one by one.",
     needs=("serialize",),
+    effects_at_its_call=("gc-overhead",),  # Packing and unpacking make many objects.
     count="bytes",
     per_stage=True,
 )
@@ -38,7 +42,8 @@ _SLOWEST_BYTES_PER_SECOND = 400e6
 _BRIEF_LOSS_S, _BORNE_OUT = 1.0, 0.65
 _LIGHT_S = 0.005  # To pickle a message. A small one takes longer only if it holds very many objects.
 _GRAPH_TASKS = 2  # For each message.
-_FEW_SCATTERS = 3  # Data that the workers need has to reach them once.
+_FEW_SCATTERS, _LONG_SCATTER_S = 3, 3.0  # Data that the workers need has to reach them once.
+_TAKING_APART = 0.85  # Of the cost of such a message. The rest is left when it goes in one piece.
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -50,7 +55,7 @@ def find(view: View) -> Iterator[Finding]:
         if once_s < _BORNE_OUT * code.seconds:
             yield _slow_method(view, code, payloads)
         return
-    payload = max(payloads, key=lambda each: each.seconds + each.total_bytes / _BYTES_PER_SECOND, default=None)
+    payload = max(payloads, key=lambda each: _cost_s(view, each), default=None)
     if payload and _is_light(view, payload):
         # What arrives in this stage may have been packed in the one before.
         fetched = int(view.counter("fetched_bytes"))
@@ -69,6 +74,9 @@ def find(view: View) -> Iterator[Finding]:
         lost = view.losses.series("bytes") + final_joining(view)
         fix = cause.fix.saving(float(lost.sum()))
         yield ENTRY.loss(view, lost, fix.remedy, cause.title, cause.evidence, fix.advice)
+        return
+    if payload and (whole := in_one_piece(view, payload)):
+        yield _item_by_item(view, payload, whole)
         return
     evidence = _describe(view, payload) if payload else []
     evidence.append(
@@ -90,9 +98,25 @@ def find(view: View) -> Iterator[Finding]:
         remedy = Remedy("keep-on-cluster", "bytes", statement.place, text=line)
         advice = f"Pass on the handles, and leave the data where it is. The tasks still get the values.\n{line}"
     minor = payload is not None and payload.kind == "scatter" and payload.count <= _FEW_SCATTERS
+    minor &= view.losses.seconds("bytes") < max(_LONG_SCATTER_S, view.run.job.wall_s / 2)
     if payloads and not _is_borne_out(view, payloads):
         return
     yield ENTRY.loss(view, view.losses.series("bytes"), remedy, "Communication overhead", evidence, advice, minor)
+
+
+def _cost_s(view: View, payload: Payload) -> float:
+    return max(payload.seconds, taking_apart_s(view, payload)) + payload.total_bytes / _BYTES_PER_SECOND
+
+
+def _item_by_item(view: View, payload: Payload, advice: Advice) -> Finding:
+    lost = view.losses.series("bytes")
+    evidence = [
+        *_describe(view, payload),
+        f"{view.engine.say('name', 'The engine')} takes a plain `{payload.type_name}` apart, and packs each item by "
+        f"itself: {counted(item_count(payload) * payload.count, 'item')} in all.",
+    ]
+    remedy = Remedy("send-whole", "bytes", advice.place, saves_s=_TAKING_APART * float(lost.sum()))
+    return ENTRY.loss(view, lost, remedy, f"A `{payload.type_name}` is sent item by item", evidence, advice.text)
 
 
 def _slow_method(view: View, code: PicklingCode, payloads: list[Payload]) -> Finding:
@@ -174,7 +198,11 @@ def _describe(view: View, payload: Payload) -> list[str]:
 def _tasks_sent_together(view: View, payload: Payload) -> str:
     """Empty unless each message is a whole graph, whose size says nothing of a single task."""
     entries = [each for each in view.submissions if each.place == payload.place and api_of(each.api).is_remote]
-    if not entries or max(view.task_count, sum(each.tasks or 0 for each in entries)) < _GRAPH_TASKS * payload.count:
+    if (
+        payload.task
+        or not entries
+        or max(view.task_count, sum(each.tasks or 0 for each in entries)) < _GRAPH_TASKS * payload.count
+    ):
         return ""
     return counted(payload.count, "set") + " of tasks" if payload.count > 1 else "The tasks"
 

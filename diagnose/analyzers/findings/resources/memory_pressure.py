@@ -28,6 +28,7 @@ _SWAP_BYTES = 200e6  # A system swaps out a little even when it has room.
 _MOST_OF_MEMORY = 0.6  # Below this, other programs may be why it swaps.
 _SWAP_WARNING_SHARE = 0.15  # With less time lost, what was swapped out was not needed.
 _WHOLE_BUCKET = 0.99  # A bucket that a worker only partly lived in would show a dip.
+_FEW_RESULTS = 0.2  # Of a worker's memory.
 _FILLING_S = 0.1  # A call this shortly before the spill has not yet filled any memory.
 
 
@@ -69,6 +70,13 @@ def spilling(view: View) -> Finding | None:
     entry = view.submitted_before(began - min(_FILLING_S, began)) or view.submitted_before(began)
     remedy = Remedy("more-memory", "spill", entry.place if entry else None, enough)
     prose = "Give the workers more memory, or hold less at once (persist less, use smaller chunks)."
+    in_results = float(view.levels(view.sum([fullest.gauges.get("managed_bytes")])).max())
+    if not written and view.gauge("managed_bytes").any() and in_results < _FEW_RESULTS * peak:
+        evidence.append(f"Little of the {size(peak)} in {fullest.name} was the results of tasks.")
+        prose = (
+            "Look for what a task builds while it runs, or leaves behind in a global, a cache or the worker: that "
+            "cannot be written to disk. If it is all needed, give the workers more memory."
+        )
     advice = advise(engine, prose, remedy, size=size(enough))
     title = "Workers are short of memory"
     if limit and (cause := held_for_reduction(view, limit * len(workers)) or too_large(view, limit / fullest.threads)):

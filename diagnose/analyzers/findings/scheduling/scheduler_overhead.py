@@ -22,7 +22,7 @@ ENTRY = Entry(
     "millisecond on a cluster. A task that is shorter than that is slower in parallel than in a plain loop.",
     recognised="There are many small tasks, and cores idle while the engine's own code is busy with them. Or a loop "
     "adds so many steps to a graph that building it takes about as long as running it. Or the engine goes through "
-    "large data first, to name it or to take a copy.",
+    "large data first, to name it, to search it or to take a copy.",
     effects_at_its_call=("gc-overhead",),  # The engine makes several objects for each task.
     count="tasks",
     per_stage=True,

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from diagnose.analyzers.advice.handout import handout_at
+from diagnose.analyzers.advice.sharing.given import unchanging_names
 from diagnose.analyzers.attribution.deaths import deaths
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -11,6 +13,7 @@ from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.words import counted, percent
 from diagnose.recording.model import Scalar
+from diagnose.recording.place import Place
 
 
 def _tell_story(view: View, hotspot: Finding, ranked: list[Finding]) -> None:
@@ -62,7 +65,7 @@ def find(view: View) -> Iterator[Finding]:
     place = view.submit_place(str(facts.get("task"))) or view.main_place
     remedy = Remedy("spread", "pinning", place)
     if view.engine.explain_pile_up:
-        reason, advice = view.engine.explain_pile_up(facts)
+        reason, advice = view.engine.explain_pile_up({**facts, "input_variable": _shared_variable(view, place)})
     elif view.groups and (group := view.groups[0]).items > group.count:
         sent = f"The {counted(group.items, 'item')} were sent as {counted(group.count, 'chunk')}"
         reason = f"{sent}, and a chunk goes to one worker."
@@ -85,6 +88,13 @@ def find(view: View) -> Iterator[Finding]:
     finding = ENTRY.loss(view, lost, remedy, title, evidence, advice, minor)
     finding.workers = [index]
     yield finding
+
+
+def _shared_variable(view: View, place: Place | None) -> str | None:
+    """The only one that every task is given."""
+    handout = handout_at(view, place)
+    names = unchanging_names(handout) if handout else []
+    return names[0] if len(names) == 1 else None
 
 
 def _pile_up(view: View, worker: int) -> dict[str, Scalar]:

@@ -11,6 +11,7 @@ from diagnose.analyzers.attribution.work_shape import is_chain
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.scheduling._bundles import sent_in_bundles
 from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.graphs.large_results import final_joining
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
@@ -32,8 +33,8 @@ ENTRY = Entry(
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
     "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
     "It also covers a slow callback, a main process that sleeps, `run` in place of `start`, a `join` right after each "
-    "`start`, workers that end only on a timeout, and an engine that was not told to start any workers, or told "
-    "not to.",
+    "`start`, workers that end only on a timeout, a few long tasks that go to one process in a bundle, and an engine "
+    "that was not told to start any workers, or told not to.",
     per_stage=True,
     if_no_gain=add_processes,
 )
@@ -52,6 +53,9 @@ def find(view: View) -> Iterator[Finding]:
         yield ENTRY.loss(view, *slip)
         return
     if not view.run.workers or waits_to_borrow(view):
+        return
+    if slip := sent_in_bundles(view):
+        yield ENTRY.loss(view, *slip)
         return
     if slip := timed_out(view):
         yield ENTRY.loss(view, *slip)

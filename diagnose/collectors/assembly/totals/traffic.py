@@ -10,8 +10,9 @@ from diagnose.collectors.probe import wire
 from diagnose.recording.model import Payload, Submission
 from diagnose.recording.place import Place
 
-_KINDS = get_args(get_type_hints(Payload)["kind"])
+_KINDS = (*get_args(get_type_hints(Payload)["kind"]), wire.DELIVERED)
 _ENGINES_OWN = ["batch_execute_tasks"]
+_MULTIPLIED = 3  # Times the bytes that were submitted. Tasks that run again explain less.
 MAX_PAYLOADS = 500
 
 
@@ -27,6 +28,20 @@ def _growth(now: object, before: object, *fields: str) -> dict[str, float]:
 def _flow(sums: wire.PayloadSums) -> tuple[Any, ...]:
     """Processes that send the same share one series, so that memory does not grow with their number."""
     return sums.place, sums.kind, sums.task, sums.label
+
+
+def _counted_once(payloads: list[Payload]) -> list[Payload]:
+    """A cluster's tasks are seen as they are submitted, and as they arrive. If they grew, they share a value."""
+    arrived = [each for each in payloads if str(each.kind) == wire.DELIVERED]
+    kept = [each for each in payloads if str(each.kind) != wire.DELIVERED]
+    graphs = [each for each in kept if each.kind == "task"]
+    for tasks in arrived:
+        own = [each for each in graphs if each.place == tasks.place]
+        if tasks.total_bytes > _MULTIPLIED * sum(each.total_bytes for each in own or graphs):
+            repeats = tasks.count - 1 if own else 0
+            kept = [each for each in kept if each not in own]
+            kept.append(replace(tasks, kind="task", from_worker=False, repeats=repeats))
+    return kept
 
 
 class TrafficTotals:
@@ -115,4 +130,5 @@ class TrafficTotals:
             payload.total_bytes += sums.total_bytes
             payload.seconds += sums.seconds
             payload.repeats += max(sums.count - 1, 0) if sums.repeated else 0
-        return sorted(merged.values(), key=lambda payload: (-payload.total_bytes, -payload.seconds))[:MAX_PAYLOADS]
+        payloads = _counted_once(list(merged.values()))
+        return sorted(payloads, key=lambda payload: (-payload.total_bytes, -payload.seconds))[:MAX_PAYLOADS]

@@ -15,10 +15,11 @@ _MAX_DEPTH = 14
 _CONTAINERS = (list, tuple, set, frozenset)
 _OPAQUE = (type, type(sys), type(len), type((lambda: 0).__code__))
 _FUNCTION = type(lambda: 0)
-_WRAPPER_MODULES = ("builtins", "functools", "multiprocessing", "concurrent", "joblib", "dask", "distributed")
+_WRAPPER_MODULES = ("builtins", "functools", "multiprocessing", "concurrent", "joblib", "loky", "dask", "distributed")
 _PICKLING_METHODS = frozenset(("__getstate__", "__reduce__", "__reduce_ex__"))
 # They pickle themselves in their own way too, but hold nothing that the survey does not find.
 _OPEN_MODULES = (*_WRAPPER_MODULES, "collections", "datetime", "enum", "numpy", "pandas", "pathlib", "pyarrow", "re")
+_SEND_FUNCTIONS_WHOLE = ("dask", "joblib.externals.loky", "loky")
 _TRIAL_BYTES = 1e6
 _PANDAS_CACHE = sys.intern("_item_cache")  # Before pandas 3: the columns once more, which are not pickled.
 _type_name = vars(type)["__name__"].__get__
@@ -146,7 +147,11 @@ class _Survey:
     def _globals_of(self, function: Any) -> list[object]:
         if not self._with_globals or type(function.__module__) is not str or function.__module__ != "__main__":
             return []
-        return [dict.get(function.__globals__, name) for name in function.__code__.co_names[:200]]
+        code = function.__code__
+        # Comprehensions and inner functions have code of their own.
+        inner = [each for each in code.co_consts[:200] if type(each) is type(code)]
+        names = [name for each in (code, *inner) for name in each.co_names]
+        return [dict.get(function.__globals__, name) for name in names[:200]]
 
     def heaviest(self, value: Any) -> tuple[str | None, Any]:
         return max(self.parts(value), key=lambda part: self.size(part[1]), default=(None, None))
@@ -156,13 +161,14 @@ class _Survey:
         return 32 if (_length(value) or 0) <= 32 else _SAMPLED
 
 
-def estimate(value: object) -> int:
-    return int(_Survey().size(value))
+def estimate(value: object, with_globals: bool = False) -> int:
+    return int(_Survey(with_globals).size(value))
 
 
 def _survey_of(message: object, pickled_bytes: int) -> _Survey:
     """Where most of the bytes are not found, they are shared among the objects that may hide them."""
-    with_globals = type_module(message).startswith("dask")
+    task = message[0] if type(message) is tuple and message else message  # Dask pairs a task with its inputs.
+    with_globals = type_module(task).startswith(_SEND_FUNCTIONS_WHOLE)
     plain = _Survey(with_globals)
     seen = plain.size(message)
     if 2 * seen >= pickled_bytes:

@@ -14,6 +14,7 @@ from ...inspection.sizes import estimate, type_name
 from .._wrappers import Function, in_phase, preceded_by, submitting
 from ..dask.keys import group_of
 from . import departures, notices
+from .deliveries import Deliveries
 
 _CONTROL_FRAMES = 1  # Most messages are such, and carry none of the job's data.
 
@@ -48,6 +49,8 @@ def hook_cluster(probe: Probe, module: ModuleType) -> None:
 
 
 def hook_protocol(probe: Probe, module: ModuleType) -> None:
+    deliveries = Deliveries(probe)
+
     def measured_loads(loads: Function, frames: Any, /, *args: Any, **kwargs: Any) -> Any:
         account = probe.local.account
         previous, began = account.switch(SERIALIZE), account.since
@@ -56,7 +59,7 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
         finally:
             account.switch(previous)
         if type(frames) is not list or len(frames) > _CONTROL_FRAMES:
-            probe.guard("payloads", _note_arrival, probe, message, frames, account.since - began)
+            probe.guard("payloads", _note_arrival, probe, deliveries, message, frames, account.since - began)
         return message
 
     def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -109,17 +112,19 @@ def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> 
     probe.traffic.sent(probe.traffic.last_site, "task", None, graph, _bytes_in(frames), seconds)
 
 
-def _note_arrival(probe: Probe, message: Any, frames: Any, seconds: float) -> None:
+def _note_arrival(probe: Probe, deliveries: Deliveries, message: Any, frames: Any, seconds: float) -> None:
     """Results arrive at a client, or at a worker from its peer. The scheduler passes them on unopened."""
     size = _bytes_in(frames)
     probe.local.account.moved += size
+    if size >= LARGE_BYTES and type(message) in (list, tuple):
+        deliveries.note(message, size, seconds)
     data = message.get("data") if type(message) is dict and message.get("status") == "OK" else None
     if size >= LARGE_BYTES and type(data) is dict and data:
         key, value = next(iter(data.items()))
         if type_name(value) != "Serialized":
             # A worker opens a large message in another thread than its event loop's.
             kind = "peer" if any(each.serves for each in list(probe.accounts.values())) else "result"
-            count = len(data) if kind == "result" else 1  # One message holds all that were asked for together.
+            count = len(data)  # One message holds all that were asked for together.
             flow = probe.traffic.sent(NOWHERE, kind, group_of(key), value, size // count, seconds)
             flow.count += count - 1
             flow.bytes += size - size // count
