@@ -354,6 +354,10 @@ def test_a_proxy_that_is_only_read_is_copied():
     assert advice("def f(table):\n    total += table[key]  # slow", "merge-results")[1:] == ["table = table.copy()"]
 
 
+def test_a_proxy_is_named_without_the_index_into_its_value():
+    assert advice("def f(maps):\n    total += maps[name][row]  # slow", "merge-results")[1:] == ["maps = maps.copy()"]
+
+
 def test_deadlock_names_both_locks():
     [prose] = advice("def pay(a, b):\n    with a:\n        with b:  # slow\n            pass", "order-locks")
     assert prose.startswith("`pay` holds `a` (train.py:2) while it waits for `b`.")

@@ -249,6 +249,7 @@ def test_results_of_which_only_some_attributes_are_read(line, is_named):
         ("x.to_netcdf('a.nc', encoding=packed)  # send", 'x.to_zarr("result.zarr")'),
         ("x = read()\nx.sum().compute()  # send", _NOT_THE_USERS),
         ("x = da.from_array(store, lock=True)\nx.sum().compute()  # send", "x = da.from_array(store)"),
+        ("x = da.from_array(store, lock=guard)\nx.sum().compute()  # send", "x = da.from_array(store)"),
     ],
 )
 def test_a_lock_that_dask_takes_around_each_chunk(code, after):

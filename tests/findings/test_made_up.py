@@ -456,3 +456,34 @@ def test_slow_items_that_are_all_routed_to_one_queue_are_a_pile(queue, verdict):
     run.submissions = [Submission(place, "Queue.put", 80, times=[0.0])]
 
     assert analyze(run).verdict == verdict
+
+
+def test_queues_that_a_loop_fills_one_after_the_other_are_the_workers_own():
+    run = timeline([back_to_back(40, 1.0), back_to_back(40, 0.05)])
+    code = "for inbox, items in zip(inboxes, shares):\n    for item in items:\n        inbox.put(item)  # send"
+    run.submissions = [Submission(record_source(run, code)["send"], "Queue.put", 80, times=[0.0])]
+
+    assert analyze(run).verdict == "single-worker-hotspot"
+
+
+def test_the_data_that_holds_tasks_on_one_worker_is_named_by_its_variable():
+    run = timeline([back_to_back(40, 1.0), back_to_back(2, 1.0)])
+    run.groups[0].place = place = record_source(run, "fs = [client.submit(work, mesh, n) for n in ns]  # send")["send"]
+    run.submissions = [Submission(place, "Client", 42, names=["work"], times=[0.0])]
+    for worker in run.workers:
+        worker.engine = "distributed"
+    run.workers[0].gauges = {"ready": gauge(run, 5)}
+    run.events = [Event(20.0, "pile-up", 0, {"task": "work", "input": "load", "input_copies": 1})]
+
+    assert "client.replicate(mesh)" in analyze(run).findings[0].advice
+
+
+@pytest.mark.parametrize(("in_results", "words"), [(10e6, "leaves behind in a global"), (400e6, "persist less")])
+def test_a_paused_worker_is_told_to_persist_less_only_if_results_fill_it(in_results, words):
+    run = timeline([back_to_back(10, 1.0, every=4.0)] * 2)
+    for worker in run.workers:
+        worker.engine, worker.memory_limit_bytes = "distributed", 500_000_000
+        worker.gauges = {"managed_bytes": gauge(run, in_results), "paused": gauge(run, 0.75)}
+        run.processes[worker.process].peak_rss_bytes = 450_000_000
+
+    assert words in analyze(run).findings[0].advice

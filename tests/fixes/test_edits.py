@@ -595,3 +595,11 @@ def test_the_heap_is_frozen_once_in_a_process():
     [source] = edited('def task():\n    """Doc."""\n    work()  # here\n', "freeze-gc")
     assert "freeze_once = functools.cache(gc.freeze)" in source
     assert '"""Doc."""\n    freeze_once()' in source
+
+
+def test_a_plain_dict_of_many_items_is_scattered_as_a_subclass():
+    source = "client = Client()\nrows = load()\nfor x in items:\n    client.submit(f, rows, x)  # here\n"
+
+    first = edited(source, "send-once", subject="rows", setting="dict")[0]
+
+    assert first.index("class Whole(dict):") < first.index("[shared_rows] = client.scatter([Whole(rows)], broadcast")

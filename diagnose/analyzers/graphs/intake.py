@@ -80,8 +80,7 @@ def _hashed(view: View, statement: Statement, lost_s: float) -> Cause | None:
 
 def _searched(view: View, statement: Statement, lost_s: float) -> Cause | None:
     calls = sum(each.layers for each in view.run.operations if each.place.line == statement.place.line)
-    is_sent_again = any(each.kind == "task" and each.repeats for each in view.run.payloads)
-    if lost_s < _SLOW_CALL_S * calls or (is_sent_again and view.engine.spans_hosts):
+    if lost_s < _SLOW_CALL_S * calls:
         return None
     evidence = (
         "Each delayed call looks through every item of the lists and dicts that it is given, for other delayed values. "

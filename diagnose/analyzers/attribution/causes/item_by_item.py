@@ -37,16 +37,16 @@ def searching_line(stack: list[Place]) -> Place | None:
 
 
 def reading_share(view: Timeline) -> float:
-    """Of the cost of handing out tasks: the part that goes to reading through a value which each is then sent."""
+    """Of the cost of handing out tasks: the part that goes to a checksum of a value which each is then sent."""
     if not any(payload.kind == "task" and payload.repeats for payload in view.run.payloads):
         return 0.0
     samples = (sample for thread in view.drivers for sample in thread.samples)
-    reading_s = sum(float(each.sum()) for each in time_by_line(view, samples, _reading_line).values())
+    reading_s = sum(float(each.sum()) for each in time_by_line(view, samples, _naming_line).values())
     return reading_s / (reading_s + max(view.task_count, 1) * _USUAL_TASK_S)
 
 
-def _reading_line(stack: list[Place]) -> Place | None:
-    return own_line(stack) if _is_in(stack, graph_calls.NAMING_TASK) else searching_line(stack)
+def _naming_line(stack: list[Place]) -> Place | None:
+    return own_line(stack) if _is_in(stack, graph_calls.NAMING_TASK) else None
 
 
 def _is_in(stack: list[Place], functions: tuple[str, ...]) -> bool:

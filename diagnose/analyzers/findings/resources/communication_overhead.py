@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.sharing.whole import in_one_piece
-from diagnose.analyzers.attribution.causes.item_by_item import item_count, taking_apart_s
+from diagnose.analyzers.attribution.causes.item_by_item import item_count, reading_share, taking_apart_s
 from diagnose.analyzers.attribution.causes.links import Link, slow_link
 from diagnose.analyzers.attribution.causes.pickling_code import PicklingCode
 from diagnose.analyzers.attribution.view import View
@@ -41,6 +41,7 @@ _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size
 _SLOWEST_BYTES_PER_SECOND = 400e6
 _BRIEF_LOSS_S, _BORNE_OUT = 1.0, 0.65
 _LIGHT_S = 0.005  # To pickle a message. A small one takes longer only if it holds very many objects.
+_MOSTLY_READING = 0.75  # Of the cost of a task. To name or search many small items takes longer than to pickle them.
 _GRAPH_TASKS = 2  # For each message.
 _FEW_SCATTERS, _LONG_SCATTER_S = 3, 3.0  # Data that the workers need has to reach them once.
 _TAKING_APART = 0.85  # Of the cost of such a message. The rest is left when it goes in one piece.
@@ -141,7 +142,7 @@ def _slow_method(view: View, code: PicklingCode, payloads: list[Payload]) -> Fin
 
 def _is_light(view: View, payload: Payload) -> bool:
     is_small = payload.kind == "task" and payload.total_bytes < view.engine.break_even_bytes * payload.count
-    return is_small and payload.seconds < _LIGHT_S * payload.count
+    return is_small and payload.seconds < _LIGHT_S * payload.count and reading_share(view) < _MOSTLY_READING
 
 
 def _is_borne_out(view: View, payloads: list[Payload]) -> bool:

@@ -151,7 +151,8 @@ class _Survey:
         # Comprehensions and inner functions have code of their own.
         inner = [each for each in code.co_consts[:200] if type(each) is type(code)]
         names = [name for each in (code, *inner) for name in each.co_names]
-        return [dict.get(function.__globals__, name) for name in names[:200]]
+        named = (dict.get(function.__globals__, name) for name in names[:200])
+        return [value for value in named if value is not function]
 
     def heaviest(self, value: Any) -> tuple[str | None, Any]:
         return max(self.parts(value), key=lambda part: self.size(part[1]), default=(None, None))
