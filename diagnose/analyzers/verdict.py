@@ -8,6 +8,7 @@ from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.findings.pipelines.summary import pipeline_verdict
 from diagnose.analyzers.ranking import warning_threshold
 from diagnose.analyzers.words import counted, percent, seconds
+from diagnose.recording.model import LOST_RECORDS
 
 TOO_SHORT_S = 1.0  # An interpreter's start and exit fill much of a shorter run.
 UNEXPLAINED_SHARE = 0.35  # A hole of this size could hide a critical finding.
@@ -28,6 +29,8 @@ def verdict(view: View, findings: list[Finding], is_complete: bool) -> tuple[str
             return finding.id, ""
     if not is_complete:
         return "inconclusive", "No bottleneck was found, but one of diagnose's own checks failed on this run."
+    if any(gap.kind == LOST_RECORDS for gap in view.run.gaps):
+        return "inconclusive", "No bottleneck was found, but diagnose failed to read part of what it measured."
     if view.wall_s >= TOO_SHORT_S and not view.run.job.exit_code and (judged := pipeline_verdict(view)):
         return judged
     doubt = _doubt(view, findings)
@@ -61,7 +64,7 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
     if not run.workers and any(api_of(entry.api).is_remote for entry in run.submissions):
         return "The job's tasks ran on a cluster whose workers were not observed."
     in_ledgers = sum(program.cpu_s for program in run.programs)
-    unseen = max(sum(p.cpu_s or 0.0 for p in run.processes if p.role == "other") - in_ledgers, 0.0)
+    unseen = max(_cpu_of_others(view) - in_ledgers, 0.0)
     if (
         unseen > max(view.total("compute"), _UNSEEN_SHARE * view.wall_s)
         and view.cpu.sum() < _FULL_CORES * view.cores * view.wall_s
@@ -73,6 +76,10 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
     if unknown > max(UNEXPLAINED_SHARE * view.wall_s, _CLEARLY_OVER * warning_threshold(view)):
         return f"About {seconds(unknown)} of {seconds(view.wall_s)} were lost for a reason that is not known."
     return None
+
+
+def _cpu_of_others(view: View) -> float:
+    return sum(process.cpu_s or 0.0 for process in view.run.processes if process.role == "other")
 
 
 def _is_mostly_startup(view: View) -> bool:
@@ -97,9 +104,8 @@ def _health(view: View) -> str:
     if not view.run.workers:
         used = float(view.cpu.sum()) / view.wall_s
         if used > _SEVERAL_CORES:
-            return (
-                f"The job starts no workers, but its libraries kept {used:.1f} of {counted(view.cores, 'core')} busy."
-            )
+            who = "the programs that it runs" if _cpu_of_others(view) > view.cpu.sum() / 2 else "its libraries"
+            return f"The job starts no workers, but {who} kept {used:.1f} of {counted(view.cores, 'core')} busy."
         unused = f", so {counted(view.cores - 1, 'core')} stayed unused" if view.cores > 1 else ""
         return f"The job is not parallel: one thread does all the work{unused}. The lines below hold its time."
     if view.total("io") > view.total("compute") and view.losses.seconds("library") > view.losses.seconds("io"):

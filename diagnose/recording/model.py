@@ -335,6 +335,10 @@ class Event(Struct, omit_defaults=True):
     """From before watching began, so `time` may be negative."""
 
 
+LOST_RECORDS = "lost-records"
+"""The kind of gap that leaves it unknown how much of the job is missing."""
+
+
 class Gap(Struct, frozen=True, omit_defaults=True):
     """Something that was not observed."""
 

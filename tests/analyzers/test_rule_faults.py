@@ -1,12 +1,16 @@
-"""A finding's rule that fails costs only that finding, and is never taken for good news."""
+"""A finding's rule that fails costs only that finding, and a fault of ours is never taken for good news."""
 
 import pytest
+from msgspec import json
 
 from diagnose.analyzers import advice
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.findings.resources import memory_growth
+from diagnose.collectors.assembly.assembler import Assembler
+from diagnose.collectors.probe import wire
 from diagnose.gate.judge import judge
 from diagnose.gate.rules import Rules
+from diagnose.recording.model import Host
 from diagnose.recording.storage import file
 from diagnose.workflows import outputs
 from tests.support.pipelines import Pipeline
@@ -57,6 +61,18 @@ def test_the_error_comes_through_for_a_bug_report(broken_rule, monkeypatch):
 
     with pytest.raises(ZeroDivisionError):
         outputs.diagnose(Pipeline().even(10, 20).run())
+
+
+def test_a_job_whose_records_could_not_be_read_is_not_called_healthy(monkeypatch):
+    run, assembler = Pipeline().even(10, 20).run(), Assembler(0.0)
+    assert analyze(run).verdict == "healthy"
+    monkeypatch.setattr(assembler, "_open_stream", fail)
+
+    with pytest.raises(ZeroDivisionError):
+        assembler.feed("worker", [json.encode(wire.Hello(7, 1, "", "3.11.0", time=0.0, clock=0.0))])
+    run.gaps = assembler.build(run.job, Host("here", 2), None).gaps
+
+    assert analyze(run).verdict == "inconclusive"
 
 
 def test_a_finding_whose_advice_cannot_be_tailored_keeps_the_general_advice(monkeypatch):

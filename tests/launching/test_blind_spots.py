@@ -55,6 +55,20 @@ def test_each_python_under_a_shell_is_told_its_own_cause(tmp_path):
         assert any(cause in spot for spot in spots), cause
 
 
+@pytest.mark.timing
+@pytest.mark.skipif(sys.platform != "linux", reason="needs posix_spawn")
+def test_the_work_of_other_programs_is_not_put_down_to_libraries(tmp_path):
+    source = """
+        import os, sys
+
+        command = [sys.executable, "-I", "-c", "import time\\nwhile time.process_time() < 2: pass"]
+        for child in [os.posix_spawn(sys.executable, command, os.environ) for _ in range(2)]:
+            os.waitpid(child, 0)
+    """
+    said = " ".join(run_script(tmp_path, source).stderr.split())
+    assert "libraries" not in said and "programs that" in said
+
+
 def test_a_comparison_says_which_side_lost_its_probe(tmp_path):
     python = f"{shlex.quote(sys.executable)} -c pass"
     result = diagnose(tmp_path, "compare", "--run", "--repeat", 1, f"env PYTHONPATH=src {python}", python)

@@ -5,12 +5,19 @@ import os
 import sys
 
 import pytest
+from msgspec import json
 
+from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.assembly.totals.outside import OutsideSample, OutsideSamples
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.outside import interpreter, line_tables
+from diagnose.collectors.probe import wire
+from diagnose.collectors.probe.accounting.accounts import PHASES, WORK
+from diagnose.collectors.probe.accounting.tally import FIGURES
 from diagnose.collectors.probe.inspection import places as probe_places
+from diagnose.collectors.probe.output.sinks import TALLY_BYTES
+from diagnose.recording.model import Host, Job
 from diagnose.recording.place import Place
 from tests.support.command import run_script
 from tests.support.skips import other_version
@@ -126,6 +133,24 @@ def test_work_that_the_probe_finds_only_at_a_lock_goes_to_the_line_seen_from_out
     [charge] = samples.relocate(7, [Charge("compute", 0.8, at_lock, rough=True, evidence=(0, "lock", "call"))])
 
     assert (charge.seconds, charge.stack) == (0.8, stacks.identify((line,)))
+
+
+@pytest.mark.quick
+def test_the_last_work_of_a_terminated_worker_goes_to_the_line_seen_from_outside():
+    addresses = wire.Addresses(1, 7, 1, 1, "", None)
+    hello = wire.Hello(7, 1, "", "3.11.0", time=0.0, clock=0.0, addresses=addresses)
+    assembler, line = Assembler(0.0), Place("job.py", 3, "work", user=True)
+    assembler.feed("worker", map(json.encode, [hello, wire.Role("worker", "Worker-1", "multiprocessing")]))
+    assembler.streams["worker"].outside.add(OutsideSample(0.2, 7, (line,), "bytecode"))
+    spent = [0.4 * (phase == WORK) for phase in PHASES]
+    tally = FIGURES.pack(0.4, 1, 1, 0.4, 0.4, 0.0, 0.4, 0.0, 0.4, *spent) + b"work"
+
+    assembler.feed_tally("worker", tally.ljust(TALLY_BYTES, b"\0"))
+
+    run = assembler.build(Job(["job.py"], 0.5, 0.0), Host("here", 2), None)
+    [sample] = run.workers[0].samples
+    assert [run.frames[frame].line for frame in run.stacks[sample.stack]] == [3]
+    assert sample.seconds == pytest.approx(0.4)
 
 
 @pytest.mark.quick

@@ -24,10 +24,23 @@ from diagnose.collectors.assembly.waits.programs import ProgramTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.machine import host_name
 from diagnose.collectors.system.readings import ProcessReading, SharingReading
-from diagnose.recording.model import REVISION, Event, Gap, Host, Job, Payload, Run, Scalar, Submission, TaskGroup
+from diagnose.recording.model import (
+    LOST_RECORDS,
+    REVISION,
+    Event,
+    Gap,
+    Host,
+    Job,
+    Payload,
+    Run,
+    Scalar,
+    Submission,
+    TaskGroup,
+)
 
 MAX_EVENTS_OF_A_KIND = 500
 _DAMAGED = Gap("damaged-records", "Part of what was measured arrived damaged (a full disk?) and was left out.")
+_LOST = Gap(LOST_RECORDS, "some of what the probe measured, which a fault in diagnose kept from being read.")
 
 _WHY_UNSAMPLED = {
     "free-threaded": "without the GIL they cannot be read safely. Run the job once with PYTHON_GIL=1 to see them.",
@@ -101,12 +114,15 @@ class Assembler:
 
     def feed(self, stream: str, lines: Iterable[bytes], clock_offset: float = 0.0, remote: bool = False) -> None:
         """Records of the probe named `stream`. `clock_offset` brings its host's Unix time to ours."""
-        for line in lines:
-            record = decode(line)
-            if isinstance(record, wire.Hello):
-                self._open_stream(stream, record, clock_offset, remote)
-            elif record is None or stream not in self.streams or not self._add(self.streams[stream], record):
-                self.note_gap(_DAMAGED)
+        try:
+            for record in map(decode, lines):
+                if isinstance(record, wire.Hello):
+                    self._open_stream(stream, record, clock_offset, remote)
+                elif record is None or stream not in self.streams or not self._add(self.streams[stream], record):
+                    self.note_gap(_DAMAGED)
+        except Exception:
+            self.note_gap(_LOST)
+            raise
 
     def feed_tally(self, stream: str, data: bytes) -> None:
         if stream in self.streams:

@@ -144,6 +144,8 @@ class Stream:
         wall = [max(total - told, 0.0) for total, told in zip(spent, main.wall if main else [0.0] * 6, strict=True)]
         used = max(cpu - (main.cpu_s if main else 0.0), 0.0)
         tail = unsampled_lane(number, main.engine if main else self.role.engine, wall, used)
+        # The looks from outside go on after the last window, and find the thread by this.
+        tail.native_id = self.hello.addresses.native_id if self.hello.addresses else None
         name = data[FIGURES.size :].rstrip(b"\0").decode(errors="replace")
         missing = int(count) - (main.tasks if main else 0)
         if missing > 0:
