@@ -33,6 +33,7 @@ def advice(
     sent="DictProxy",
     state="compute",
     part=None,
+    is_api_in_remedy=True,
 ):
     """`# send` hands out the work, `# start` starts the workers, and `# slow` is where the time goes."""
     run = timeline([back_to_back(40, 1.0)] * 2, shares={state: 1.0}, driver=[(0, 40, {"compute": 1.0})])
@@ -48,7 +49,9 @@ def advice(
     run.operations = [Operation(send, "from_map")] if engine == "dask" and send else []
     for worker in run.workers:
         worker.engine, worker.is_thread = engine, "Thread" in code
-    remedy = Remedy(action, None, places.get("blamed") or slow or places["start"], value, api)
+    remedy = Remedy(
+        action, None, places.get("blamed") or slow or places["start"], value, api if is_api_in_remedy else ""
+    )
     return tailor(View(run), made_up.finding(advice=NEUTRAL, remedy=remedy)).advice.splitlines()
 
 
@@ -170,25 +173,6 @@ def test_an_array_is_not_sent_as_a_list():
     lines = advice("p.map(f, [part.tolist() for part in parts])  # send", "send-less", sent_bytes=10**9, sent="list")
 
     assert lines[1:] == ["p.map(f, [part for part in parts])"]
-
-
-def test_batches_by_hand_compute_the_same():
-    code = "for n in numbers:\n    pending.append(workers.submit(pow, n, 2))  # send"
-    lines = advice(code, "batch", 2, api="Executor.submit", engine="futures")[1:]
-    scope = {"numbers": range(5), "workers": type("Inline", (), {"submit": staticmethod(lambda f, batch: f(batch))})}
-    exec("\n".join(lines), scope)
-    assert scope["pending"] == [[0, 1], [4, 9], [16]]
-
-
-def test_batches_by_hand_still_call_back_with_each_result():
-    code = "for n in numbers:\n    workers.apply_async(pow, (n, 2), callback=seen.append, error_callback=fail)  # send"
-    lines = advice(code, "batch", 2, api="Pool.apply_async")[1:]
-    with ThreadPool(1) as workers:
-        scope = {"numbers": range(5), "workers": workers, "seen": [], "fail": print}
-        exec("\n".join(lines), scope)
-        scope["pending"][-1].get(30)
-    assert scope["seen"] == [0, 1, 4, 9, 16]
-    assert "error_callback=fail" in lines[-1]
 
 
 @pytest.mark.parametrize(

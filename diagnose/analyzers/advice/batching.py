@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import last_name, origin
+from diagnose.analyzers.advice.feeding.batches import in_batches, results_of
 from diagnose.analyzers.advice.handout import Handout, handout_at, is_run_by_library, start_of
 from diagnose.analyzers.advice.workers import with_one_worker
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
-from diagnose.analyzers.lines.match import called_name, calls_in, names_in
+from diagnose.analyzers.lines.match import called_name, calls_in
 from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.lines.patterns.vectorizing.one_row import all_rows_at_once, one_row_call
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
@@ -50,7 +51,9 @@ def _batch(view: View, remedy: Remedy) -> Advice | None:
         return Advice(f"{prose}:", [line], remedy)
     if _catches_each_error(handout):
         prose += ". One error would spoil a whole batch, so catch it inside, and return it as that item's result"
-    return Advice(f"{prose}. Each result is then a list:", _batches_by_hand(handout, size), remedy)
+    if not results_of(handout):
+        prose += ". Each result is then a list"
+    return Advice(f"{prose}:", in_batches(handout, size), remedy)
 
 
 def _catches_each_error(handout: Handout) -> bool:
@@ -77,45 +80,6 @@ def _with_batch(view: View, handout: Handout, size: int) -> str | None:
         return handout.call.with_keyword(method.batch, size, method.batch_position)
     start = start_of(view, handout.statement.place)
     return start.call.with_keyword(start.starter.batch, size) if start and start.starter.batch else None
-
-
-def _batches_by_hand(handout: Handout, size: int) -> list[str]:
-    call, iteration, name = handout.call, handout.iteration, f"{handout.task}_batch"
-    function = handout.task if handout.is_passed_in else call.text_of(handout.function)
-    if isinstance(handout.function, ast.Lambda):
-        function = f"({function})"
-    is_zipped = len(handout.iterables) > 1
-    items = ", ".join(map(call.text_of, handout.iterables)) or "items"
-    cut = [
-        f"todo = list(zip({items}))" if is_zipped else f"todo = list({items})",
-        f"batches = [todo[i:i + {size}] for i in range(0, len(todo), {size})]",
-    ]
-    if handout.method.maps:
-        item = "*item" if handout.method.packs_arguments or is_zipped else "item"
-        definition = f"def {name}(batch): return [{function}({item}) for item in batch]"
-        return [definition, *cut, call.with_arguments([name, "batches"])]
-    variable = call.text_of(iteration.variable) if iteration else "item"
-    passed_on = [each for each in call.node.keywords if each.arg not in handout.method.options]
-    arguments = ", ".join([*map(call.text_of, handout.arguments), *map(call.text_of, passed_on)]) or variable
-    given = [name, "[batch]" if handout.method.packs_arguments else "batch", *_options_for_batch(handout)]
-    return [
-        f"def {name}(batch): return [{function}({arguments}) for {variable} in batch]",
-        *cut,
-        f"pending = [{call.receiver}.{handout.method.without_waiting or call.name}({', '.join(given)}) "
-        "for batch in batches]",
-    ]
-
-
-def _options_for_batch(handout: Handout) -> list[str]:
-    """The call's own keywords that are the same for every item. A callback is still given one result at a time."""
-    changing = handout.iteration.changing_names if handout.iteration else set()
-    options = []
-    for keyword in handout.call.node.keywords:
-        if keyword.arg == "callback":
-            options.append(f"callback=lambda results: list(map({handout.call.text_of(keyword.value)}, results))")
-        elif keyword.arg in handout.method.options and keyword.arg != "args" and not changing & names_in(keyword):
-            options.append(handout.call.text_of(keyword))
-    return options
 
 
 def _batch_messages(view: View, remedy: Remedy, size: int) -> Advice | None:

@@ -38,6 +38,10 @@ class Method(Struct, frozen=True, kw_only=True):
     """The method that returns a handle at once, if this one waits."""
     result: str = ""
     """The handle's method that waits for the result."""
+    gather: str = ""
+    """The method that waits for the results of all the handles that this one returns."""
+    yields_results: bool = False
+    """It returns an iterator over the results."""
 
 
 class Starter(Struct, frozen=True, kw_only=True):

@@ -66,6 +66,6 @@ _CLUSTER = Starter(respell=_respell_cluster)
 _CLIENT = Starter(respell=_respell_cluster, map="{pool}.gather({pool}.map({function}, {items}))")
 CLUSTER_STARTERS = {"LocalCluster": _CLUSTER, "Client": _CLIENT}
 CLIENT_METHODS = {
-    "map": Method(maps=True, zips=True, options=_OPTIONS, pin="workers", result="result"),
+    "map": Method(maps=True, zips=True, options=_OPTIONS, pin="workers", result="result", gather="gather"),
     "submit": Method(options=_OPTIONS, pin="workers", result="result"),
 }

@@ -1,5 +1,7 @@
 """The executors of `concurrent.futures`. `diagnose explain` lists their fixes with those of multiprocessing."""
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.engines.profile import Api, Profile
 from diagnose.analyzers.engines.profiles import _stdlib
@@ -15,7 +17,7 @@ PROFILE = Profile(
         "Executor.map": Api(
             {"batch": "executor.map(f, items, chunksize={value})"},
             threads_ignore_batches=True,
-            methods={"map": _MAP, "process_map": _MAP, "thread_map": _MAP},
+            methods={"map": replace(_MAP, yields_results=True), "process_map": _MAP, "thread_map": _MAP},
         ),
         "Executor.submit": Api(methods={"submit": Method(result="result")}),
     },
