@@ -3,10 +3,20 @@
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.pool import ThreadPool
 
+import dask
 import pytest
 from distributed import Client
 
-from tests.findings.test_advice import advice
+from diagnose.analyzers.advice import tailor
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.recording.model import Submission, TaskGroup
+from diagnose.recording.operations import Operation
+from tests.findings.test_advice import NEUTRAL, advice
+from tests.support import made_up
+from tests.support.command import run_script
+from tests.support.source import record_source
+from tests.support.timelines import back_to_back, timeline
 
 SCALED = [0, 3, 6, 9, 12]
 
@@ -95,3 +105,88 @@ def test_a_future_that_every_task_is_given_still_arrives_as_its_value(client, fa
     scope = followed(lines, c=client, three=client.submit(int, "3"))
 
     assert client.gather(scope["pending"]) == [[0, 3], [6, 9], [12]]
+
+
+@pytest.mark.parametrize(
+    ("code", "results"),
+    [
+        ("out = [e.submit(scale, n, 3) for n in numbers if n % 2]  # send", [3, 9]),
+        ("out = [e.submit(scale, n, k) for k in (1, 10) for n in numbers if n > 2]  # send", [3, 4, 30, 40]),
+        ("out = [e.submit(n.bit_length) for n in numbers]  # send", [0, 1, 2, 2, 3]),
+    ],
+)
+def test_a_comprehension_keeps_its_conditions_and_its_outer_loops(code, results):
+    lines = advice(code, "batch", 2, api="Executor.submit", engine="futures")[1:]
+
+    with ThreadPoolExecutor(1) as executor:
+        assert [each for batch in followed(lines, e=executor)["pending"] for each in batch.result()] == results
+
+
+def test_arguments_that_the_loop_works_out_are_collected_in_it():
+    loop = "for n in numbers:\n    twice = 2 * n\n    "
+    code = f"{loop}e.submit(scale, twice, n)  # send"
+    definition, above, inside, *below = advice(code, "batch", 2, api="Executor.submit", engine="futures")[1:]
+
+    with ThreadPoolExecutor(1) as executor:
+        pending = followed([definition, above, loop + inside, *below], e=executor)["pending"]
+
+        assert [each for batch in pending for each in batch.result()] == [0, 2, 8, 18, 32]
+
+
+def small_tasks(code, *groups):
+    """A cluster's run of tiny tasks. Each group is a name, a count, and the names of its inputs."""
+    run = timeline([back_to_back(40, 1.0)] * 2)
+    place = record_source(run, code)["send"]
+    run.groups = [TaskGroup(name, n, 0.1, items=n, place=place, depends_on=needs) for name, n, needs in groups]
+    run.tasks, run.submissions = [], [Submission(place, "Client", 1)]
+    run.operations = [Operation(place, "__call__", layers=4_000)] if "delayed" in code else []
+    for worker in run.workers:
+        worker.engine = "distributed"
+    remedy = Remedy("larger-chunks" if "delayed" in code else "batch", "dispatch", place, 2)
+    return tailor(View(run), made_up.finding(advice=NEUTRAL, remedy=remedy)).advice.splitlines()
+
+
+def test_delayed_calls_that_share_an_input_are_batched():
+    code = "parts = [dask.delayed(scale)(n, factor=three, pure=True) for n in numbers]  # send"
+    lines = small_tasks(code, ("scale", 4_000, ["int"]), ("int", 1, []))[1:]
+
+    pending = followed(lines, dask=dask, three=dask.delayed(int)("3"))["pending"]
+
+    assert dask.compute(*pending, scheduler="sync") == ([0, 3], [6, 9], [12])
+
+
+def test_a_decorated_function_is_to_lose_its_decorator():
+    code = "@delayed\ndef scale(n): ...\nparts = [scale(n) for n in numbers]  # send"
+
+    assert "take `@delayed` off `scale`" in small_tasks(code, ("scale", 4_000, []))[0]
+
+
+def test_small_steps_that_follow_each_other_are_joined():
+    [prose] = small_tasks("out = c.map(clean, rows)  # send", ("clean", 2_000, ["load"]), ("load", 2_000, []))
+
+    assert prose.startswith("Each item goes through `load` and `clean`")
+
+
+def test_the_tasks_of_a_reduction_are_not_cut_into_batches():
+    code = "level = [delayed(add)(a, b) for a, b in pairs]  # send"
+
+    assert small_tasks(code, ("add", 4_000, ["add"])) == [NEUTRAL]
+
+
+@pytest.mark.timing
+def test_tasks_that_are_sent_singly_with_a_shared_future_have_no_chunks_to_enlarge(tmp_path):
+    source = """
+        from distributed import Client
+
+        def look(table, x):
+            return table[x % 10]
+
+        if __name__ == "__main__":
+            with Client(n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0") as client:
+                table = client.submit(list, range(10))
+                client.gather([client.submit(look, table, x) for x in range(2_000)])
+    """
+    finding = run_script(tmp_path, source).json["findings"][0]
+
+    assert finding["id"] == "scheduler-overhead"
+    assert "client.submit(look_batch, batch, table)" in finding["advice"]

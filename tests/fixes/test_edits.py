@@ -94,6 +94,11 @@ STYLES = {
         "total = dask.delayed(tuple)(parts)\nprint(total.compute())  # here",
         "dask.delayed(run_batch)(g, batch)",
     ),
+    "delayed calls with a keyword": (
+        "batch",
+        DASK + "parts = [dask.delayed(look)(table, x, scale=3) for x in range(4)]\nprint(dask.compute(*parts))  # here",
+        "dask.delayed(run_batch)(look, batch, scale=3)",
+    ),
     "a pool that is passed in": (
         "send-once",
         """

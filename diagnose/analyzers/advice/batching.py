@@ -9,6 +9,7 @@ from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import last_name, origin
 from diagnose.analyzers.advice.feeding.batches import in_batches, results_of
 from diagnose.analyzers.advice.handout import Handout, handout_at, is_run_by_library, start_of
+from diagnose.analyzers.advice.sharing.delayed import delayed_calls
 from diagnose.analyzers.advice.workers import with_one_worker
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
@@ -20,6 +21,7 @@ from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, seconds
 
+_AS_MANY = 0.5  # Of the tasks of the commonest kind.
 _LARGEST_FIRST = (
     "The slow one of {handout.items_in_words} started late. Hand `{handout.task}` the largest first, where `cost` is "
     "your measure of {measure}. The results come in the new order:"
@@ -29,13 +31,16 @@ _LARGEST_FIRST = (
 def _batch(view: View, remedy: Remedy) -> Advice | None:
     handout, size = handout_at(view, remedy.place), int(remedy.value or 1)
     if not handout:
-        return _batch_messages(view, remedy, size) or _batch_rows(view, remedy) or _without_workers(view, remedy)
+        found = _batch_delayed(view, remedy) or _batch_messages(view, remedy, size)
+        return found or _batch_rows(view, remedy) or _without_workers(view, remedy)
     if not handout.method.maps and (carried := results_fed_back(handout.statement, handout.call.node)):
         prose = (
             f"Each call of `{handout.task}` needs the `{min(carried)}` of the one before. Let one task run {size:,} "
             "steps in a loop of its own, or run the loop without workers."
         )
         return Advice(prose, remedy=replace(remedy, action="longer-steps", subject=handout.task))
+    if joined := _join_steps(view, size):
+        return joined
     if handout.method.maps and (per_call := _items_per_call(view, remedy)) < size * view.peak_lanes:
         size = math.ceil(per_call / view.peak_lanes)
         if size <= _items_per_task(view, remedy):
@@ -54,6 +59,44 @@ def _batch(view: View, remedy: Remedy) -> Advice | None:
     if not results_of(handout):
         prose += ". Each result is then a list"
     return Advice(f"{prose}:", in_batches(handout, size), remedy)
+
+
+def _batch_delayed(view: View, remedy: Remedy) -> Advice | None:
+    size, small = int(remedy.value or 1), _small_steps(view)
+    for handout, wrapper in delayed_calls(view):
+        if handout.task not in small or not handout.iteration:
+            continue
+        if results_fed_back(handout.statement, handout.call.node):
+            return None
+        where = short(handout.statement.place)
+        prose = f"Send {handout.items_in_words} to `{handout.task}` {size:,} at a time ({where})"
+        if handout.function is handout.call.node.func:
+            prose += f", and take `@{wrapper}` off `{handout.task}`"
+        code = in_batches(handout, size, wrapper)
+        return _join_steps(view, size) or Advice(f"{prose}. Each result is then a list:", code)
+    return None
+
+
+def _small_steps(view: View) -> dict[str, list[str]]:
+    """The commonest kinds of task, with their inputs. A reduction is left out: its tasks feed each other."""
+    most = max((group.count for group in view.groups), default=0)
+    common = (group for group in view.groups if group.count >= _AS_MANY * most)
+    return {group.name: group.depends_on for group in common if group.name not in group.depends_on}
+
+
+def _join_steps(view: View, size: int) -> Advice | None:
+    """Where an item goes through several small tasks, batches of one of them would leave the others."""
+    needs = _small_steps(view)
+    links = [(earlier, name) for name, inputs in needs.items() for earlier in inputs if earlier in needs]
+    if not links:
+        return None
+    later = {name for _, name in links}
+    names = sorted({name for link in links for name in link}, key=lambda name: (name in later, name))
+    steps = " and ".join(f"`{name}`" for name in names)
+    return Advice(
+        f"Each item goes through {steps}, in a task for each. Write one function that takes a list of items and "
+        f"calls these directly for each, and hand it {size:,} items at a time."
+    )
 
 
 def _catches_each_error(handout: Handout) -> bool:
@@ -186,6 +229,7 @@ def _spread(view: View, remedy: Remedy) -> Advice | None:
 
 WRITERS: dict[str, Writer] = {
     "batch": _batch,
+    "larger-chunks": _batch_delayed,
     "smaller-chunks": _smaller_chunks,
     "longest-first": _longest_first,
     "split": _split,

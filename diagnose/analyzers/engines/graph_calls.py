@@ -31,6 +31,7 @@ KEEP_GIVEN_CHUNKS = ("from_delayed", "from_npy_stack", "__new__", "persist", "ma
 READ_STORED_CHUNKS = ("from_zarr", "from_tiledb", "open_zarr", "open_dataset", "open_dataarray", "open_mfdataset")
 DELAY = "delayed"
 DELAYED = ("__call__", DELAY, "method")
+DELAYED_OPTIONS = ("dask_key_name", "pure")
 RUN_USER_CODE = ("apply", "map", "map_partitions", "map_overlap", "transform", "reduction", "from_map", *DELAYED)
 MAP_PARTITIONS = ("map_partitions", "map_blocks")
 """They take further arguments for their function, and compute the lazy ones."""

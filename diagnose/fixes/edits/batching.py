@@ -11,9 +11,10 @@ from diagnose.fixes.syntax.rewrite import Rewrite
 from diagnose.fixes.syntax.source import Source
 
 _STEP = 4  # The time changes slowly with the size of a batch, so closer neighbours could not be told apart.
+_FOR_ONE_TASK = ("key", "dask_key_name", "batch_size", "nout", "function", "batch")
 _RUN_BATCH = """
-def {name}(function, batch):
-    return [function(*arguments) for arguments in batch]
+def {name}(function, batch{options}):
+    return [function(*arguments{options}) for arguments in batch]
 """
 _IN_BATCHES = '''
 def {name}(rows, size):
@@ -127,18 +128,21 @@ def batch_on_cluster(request: Request) -> Iterator[Edit]:
         task = _dask_task(source, call)
         found = task and (collecting.list_of(source, call) or collecting.as_list(source, call))
         wait = found and (collecting.joint_wait(source, found) or _delayed_user(source, found))
-        if not (task and found and wait) or found.depends_on_item(task[1]):
+        keywords = [arg for arg in call.args if arg.keyword]
+        if not (task and found and wait) or found.depends_on_item(task[1], *(arg.value for arg in keywords)):
             continue
         launch, function, arguments = task
         is_map = nodes.last_name(call) == "map"
         rows = f"zip({', '.join(map(nodes.code, arguments))})" if is_map else found.each(_row(arguments))
         run, split = source.fresh("run_batch"), source.fresh("in_batches")
         batch, result = source.fresh("batch"), source.fresh("result")
+        runner = _RUN_BATCH.format(name=run, options=", **options" if keywords else "")
+        given = ", ".join([nodes.code(function), batch, *map(nodes.argument_code, keywords)])
         for size in settings.with_neighbours(request.value, _STEP, least=2):
             rewrite = Rewrite(source)
-            rewrite.define(_RUN_BATCH.format(name=run) + _IN_BATCHES.format(name=split), found.node)
+            rewrite.define(runner + _IN_BATCHES.format(name=split), found.node)
             start = launch or rewrite.module("dask") + ".delayed({})("
-            one = f"{start.format(run)}{nodes.code(function)}, {batch})"
+            one = f"{start.format(run)}{given})"
             tasks = f"[{one} for {batch} in {split}({rows}, {nodes.number(size)})]"
             found.replace(rewrite, tasks)
             if pools.is_delayed(source, wait):
@@ -171,7 +175,7 @@ def _made_for(source: Source, line: int) -> list[cst.Call]:
 def _dask_task(source: Source, call: cst.Call) -> tuple[str, cst.BaseExpression, list[cst.BaseExpression]] | None:
     """How a call for another function would begin, if the line shows that; the function; its arguments."""
     given, client = nodes.positional(call), nodes.receiver(call)
-    if not given or len(given) != len(call.args):
+    if not given or nodes.has_stars(call) or any(nodes.argument(call, each) for each in _FOR_ONE_TASK):
         return None
     if client and len(given) > 1 and pools.kind(source, pools.maker_of(source, call)) == "Client":
         return nodes.code(client) + ".submit({}, ", given[0], given[1:]

@@ -4,19 +4,24 @@ import ast
 
 from diagnose.analyzers.advice.handout import Handout
 from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.source.statement import Comprehension
 
 _OF_ONE_TASK = ("func", "args", "kwds", "key", "batch_size")
+_SKIPPING = (ast.If, ast.Match, ast.Continue, ast.Break)
 _IMPORT = "from itertools import chain"
 
 
-def in_batches(handout: Handout, size: int) -> list[str]:
+def in_batches(handout: Handout, size: int, wrapper: str = "") -> list[str]:
+    """`wrapper` is how the user spells the function that makes a call lazy, if that is how tasks are made."""
+    cut = f"batches = [todo[i:i + {size}] for i in range(0, len(todo), {size})]"
+    if not handout.method.maps:
+        row, collecting = _rows(handout)
+        definition, sending = _submitted(handout, row, wrapper)
+        return [definition, *collecting, cut, sending]
     items = ", ".join(map(handout.call.text_of, handout.iterables)) or "items"
-    cut = [
-        f"todo = list(zip({items}))" if len(handout.iterables) > 1 else f"todo = list({items})",
-        f"batches = [todo[i:i + {size}] for i in range(0, len(todo), {size})]",
-    ]
-    definition, sending = _mapped(handout) if handout.method.maps else _submitted(handout)
-    return [*([_IMPORT] if results_of(handout) else []), definition, *cut, sending]
+    todo = f"todo = list(zip({items}))" if len(handout.iterables) > 1 else f"todo = list({items})"
+    definition, sending = _mapped(handout)
+    return [*([_IMPORT] if results_of(handout) else []), definition, todo, cut, sending]
 
 
 def results_of(handout: Handout) -> ast.Call | None:
@@ -43,15 +48,36 @@ def _mapped(handout: Handout) -> tuple[str, str]:
     return definition, handout.statement.with_replaced(results, f"list(chain.from_iterable({fetching}))")
 
 
-def _submitted(handout: Handout) -> tuple[str, str]:
+def _rows(handout: Handout) -> tuple[str, list[str]]:
+    """The variables that differ from task to task, and the code that collects their values in `todo`."""
+    call, iteration = handout.call, handout.iteration
+    if not iteration:
+        return "item", ["todo = list(items)"]
+    used = sorted(names_in(call.node) & iteration.changing_names)
+    is_for = isinstance(iteration.node, ast.For)
+    skips = any(isinstance(node, _SKIPPING) for node in ast.walk(iteration.node)) if is_for else not iteration.is_plain
+    if not skips and set(used) <= names_in(iteration.variable, ast.Store):
+        return call.text_of(iteration.variable), [f"todo = list({call.text_of(iteration.items)})"]
+    row = ", ".join(used) or "_"
+    value = f"({row})" if len(used) > 1 else "".join(used) or "None"
+    if isinstance(iteration.node, Comprehension):
+        loops = " ".join(ast.unparse(each).strip() for each in iteration.node.generators)
+        return row, [f"todo = [{value} {loops}]"]
+    return row, ["todo = []  # above the loop", f"todo.append({value})  # in it, in place of the call; and below it:"]
+
+
+def _submitted(handout: Handout, row: str, wrapper: str) -> tuple[str, str]:
     call, method, name = handout.call, handout.method, f"{handout.task}_batch"
-    variable = call.text_of(handout.iteration.variable) if handout.iteration else "item"
-    arguments = _arguments(handout)
+    arguments = _arguments(handout) or ("" if handout.iteration else row)
     parameters = ", ".join(["batch", *_shared_names(handout)])
-    given = [name, f"[{parameters}]" if method.packs_arguments else parameters, *_options(handout)]
+    if wrapper:
+        sending = f"{wrapper}({name})({parameters})"
+    else:
+        given = [name, f"[{parameters}]" if method.packs_arguments else parameters, *_options(handout)]
+        sending = f"{call.receiver}.{method.without_waiting or call.name}({', '.join(given)})"
     return (
-        f"def {name}({parameters}): return [{_function(handout)}({arguments or variable}) for {variable} in batch]",
-        f"pending = [{call.receiver}.{method.without_waiting or call.name}({', '.join(given)}) for batch in batches]",
+        f"def {name}({parameters}): return [{_function(handout)}({arguments}) for {row} in batch]",
+        f"pending = [{sending} for batch in batches]",
     )
 
 

@@ -46,14 +46,20 @@ def wrap_once(view: View, remedy: Remedy) -> Advice | None:
 
 
 def _delayed_calls(view: View) -> Iterator[tuple[Handout, str, list[str]]]:
-    """Each with how it spells `delayed`, and the plain values that it is given in every pass."""
+    """Each with the plain values that it is given in every pass."""
+    for handout, wrapper in delayed_calls(view):
+        if names := [name for name in unchanging_names(handout) if not is_lazy(handout.statement, name)]:
+            yield handout, wrapper, names
+
+
+def delayed_calls(view: View) -> Iterator[tuple[Handout, str]]:
+    """Those that ran more than once, each with how it spells `delayed`."""
     operations = (each for each in view.run.operations if each.call in graph_calls.DELAYED and each.layers > 1)
     for statement in filter(None, (statement_at(view.run, each.place) for each in operations)):
         for call in statement.calls:
             if wrapping := _wrapping(statement, call.node.func):
-                handout = Handout(statement, call, Method(wraps=True), wrapping[1])
-                if names := [name for name in unchanging_names(handout) if not is_lazy(statement, name)]:
-                    yield handout, statement.text_of(wrapping[0]), names
+                method = Method(wraps=True, options=graph_calls.DELAYED_OPTIONS)
+                yield Handout(statement, call, method, wrapping[1]), statement.text_of(wrapping[0])
 
 
 def _wrapping(statement: Statement, called: ast.expr) -> tuple[ast.expr, ast.expr] | None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.attribution.work_shape import mean_without
 from diagnose.analyzers.diagnosis import Finding
@@ -51,7 +52,8 @@ def find(view: View) -> Iterator[Finding]:
         _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S),
         group.count / (PIECES_PER_LANE * view.peak_lanes),
     )
-    has_steps = view.engine.has_graph and any(each.depends_on for each in view.groups)
+    has_inputs = view.engine.has_graph and any(each.depends_on for each in view.groups)
+    has_steps = has_inputs and not handout_at(view, group.place)  # Tasks that the user sends singly have no chunks.
     if has_steps:  # Each call has chunks of its own.
         # A stage can hold the tasks of a call that began before it.
         calls = max([1, *(entry.calls for entry in view.submissions if entry.place == group.place)])
