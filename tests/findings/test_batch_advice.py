@@ -122,15 +122,21 @@ def test_a_comprehension_keeps_its_conditions_and_its_outer_loops(code, results)
         assert [each for batch in followed(lines, e=executor)["pending"] for each in batch.result()] == results
 
 
-def test_arguments_that_the_loop_works_out_are_collected_in_it():
-    loop = "for n in numbers:\n    twice = 2 * n\n    "
-    code = f"{loop}e.submit(scale, twice, n)  # send"
+@pytest.mark.parametrize(
+    ("loop", "results"),
+    [
+        ("for n in numbers:\n    k = 2 * n\n    ", [0, 2, 8, 18, 32]),
+        ("for k in (1, 10):\n    for n in (2, 3):\n        ", [2, 3, 20, 30]),
+    ],
+)
+def test_arguments_that_loops_work_out_are_collected_in_them(loop, results):
+    code = f"{loop}e.submit(scale, k, n)  # send"
     definition, above, inside, *below = advice(code, "batch", 2, api="Executor.submit", engine="futures")[1:]
 
     with ThreadPoolExecutor(1) as executor:
         pending = followed([definition, above, loop + inside, *below], e=executor)["pending"]
 
-        assert [each for batch in pending for each in batch.result()] == [0, 2, 8, 18, 32]
+        assert [each for batch in pending for each in batch.result()] == results
 
 
 def small_tasks(code, *groups):

@@ -1,5 +1,8 @@
 """Advice on data that many tasks of a graph need, written from made-up recordings."""
 
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
+
 import pytest
 
 from diagnose.analyzers.advice import tailor
@@ -127,3 +130,29 @@ def test_a_managers_large_values_are_not_copied_in_every_task(round_trip_s, word
     view.run.payloads[0].seconds = 80 * round_trip_s
 
     assert words in told(view, "merge-results")[0]
+
+
+@pytest.mark.parametrize(
+    ("call", "api", "engine"),
+    [
+        ("submit(look, table, n, scale=3)", "Executor.submit", "futures"),
+        ("apply_async(look, (table, n), {'scale': 3})", "Pool.apply_async", "multiprocessing"),
+    ],
+)
+def test_a_task_that_reads_a_shared_value_still_takes_its_keywords(call, api, engine):
+    starter = "ProcessPoolExecutor" if engine == "futures" else "Pool"
+    code = f"p = {starter}(1)  # start\nout = [p.{call} for n in range(2)]  # send"
+    lines = advice(code, "send-once", api=api, engine=engine)[1:]
+    scope = {"ProcessPoolExecutor": ThreadPoolExecutor, "Pool": ThreadPool, "table": [5, 7]}
+    scope["look"] = lambda table, n, scale=1: table[n] * scale
+
+    exec("\n".join(lines), scope)
+
+    with scope["p"]:
+        assert [each.result(30) if engine == "futures" else each.get(30) for each in scope["out"]] == [15, 21]
+
+
+def test_a_large_value_in_a_pools_dict_of_keywords_is_named():
+    code = "p = Pool()  # start\nout = [p.apply_async(look, (n,), {'rows': table}) for n in ns]  # send"
+
+    assert advice(code, "send-once", api="Pool.apply_async")[0].startswith("Send `table` to each worker once")

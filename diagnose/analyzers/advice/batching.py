@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.expressions import last_name, origin
-from diagnose.analyzers.advice.feeding.batches import in_batches, results_of
+from diagnose.analyzers.advice.feeding.batches import in_batches, results_of, sending_in_words
 from diagnose.analyzers.advice.handout import Handout, handout_at, is_run_by_library, start_of
 from diagnose.analyzers.advice.sharing.delayed import delayed_calls
 from diagnose.analyzers.advice.workers import with_one_worker
@@ -50,7 +50,7 @@ def _batch(view: View, remedy: Remedy) -> Advice | None:
                 remedy=replace(remedy, action="larger-rounds", value=None, subject=handout.task),
             )
     remedy = replace(remedy, value=size, subject=handout.task)
-    prose = f"Send {handout.items_in_words} to `{handout.task}` {size:,} at a time"
+    prose = sending_in_words(handout, size)
     # The finding leaves `api` empty where the call would ignore the setting.
     if remedy.api and (line := _with_batch(view, handout, size)):
         return Advice(f"{prose}:", [line], remedy)
@@ -68,8 +68,7 @@ def _batch_delayed(view: View, remedy: Remedy) -> Advice | None:
             continue
         if results_fed_back(handout.statement, handout.call.node):
             return None
-        where = short(handout.statement.place)
-        prose = f"Send {handout.items_in_words} to `{handout.task}` {size:,} at a time ({where})"
+        prose = f"{sending_in_words(handout, size)} ({short(handout.statement.place)})"
         if handout.function is handout.call.node.func:
             prose += f", and take `@{wrapper}` off `{handout.task}`"
         code = in_batches(handout, size, wrapper)

@@ -87,6 +87,18 @@ class Handout(Struct, frozen=True):
             return packed.elts if isinstance(packed, ast.Tuple | ast.List) else []
         return self.call.node.args[0 if self.method.wraps else 1 :]
 
+    @property
+    def keywords(self) -> list[ast.keyword]:
+        """Those that the call passes on to a single task."""
+        if self.method.maps or self.method.packs_arguments:
+            return []
+        return [each for each in self.call.node.keywords if each.arg not in (*self.method.options, "func")]
+
+    @property
+    def packed_keywords(self) -> ast.expr | None:
+        """The dict of a single task's keywords, where the call takes them as one."""
+        return self.call.argument("kwds", 2) if self.method.packs_arguments and not self.method.maps else None
+
     def with_task(self, function: str, arguments: list[str]) -> str:
         """The statement with another function, and other `arguments` or items."""
         call = self.call

@@ -3,11 +3,12 @@
 import ast
 
 from diagnose.analyzers.advice.handout import Handout
+from diagnose.analyzers.lines.iteration import Iteration
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.source.statement import Comprehension
 
 _OF_ONE_TASK = ("func", "args", "kwds", "key", "batch_size")
-_SKIPPING = (ast.If, ast.Match, ast.Continue, ast.Break)
+_UNEVEN = (ast.If, ast.Match, ast.Continue, ast.Break, ast.For, ast.While)  # A pass may not make just one task.
 _IMPORT = "from itertools import chain"
 
 
@@ -22,6 +23,11 @@ def in_batches(handout: Handout, size: int, wrapper: str = "") -> list[str]:
     todo = f"todo = list(zip({items}))" if len(handout.iterables) > 1 else f"todo = list({items})"
     definition, sending = _mapped(handout)
     return [*([_IMPORT] if results_of(handout) else []), definition, todo, cut, sending]
+
+
+def sending_in_words(handout: Handout, size: int) -> str:
+    items = handout.items_in_words if _whole_nest(handout) == handout.iteration else "the items"
+    return f"Send {items} to `{handout.task}` {size:,} at a time"
 
 
 def results_of(handout: Handout) -> ast.Call | None:
@@ -50,13 +56,14 @@ def _mapped(handout: Handout) -> tuple[str, str]:
 
 def _rows(handout: Handout) -> tuple[str, list[str]]:
     """The variables that differ from task to task, and the code that collects their values in `todo`."""
-    call, iteration = handout.call, handout.iteration
+    call, iteration = handout.call, _whole_nest(handout)
     if not iteration:
         return "item", ["todo = list(items)"]
     used = sorted(names_in(call.node) & iteration.changing_names)
     is_for = isinstance(iteration.node, ast.For)
-    skips = any(isinstance(node, _SKIPPING) for node in ast.walk(iteration.node)) if is_for else not iteration.is_plain
-    if not skips and set(used) <= names_in(iteration.variable, ast.Store):
+    steps = (node for node in ast.walk(iteration.node) if node is not iteration.node)
+    is_plain = not any(isinstance(node, _UNEVEN) for node in steps) if is_for else iteration.is_plain
+    if is_plain and set(used) <= names_in(iteration.variable, ast.Store):
         return call.text_of(iteration.variable), [f"todo = list({call.text_of(iteration.items)})"]
     row = ", ".join(used) or "_"
     value = f"({row})" if len(used) > 1 else "".join(used) or "None"
@@ -64,6 +71,15 @@ def _rows(handout: Handout) -> tuple[str, list[str]]:
         loops = " ".join(ast.unparse(each).strip() for each in iteration.node.generators)
         return row, [f"todo = [{value} {loops}]"]
     return row, ["todo = []  # above the loop", f"todo.append({value})  # in it, in place of the call; and below it:"]
+
+
+def _whole_nest(handout: Handout) -> Iteration | None:
+    """Loops that hold nothing but the next one count as one, since the innermost alone may be short."""
+    iteration = handout.iteration
+    for loop in handout.statement.loops:
+        if iteration and isinstance(loop.node, ast.For) and loop.node.body == [iteration.node]:
+            iteration = Iteration(loop.node.target, loop.node.iter, loop.node)
+    return iteration
 
 
 def _submitted(handout: Handout, row: str, wrapper: str) -> tuple[str, str]:
@@ -86,17 +102,13 @@ def _function(handout: Handout) -> str:
     return f"({function})" if isinstance(handout.function, ast.Lambda) else function
 
 
-def _passed_on(handout: Handout) -> list[ast.keyword]:
-    return [each for each in handout.call.node.keywords if each.arg not in (*handout.method.options, "func")]
-
-
 def _arguments(handout: Handout) -> str:
     """Of one task, as they would stand in a plain call of its function."""
     call = handout.call
     texts = list(map(call.text_of, handout.arguments))
     if not handout.method.packs_arguments:
-        return ", ".join([*texts, *map(call.text_of, _passed_on(handout))])
-    packed, named = call.argument("args", 1), call.argument("kwds", 2)
+        return ", ".join([*texts, *map(call.text_of, handout.keywords)])
+    packed, named = call.argument("args", 1), handout.packed_keywords
     if packed and not isinstance(packed, ast.Tuple | ast.List):
         texts = [f"*{call.text_of(packed)}"]
     return ", ".join([*texts, *([f"**{call.text_of(named)}"] if named else [])])
@@ -104,16 +116,17 @@ def _arguments(handout: Handout) -> str:
 
 def _shared_names(handout: Handout) -> list[str]:
     """Variables that every task is given. They stay arguments, since one may be local, or stand for a result."""
-    if not handout.iteration:
+    iteration = _whole_nest(handout)
+    if not iteration:
         return []
-    values = [*handout.arguments, *(each.value for each in _passed_on(handout))]
+    values = [*handout.arguments, *(each.value for each in handout.keywords)]
     names = dict.fromkeys(each.id for each in values if isinstance(each, ast.Name))
-    return [name for name in names if name not in {*handout.iteration.changing_names, "batch"}]
+    return [name for name in names if name not in {*iteration.changing_names, "batch"}]
 
 
 def _options(handout: Handout) -> list[str]:
     """The call's own keywords that are the same for every item. A callback is still given one result at a time."""
-    changing = handout.iteration.changing_names if handout.iteration else set()
+    changing = iteration.changing_names if (iteration := _whole_nest(handout)) else set()
     options = []
     for keyword in handout.call.node.keywords:
         is_own = keyword.arg in handout.method.options and keyword.arg not in _OF_ONE_TASK

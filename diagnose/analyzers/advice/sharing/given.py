@@ -24,6 +24,8 @@ def unchanging_names(handout: Handout) -> list[str]:
             passed += _owner_of(function)
     options = (*handout.method.options, handout.method.batch, "args", "iterable", "func")
     keywords_passed = [each.value for each in handout.call.node.keywords if each.arg not in options]
+    if isinstance(handout.packed_keywords, ast.Dict):
+        keywords_passed += handout.packed_keywords.values
     if loop := handout.iteration:
         given = [*handout.arguments, *keywords_passed]
         passed += [each for each in given if loop.changing_names.isdisjoint(names_in(each))]

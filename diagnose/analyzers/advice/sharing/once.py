@@ -185,15 +185,16 @@ def _task_with_globals(handout: Handout, shared: dict[str, str]) -> tuple[str, s
         kept = [text_of(each) for each in handout.arguments if text_of(each) not in shared]
         numbered = {text: text if text.isidentifier() else f"value{index}" for index, text in enumerate(kept, 1)}
         taken, own = [*numbered.values()], [numbered.get(text, text) for text in map(text_of, handout.arguments)]
+    rest = ["**options"] if handout.keywords or handout.packed_keywords else []
     given = (*fixed, *(each.value for each in keywords))
     if any(text_of(each) not in shared and _is_local(handout.statement, each) for each in given):
         return None  # A function at the top level would not see it, or would see it as it was at the fork.
-    body = f"{text_of(function)}({', '.join([*map(text_of, fixed), *own, *map(text_of, keywords)])})"
+    body = f"{text_of(function)}({', '.join([*map(text_of, fixed), *own, *map(text_of, keywords), *rest])})"
     for local, global_ in shared.items():
         body, count = re.subn(rf"(?<![\w.]){re.escape(local)}\b(?!=)", global_, body)
         if not count or isinstance(function, ast.Lambda):
             return None
-    return f"def {name}({', '.join(taken)}): return {body}", handout.with_task(name, kept)
+    return f"def {name}({', '.join([*taken, *rest])}): return {body}", handout.with_task(name, kept)
 
 
 def _is_local(statement: Statement, node: ast.expr) -> bool:
