@@ -324,3 +324,29 @@ def test_a_history_is_bounded_only_if_its_old_items_are_never_read(read, is_boun
     _, words, _ = explain_holder(View(run), None, holder, uses, 1e6)
 
     assert words.endswith("HISTORY = collections.deque(maxlen=2)") == is_bounded
+
+
+def test_items_that_a_loop_skips_are_not_handed_out():
+    code = "for x in xs:\n    if x < 0:\n        continue\n    out.append(e.submit(f, x).result())  # send"
+
+    lines = advice(code, "submit-together", api="Executor.submit", engine="futures")
+
+    assert lines[1] == "pending.append(e.submit(f, x))   # in the loop"
+
+
+@pytest.mark.parametrize(("guard", "is_mapped"), [("", True), ("    if not x:\n        continue\n", False)])
+def test_a_step_is_mapped_over_all_items_only_if_the_loop_runs_it_on_all(guard, is_mapped):
+    code = f"p = Pool()  # start\np.map(f, ys)  # send\nfor x in xs:\n{guard}    row = parse(x)  # slow"
+
+    assert ("p.imap(parse, xs)" in " ".join(advice(code, "move-into-tasks", callee="parse"))) == is_mapped
+
+
+def test_a_task_that_takes_over_a_step_still_takes_its_keywords():
+    code = "out = [e.submit(round, float(x), ndigits=1) for x in xs]  # send"
+    lines = advice(code, "move-into-tasks", api="Executor.submit", engine="futures", callee="float")[1:]
+
+    with ThreadPoolExecutor(1) as executor:
+        scope = {"e": executor, "xs": ["1.26"]}
+        exec("\n".join(lines), scope)
+
+    assert scope["out"][0].result() == 1.3

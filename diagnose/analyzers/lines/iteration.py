@@ -30,6 +30,12 @@ class Iteration(NamedTuple):
         loops = self.node.generators if isinstance(self.node, Comprehension) else []
         return len(loops) == 1 and not loops[0].ifs
 
+    def always_reaches(self, statement: Statement) -> bool:
+        """Of a `for` statement: no branch or `continue` lets a pass skip `statement`."""
+        skips = (node for node in ast.walk(self.node) if isinstance(node, ast.Continue))
+        is_in_body = bool(statement.enclosing) and statement.enclosing[0].node is self.node
+        return is_in_body and not any(node.lineno < statement.node.lineno for node in skips)
+
 
 def iteration_around(statement: Statement, node: ast.AST) -> Iteration | None:
     """The innermost one that evaluates `node` in each pass."""

@@ -83,11 +83,12 @@ def _into_handout(view: View, statement: Statement, step: Call) -> Advice | None
     else:
         return None
     both, star = f"{step.name}_and_{handout.task}", "*" * (handout.method.maps and handout.method.packs_arguments)
+    rest = ", **options" if handout.keywords or handout.packed_keywords else ""
     return Advice(
         f"Let the workers run `{step.name}` too: hand them {quoted(raw, 'its input')} as it is. Define the new "
         "function at the top level of the file:",
         [
-            f"def {both}(raw): return {step.text_of(handout.function)}({star}{step.callee}(raw))",
+            f"def {both}(raw{rest}): return {step.text_of(handout.function)}({star}{step.callee}(raw){rest})",
             handout.with_task(both, [inputs]),
         ],
     )
@@ -183,7 +184,7 @@ def _serial_calls(statement: Statement, step: str) -> tuple[ast.expr | ast.For, 
                 if not loop or call.text_of(argument) != call.text_of(loop.variable):
                     continue
                 if isinstance(loop.node, ast.For):
-                    return loop.node, call.node.func, loop.items
+                    return (loop.node, call.node.func, loop.items) if loop.always_reaches(statement) else None
                 if isinstance(loop.node, ast.ListComp | ast.GeneratorExp) and loop.is_plain:
                     return (loop.node, call.node.func, loop.items) if loop.node.elt is call.node else None
     return None

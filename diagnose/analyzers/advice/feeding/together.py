@@ -139,5 +139,4 @@ def _needs_only_the_variable(statement: Statement, call: Call, iteration: Iterat
     if isinstance(iteration.node, Comprehension):
         return iteration.is_plain
     others = iteration.changing_names - names_in(iteration.variable, ast.Store)
-    is_always_run = statement.enclosing[0].node is iteration.node
-    return is_always_run and others.isdisjoint(names_in(call.node))
+    return iteration.always_reaches(statement) and others.isdisjoint(names_in(call.node))
