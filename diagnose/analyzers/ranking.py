@@ -12,9 +12,9 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.savings import Fix, Savings
 from diagnose.analyzers.timeline.spliced import Spliced
 from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.timeline.stages.driver_lines import line_of
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, seconds
-from diagnose.recording.place import Place
 
 WARNING_SHARE = 0.2
 """Of a stage, or of the run's time outside the one start-up that every job needs."""
@@ -220,18 +220,14 @@ def _drop_effects(view: View, findings: list[Finding]) -> None:
         findings[:] = [finding for finding in findings if not _is_effect(view, finding, cause)]
 
 
-def _line(place: Place) -> tuple[str, int]:
-    """A comprehension is a function of its own, on the same line."""
-    return place.file, place.line
-
-
 def _is_effect(view: View, finding: Finding, cause: Finding) -> bool:
     entry = CATALOGUE[cause.id]
     if finding.id in entry.effects_at_its_line and finding.place == cause.place:
         return True
     if finding.id in entry.effects_at_its_call and finding.stages[0] in cause.stages:
-        calls = {_line(each) for each in (cause.place, *(call.place for call in view.run.submissions)) if each}
-        return finding.lost_s < cause.lost_s and finding.place is not None and _line(finding.place) in calls
+        # By line, since a comprehension on it is a function of its own.
+        calls = {line_of(each) for each in (cause.place, *(call.place for call in view.run.submissions)) if each}
+        return finding.lost_s < cause.lost_s and finding.place is not None and line_of(finding.place) in calls
     if finding.id not in entry.effects:
         return False
     # A failure spoils all that comes after it, and a slowdown only its own stages.

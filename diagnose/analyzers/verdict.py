@@ -64,7 +64,7 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
     if not run.workers and any(api_of(entry.api).is_remote for entry in run.submissions):
         return "The job's tasks ran on a cluster whose workers were not observed."
     in_ledgers = sum(program.cpu_s for program in run.programs)
-    unseen = max(_cpu_of_others(view) - in_ledgers, 0.0)
+    unseen = max(view.others_cpu_s - in_ledgers, 0.0)
     if (
         unseen > max(view.total("compute"), _UNSEEN_SHARE * view.wall_s)
         and view.cpu.sum() < _FULL_CORES * view.cores * view.wall_s
@@ -76,10 +76,6 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
     if unknown > max(UNEXPLAINED_SHARE * view.wall_s, _CLEARLY_OVER * warning_threshold(view)):
         return f"About {seconds(unknown)} of {seconds(view.wall_s)} were lost for a reason that is not known."
     return None
-
-
-def _cpu_of_others(view: View) -> float:
-    return sum(process.cpu_s or 0.0 for process in view.run.processes if process.role == "other")
 
 
 def _is_mostly_startup(view: View) -> bool:
@@ -104,7 +100,7 @@ def _health(view: View) -> str:
     if not view.run.workers:
         used = float(view.cpu.sum()) / view.wall_s
         if used > _SEVERAL_CORES:
-            who = "the programs that it runs" if _cpu_of_others(view) > view.cpu.sum() / 2 else "its libraries"
+            who = "the programs that it runs" if view.others_cpu_s > view.cpu.sum() / 2 else "its libraries"
             return f"The job starts no workers, but {who} kept {used:.1f} of {counted(view.cores, 'core')} busy."
         unused = f", so {counted(view.cores - 1, 'core')} stayed unused" if view.cores > 1 else ""
         return f"The job is not parallel: one thread does all the work{unused}. The lines below hold its time."

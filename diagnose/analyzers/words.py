@@ -1,4 +1,6 @@
-"""Figures as people read them."""
+"""Figures and names as people read them."""
+
+from collections.abc import Iterable
 
 ROUNDS_TO_ZERO = 0.005  # A smaller share is written as 0%.
 
@@ -32,3 +34,8 @@ def counted(number: float, noun: str, plural: str | None = None) -> str:
     """ "1 worker", "2,400 tasks", "1.5 cores"."""
     figure = f"{number:,.0f}" if number == int(number) or number >= 10 else f"{number:.1f}"
     return f"{figure} {noun if figure == '1' else plural or noun + 's'}"
+
+
+def quoted_names(names: Iterable[str]) -> str:
+    """Each marked as code, with "and" between them."""
+    return " and ".join(f"`{name}`" for name in names)

@@ -19,7 +19,7 @@ from diagnose.analyzers.lines.patterns.vectorizing.one_row import all_rows_at_on
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import short
-from diagnose.analyzers.words import counted, seconds
+from diagnose.analyzers.words import counted, quoted_names, seconds
 
 _AS_MANY = 0.5  # Of the tasks of the commonest kind.
 _LARGEST_FIRST = (
@@ -68,11 +68,12 @@ def _batch_delayed(view: View, remedy: Remedy) -> Advice | None:
             continue
         if results_fed_back(handout.statement, handout.call.node):
             return None
+        if joined := _join_steps(view, size):
+            return joined
         prose = f"{sending_in_words(handout, size)} ({short(handout.statement.place)})"
         if handout.function is handout.call.node.func:
             prose += f", and take `@{wrapper}` off `{handout.task}`"
-        code = in_batches(handout, size, wrapper)
-        return _join_steps(view, size) or Advice(f"{prose}. Each result is then a list:", code)
+        return Advice(f"{prose}. Each result is then a list:", in_batches(handout, size, wrapper))
     return None
 
 
@@ -91,7 +92,7 @@ def _join_steps(view: View, size: int) -> Advice | None:
         return None
     later = {name for _, name in links}
     names = sorted({name for link in links for name in link}, key=lambda name: (name in later, name))
-    steps = " and ".join(f"`{name}`" for name in names)
+    steps = quoted_names(names)
     return Advice(
         f"Each item goes through {steps}, in a task for each. Write one function that takes a list of items and "
         f"calls these directly for each, and hand it {size:,} items at a time."

@@ -11,6 +11,7 @@ from diagnose.analyzers.lines.match import calls_in, names_in
 from diagnose.analyzers.lines.purity import filled_by, functions_reached, globals_filled_by, inputs_of
 from diagnose.analyzers.source import Statement, parameters
 from diagnose.analyzers.source.excerpt import parsed
+from diagnose.analyzers.words import quoted_names
 from diagnose.recording.place import Place
 
 _GENERATORS = ("Random", "RandomState", "default_rng")
@@ -105,7 +106,7 @@ def _task_function(view: View, statement: Statement) -> ast.FunctionDef | None:
 def _lost_changes(task: ast.FunctionDef, statement: Statement) -> str:
     filled = (globals_filled_by(each) for each in [task, *functions_reached(statement, task)])
     given = filled_by(task) & set(parameters(task)) - names_in(task, ast.Store)
-    names = " and ".join(f"`{name}`" for name in sorted(given.union(*filled)))
+    names = quoted_names(sorted(given.union(*filled)))
     return f"First let `{task.name}` return what it now stores in {names}, or that would be lost." if names else ""
 
 

@@ -99,6 +99,11 @@ class Handout(Struct, frozen=True):
         """The dict of a single task's keywords, where the call takes them as one."""
         return self.call.argument("kwds", 2) if self.method.packs_arguments and not self.method.maps else None
 
+    @property
+    def has_keywords(self) -> bool:
+        """A function that stands in for the task must then take them too."""
+        return bool(self.keywords or self.packed_keywords)
+
     def with_task(self, function: str, arguments: list[str]) -> str:
         """The statement with another function, and other `arguments` or items."""
         call = self.call

@@ -16,6 +16,7 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.source.excerpt import Node
 from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.words import quoted_names
 
 
 def _reuse_workers(view: View, remedy: Remedy) -> Advice | None:
@@ -55,7 +56,7 @@ def _give_pool(view: View, remedy: Remedy, start: Start) -> Advice:
 
 
 def _what_workers_miss(view: View, loop: Statement | None) -> str:
-    listed = " and ".join(f"`{each}`" for each in stale_globals(view, loop))
+    listed = quoted_names(stale_globals(view, loop))
     return listed and f". The workers would then miss what the loop does to {listed}, so pass that with each task"
 
 

@@ -70,6 +70,10 @@ def is_engine_code(place: Place) -> bool:
     return package_of(place) in engine_packages() or any(f"/{folder}/" in file for folder in folders)
 
 
+def engine_functions(stack: list[Place]) -> list[str]:
+    return [place.function for place in stack if is_engine_code(place)]
+
+
 def library_in(places: Iterable[Place]) -> str | None:
     """The first installed package among them that is no engine."""
     return next(filter(None, (package_of(place) for place in places if not is_engine_code(place))), None)

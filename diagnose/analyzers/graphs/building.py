@@ -5,7 +5,7 @@ import math
 
 from diagnose.analyzers.attribution.causes.driver_work import serving_threads
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.engines import graph_calls, is_engine_code
+from diagnose.analyzers.engines import engine_functions, graph_calls
 from diagnose.analyzers.graphs import cause as words
 from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
@@ -118,7 +118,7 @@ def _driver_time(view: View) -> tuple[Array, Array, set[tuple[str, int]]]:
     samples = (sample for thread in serving_threads(view) for sample in thread.samples)
     for sample in (sample for sample in samples if sample.state in ("compute", "cpu_wait", "gil_wait", "serialize")):
         stack = view.stack(sample.stack)
-        functions, line = {place.function for place in stack if is_engine_code(place)}, own_line(stack)
+        functions, line = set(engine_functions(stack)), own_line(stack)
         if functions.intersection(graph_calls.OPTIMIZER_FUNCTIONS):
             optimizing.append(sample.when)
         elif line and (line.file, line.line) in known and functions:

@@ -2,7 +2,7 @@
 
 from diagnose.analyzers.attribution.causes.item_by_item import searching_line
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.engines import advise, graph_calls, is_engine_code
+from diagnose.analyzers.engines import advise, engine_functions, graph_calls
 from diagnose.analyzers.graphs.cause import Cause, Fix
 from diagnose.analyzers.lines.match import called_name, calls_in
 from diagnose.analyzers.remedy import Remedy
@@ -36,16 +36,12 @@ def slow_intake(view: View) -> tuple[Cause, Array] | None:
     return None
 
 
-def _engine_functions(stack: list[Place]) -> list[str]:
-    return [place.function for place in stack if is_engine_code(place)]
-
-
 def _hashing_line(stack: list[Place]) -> Place | None:
-    return own_line(stack) if graph_calls.HASHING_FUNCTION in _engine_functions(stack) else None
+    return own_line(stack) if graph_calls.HASHING_FUNCTION in engine_functions(stack) else None
 
 
 def _wrapping_line(stack: list[Place]) -> Place | None:
-    functions = _engine_functions(stack)
+    functions = engine_functions(stack)
     is_hashing = graph_calls.HASHING_FUNCTION in functions
     is_wrapping = functions[:1] == [graph_calls.WRAP_ARRAY] and (len(functions) == 1 or is_hashing)
     return own_line(stack) if is_wrapping else None

@@ -151,6 +151,11 @@ class Timeline:
             return np.zeros(self.n)
         return self.widths - self.alive(min(t.start for t in self.drivers), max(t.end for t in self.drivers))
 
+    @property
+    def others_cpu_s(self) -> float:
+        """Of the processes that have no role in an engine, such as programs that the job runs."""
+        return sum(process.cpu_s or 0.0 for process in self.run.processes if process.role == "other")
+
     def threads_in(self, *roles: str) -> list[Thread]:
         """Threads of the processes that have one of `roles`."""
         return [thread for thread in self.run.threads if self.run.processes[thread.process].role in roles]

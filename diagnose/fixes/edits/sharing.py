@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import libcst as cst
 from msgspec import Struct
 
+from diagnose.analyzers.words import quoted_names
 from diagnose.fixes.edits.batching import resize_batches
 from diagnose.fixes.outcome import Edit
 from diagnose.fixes.request import Request
@@ -78,7 +79,7 @@ def _initialized(request: Request, call: cst.Call, maker: cst.Call) -> Edit | No
     _drop_partial(source, rewrite, call.args[0].value)
     initargs = f"({', '.join(shared)}{',' * (len(shared) == 1)})"
     rewrite.swap(maker, nodes.with_arguments(maker, initializer=keep, initargs=initargs))
-    return rewrite.edit(f"send {_listed(list(shared))} once per worker, not with every task", call)
+    return rewrite.edit(f"send {quoted_names(shared)} once per worker, not with every task", call)
 
 
 def _drop_partial(source: Source, rewrite: Rewrite, given: cst.BaseExpression) -> None:
@@ -210,7 +211,7 @@ def share_in_dask(request: Request) -> Iterator[Edit]:
                 line = f"{name} = {rewrite.module('dask')}.delayed({text}, traverse=False)"
             rewrite.before(_first_chance(source, call, value), line)
             rewrite.swap(value, name)
-        yield rewrite.edit(f"send {_listed(list(map(nodes.code, values)))} once, not with every task", call)
+        yield rewrite.edit(f"send {quoted_names(map(nodes.code, values))} once, not with every task", call)
         return
 
 
@@ -228,7 +229,3 @@ def _first_chance(source: Source, call: cst.Call, value: cst.BaseExpression) -> 
             break
         found = source.statement_of(loop)
     return found
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(f"`{name}`" for name in names)

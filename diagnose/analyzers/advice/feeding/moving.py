@@ -83,7 +83,7 @@ def _into_handout(view: View, statement: Statement, step: Call) -> Advice | None
     else:
         return None
     both, star = f"{step.name}_and_{handout.task}", "*" * (handout.method.maps and handout.method.packs_arguments)
-    rest = ", **options" if handout.keywords or handout.packed_keywords else ""
+    rest = ", **options" if handout.has_keywords else ""
     return Advice(
         f"Let the workers run `{step.name}` too: hand them {quoted(raw, 'its input')} as it is. Define the new "
         "function at the top level of the file:",

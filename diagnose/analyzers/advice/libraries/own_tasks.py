@@ -14,6 +14,7 @@ from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.stacks import seconds_by_stack
 from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.words import quoted_names
 from diagnose.recording.model import State
 
 _FIXED_ARGUMENTS = ("args", "kwargs")
@@ -67,7 +68,7 @@ def drop_fixed_arguments(view: View, remedy: Remedy) -> Advice | None:
         return None
     for made, call in calls_behind(statement):
         if names := sorted(names_in(given)) if (given := call.argument(payload.part)) else []:
-            listed = " and ".join(f"`{name}`" for name in names)
+            listed = quoted_names(names)
             prose = (
                 f"`{call.name}` sends `{payload.part}` along with every task. Make {listed} global, at the top level "
                 "of the file, and let the function read that in place of its parameter:"

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import Handout
-from diagnose.analyzers.advice.sharing.given import is_lazy, largest, unchanging_names
+from diagnose.analyzers.advice.sharing.given import largest, plain_names
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.advice.sharing.whole import scattering, with_base_class
 from diagnose.analyzers.attribution.causes.item_by_item import would_be_taken_apart
@@ -19,6 +19,7 @@ from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.words import quoted_names
 
 
 def delay_once(view: View, remedy: Remedy) -> Advice | None:
@@ -28,7 +29,7 @@ def delay_once(view: View, remedy: Remedy) -> Advice | None:
         return None
     for handout, wrapper, names in _delayed_calls(view):
         large, above = largest(handout.statement, names, payload), short(handout.statement.place)
-        why = f"Each `{handout.task}` task is sent its own copy of {_listed(large)}."
+        why = f"Each `{handout.task}` task is sent its own copy of {quoted_names(large)}."
         if len(large) == 1 and would_be_taken_apart(view, payload):
             remedy = with_base_class(view, payload, replace(remedy, subject=large[0]))
             return Advice(f"{why} Send it once, above {above}:", scattering(view, payload, large[0], "client"), remedy)
@@ -40,7 +41,7 @@ def delay_once(view: View, remedy: Remedy) -> Advice | None:
 def wrap_once(view: View, remedy: Remedy) -> Advice | None:
     for handout, wrapper, names in _delayed_calls(view):
         if remedy.place and handout.statement.place.line == remedy.place.line:
-            prose = f"Wrap {_listed(names)} once, before the loop, and tell it not to look inside:"
+            prose = f"Wrap {quoted_names(names)} once, before the loop, and tell it not to look inside:"
             return Advice(prose, [f"{name} = {wrapper}({name}, traverse=False)" for name in names])
     return None
 
@@ -48,7 +49,7 @@ def wrap_once(view: View, remedy: Remedy) -> Advice | None:
 def _delayed_calls(view: View) -> Iterator[tuple[Handout, str, list[str]]]:
     """Each with the plain values that it is given in every pass."""
     for handout, wrapper in delayed_calls(view):
-        if names := [name for name in unchanging_names(handout) if not is_lazy(handout.statement, name)]:
+        if names := plain_names(handout):
             yield handout, wrapper, names
 
 
@@ -69,7 +70,3 @@ def _wrapping(statement: Statement, called: ast.expr) -> tuple[ast.expr, ast.exp
     function = function_named(statement, called.id) if isinstance(called, ast.Name) else None
     decorators = (getattr(each, "func", each) for each in function.decorator_list) if function else ()
     return next(((each, called) for each in decorators if last_name(each) == graph_calls.DELAY), None)
-
-
-def _listed(names: list[str]) -> str:
-    return " and ".join(f"`{name}`" for name in names)

@@ -37,6 +37,11 @@ def unchanging_names(handout: Handout) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def plain_names(handout: Handout) -> list[str]:
+    """Those of `unchanging_names` that hold the value itself, and no handle to it."""
+    return [name for name in unchanging_names(handout) if not _is_lazy(handout.statement, name)]
+
+
 def _owner_of(function: ast.expr) -> list[ast.expr]:
     return [function.value] if isinstance(function, ast.Attribute) else []
 
@@ -74,6 +79,6 @@ def is_set_in_branch(statement: Statement, name: str) -> bool:
     return not set(branches) <= set(statement.excerpt.ancestors(statement.node))
 
 
-def is_lazy(statement: Statement, name: str) -> bool:
+def _is_lazy(statement: Statement, name: str) -> bool:
     made = statement.definition(name)
     return bool(made and made.call(graph_calls.DELAY, "scatter"))

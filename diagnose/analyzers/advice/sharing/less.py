@@ -21,6 +21,7 @@ from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.words import quoted_names
 
 _MANY_GROUPS = 1_000
 _ABOUT_AS_MUCH = 0.5
@@ -183,7 +184,7 @@ def _only_what_is_read(remedy: Remedy, handout: Handout) -> Advice | None:
     attributes = [use.attr for use in uses if isinstance(use, ast.Attribute)]
     if not uses or len(attributes) < len(uses) or any(call.func in uses for call in calls_in(scope)):
         return None
-    listed = " and ".join(f"`{each}`" for each in sorted(set(attributes)))
+    listed = quoted_names(sorted(set(attributes)))
     prose = f"The main process reads only {listed} of each result. Let `{handout.task}` return just that."
     return Advice(prose, remedy=replace(remedy, subject=handout.task))
 

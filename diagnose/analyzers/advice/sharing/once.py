@@ -11,7 +11,7 @@ from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
 from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around, send_changes
 from diagnose.analyzers.advice.sharing.delayed import delay_once
-from diagnose.analyzers.advice.sharing.given import is_lazy, is_set_in_branch, largest, unchanging_names
+from diagnose.analyzers.advice.sharing.given import is_set_in_branch, largest, plain_names, unchanging_names
 from diagnose.analyzers.advice.sharing.mapped import share_among_partitions
 from diagnose.analyzers.advice.sharing.payloads import payload_at
 from diagnose.analyzers.advice.sharing.threads import share_in_threads
@@ -21,6 +21,7 @@ from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at
 from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.words import quoted_names
 
 
 def send_once(view: View, remedy: Remedy) -> Advice | None:
@@ -28,7 +29,7 @@ def send_once(view: View, remedy: Remedy) -> Advice | None:
     if not handout:
         writers = (share_in_threads, _given_to_graph, share_among_partitions, delay_once)
         return next(filter(None, (write(view, remedy) for write in writers)), None)
-    names = [name for name in unchanging_names(handout) if not is_lazy(handout.statement, name)]
+    names = plain_names(handout)
     if not names and (in_function := _sent_with_function(view, remedy, handout)):
         return in_function
     # Nothing else can be the payload, so a branch that would have made one of them lazy did not run.
@@ -82,7 +83,7 @@ def _send_names_once(view: View, remedy: Remedy, handout: Handout, names: list[s
     if rounds and set(large) <= set(changed):
         return send_changes(handout, rounds, large[0], payload, remedy)
     names, large = ([name for name in some if name not in changed] for some in (names, large))
-    listed = " and ".join(f"`{name}`" for name in large)
+    listed = quoted_names(large)
     remedy = replace(remedy, subject=large[0] if len(large) == 1 else "")
     if start and start.starter.initializer_position is not None:
         advice = _made_too_late(handout, start, large) or _through_initializer(handout, start, names, listed)
@@ -185,7 +186,7 @@ def _task_with_globals(handout: Handout, shared: dict[str, str]) -> tuple[str, s
         kept = [text_of(each) for each in handout.arguments if text_of(each) not in shared]
         numbered = {text: text if text.isidentifier() else f"value{index}" for index, text in enumerate(kept, 1)}
         taken, own = [*numbered.values()], [numbered.get(text, text) for text in map(text_of, handout.arguments)]
-    rest = ["**options"] if handout.keywords or handout.packed_keywords else []
+    rest = ["**options"] if handout.has_keywords else []
     given = (*fixed, *(each.value for each in keywords))
     if any(text_of(each) not in shared and _is_local(handout.statement, each) for each in given):
         return None  # A function at the top level would not see it, or would see it as it was at the fork.

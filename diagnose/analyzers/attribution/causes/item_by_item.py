@@ -1,6 +1,6 @@
 """Plain lists, dicts, sets and tuples that an engine goes through one item at a time. It leaves a subclass whole."""
 
-from diagnose.analyzers.engines import graph_calls, is_engine_code
+from diagnose.analyzers.engines import engine_functions, graph_calls
 from diagnose.analyzers.timeline.samples import time_by_line
 from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.analyzers.timeline.timeline import Timeline
@@ -50,4 +50,4 @@ def _naming_line(stack: list[Place]) -> Place | None:
 
 
 def _is_in(stack: list[Place], functions: tuple[str, ...]) -> bool:
-    return {place.function for place in stack if is_engine_code(place)}.issuperset(functions)
+    return set(engine_functions(stack)).issuperset(functions)

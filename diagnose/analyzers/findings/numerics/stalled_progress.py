@@ -8,7 +8,7 @@ from diagnose.analyzers.loops import readings
 from diagnose.analyzers.loops.readings import loop_name, user_line
 from diagnose.analyzers.loops.stillness import Stall, level, stall
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.words import counted, seconds
+from diagnose.analyzers.words import counted, quoted_names, seconds
 from diagnose.recording.place import Place
 
 ENTRY = Entry(
@@ -46,7 +46,7 @@ def _finding(view: View, found: Stall) -> Finding:
     loop, first = found.loop, found.parameters[0]
     held_s = readings.held_by_calls(view, loop, sum(call.seconds for call in found.calls))
     longest = max(found.calls, key=lambda call: len(call.times))
-    names = " and ".join(f"`{each.name}`" for each in found.parameters[:_MOST_NAMES])
+    names = quoted_names(each.name for each in found.parameters[:_MOST_NAMES])
     iterations = f" in {counted(longest.limit, 'iteration')}" if longest.limit and not loop.leaves_early else ""
     first_seen = min((call.iterations[0] for call in found.calls if call.iterations), default=0)
     if first_seen > _FIRST_ITERATIONS and not _is_known_from_start(found):

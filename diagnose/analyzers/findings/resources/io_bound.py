@@ -67,7 +67,7 @@ def find(view: View) -> Iterator[Finding]:
 
 def _programs_cpu_s(view: View) -> float:
     """A task that waits for a program that it started keeps a core busy through that program."""
-    seen = sum(process.cpu_s or 0.0 for process in view.run.processes if process.role == "other")
+    seen = view.others_cpu_s
     waiting = sum(
         sample.seconds
         for owner in view.lane_owners

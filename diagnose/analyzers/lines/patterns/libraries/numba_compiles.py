@@ -9,7 +9,7 @@ from diagnose.analyzers.lines.match import Match, called_name, is_repeated, name
 from diagnose.analyzers.lines.profile import Profile, Seen, Site
 from diagnose.analyzers.source import Statement, parameters
 from diagnose.analyzers.source.excerpt import Node
-from diagnose.analyzers.words import counted
+from diagnose.analyzers.words import counted, quoted_names
 
 _COMPILERS = ("jit", "njit", "vectorize", "guvectorize")
 _TITLE = "Numba compiles the same function again and again"
@@ -32,7 +32,7 @@ def find(profile: Profile) -> Iterator[Match]:
 def _in_each_call(made: Statement, function: ast.FunctionDef, compiling: list[Seen]) -> Match:
     name, outer = function.name, made.place.function
     outside = names_in(function) - names_in(function, ast.Store) - {name, *parameters(function)}
-    local = " and ".join(f"`{each}`" for each in sorted(outside) if _is_local(made, each))
+    local = quoted_names(each for each in sorted(outside) if _is_local(made, each))
     return Match(
         action="compile-at-top",
         title=_TITLE,

@@ -13,6 +13,7 @@ from diagnose.analyzers.lines.purity import LIGHT, WHOLE_DATA, inputs_of, is_pur
 from diagnose.analyzers.lines.steadiness import Repetition, repetition_of
 from diagnose.analyzers.source import Call, Statement, parameters
 from diagnose.analyzers.timeline.stacks import short
+from diagnose.analyzers.words import quoted_names
 
 _SAVED = 0.95  # It is still worked out once.
 _MOST_SITES = 15  # Each takes a walk through the functions that it calls.
@@ -170,7 +171,7 @@ def _called_from(statement: Statement, seen: Seen) -> str:
 def _match(profile: Profile, site: Site, parts: list[ast.expr], repetition: Repetition) -> Match:
     statement, function = site.statement, repetition.by
     texts = list(dict.fromkeys(map(statement.text_of, parts)))
-    named = " and ".join(f"`{text}`" for text in texts)
+    named = quoted_names(texts)
     if isinstance(function, ast.FunctionDef):
         when = f"in each call of `{function.name}`"
         action, fix, code = _once_for_all_calls(statement, parts[0], function)
