@@ -8,9 +8,9 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Diagnosis, Finding
 from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.timeline.totals import Totals
-from diagnose.recording.model import STATES, Payload, State
+from diagnose.recording.model import LOST_RECORDS, STATES, Payload, State
 
-_LOST_DATA = ("spool-deleted", "damaged-records", "cluster-unreached", "scheduler-lost", "suspended")
+_LOST_DATA = (LOST_RECORDS, "spool-deleted", "damaged-records", "cluster-unreached", "scheduler-lost", "suspended")
 _UNREAD_SHARE = 0.2  # Of the lanes' time. Loops that held less could not be a warning.
 
 

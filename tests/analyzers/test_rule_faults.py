@@ -10,7 +10,7 @@ from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.probe import wire
 from diagnose.gate.judge import judge
 from diagnose.gate.rules import Rules
-from diagnose.recording.model import Host
+from diagnose.recording.model import LOST_RECORDS, Gap, Host
 from diagnose.recording.storage import file
 from diagnose.workflows import outputs
 from tests.support.pipelines import Pipeline
@@ -84,3 +84,14 @@ def test_a_finding_whose_advice_cannot_be_tailored_keeps_the_general_advice(monk
     assert diagnosis.verdict == "communication-overhead"
     assert diagnosis.findings[0].advice
     assert any(spot.startswith("how the advice for `communication-overhead`") for spot in diagnosis.blind_spots)
+
+
+@pytest.mark.parametrize(("fail_on", "result"), [("memory-growth", "undecided"), ("straggler", "failed")])
+def test_a_gate_can_fail_but_not_pass_once_records_were_lost(fail_on, result):
+    run = Pipeline().straggling(10, 32).even(11, 28).run()
+    run.gaps = [Gap(LOST_RECORDS, "some of what the probe measured.")]
+
+    gate = judge([analyze(run)], Rules(fail_on=(fail_on,)))
+
+    assert gate.result == result
+    assert "Not seen: some of what the probe measured." in gate.reasons
