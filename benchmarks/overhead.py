@@ -4,9 +4,9 @@
     uv run --with scalene,viztracer,bokeh python -m benchmarks.overhead --wall    # wall time, interleaved
 
 Side by side, the bare job and the watched one run at the same moment, so both meet the same noise. That doubles the
-wall time, and with it what a sampler spends per second: the ratios are upper bounds. A tool's fixed cost, taken from an
-empty job, is left out of them. A tool that is not installed is left out. `--tools bare` shows the noise of the method.
-It needs Linux.
+wall time, and with it what a sampler spends per second: the ratios are upper bounds. When the first ends, another bare
+job takes its place. A tool's fixed cost, taken from an empty job, is left out of the ratios. A tool that is not
+installed is left out. `--tools bare` shows the noise of the method. It needs Linux.
 """
 
 import argparse
@@ -24,7 +24,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from pathlib import Path
 
 WORKLOADS = [
@@ -119,7 +119,10 @@ def side_by_side(tool: str, arguments: list[str], limit_s: float) -> tuple[float
     with ProcessPoolExecutor(1) as first, ProcessPoolExecutor(1) as second:
         bare = first.submit(cpu_seconds, "bare", arguments, limit_s)
         watched = second.submit(cpu_seconds, tool, arguments, limit_s)
-        return bare.result(), watched.result()
+        wait([bare, watched], return_when=FIRST_COMPLETED)
+        # Tiny tasks cost twice the CPU time beside an idle core, so the job that ends last must not be left alone.
+        with started("bare", arguments):
+            return bare.result(), watched.result()
 
 
 def fixed_cpu_s(tool: str, limit_s: float) -> float:
