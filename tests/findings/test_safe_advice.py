@@ -350,3 +350,34 @@ def test_a_task_that_takes_over_a_step_still_takes_its_keywords():
         exec("\n".join(lines), scope)
 
     assert scope["out"][0].result() == 1.3
+
+
+def test_a_list_is_not_told_to_take_in_its_own_items():
+    *_, merging = advice("def work(n, results):\n    results.append(n)  # slow", "merge-results", sent="ListProxy")
+    names = {"results": [], "returned": [[1], [2, 3]]}
+
+    exec(merging, names)
+
+    assert names["results"] == [1, 2, 3]
+
+
+def test_no_block_is_left_empty_when_its_only_call_leaves_the_lock():
+    code = "def work(n):\n    with lock:  # blamed\n        burn(n)  # slow"
+
+    [prose] = advice(code, "shorten-lock", callee="burn")
+
+    assert "drop `with lock:`" in prose
+
+
+@pytest.mark.parametrize(("keeping", "is_lost"), [("out.append(n)", True), ("out.put(n)", False)])
+def test_what_a_thread_on_a_queue_stores_elsewhere_is_named(keeping, is_lost):
+    code = f"""
+        def work(todo, out):
+            for n in iter(todo.get, None):
+                {keeping}  # slow
+        todo = queue.Queue()
+        Thread(target=work, args=(todo, out)).start()  # send
+    """
+    [prose] = advice(code, "use-processes", 2, api="Thread", engine="threading")
+
+    assert ("stores in `out` would be lost" in prose) == is_lost

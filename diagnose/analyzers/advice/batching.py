@@ -41,7 +41,10 @@ def _batch(view: View, remedy: Remedy) -> Advice | None:
         return Advice(prose, remedy=replace(remedy, action="longer-steps", subject=handout.task))
     if joined := _join_steps(view, size):
         return joined
-    if handout.method.maps and (per_call := _items_per_call(view, remedy)) < size * view.peak_lanes:
+    if alone := _too_brief_for_workers(view, remedy):
+        return alone
+    takes_many = handout.method.maps or (handout.method.wraps and not view.engine.has_graph)
+    if takes_many and (per_call := _items_per_call(view, remedy)) < size * view.peak_lanes:
         size = math.ceil(per_call / view.peak_lanes)
         if size <= _items_per_task(view, remedy):
             return Advice(
@@ -59,6 +62,19 @@ def _batch(view: View, remedy: Remedy) -> Advice | None:
     if not results_of(handout):
         prose += ". Each result is then a list"
     return Advice(f"{prose}:", in_batches(handout, size), remedy)
+
+
+def _too_brief_for_workers(view: View, remedy: Remedy) -> Advice | None:
+    """One process would be through with a call's items before the engine first looks for their results."""
+    calls = _calls_at(view, remedy)
+    work_s = sum(group.total_s for group in view.groups if group.place == remedy.place) / max(calls, 1)
+    if not (calls > 1 and 0 < work_s < view.engine.call_s):
+        return None
+    why = (
+        f"Each of the {calls:,} calls holds only {seconds(work_s)} of work. With workers it takes at least "
+        f"{seconds(view.engine.call_s)}, whatever the size of its tasks."
+    )
+    return with_one_worker(view, remedy, why)
 
 
 def _batch_delayed(view: View, remedy: Remedy) -> Advice | None:
@@ -106,8 +122,12 @@ def _catches_each_error(handout: Handout) -> bool:
     return asks or handout.call.argument("error_callback") is not None
 
 
+def _calls_at(view: View, remedy: Remedy) -> int:
+    return sum(entry.calls for entry in view.submissions if entry.place == remedy.place)
+
+
 def _items_per_call(view: View, remedy: Remedy) -> float:
-    calls = sum(entry.calls for entry in view.submissions if entry.place == remedy.place)
+    calls = _calls_at(view, remedy)
     if calls <= 1:
         return math.inf
     return sum(group.items for group in view.groups if group.place == remedy.place) / calls or math.inf

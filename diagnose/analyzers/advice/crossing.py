@@ -7,7 +7,7 @@ from diagnose.analyzers.advice.handout import Handout, handout_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.invariance import passed_for
-from diagnose.analyzers.lines.match import calls_in, names_in
+from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.lines.purity import filled_by, functions_reached, globals_filled_by, inputs_of
 from diagnose.analyzers.source import Statement, parameters
 from diagnose.analyzers.source.excerpt import parsed
@@ -34,6 +34,16 @@ def steps_before_moving(view: View, statement: Statement, step: str) -> str:
     steps = [_lost_changes(function, statement)]
     steps += [f"All workers would draw the same from `{name}`, so seed one for each item." for name in generators]
     return "".join(f"{step} " for step in steps if step)
+
+
+def results_to_send(statement: Statement, target: str) -> str:
+    """A sentence on what a thread's target stores for others, apart from what it puts on queues. Mostly empty."""
+    function = function_named(statement, target)
+    if function is None:
+        return ""
+    queues = {ast.unparse(call.func).rpartition(".")[0] for call in calls_in(function) if called_name(call) == "put"}
+    names = quoted_names([name for name in _stored_by(function, statement) if name not in queues])
+    return names and f" What `{target}` stores in {names} would be lost, so let it put that on another such queue."
 
 
 def stale_globals(view: View, loop: Statement | None) -> list[str]:
@@ -103,10 +113,15 @@ def _task_function(view: View, statement: Statement) -> ast.FunctionDef | None:
     return next((functions[name] for name in names if name in functions and name != "main"), None)
 
 
-def _lost_changes(task: ast.FunctionDef, statement: Statement) -> str:
+def _stored_by(task: ast.FunctionDef, statement: Statement) -> list[str]:
+    """The globals and arguments that it fills."""
     filled = (globals_filled_by(each) for each in [task, *functions_reached(statement, task)])
     given = filled_by(task) & set(parameters(task)) - names_in(task, ast.Store)
-    names = quoted_names(sorted(given.union(*filled)))
+    return sorted(given.union(*filled))
+
+
+def _lost_changes(task: ast.FunctionDef, statement: Statement) -> str:
+    names = quoted_names(_stored_by(task, statement))
     return f"First let `{task.name}` return what it now stores in {names}, or that would be lost." if names else ""
 
 

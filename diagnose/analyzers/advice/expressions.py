@@ -1,23 +1,49 @@
 """Small questions about expressions."""
 
 import ast
+from typing import NamedTuple
 
 from diagnose.analyzers.source import Call, Statement
 from diagnose.recording.place import Place
 
 _LONGEST_QUOTE = 40  # A longer expression breaks the flow of a sentence.
+_INHERITED = ("Queue", "SimpleQueue", "JoinableQueue", "Pipe", "Value", "Array")  # They carry a process's result.
 
 
-def started_by_hand(statement: Statement, kind: str) -> tuple[str, str] | None:
-    """Of a `kind(target=..., args=...)` near the statement: the target, and the target followed by its arguments."""
-    for node in ast.walk(statement.excerpt.tree):
-        if isinstance(node, ast.Call) and last_name(node.func) == kind:
-            keywords = {each.arg: each.value for each in node.keywords}
-            if "target" in keywords:
-                target, packed = statement.text_of(keywords["target"]), keywords.get("args")
-                arguments = map(statement.text_of, packed.elts) if isinstance(packed, ast.Tuple | ast.List) else []
-                return target, ", ".join([target, *arguments])
+class Started(NamedTuple):
+    """What a process or thread is made with."""
+
+    target: str
+    call: str
+    """The target and its arguments, as a pool would be given them."""
+    left_out: list[str]
+    """Arguments that only a process which is started by hand can get."""
+
+
+def started_by_hand(statement: Statement, kind: str) -> Started | None:
+    """By the `kind(target=..., args=...)` that is nearest to the statement."""
+    calls = (node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.Call))
+    makers = (call for call in calls if last_name(call.func) == kind)
+    for maker in sorted(makers, key=lambda call: abs(call.lineno - statement.node.lineno)):
+        keywords = {each.arg: each.value for each in maker.keywords}
+        if "target" in keywords:
+            target, given = statement.text_of(keywords["target"]), _unpacked(statement, keywords.get("args"))
+            left_out = [name for name in given if kind == "Process" and _is_inherited(statement.holding(maker), name)]
+            named = [f"**{statement.text_of(keywords['kwargs'])}"] if "kwargs" in keywords else []
+            kept = [each for each in given if each not in left_out]
+            return Started(target, ", ".join([target, *kept, *named]), left_out)
     return None
+
+
+def _unpacked(statement: Statement, packed: ast.expr | None) -> list[str]:
+    if isinstance(packed, ast.Tuple | ast.List):
+        return list(map(statement.text_of, packed.elts))
+    return [f"*{statement.text_of(packed)}"] if packed else []
+
+
+def _is_inherited(statement: Statement, name: str) -> bool:
+    made = statement.definition(name)
+    return bool(made and made.call(*_INHERITED))
 
 
 def last_name(node: ast.expr | None) -> str:

@@ -67,6 +67,10 @@ def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:
             f"`{step.callee}` runs, and take it again to store the result. Two workers may then do the same step."
         )
         return Advice(prose, remedy=remedy)
+    is_whole_block = getattr(taking.node, "body", []) == [slow.node]
+    if is_whole_block and slow.text == slow.text_of(step.node):
+        prose = f"If `{step.callee}` does not need the lock, drop `{taking.text}`, which holds nothing else."
+        return Advice(prose, remedy=remedy)
     prose = f"If `{step.callee}` does not need the lock, call it before you take `{lock}`:"
     if isinstance(slow.node, ast.Assign | ast.Expr) and slow.node.value is step.node and "[" not in slow.target:
         return Advice(prose, [slow.text, taking.text], remedy)

@@ -74,7 +74,7 @@ def _in_place_of_processes(view: View, remedy: Remedy) -> Advice | None:
     started = statement and started_by_hand(statement, "Process")
     if not started or "replace-processes" not in view.engine.code:
         return None
-    target, call = started
+    target, call, _ = started
     prose = (
         f"Let a pool run `{target}`: it starts its workers only once. It cannot pass on a queue, pipe or lock, "
         f"so drop any such argument and let `{target}` return its result."

@@ -6,7 +6,7 @@ import math
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.crossing import steps_before_processes
+from diagnose.analyzers.advice.crossing import results_to_send, steps_before_processes
 from diagnose.analyzers.advice.expressions import last_name, started_by_hand, task_in_words
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
@@ -95,12 +95,13 @@ def _in_place_of_threads(view: View, remedy: Remedy) -> Advice | None:
     started = started_by_hand(statement, "Thread")
     if not started:
         return None
-    target, call = started
+    target, call, _ = started
     if any(isinstance(node, ast.Call) and last_name(node.func) == "Queue" for node in ast.walk(statement.excerpt.tree)):
         return Advice(
             f"Run `{target}` in {int(remedy.value or 1)} processes, which each have a GIL of their own: "
             f"{view.engine.say('processes-on-a-queue', 'give them a queue that works between processes')}. "
             'They share no other variables, and must be started below `if __name__ == "__main__":`.'
+            + results_to_send(statement, target)
         )
     prose = (
         f"Run `{target}` in processes, which each have a GIL of their own. They share no variables, so let it "

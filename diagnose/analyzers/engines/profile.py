@@ -82,6 +82,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     bundling: Bundling | None = None
     break_even_bytes: int = 8_000
     """A message of this size costs about as much for its bytes as for being a message."""
+    call_s: float = 0.0
+    """The least time that a call takes which waits for its tasks, if the engine sleeps between its looks at them."""
     item_s: float = 0.0
     """The CPU time to send each item of a plain container, if the engine takes those apart."""
     hook_s: float = 30e-6

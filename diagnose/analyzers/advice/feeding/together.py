@@ -5,7 +5,8 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice
-from diagnose.analyzers.advice.handout import Handout, handout_at, start_of
+from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
+from diagnose.analyzers.attribution.calling_loop import CallingLoop, calling_loop
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.iteration import Iteration, iteration_around
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
@@ -14,14 +15,21 @@ from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.source.excerpt import Node
 from diagnose.analyzers.source.statement import Comprehension
+from diagnose.analyzers.timeline.stacks import seconds_by_line, short
+from diagnose.analyzers.words import quoted_names
+
+_ENDING_METHODS = ("close", "join", "shutdown", "terminate")
 
 
 def submit_together(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
-        return _compute_together(view, remedy)
+        return _compute_together(view, remedy) or _put_together(view, remedy)
     remedy = replace(remedy, subject=handout.task)
-    if carried := results_fed_back(handout.statement, handout.call.node):
+    is_in_loop = handout.statement.repeats(handout.call.node)
+    caller = None if is_in_loop else calling_loop(view, handout.statement.place)
+    repeated = caller or handout
+    if carried := results_fed_back(repeated.statement, repeated.call.node):
         prose = (
             f"Each call of `{handout.task}` needs the `{min(carried)}` of the one before, so the calls cannot run "
             f"together. Cut each call into {view.peak_lanes} or more pieces, or run the loop without workers."
@@ -40,17 +48,64 @@ def submit_together(view: View, remedy: Remedy) -> Advice | None:
         return Advice(prose, remedy=replace(remedy, action="submit-ahead"))
     prose = f"Hand over every call of `{handout.task}` before you wait for the first result"
     start = start_of(view, remedy.place)
+    if caller:
+        return Advice(f"{prose}. {_in_helper(handout, caller, start, sent)}", remedy=remedy)
     if iteration and start and iteration.node in start.statement.excerpt.ancestors(start.statement.node):
         # The end of its `with` block would wait for each call, as before.
-        moving = f"Move `{start.statement.text}` above the loop"
+        moving, ending = f"Move `{start.statement.text}` above the loop", _ending_calls(start, iteration.node)
+        moving += f", and {ending} below it" if ending else ""
         waits = any(called_name(each) == method.result for each in calls_in(iteration.node))
         if not waits and method.without_waiting in ("", call.name):
-            return Advice(f"{moving}: the end of its block waits for each call of `{handout.task}`.", remedy=remedy)
+            why = "each pass now waits for its" if ending else "the end of its block waits for each"
+            return Advice(f"{moving}: {why} call of `{handout.task}`.", remedy=remedy)
         prose = f"{moving}. {prose}"
     if iteration and _needs_only_the_variable(handout.statement, call, iteration):
         return Advice(f"{prose}:", _in_two_passes(handout, iteration, sent), remedy)
     gather = f"results = [each.{method.result}() for each in pending]"
-    return Advice(f"{prose}:", [f"pending.append({sent})   # in the loop", f"{gather}   # after it"], remedy)
+    code = [f"pending.append({sent})   # in the loop", f"{gather}   # after it"]
+    return Advice(f"{prose}. Begin with `pending = []`:", code, remedy)
+
+
+def _ending_calls(start: Start, scope: ast.AST) -> str:
+    """Those in `scope` that end the workers, quoted."""
+    ending = {f"{start.statement.target}.{name}" for name in _ENDING_METHODS}
+    calls = sorted((call for call in calls_in(scope) if ast.unparse(call.func) in ending), key=lambda call: call.lineno)
+    return quoted_names([start.call.text_of(call) for call in calls])
+
+
+def _in_helper(handout: Handout, caller: CallingLoop, start: Start | None, sent: str) -> str:
+    """The loop is in another function than the wait."""
+    helper, loop = handout.statement.place.function, short(caller.statement.place)
+    words = (
+        f"`{helper}` waits each time that the line {loop} calls it. Let it return `{sent}` at once. Call it for all "
+        f"items, and only then ask each for its `{handout.method.result}()`."
+    )
+    if start and start.statement.function is handout.statement.function:
+        made = start.call.text_of(start.call.node)
+        words += f" Make `{made}` only once, above that line, and end it after the last result."
+    return words
+
+
+def _put_together(view: View, remedy: Remedy) -> Advice | None:
+    """A loop that puts one item on a queue, and then takes its result from another."""
+    putting = statement_at(view.run, remedy.place)
+    waits = seconds_by_line(view, view.drivers, "queue_wait").most_common(1)
+    taking = statement_at(view.run, waits[0][0]) if waits else None
+    put, get = putting and putting.call("put", "put_nowait"), taking and taking.call("get")
+    if not (putting and taking and put and get and putting.loops and taking.loops):
+        return None
+    if putting.loops[0].node is not taking.loops[0].node:
+        return None
+    if carried := results_fed_back(taking, put.node):
+        prose = (
+            f"Each item needs the `{min(carried)}` of the one before, so they cannot run together. Cut each into "
+            f"{view.peak_lanes} or more pieces, or run the loop without workers."
+        )
+        return Advice(prose, remedy=replace(remedy, action="break-chain"))
+    return Advice(
+        f"Put all items on `{put.receiver}` first. Move `{taking.text}` ({short(taking.place)}) to a second loop with "
+        f"as many passes, and give `{get.receiver}` no size limit. Results then come in the order in which they end."
+    )
 
 
 def share_in_one_call(view: View, remedy: Remedy) -> Advice | None:

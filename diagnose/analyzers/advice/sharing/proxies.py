@@ -62,7 +62,7 @@ def merge_results(view: View, remedy: Remedy) -> Advice | None:
         [
             f"{name} = {empty}   # at the top of {function}",
             f"return {name}   # at its end",
-            f"for part in results: {name}.{merge}(part)   # in the main process",
+            f"for part in returned: {name}.{merge}(part)   # in the main process; `returned` is what the tasks give",
         ],
         remedy,
     )

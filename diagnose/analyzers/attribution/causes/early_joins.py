@@ -1,31 +1,90 @@
-"""A loop that waits for each process or thread right after it starts it."""
+"""A loop that waits for each process or thread, or for its result, right after it starts it."""
 
+import ast
 from typing import NamedTuple
 
-from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.attribution.calling_loop import CallingLoop, calling_loop
+from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.stacks import seconds_by_line
+from diagnose.analyzers.timeline.stages.driver_lines import line_of
 from diagnose.analyzers.timeline.timeline import Timeline
 
-_BLURRED = 1.2  # Lanes at once. Samples see a thread end and the next begin only roughly.
+_BLURRED = 1.4  # Lanes at once. Samples see a thread end and the next begin only roughly.
 _LEAST_WORKERS = 4  # Fewer are steps of the job, which may well depend on each other.
 
 
 class EarlyJoin(NamedTuple):
-    statement: Statement
-    worker: str
-    """The job's name for the process or thread."""
+    wait: Statement
+    start: Statement
+    caller: CallingLoop | None
+    """Where the loop is, unless it is around `wait`."""
+
+    @property
+    def joined(self) -> str:
+        """The job's name for the process or thread, if the loop itself starts and joins it."""
+        starting, joining = _start_in(self.start), self.wait.call("join")
+        is_plain = starting and joining and starting.receiver == joining.receiver and not self.caller
+        return joining.receiver if is_plain and joining else ""
 
 
 def early_join(view: Timeline) -> EarlyJoin | None:
     is_one_by_one = view.peak_lanes == 1 or view.lanes.sum() < _BLURRED * view.widths[view.lanes > 0].sum()
     if not is_one_by_one or len(view.run.workers) < _LEAST_WORKERS:
         return None
-    waits = seconds_by_line(view, view.drivers, "queue_wait").most_common(1)
-    statement = statement_at(view.run, waits[0][0]) if waits else None
-    joining = statement.call("join") if statement else None
-    if not (statement and joining and statement.loops) or joining.node.args or joining.node.keywords:
+    wait = _longest_wait(view)
+    start = (_start_above(wait) or _start_in_helper(view, wait)) if wait else None
+    if not (wait and start) or _has_time_limit(wait):
         return None
-    earlier = statement.previous
-    while earlier and earlier.text != f"{joining.receiver}.start()":
-        earlier = earlier.previous
-    return EarlyJoin(statement, joining.receiver) if earlier else None
+    is_in_loop = wait.loops or any(wait.repeats(call.node) for call in wait.calls if call.name == start.place.function)
+    found = EarlyJoin(wait, start, None if is_in_loop else calling_loop(view, wait.place))
+    return found if (is_in_loop or found.caller) and (found.joined or _starts_workers(view, start)) else None
+
+
+def _has_time_limit(wait: Statement) -> bool:
+    """A worker that runs alone can be timed and ended. One in a pool cannot."""
+    return any(call.arguments for call in wait.calls if call.name in ("join", "get", "poll", "wait"))
+
+
+def _starts_workers(view: Timeline, start: Statement) -> bool:
+    """Timers and progress bars have a `start` too. Only that of a process is recorded."""
+    if view.uses_threads:
+        return not view.submissions
+    return any(entry.place and line_of(entry.place) == line_of(start.place) for entry in view.pool_starts)
+
+
+def _longest_wait(view: Timeline) -> Statement | None:
+    """Of a loop that asks again and again whether the worker has ended, that loop."""
+    waits = seconds_by_line(view, view.drivers, "queue_wait", "lock_wait", "io").most_common(1)
+    statement = statement_at(view.run, waits[0][0]) if waits else None
+    if not statement:
+        return None
+    polling = next((loop for loop in statement.loops[:1] if isinstance(loop.node, ast.While)), None)
+    if polling and polling.call("is_alive"):
+        return polling
+    return None if statement.call("sleep") else statement  # A pause between starts sets a pace on purpose.
+
+
+def _start_in(statement: Statement) -> Call | None:
+    call = statement.call("start") if isinstance(statement.node, ast.Expr) else None
+    return call if call and call.receiver and not call.arguments else None
+
+
+def _start_above(wait: Statement) -> Statement | None:
+    """In the same pass of its loop, or the same call of its function."""
+    for block in (wait, *wait.enclosing):
+        if block is not wait and block in wait.loops:
+            break
+        earlier = block.previous
+        while earlier and not _start_in(earlier):
+            earlier = earlier.previous
+        if earlier:
+            return earlier
+    return None
+
+
+def _start_in_helper(view: Timeline, wait: Statement) -> Statement | None:
+    """As in `launch(item).join()`."""
+    called = {call.name for call in wait.calls}
+    places = (entry.place for entry in view.pool_starts if entry.calls >= _LEAST_WORKERS)
+    starts = (statement_at(view.run, place) for place in places if place and place.function in called)
+    return next((start for start in starts if start and _start_in(start)), None)

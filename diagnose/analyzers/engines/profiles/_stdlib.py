@@ -17,6 +17,11 @@ CODE = {
         "future = pool.submit({call})   # in place of each thread\n"
         "future.result()   # in place of each join"
     ),
+    "pool-around-loop": (
+        "pool, futures = concurrent.futures.{kind}PoolExecutor({value}), []   # above the loop at {loop}\n"
+        "futures.append(pool.submit({call}))   # in place of each start and wait\n"
+        "results = [future.result() for future in futures]   # below the loop"
+    ),
     "more-threads": "concurrent.futures.ThreadPoolExecutor({value})",
     "smaller-chunks": "pool.map(f, items, chunksize={value})",
     "merge-results": "for part in pool.imap_unordered(task, items): merged.update(part)",

@@ -30,6 +30,7 @@ def _respell(call: Call, layout: Layout) -> list[str]:
 PROFILE = Profile(
     name="joblib",
     packages=("joblib", "cloudpickle"),
+    call_s=0.01,
     inline_runners=("_get_sequential_output",),
     can_use_cores=dict.fromkeys(_OF_SCIKIT_LEARN, ("n_jobs", -1)),
     apis={

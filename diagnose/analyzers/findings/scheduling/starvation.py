@@ -32,7 +32,7 @@ ENTRY = Entry(
     "it hands out each task, or the job waits for one result before it sends the next task.",
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
     "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
-    "It also covers a slow callback, a main process that sleeps, `run` in place of `start`, a `join` right after each "
+    "It also covers a slow callback, a main process that sleeps, `run` in place of `start`, a wait right after each "
     "`start`, workers that end only on a timeout, a few long tasks that go to one process in a bundle, and an engine "
     "that was not told to start any workers, or told not to.",
     per_stage=True,

@@ -121,7 +121,7 @@ def _enlarged(statement: Statement, seen: list[Seen]) -> Iterator[Match]:
                 title=_TITLE,
                 place=statement.at(statement.node).place,
                 why=f"Each new row makes pandas copy all of `{name}`.",
-                fix="Collect the rows in a list, and build the table once after the loop.",
+                fix=f"Collect the rows in a list, `{rows} = []`, and build the table once after the loop.",
                 code=[
                     f"{rows}.append({statement.text_of(row)})",
                     f"{name} = pd.DataFrame({rows}, columns={name}.columns)",

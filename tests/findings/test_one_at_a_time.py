@@ -1,0 +1,197 @@
+"""Workers that run one at a time are named however the wait is spelled, and the advice fits that spelling."""
+
+import concurrent.futures
+
+import pytest
+
+from diagnose.analyzers.advice import tailor
+from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.remedy import Remedy
+from diagnose.recording.model import Payload, Sample, Submission
+from tests.findings.test_advice import advice
+from tests.support import made_up
+from tests.support.source import record_source
+from tests.support.timelines import back_to_back, timeline
+
+pytestmark = pytest.mark.quick
+
+TAKES_FROM_QUEUE = """
+    inbox = Queue()
+    for n in items:
+        job = Process(target=work, args=({argument}, inbox))
+        job.start()  # starts
+        last = inbox.get()  # waits
+        job.join()
+"""
+WAITS_IN_HELPER = """
+    def isolated(n):
+        here, there = Pipe()
+        job = Process(target=work, args=(there, n))
+        job.start()  # starts
+        return here.recv()  # waits
+    for n in items:
+        last = isolated({argument})  # calls
+"""
+STARTS_IN_HELPER = """
+    def launch(n):
+        job = Process(target=work, args=[n])
+        job.start()  # starts
+        return job
+    for n in items:
+        launch(n).join()  # waits
+"""
+POLLS = """
+    for n in items:
+        job = Process(target=work, args=n, kwargs=options)
+        job.start()  # starts
+        while job.is_alive():
+            sleep(0.01)  # waits
+"""
+
+
+def wait_at(run, places, state="queue_wait"):
+    stack = [places[name] for name in ("calls", "waits") if name in places]
+    run.stacks.append(list(range(len(run.frames), len(run.frames) + len(stack))))
+    run.frames = [*run.frames, *stack]
+    driver = run.threads[0]
+    driver.samples = [Sample(len(run.stacks) - 1, state, run.job.wall_s, driver.ledger.buckets["queue_wait"])]
+
+
+def in_turn(code, count=40):
+    """Each process lives for one task of a second."""
+    run = timeline([[(n, n + 1.0)] for n in range(count)], cores=4)
+    for number, worker in enumerate(run.workers):
+        worker.start, worker.end = number, number + 1.0
+        worker.ledger.totals["queue_wait"] = 0.0
+        del worker.ledger.buckets["queue_wait"]
+    places = record_source(run, code)
+    wait_at(run, places, "io" if "sleep" in code else "queue_wait")
+    run.submissions = [Submission(places["starts"], "Process", count, starts_workers=True)]
+    return analyze(run)
+
+
+@pytest.mark.parametrize(
+    ("code", "call"),
+    [
+        (TAKES_FROM_QUEUE, "work, n"),
+        (WAITS_IN_HELPER, "work, n"),
+        (STARTS_IN_HELPER, "work, n"),
+        (POLLS, "work, *n, **options"),
+    ],
+)
+def test_each_way_to_wait_for_a_process_is_named(code, call):
+    [finding] = in_turn(code.format(argument="n")).findings
+
+    assert (finding.title, finding.saving_s) == ("The processes run one after another", pytest.approx(30, rel=0.05))
+    assert f"pool.submit({call})" in finding.advice
+
+
+def test_the_pool_in_the_advice_gives_every_result():
+    prose, before, each, after = in_turn(TAKES_FROM_QUEUE.format(argument="n")).findings[0].advice.splitlines()
+    names = {"concurrent": concurrent, "work": abs}
+
+    exec(f"{before.replace('Process', 'Thread')}\nfor n in (-1, -2):\n    {each}\n{after}", names)
+    names["pool"].shutdown()
+
+    assert "cannot pass on `inbox`" in prose
+    assert names["results"] == [1, 2]
+
+
+@pytest.mark.parametrize("code", [TAKES_FROM_QUEUE, WAITS_IN_HELPER])
+def test_processes_that_each_need_the_last_result_could_not_run_together(code):
+    assert in_turn(code.format(argument="last")).verdict == "healthy"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "for n in items:\n    job.start()  # starts\n    sleep(1)  # waits",
+        "for n in items:\n    job.start()  # starts\n    inbox.get(timeout=60)  # waits",
+        "for n in items:\n    job.start()  # starts\nfor n in items:\n    timer.start()\n    inbox.get()  # waits",
+        "def once():\n    job.start()  # starts\n    inbox.get()  # waits\nonce()  # calls",
+    ],
+)
+def test_a_set_pace_a_time_limit_or_another_start_is_not_taken_for_it(code):
+    assert "one after another" not in repr(in_turn(code).findings)
+
+
+def advice_for_rounds(code, api, engine):
+    run = timeline([back_to_back(20, 1.0, every=2), back_to_back(20, 1.0, start=1, every=2)])
+    places = record_source(run, code)
+    wait_at(run, {"waits": places["send"]} | places)
+    run.submissions = [Submission(places["send"], api, 40)]
+    for worker in run.workers:
+        worker.engine = engine
+    return tailor(View(run), made_up.finding(remedy=Remedy("submit-together", None, places["send"]))).advice
+
+
+HELPER = """
+    def score(n):
+        with ProcessPoolExecutor(2) as e:
+            return e.submit(work, n).result()  # send
+    for n in items:
+        last = score({argument})  # calls
+"""
+QUEUES = "for n in items:\n    inbox.put({argument})  # send\n    last = outbox.get()  # waits"
+
+
+def test_a_helper_that_waits_is_told_of_the_loop_that_calls_it():
+    text = advice_for_rounds(HELPER.format(argument="n"), "Executor.submit", "futures")
+
+    assert "the line train.py:6 calls it. Let it return `e.submit(work, n)` at once" in text
+    assert "Make `ProcessPoolExecutor(2)` only once" in text
+
+
+def test_a_loop_over_two_queues_is_told_which_line_to_move():
+    text = advice_for_rounds(QUEUES.format(argument="n"), "Queue.put", "multiprocessing")
+
+    assert "Move `last = outbox.get()` (train.py:3) to a second loop" in text
+
+
+@pytest.mark.parametrize(
+    ("code", "api", "engine"), [(HELPER, "Executor.submit", "futures"), (QUEUES, "Queue.put", "multiprocessing")]
+)
+def test_neither_is_handed_over_at_once_if_it_needs_the_last_result(code, api, engine):
+    assert "needs the `last` of the one before" in advice_for_rounds(code.format(argument="last"), api, engine)
+
+
+def test_a_pool_that_moves_above_its_loop_takes_its_ending_along():
+    code = """
+        for n in items:
+            pool = Pool(2)  # start
+            out.append(pool.apply_async(work, (n,)))  # send
+            pool.close()
+            pool.join()
+    """
+    [prose] = advice(code, "submit-together", api="Pool.apply_async")
+
+    assert "and `pool.close()` and `pool.join()` below it" in prose
+
+
+def brief_rounds(task_s):
+    """300 calls of 40 tasks, one call every 100 task lengths."""
+    starts = [100 * task_s * call for call in range(300)]
+    lane = [span for start in starts for span in back_to_back(20, task_s, start)]
+    run = timeline([lane] * 2, shares={"compute": 0.5, "serialize": 0.5}, wall_s=30_000 * task_s)
+    send = record_source(run, "for _ in epochs:\n    Parallel(n_jobs=2)(delayed(f)(x) for x in xs)  # send")["send"]
+    run.groups[0].place = send
+    run.submissions = [Submission(send, "Parallel", 300, times=starts)]
+    run.payloads = [Payload("task", "ndarray", 12_000, 12_000 * 16_000, 16_000, 0.3, send)]
+    for worker in run.workers:
+        worker.engine = "joblib"
+    return run
+
+
+def test_calls_that_hold_less_work_than_joblibs_pause_are_run_without_workers():
+    finding = analyze(brief_rounds(0.0001)).findings[0]
+
+    assert finding.id == "scheduler-overhead"
+    assert finding.advice.endswith("Parallel(n_jobs=1)(delayed(f)(x) for x in xs)")
+
+
+def test_a_batch_is_no_larger_than_one_workers_part_of_a_call():
+    run = brief_rounds(0.001)
+    remedy = Remedy("batch", None, run.groups[0].place, 900, "Parallel")
+
+    assert "batch_size=20)" in tailor(View(run), made_up.finding(remedy=remedy)).advice
