@@ -87,6 +87,18 @@ def test_one_busy_worker_is_a_hotspot_only_if_other_work_was_ready(ready, cause)
     assert analyze(run).verdict == cause
 
 
+@pytest.mark.parametrize(("on_second", "cause"), [(1, "starvation"), (0, "single-worker-hotspot")])
+def test_rounds_of_three_tasks_on_two_workers_are_a_pile_only_if_dealt_unevenly(on_second, cause):
+    starts = [(3 - on_second) * 1.0 * number for number in range(20)]
+    lanes = [[span for at in starts for span in back_to_back(n, 1.0, at)] for n in (3 - on_second, on_second)]
+    run = timeline(lanes, submitted=starts)
+    for worker in run.workers:
+        worker.engine = "distributed"
+    run.workers[0].gauges = {"ready": gauge(run, 1)}
+
+    assert analyze(run).verdict == cause
+
+
 @pytest.mark.parametrize(("copies", "verdict"), [(1, "single-worker-hotspot"), (2, "healthy")])
 def test_an_uneven_load_is_a_hotspot_if_data_holds_it_there(copies, verdict):
     run = timeline([back_to_back(40, 1.0), back_to_back(14, 1.0)])

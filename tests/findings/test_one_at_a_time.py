@@ -133,6 +133,12 @@ HELPER = """
     for n in items:
         last = score({argument})  # calls
 """
+COMPUTES = """
+    def score(n):
+        return delayed(work)(n).compute()  # send
+    for n in items:
+        last = score({argument})  # calls
+"""
 QUEUES = "for n in items:\n    inbox.put({argument})  # send\n    last = outbox.get()  # waits"
 
 
@@ -143,6 +149,14 @@ def test_a_helper_that_waits_is_told_of_the_loop_that_calls_it():
     assert "Make `ProcessPoolExecutor(2)` only once" in text
 
 
+def test_a_helper_that_computes_is_to_return_the_recipe():
+    code = "def score(n):\n    return graph(n).compute()  # send\ntotal = sum(map(score, items))  # calls"
+
+    text = advice_for_rounds(code, "compute", "dask")
+
+    assert "the line train.py:3 calls it. Let it return `graph(n)` without `compute()`" in text
+
+
 def test_a_loop_over_two_queues_is_told_which_line_to_move():
     text = advice_for_rounds(QUEUES.format(argument="n"), "Queue.put", "multiprocessing")
 
@@ -150,9 +164,10 @@ def test_a_loop_over_two_queues_is_told_which_line_to_move():
 
 
 @pytest.mark.parametrize(
-    ("code", "api", "engine"), [(HELPER, "Executor.submit", "futures"), (QUEUES, "Queue.put", "multiprocessing")]
+    ("code", "api", "engine"),
+    [(HELPER, "Executor.submit", "futures"), (QUEUES, "Queue.put", "multiprocessing"), (COMPUTES, "compute", "dask")],
 )
-def test_neither_is_handed_over_at_once_if_it_needs_the_last_result(code, api, engine):
+def test_none_is_handed_over_at_once_if_it_needs_the_last_result(code, api, engine):
     assert "needs the `last` of the one before" in advice_for_rounds(code.format(argument="last"), api, engine)
 
 

@@ -70,3 +70,35 @@ def test_a_driver_that_spins_takes_a_core_from_its_workers(tmp_path, one_core, p
     result = run_script(tmp_path, SPINNING.format(pause))
 
     assert ("The main process spins while it waits" in titles(result)) == is_found
+
+
+ASKING = """
+    import queue, time
+    from multiprocessing import Process, Queue
+    def work(inbox):
+        while True:
+            try:
+                if inbox.{} is None:
+                    return
+            except queue.Empty:
+                {}
+    if __name__ == "__main__":
+        inbox = Queue()
+        Process(target=work, args=(inbox,)).start()
+        for step in range(1, 11):
+            while time.process_time() < 0.15 * step:
+                sum(range(10_000))
+            inbox.put(step)
+        inbox.put(None)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+@pytest.mark.parametrize(
+    ("taking", "pause", "is_found"),
+    [("get_nowait()", "pass", True), ("get_nowait()", "time.sleep(0.01)", False), ("get()", "pass", False)],
+)
+def test_a_worker_that_spins_takes_a_core_from_the_driver(tmp_path, one_core, taking, pause, is_found):
+    result = run_script(tmp_path, ASKING.format(taking, pause))
+
+    assert ("Workers spin while they wait for work" in titles(result)) == is_found

@@ -381,3 +381,19 @@ def test_what_a_thread_on_a_queue_stores_elsewhere_is_named(keeping, is_lost):
     [prose] = advice(code, "use-processes", 2, api="Thread", engine="threading")
 
     assert ("stores in `out` would be lost" in prose) == is_lost
+
+
+@pytest.mark.parametrize(
+    ("first", "api", "ending"),
+    [
+        ("scores = {}", "Pool.map", "Use its `scores` here."),
+        ("best = max({})", "Pool.map", "results = p.map(f, xs)"),
+        ("scores = {}", "Pool.imap", "results = list(p.imap(f, xs))"),
+        ("scores = list({})", "Pool.imap", "Use its `scores` here."),
+    ],
+)
+def test_an_earlier_result_is_used_again_only_if_all_of_it_was_kept(first, api, ending):
+    call = f"p.{api.removeprefix('Pool.')}(f, xs)"
+    code = f"{first.format(call)}  # outer\nworst = min({call})  # send"
+
+    assert advice(code, "cache-results", api=api)[-1].endswith(ending)

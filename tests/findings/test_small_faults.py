@@ -3,14 +3,17 @@
 import pytest
 from msgspec.structs import replace
 
+from diagnose.analyzers.advice import tailor
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.findings.resources import communication_overhead, gil_contention
-from diagnose.analyzers.graphs.building import grown_by_loop
+from diagnose.analyzers.graphs.building import grown_by_loop, many_small_graphs
 from diagnose.analyzers.graphs.repeats.rereads import recomputed
 from diagnose.analyzers.graphs.resizing import resize
+from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips import joined_at_once, left_without_workers
 from diagnose.recording.model import Host
+from tests.support import made_up
 from tests.support.command import run_script
 
 pytestmark = pytest.mark.jobs
@@ -266,3 +269,31 @@ def test_a_global_that_is_sent_with_a_function_is_what_the_payload_names(tmp_pat
     payload = max(run_script(tmp_path, script).run.payloads, key=lambda each: each.total_bytes)
 
     assert (payload.type_name, payload.shape) == ("dict", "20,000 items")
+
+
+@pytest.mark.parametrize(("chunks", "is_the_loop"), [(50, True), (2, False)])
+def test_a_loop_of_small_graphs_is_blamed_before_their_chunks(tmp_path, chunks, is_the_loop):
+    script = f"""
+        import dask.array as da
+        grid = da.random.default_rng(0).random((100, 100), chunks={chunks})
+        for row in range(20):
+            float(grid[row].sum())
+    """
+    cause = many_small_graphs(View(run_script(tmp_path, script).run))
+
+    assert (cause and cause.fix.remedy.place.line) == (4 if is_the_loop else None)
+
+
+def test_one_delayed_call_is_not_told_of_chunks(tmp_path):
+    script = """
+        import dask
+        def fit_all(items):
+            return sum(items)
+        lazy = dask.delayed(fit_all)(range(3_000_000))
+        lazy.compute()
+    """
+    view = View(run_script(tmp_path, script).run)
+
+    finding = tailor(view, made_up.finding(remedy=Remedy("more-pieces", "rounds", view.main_place, 8)))
+
+    assert (finding.place.line, finding.advice[:34]) == (4, "Each call of `fit_all` is one task")

@@ -66,6 +66,13 @@ def test_floats_that_are_tested_for_equality_get_a_tolerance():
     assert finding.advice.endswith("\nabs(miss) < 1e-9")
 
 
+def test_a_test_of_identity_is_told_to_compare_values():
+    [finding] = findings("same_object")
+
+    assert (finding.id, finding.severity) == ("iteration-cap-hit", "critical")
+    assert finding.advice.endswith("\nnumpy.allclose(new, x)")
+
+
 def test_a_state_that_has_become_nan_has_not_settled():
     [finding] = findings("blows_up")
 

@@ -36,6 +36,16 @@ def exactly_zero(steps=250, square=2.0):
         x -= miss / (2 * x)
 
 
+def same_object(steps=250):
+    x = np.ones(3)
+    for _ in range(steps):
+        new = (x + 2 / x) / 2
+        work()
+        if new is x:
+            break
+        x = new
+
+
 def counts_to_one(steps=250):
     n = 2**90 - 1
     for _ in range(steps):

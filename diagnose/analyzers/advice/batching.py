@@ -230,12 +230,26 @@ def _split(view: View, remedy: Remedy) -> Advice | None:
 def _more_pieces(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
-        return None
+        return _more_delayed_calls(view, remedy)
     if _items_per_task(view, remedy) >= 2 and (line := _with_batch(view, handout, 1)):
         prose = f"`{handout.task}` gets {handout.items_in_words} in too few chunks. Send them one by one:"
         return Advice(prose, [line], replace(remedy, action="smaller-chunks", value=1))
     pieces = counted(remedy.value or 1, "piece")
     return Advice(f"Cut the input of `{handout.task}` into at least {pieces}, and hand them over together.")
+
+
+def _more_delayed_calls(view: View, remedy: Remedy) -> Advice | None:
+    """A delayed call has no chunks or partitions to set."""
+    names = [group.name for group in view.groups[:1] if group.count < (remedy.value or 1)]
+    for handout, wrapper in delayed_calls(view, least=1):
+        if handout.task in names:
+            prose = (
+                f"Each call of `{handout.task}` is one task, however much it holds: `{wrapper}` does not split it. Cut "
+                f"its input into at least {counted(remedy.value or 1, 'piece')}, make a call for each, and compute "
+                "them together."
+            )
+            return Advice(prose, place=handout.statement.place)
+    return None
 
 
 def _spread(view: View, remedy: Remedy) -> Advice | None:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.handout import Handout, handout_at
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.match import free_name, names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import short
 
@@ -15,9 +15,8 @@ def _cache_results(view: View, remedy: Remedy) -> Advice | None:
     if not handout:
         return None
     remedy, call = replace(remedy, subject=handout.task), handout.call
-    if (earlier := _same_call_elsewhere(view, handout)) and earlier.statement.target:
-        prose = f"{short(earlier.statement.place)} made the same call. Use its `{earlier.statement.target}` here."
-        return Advice(prose, remedy=remedy)
+    if earlier := _same_call_elsewhere(view, handout):
+        return _use_earlier(earlier, remedy)
     prose = f"Keep the results of `{handout.task}` in the main process, and hand out only what is new"
     loop = handout.iteration
     same_function = not loop or loop.changing_names.isdisjoint(names_in(handout.function))
@@ -33,6 +32,17 @@ def _cache_results(view: View, remedy: Remedy) -> Advice | None:
         call.replaced_by("[known[key] for key, _ in asked]"),
     ]
     return Advice(f"{prose}:", code, remedy)
+
+
+def _use_earlier(earlier: Handout, remedy: Remedy) -> Advice:
+    statement, made = earlier.statement, earlier.call.text_of(earlier.call.node)
+    prose = f"{short(statement.place)} made the same call."
+    kept = f"list({made})" if earlier.method.yields_results else made  # An iterator can be read only once.
+    if statement.text in (f"{statement.target} = {kept}", f"{statement.target} = list({made})"):
+        return Advice(f"{prose} Use its `{statement.target}` here.", remedy=remedy)
+    name = free_name(statement, "results")
+    prose += f" Make it once, above that line, and use `{name}` in its place each time:"
+    return Advice(prose, [f"{name} = {kept}"], remedy)
 
 
 def _same_call_elsewhere(view: View, handout: Handout) -> Handout | None:

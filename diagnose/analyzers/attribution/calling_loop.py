@@ -11,7 +11,7 @@ from diagnose.recording.place import Place
 
 class CallingLoop(NamedTuple):
     statement: Statement
-    """It lies in a loop, or holds a comprehension."""
+    """It lies in a loop, or holds a comprehension or a `map`."""
     call: Call
 
 
@@ -29,7 +29,8 @@ def calling_loop(view: Timeline, place: Place) -> CallingLoop | None:
 def _innermost(view: Timeline, stack: list[Place]) -> CallingLoop | None:
     for caller, callee in reversed(list(pairwise(stack))):
         statement = statement_at(view.run, caller)
-        call = statement.call(callee.function) if statement else None
-        if statement and call and statement.repeats(call.node):
-            return CallingLoop(statement, call)
+        for call in statement.calls if statement else ():
+            is_mapped = call.callee == "map" and call.arguments[:1] == [callee.function]
+            if statement and (is_mapped or (call.name == callee.function and statement.repeats(call.node))):
+                return CallingLoop(statement, call)
     return None

@@ -1,5 +1,6 @@
 """Why too few tasks were ready: one task far longer than its peers, work tied to one worker, or a narrow graph."""
 
+import math
 from statistics import median
 
 import numpy as np
@@ -25,6 +26,7 @@ _HOARDING_FACTOR = 2.5  # A worker that got the short tasks also runs more than 
 _MAIN_GROUPS = 3  # A chain among lesser tasks does not set the pace.
 _FEWEST_LINKS = 4  # A shorter path is the steps of one pipeline: read, work, sum.
 _CHAIN_FACTOR = 1.25  # Over the time that the work would take if it were spread evenly.
+_FEWEST_ROUNDS = 4  # Fewer calls are steps of the job.
 _DWARFED = 0.5  # Moving the tasks behind it would gain less than splitting it.
 
 
@@ -140,8 +142,19 @@ def is_chain(view: Timeline, lanes: float | None = None) -> bool:
     return links >= _FEWEST_LINKS and longest_s > _CHAIN_FACTOR * view.task_s / (lanes or view.parallelism)
 
 
+def _are_rounds_dealt_evenly(view: Timeline) -> bool:
+    """Of three tasks for two lanes, one must wait and one lane must idle. Rare samples make that look like a pile."""
+    rounds = sum(entry.calls for entry in view.submissions)
+    per_lane = view.task_count / max(rounds * view.peak_lanes, 1)
+    if rounds < _FEWEST_ROUNDS or not 1 < per_lane < _ITEMS_PER_LANE:
+        return False
+    return all((worker.tasks or 0) <= rounds * math.ceil(per_lane) * worker.threads for worker in view.run.workers)
+
+
 def shape_of_work(view: Timeline, losses: Losses) -> Shape:
     lost, piled = losses.series("shape"), losses.series("piled")
+    if _are_rounds_dealt_evenly(view):
+        lost, piled = lost + piled, 0 * piled
     stragglers, peer_s = _stragglers(view)
     busy = np.minimum(view.busy_lanes, view.widths)
     hoarder = _hoarder(view)

@@ -21,6 +21,7 @@ from diagnose.recording.place import Place
 _LOOP_ROUNDS = 15  # Fewer steps cost too little to build, whatever they are.
 _OF_RUNNING = 0.5  # Building that takes less than this much of the running time is not what sets the pace.
 _OF_DISPATCH = 0.1  # Nor is building that is dwarfed by handing out the tasks.
+_TASKS_PER_CALL = 25  # To build, optimize and send a graph costs about as much as to hand out so many tasks.
 _LEFT = 0.1  # One step is still built.
 
 
@@ -169,6 +170,16 @@ def computed_round_by_round(view: View) -> Fix | None:
     if not made or any(each.call in graph_calls.DELAYED for each in made):
         return None
     return Fix(Remedy("one-step", "dispatch", entry.place), _all_rounds_at_once(any(each.shape for each in made)))
+
+
+def many_small_graphs(view: View) -> Cause | None:
+    """Larger chunks would not help these, since most of their cost is that of the call."""
+    fix = computed_round_by_round(view)
+    calls = sum(entry.calls for entry in view.submissions if fix and entry.place == fix.remedy.place)
+    if not fix or view.task_count > _TASKS_PER_CALL * calls:
+        return None
+    evidence = f"This line waited for a result {counted(calls, 'time')}, each time for a graph of its own."
+    return Cause("A loop computes many small results one by one", [evidence], fix)
 
 
 def _all_rounds_at_once(is_array: bool) -> str:

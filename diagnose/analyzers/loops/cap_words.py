@@ -76,6 +76,13 @@ def loop_fix(hits: CapHits, place: Place) -> tuple[Remedy, str]:
         gap = one if other in ("0", "0.0") else f"{one} - {other if other.isidentifier() else f'({other})'}"
         advice = f"Floats are seldom exactly equal. Stop when they are close enough:\nabs({gap}) < {_CLOSE_ENOUGH}"
         return Remedy("loosen-tolerance", None, place), advice
+    one, is_identity, other = test.residual.partition(" is ")
+    if is_identity and one.isidentifier() and other.isidentifier():
+        advice = (
+            f"`is` asks whether `{one}` and `{other}` are one object, and not whether their values agree. Compare the "
+            f"values: with `==`, or for floats with\nnumpy.allclose({one}, {other})"
+        )
+        return Remedy("compare-values", None, place), advice
     series = hits.residual.series
     if series and not hits.residual.is_stand_in and 0 < series[-1][1] < _FINEST and not _more_iterations(hits):
         advice = (

@@ -124,6 +124,9 @@ def _comparison(one: ast.expr, op: ast.cmpop, other: ast.expr, holds: bool, whol
         return Below(small, large, or_equal=isinstance(op, (ast.LtE, ast.GtE)) == holds)
     if isinstance(op, (ast.Eq, ast.NotEq)) and isinstance(op, ast.Eq) == holds:
         return Same(one, other, ast.Compare(one, [ast.Eq()], [other]))
+    is_of_variables = not isinstance(one, ast.Constant) and not isinstance(other, ast.Constant)
+    if isinstance(op, (ast.Is, ast.IsNot)) and isinstance(op, ast.Is) == holds and is_of_variables:
+        return Same(one, other, ast.Compare(one, [ast.Is()], [other]))
     return Other(whole)
 
 

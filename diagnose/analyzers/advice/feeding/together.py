@@ -122,12 +122,20 @@ def _compute_together(view: View, remedy: Remedy) -> Advice | None:
     if not (statement and template and len(calls) == 1 and calls[0].receiver and not calls[0].node.args):
         return None
     call, iteration = calls[0], iteration_around(statement, calls[0].node)
-    if carried := results_fed_back(statement, call.node):
+    caller = None if statement.repeats(call.node) else calling_loop(view, statement.place)
+    repeated = caller or CallingLoop(statement, call)
+    if carried := results_fed_back(repeated.statement, repeated.call.node):
         prose = (
             f"Each `compute()` needs the `{min(carried)}` of the one before, so they cannot run together. Cut the work "
             f"of each into {view.peak_lanes} or more chunks or tasks."
         )
         return Advice(prose, remedy=replace(remedy, action="break-chain"))
+    if caller:
+        prose = (
+            f"`{statement.place.function}` waits each time that the line {short(caller.statement.place)} calls it. Let "
+            f"it return `{call.receiver}` without `compute()`. Collect those in a list, `lazy`, and compute it at once:"
+        )
+        return Advice(prose, [f"values = {template.format(lazy='lazy')}"])
     if iteration and iteration.can_stop_early:
         prose = (
             f"The loop can stop early, so compute {PIECES_PER_LANE * view.peak_lanes} passes in one call, and go "

@@ -53,9 +53,9 @@ def _delayed_calls(view: View) -> Iterator[tuple[Handout, str, list[str]]]:
             yield handout, wrapper, names
 
 
-def delayed_calls(view: View) -> Iterator[tuple[Handout, str]]:
-    """Those that ran more than once, each with how it spells `delayed`."""
-    operations = (each for each in view.run.operations if each.call in graph_calls.DELAYED and each.layers > 1)
+def delayed_calls(view: View, least: int = 2) -> Iterator[tuple[Handout, str]]:
+    """Those that ran `least` times or more, each with how it spells `delayed`."""
+    operations = (each for each in view.run.operations if each.call in graph_calls.DELAYED and each.layers >= least)
     for statement in filter(None, (statement_at(view.run, each.place) for each in operations)):
         for call in statement.calls:
             if wrapping := _wrapping(statement, call.node.func):

@@ -11,7 +11,7 @@ _SEND_FIRST = "for worker in workers: worker.send(item)\nresults = [worker.recv(
 _MAP = Method(maps=True, batch="chunksize", batch_position=2)
 _STARMAP = replace(_MAP, packs_arguments=True)
 _MAPS = {"map": _MAP, "map_async": _MAP, "starmap": _STARMAP, "starmap_async": _STARMAP}
-_IMAPS = {"imap": _MAP, "imap_unordered": _MAP}
+_IMAPS = dict.fromkeys(("imap", "imap_unordered"), replace(_MAP, yields_results=True))
 _APPLY = Method(
     packs_arguments=True, options=("args", "callback", "error_callback"), without_waiting="apply_async", result="get"
 )

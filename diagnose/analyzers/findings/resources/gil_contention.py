@@ -9,6 +9,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.findings.resources._spinning_workers import spinning_workers
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import hottest_line, seconds_by_line
 from diagnose.analyzers.words import counted, percent, seconds
@@ -22,7 +23,7 @@ ENTRY = Entry(
     "while they wait, or inside NumPy and the like, but not in plain Python.",
     recognised="Threads in a task are off their core, at Python code or at the end of a read or a sleep, while "
     "another thread of the process runs. Or the main thread asks in a tight loop whether "
-    "tasks that sleep or read are done.",
+    "tasks that sleep or read are done, or idle threads ask an empty queue in such a loop.",
     needs=("gil_wait",),
     per_stage=True,
 )
@@ -35,6 +36,9 @@ _SOME_WAITING = 0.3  # Beside computing. Less is within the error of the ledger,
 def find(view: View) -> Iterator[Finding]:
     if view.uses_threads and (spin := spinning(view)) and spin.cpu_s > view.total("compute"):
         yield _spinning_driver(view, spin)
+        return
+    if view.uses_threads and (slip := spinning_workers(view)):
+        yield ENTRY.loss(view, *slip)
         return
     waited, computed = view.total("gil_wait"), view.total("compute")
     if not waited or not view.uses_threads or view.has_one_task_throughout:

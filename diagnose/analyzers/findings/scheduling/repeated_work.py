@@ -58,7 +58,8 @@ def find(view: View) -> Iterator[Finding]:
         engine.say("results-forgotten", "They had the same arguments, and gave the same results."),
     ]
     entry = view.submitted_before(typical.start)
-    place = entry.place if entry else group.place
+    is_other_tasks = entry and entry.names and group.name not in entry.names and not engine.has_graph
+    place = entry.place if entry and not is_other_tasks else group.place
     if engine.has_graph:
         remedy = Remedy("keep-results", "repeats", place)
         advice = advise(engine, "Keep the shared part in memory, or compute everything in one call.", remedy)

@@ -9,7 +9,7 @@ from diagnose.analyzers.attribution.work_shape import mean_without
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.graphs.building import computed_round_by_round, grown_by_loop, slow_to_build
+from diagnose.analyzers.graphs.building import computed_round_by_round, grown_by_loop, many_small_graphs, slow_to_build
 from diagnose.analyzers.graphs.intake import slow_intake
 from diagnose.analyzers.graphs.piece_sizes import mostly_fixed_cost, too_small
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
@@ -75,7 +75,8 @@ def find(view: View) -> Iterator[Finding]:
         f"collecting its result costs {seconds(overhead_s)}."
     ]
     minor = overhead_s <= _OVERHEAD_PER_WORK * task_s
-    if cause := grown_by_loop(view) or too_small(view, _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S)):
+    longer = _WORK_PER_OVERHEAD * overhead_s / max(task_s, _CLOCK_STEP_S)
+    if cause := grown_by_loop(view) or many_small_graphs(view) or too_small(view, longer):
         yield ENTRY.loss(view, lost, cause.fix.remedy, cause.title, cause.evidence + evidence, cause.fix.advice, minor)
         return
     if fix := computed_round_by_round(view):
