@@ -75,8 +75,92 @@ STUCK = {
         """,
         "`deposit` holds `lock` already",
     ),
+    "a barrier for more than there are": (
+        """
+        import threading
+        barrier = threading.Barrier(3)  # here
+        def step():
+            barrier.wait()
+        threading.Thread(target=step).start()
+        step()
+        """,
+        "barrier = threading.Barrier(2)",
+    ),
+    "a full queue with no reader yet": (
+        """
+        from multiprocessing import Queue
+        todo = Queue(2)
+        for number in range(3):
+            todo.put(number)  # here
+        """,
+        "Start the workers above this line",
+    ),
+    "both ends of a pipe send": (
+        """
+        from multiprocessing import Pipe, Process
+        def echo(end):
+            while True:
+                end.send(end.recv())
+        if __name__ == "__main__":
+            here, there = Pipe()
+            Process(target=echo, args=(there,)).start()
+            while True:
+                here.send(bytes(1_000_000))  # here
+        """,
+        "Read results while you send",
+    ),
+    "a queue of threads between processes": (
+        """
+        import multiprocessing, queue
+        results = queue.Queue()  # here
+        multiprocessing.get_context("fork").Process(target=results.put, args=(1,)).start()
+        results.get()
+        """,
+        "Use `multiprocessing.Queue()`",
+    ),
+    "a flag that only the main process sets": (
+        """
+        import multiprocessing, time
+        done = False
+        def watch():
+            while not done:  # here
+                time.sleep(0.1)
+        if __name__ == "__main__":
+            worker = multiprocessing.Process(target=watch)
+            worker.start()
+            done = True
+            worker.join()
+        """,
+        "Each process has its own `done`",
+    ),
+    "a stop signal that is known by identity": (
+        """
+        from multiprocessing import Process, Queue
+        STOP = object()  # here
+        def drain(todo):
+            while todo.get() is not STOP:
+                pass
+        if __name__ == "__main__":
+            todo = Queue()
+            worker = Process(target=drain, args=(todo,))
+            worker.start()
+            todo.put(STOP)
+            worker.join()
+        """,
+        "STOP = None",
+    ),
 }
 DYING = {
+    "an initializer that fails": (
+        """
+        from concurrent.futures import ProcessPoolExecutor
+        import os
+        if __name__ == "__main__":
+            pool = ProcessPoolExecutor(1, initializer=os._exit, initargs=[3])  # here
+            pool.submit(abs, 1).result()
+        """,
+        "so `os._exit` probably fails",
+    ),
     "a pool with no guard": (
         """
         import multiprocessing as mp
@@ -129,3 +213,37 @@ def test_a_death_is_named_at_its_cause(tmp_path, name):
     source, advice = DYING[name]
 
     assert_named(run_script(tmp_path, source), tmp_path, "worker-death", advice)
+
+
+def test_a_worker_that_fails_is_named_though_its_parent_never_asks(tmp_path):
+    source = """
+        from multiprocessing import Process, Queue
+        def work(results):
+            results.put(1 / 0)
+        if __name__ == "__main__":
+            results = Queue()
+            Process(target=work, args=(results,)).start()
+            results.get()
+    """
+    death, hang = run_script(tmp_path, source, options=["--timeout", 8]).json["findings"]
+
+    assert (death["id"], hang["advice"]) == ("worker-death", "Prevent the death.")
+    assert "exited with status 1" in death["evidence"][0]
+
+
+def test_a_worker_that_sleeps_until_a_shared_flag_is_set_is_not_stuck(tmp_path):
+    source = """
+        import multiprocessing, time
+        def watch(done):
+            while not done.value:
+                time.sleep(0.1)
+        if __name__ == "__main__":
+            done = multiprocessing.Value("b")
+            worker = multiprocessing.Process(target=watch, args=(done,))
+            worker.start()
+            time.sleep(60)
+            done.value = True
+    """
+    findings = run_script(tmp_path, source, options=["--timeout", 6]).json["findings"]
+
+    assert "hang" not in [finding["id"] for finding in findings]

@@ -30,6 +30,8 @@ CODE = {
 PHRASES = {
     "processes-on-a-queue": "use `multiprocessing.Process` in place of `Thread`, and `multiprocessing.JoinableQueue` "
     "in place of `Queue`",
+    "queue-of-processes": "`multiprocessing.Queue()`",
+    "event-of-processes": "a `multiprocessing.Event()`",
     "avoid-fork": 'use `get_context("spawn")`',
     "keep-workers": "Let workers live on: drop `maxtasksperchild` (or `max_tasks_per_child`), or raise it.",
     "hang-after-death": "Prevent the death. `ProcessPoolExecutor` would raise an error where `Pool` waits.",

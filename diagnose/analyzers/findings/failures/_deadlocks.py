@@ -2,35 +2,22 @@
 
 import ast
 from collections.abc import Callable
-from itertools import pairwise
-from typing import NamedTuple
 
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.findings.failures._blocked_peers import nobody_takes, short_of_barrier
 from diagnose.analyzers.findings.failures._lost_threads import owner_of_lost_threads, without_fork
+from diagnose.analyzers.findings.failures._own_copies import queue_of_threads, signal_by_identity, unshared_flag
+from diagnose.analyzers.findings.failures._stuck import Deadlock, Stuck, joins_a_worker, last_line, last_statement
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.lines.match import called_name, place_of, recorded_calls
 from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import call_at, statement_at
-from diagnose.analyzers.timeline.stacks import own_line, short
+from diagnose.analyzers.timeline.stacks import short
 from diagnose.recording.model import Thread, Worker
 from diagnose.recording.place import Place
 
 _POOLS_FEEDER = "_handle_tasks"  # It lives as long as the thread that takes the results in should.
-
-
-class Deadlock(NamedTuple):
-    remedy: Remedy
-    advice: str
-
-
-class Stuck(NamedTuple):
-    """Those that lived to the end."""
-
-    workers: list[Worker]
-    drivers: list[Thread]
-    late: float
-    """A thread that was heard after this time still lives."""
 
 
 def known_deadlock(view: View, stuck: Stuck) -> Deadlock | None:
@@ -41,15 +28,11 @@ def awaits_import(view: View, owner: Worker | Thread) -> bool:
     return any("importlib" in place.file and place.function == "acquire" for place in view.stack(owner.last_stack)[-1:])
 
 
-def _last_line(view: View, owner: Worker | Thread) -> Place | None:
-    return own_line(view.stack(owner.last_stack))
-
-
 def _forked_during_import(view: View, stuck: Stuck) -> Deadlock | None:
     worker = next((each for each in stuck.workers if awaits_import(view, each) and not each.is_thread), None)
     if worker is None:
         return None
-    place = _last_line(view, worker)
+    place = last_line(view, worker)
     advice = (
         "These workers were forked in the middle of an import in the main process, which never ends in a copy. "
         "Import at the top of the script, before any worker starts."
@@ -63,7 +46,7 @@ def _forked_after_threads(view: View, stuck: Stuck) -> Deadlock | None:
     for worker in stuck.workers:
         if owner := owner_of_lost_threads(view, worker):
             why = f"The main process used {owner} before it forked the workers, and a fork copies no threads."
-            return Deadlock(Remedy("avoid-fork", None, _last_line(view, worker)), f"{why} {without_fork(view, worker)}")
+            return Deadlock(Remedy("avoid-fork", None, last_line(view, worker)), f"{why} {without_fork(view, worker)}")
     return None
 
 
@@ -98,8 +81,7 @@ def _raised_in_task(view: View) -> tuple[str, Place] | None:
 
 
 def _unread_output(view: View, stuck: Stuck) -> Deadlock | None:
-    owners: list[Worker | Thread] = [*stuck.workers, *stuck.drivers]
-    lines = {place.line for owner in owners if (place := _last_line(view, owner))}
+    lines = {place.line for owner in stuck.owners if (place := last_line(view, owner))}
     # Scripts that run side by side count as the workers, and the threads that wait for them are not recorded.
     are_scripts = bool(stuck.workers) and all(worker.tasks is None and not worker.is_thread for worker in stuck.workers)
     for statement, call in recorded_calls(Profile(view), "wait"):
@@ -117,11 +99,14 @@ def _no_stop_signal(view: View, stuck: Stuck) -> Deadlock | None:
     """The main process joins a worker that still waits for work."""
     if any(worker.last_state != "queue_wait" for worker in stuck.workers):
         return None
-    if not any(place.function == "join" and "queue" not in place.file for place in _entered(view, stuck.drivers)):
+    if not joins_a_worker(view, stuck.drivers):
         return None
-    calls = [call_at(view.run, _last_line(view, worker), "get", "recv") for worker in stuck.workers]
-    if not (calls and all(calls) and (call := calls[0]) and (place := _last_line(view, stuck.workers[0]))):
+    calls = [call_at(view.run, last_line(view, worker), "get", "recv") for worker in stuck.workers]
+    if not (calls and all(calls) and (call := calls[0]) and (place := last_line(view, stuck.workers[0]))):
         return None
+    statement = last_statement(view, stuck.workers[0])
+    if statement and not view.uses_threads and (unknown_signal := signal_by_identity(statement)):
+        return unknown_signal
     advice = f"`{place.function}` still waits for more on `{call.receiver}`, so it never ends."
     if call.name == "recv" and view.run.processes[stuck.workers[0].process].start_method == "fork":
         advice += " Closing your end does not stop it: a forked process has its own copy of both ends."
@@ -129,16 +114,14 @@ def _no_stop_signal(view: View, stuck: Stuck) -> Deadlock | None:
     return Deadlock(Remedy("send-stop", None, place), advice)
 
 
-def _entered(view: View, threads: list[Thread]) -> list[Place]:
-    """The library's function that each was in, just below the user's line."""
-    stacks = (view.stack(thread.last_stack) for thread in threads)
-    return [below for stack in stacks for above, below in pairwise(stack) if above.user and not below.user]
-
-
 _KNOWN: tuple[Callable[[View, Stuck], Deadlock | None], ...] = (
     _forked_during_import,
     _forked_after_threads,
     _unreadable_result,
     _unread_output,
+    short_of_barrier,
+    nobody_takes,
+    queue_of_threads,
+    unshared_flag,
     _no_stop_signal,
 )

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from diagnose.analyzers.advice.handout import start_of
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import all_profiles
 from diagnose.analyzers.lines.elementwise import function_named
@@ -63,3 +64,17 @@ def exit_in_task(view: View, running: TaskGroup | None) -> Exit | None:
         "there, which reaches the main process. If this line did not run, look for a traceback in the job's output."
     )
     return Exit("remove-exit", statement.holding(exits[0]).place, advice)
+
+
+def failing_initializer(view: View) -> Exit | None:
+    """For workers that exit with an error, where none ever began a task."""
+    start = None if view.run.tasks else start_of(view, None)
+    function = start.call.argument("initializer", start.starter.initializer_position) if start else None
+    if not (start and function):
+        return None
+    name = start.call.text_of(function)
+    advice = (
+        f"No worker got as far as a task, so `{name}` probably fails: its traceback is in the job's output. Call it "
+        "once in the main process, above this line, and the error stops the job there."
+    )
+    return Exit("fix-initializer", start.statement.place, advice)

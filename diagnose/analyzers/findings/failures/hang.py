@@ -9,10 +9,12 @@ from diagnose.analyzers.attribution.blocked import Blocked, blocked_threads
 from diagnose.analyzers.attribution.deaths import CTRL_C_STATUS
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.engines import advise
+from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.findings.failures._deadlocks import Stuck, awaits_import, known_deadlock
+from diagnose.analyzers.findings.failures._deadlocks import awaits_import, known_deadlock
 from diagnose.analyzers.findings.failures._lost_threads import is_stalled_fork, owner_of_lost_threads, without_fork
+from diagnose.analyzers.findings.failures._own_copies import unshared_flag
+from diagnose.analyzers.findings.failures._stuck import Stuck
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
@@ -29,7 +31,14 @@ def _tell_story(view: View, hang: Finding, ranked: list[Finding]) -> None:
     for death in ranked:
         if death.id == "worker-death" and death.is_alarm:
             death.chain = ["a worker died", "its result never came", "the job waits for it forever"]
-            hang.advice, hang.remedy = view.engine.say("hang-after-death", "Prevent the death."), death.remedy
+            hang.advice, hang.remedy = "Prevent the death.", death.remedy
+            if not _only_sends_messages(view):
+                hang.advice = view.engine.say("hang-after-death", hang.advice)
+
+
+def _only_sends_messages(view: View) -> bool:
+    """The job uses queues and pipes of its own, and no pool or cluster."""
+    return all(api_of(entry.api).sends_messages for entry in view.submissions)
 
 
 ENTRY = Entry(
@@ -39,9 +48,10 @@ ENTRY = Entry(
     meaning="Everyone waits for someone else: for a lock that is never released, a stop signal that is never sent, or "
     "a process that cannot end because its results are unread.",
     recognised="For seconds no task has finished and nothing has computed, and every thread is blocked on a lock, a "
-    "queue or a peer. A sleep is no hang. It is reported while the job still runs. Named as such: a missing stop "
-    "signal, a program whose output nobody reads, a result that cannot be unpickled, and a fork during an import or "
-    "after a library has started its threads.",
+    "queue or a peer. A sleep alone is no hang. It is reported while the job still runs. Named as such: a missing stop "
+    "signal, a barrier that too few reach, a full queue or pipe that nobody reads, a flag or a queue of threads that "
+    "another process was meant to see, a program whose output nobody reads, a result that cannot be unpickled, "
+    "and a fork during an import or after a library has started its threads.",
     fix="Take locks in one order. Give waits a timeout.",
     kind="failure",
     precedence=4,
@@ -87,7 +97,8 @@ def find(view: View) -> Iterator[Finding]:
     alive = [(index, worker) for index, worker in enumerate(run.workers) if worker.end >= late and worker.last_state]
     stuck = [worker for index, worker in alive if index in in_task or worker.last_state != "queue_wait"]
     drivers = [thread for thread in view.drivers if thread.end >= late and thread.last_state in _WAITS]
-    if not _is_stuck(view, stuck, drivers, still_s):
+    left = Stuck([worker for _, worker in alive], drivers, late)
+    if not (_is_stuck(view, stuck, drivers, still_s) or unshared_flag(view, left)):
         return
     waits: defaultdict[tuple[str, Place | None], list[str]] = defaultdict(list)
     owners: list[Worker | Thread] = [*stuck, *drivers]
@@ -104,7 +115,7 @@ def find(view: View) -> Iterator[Finding]:
         evidence.append(f"{counted(len(alive) - len(stuck), 'worker')} had no task.")
     locks_first = sorted(waits, key=lambda wait: wait[0] not in (_WAITS["lock_wait"], _FOR_AN_IMPORT))
     place = next((place for _, place in locks_first if place), None)
-    known = known_deadlock(view, Stuck([worker for _, worker in alive], drivers, late))
+    known = known_deadlock(view, left)
     remedy, advice = known or _fix(view, stuck, drivers, place)
     if blocked and blocked[0].serves_all:
         remedy, advice = _free_service(blocked[0], place)
@@ -152,7 +163,8 @@ def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s:
             if "sleep" in line or "input(" in line or still_s < max(STILL_IN_IO_S, _LONGEST_TASKS * longest):
                 return False
     # A driver that waits for a cluster that we cannot see may be waiting for good work.
-    return bool(workers or (drivers and (view.run.workers or not view.submissions)))
+    is_alone = not view.submissions or (_only_sends_messages(view) and len(view.run.processes) == 1)
+    return bool(workers or (drivers and (view.run.workers or is_alone)))
 
 
 def _fix(view: View, workers: list[Worker], drivers: list[Thread], place: Place | None) -> tuple[Remedy, str]:

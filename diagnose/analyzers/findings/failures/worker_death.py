@@ -10,7 +10,13 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import FEWEST_POINTS, Finding
 from diagnose.analyzers.engines import profile_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.findings.failures._exits import Exit, exit_in_task, failed_starts, missing_guard
+from diagnose.analyzers.findings.failures._exits import (
+    Exit,
+    exit_in_task,
+    failed_starts,
+    failing_initializer,
+    missing_guard,
+)
 from diagnose.analyzers.findings.failures._lost_threads import is_ended_by_numba, without_fork
 from diagnose.analyzers.findings.resources.memory_pressure import memory_curve, spilling
 from diagnose.analyzers.remedy import Remedy
@@ -81,7 +87,7 @@ def find(view: View) -> Iterator[Finding]:
     if worker and running and not first.memory_kill and _signal_name(first.exit_code or 0) in _CRASHES:
         # Where a process crashes is to blame; where it stands when it is killed is chance.
         place = own_line(view.stack(worker.last_stack)) or place
-    if (first.exit_code or 0) > 0 and (slip := exit_in_task(view, running)):
+    if (first.exit_code or 0) > 0 and (slip := exit_in_task(view, running) or failing_initializer(view)):
         action, place, advice = slip
     remedy = Remedy(action, None, place) if action else None
     if first.memory_kill and worker and (pressure := _too_many_results(view, worker)):

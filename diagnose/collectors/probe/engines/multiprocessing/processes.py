@@ -35,26 +35,27 @@ _SERVICES: dict[str, ProcessRole] = {
 def hook_process(probe: Probe, module: ModuleType) -> None:
     # Since Python 3.13 a child flushes its queues and ends its daemons later, in an exit handler.
     tidies_up_later = "_exit_function" not in module.BaseProcess._bootstrap.__code__.co_names
-    ending_pid = 0
+    ending_pid, status = 0, None
 
     def live(bootstrap: Function, process: Any, /, *args: Any, **kwargs: Any) -> Any:
-        nonlocal ending_pid
+        nonlocal ending_pid, status
         probe.guard("process start", _begin, probe, process, module.__package__)
         try:
-            return bootstrap(process, *args, **kwargs)
+            status = bootstrap(process, *args, **kwargs)
+            return status
         finally:
             account = probe.local.account
             if tidies_up_later and account.engine and not account.in_pool:
                 ending_pid = probe.hello.pid
             else:
-                probe.guard("process end", end_process, probe)
+                probe.guard("process end", end_process, probe, status)
 
     def tidy_up_and_end(tidy_up: Function, /, *args: Any, **kwargs: Any) -> Any:
         try:
             return tidy_up(*args, **kwargs)
         finally:
             if probe.hello.pid == ending_pid:
-                probe.guard("process end", end_process, probe)
+                probe.guard("process end", end_process, probe, status)
 
     def hook_util(util: ModuleType) -> None:
         probe.patches.wrap(util, "_exit_function", tidy_up_and_end)
@@ -156,8 +157,10 @@ def _start_method(process: Any, package: str) -> str | None:
     return getattr(type(process), "_start_method", None) or getattr(chosen, "_name", None)
 
 
-def end_process(probe: Probe) -> None:
+def end_process(probe: Probe, status: object = None) -> None:
     account = probe.local.account
+    if type(status) is int and status > 0 and not account.in_pool:  # A parent that waits for a result never asks.
+        probe.send(ChildExit(perf_counter(), probe.hello.pid, status))
     if account.ticket != "whole process" and perf_counter() - account.task_start < 0.002:
         account.task = None  # The last item was the signal to stop.
     if account.engine:
