@@ -98,7 +98,12 @@ def _time_out_wait(view: View, remedy: Remedy) -> Advice | None:
     call = call_at(view.run, remedy.place, "get", "result", "wait")
     if not call or call.node.args or call.argument("timeout"):
         return None
-    if call.name == "get":
+    if call.name == "get" and view.run.workers and all(each.end < _EARLY * view.wall_s for each in view.run.workers):
+        check = (
+            f"Every worker has ended, so nothing more will reach `{call.receiver}`. Check that they put as many items "
+            "as this line takes. An item that cannot be pickled is dropped, with only an error in the job's output"
+        )
+    elif call.name == "get":
         check = f"Nothing more will reach `{call.receiver}`. Check that each reader gets a stop signal of its own"
     else:
         check = "This result never comes. Check that no task waits for another task of the same workers"

@@ -96,3 +96,7 @@ RUNNING_FUNCTIONS = ("get_async", "sync", "get")
 
 # Like `npartitions`, each of these says how to cut the data, and a call takes only one of them.
 RIVAL_OPTIONS = ("chunksize", "partition_size", "divisions", "freq")
+
+RESTRICTIONS = ("resources", "workers")
+"""Keywords that let only some workers run a task."""
+WAIT_FOR_WORKERS = "wait_for_workers"

@@ -28,6 +28,8 @@ class EventLoopCalls(Struct, frozen=True, kw_only=True):
     """They hand a function to a thread or an executor."""
     spawning: tuple[str, ...] = ()
     """They run coroutines side by side."""
+    from_other_thread: tuple[str, ...] = ()
+    """They hand the loop a coroutine, and give a handle whose `result` blocks."""
 
 
 class Bundling(Struct, frozen=True, kw_only=True):

@@ -39,6 +39,7 @@ PROFILE = Profile(
     spell_layout=_spell_layout,
     event_loop=EventLoopCalls(
         offloading=("to_thread", "run_in_executor"),
+        from_other_thread=("run_coroutine_threadsafe",),
         spawning=("gather", "create_task", "ensure_future", "wait", "as_completed"),
     ),
     heading="asyncio",

@@ -14,10 +14,9 @@ from diagnose.recording.model import Thread, Worker
 
 
 def short_of_barrier(view: View, stuck: Stuck) -> Deadlock | None:
-    helpers = [thread for thread in view.run.threads if thread.role == "other"]  # Too idle to count as workers.
-    living = [*stuck.owners, *(thread for thread in helpers if thread.end >= stuck.late)]
-    waiting = [owner for owner in living if _is_at_barrier(view, owner)]
-    could_wait = len(view.run.workers) + len(helpers) + sum(_is_at_barrier(view, each) for each in stuck.drivers)
+    waiting = [owner for owner in [*stuck.owners, *stuck.helpers] if _is_at_barrier(view, owner)]
+    threads = sum(thread.role == "other" for thread in view.run.threads)
+    could_wait = len(view.run.workers) + threads + sum(_is_at_barrier(view, each) for each in stuck.drivers)
     statement = last_statement(view, waiting[0]) if waiting else None
     if not statement:
         return None

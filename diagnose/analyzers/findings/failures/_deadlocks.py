@@ -4,8 +4,17 @@ import ast
 from collections.abc import Callable
 
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.engines import event_loop_profile
 from diagnose.analyzers.findings.failures._blocked_peers import nobody_takes, short_of_barrier
 from diagnose.analyzers.findings.failures._lost_threads import owner_of_lost_threads, without_fork
+from diagnose.analyzers.findings.failures._never_sent import (
+    has_task_raised,
+    held_at_exit,
+    missed_signal,
+    unreported_error,
+    with_callback,
+)
+from diagnose.analyzers.findings.failures._no_worker_fits import too_few_workers, unmet_restriction
 from diagnose.analyzers.findings.failures._own_copies import queue_of_threads, signal_by_identity, unshared_flag
 from diagnose.analyzers.findings.failures._stuck import Deadlock, Stuck, joins_a_worker, last_line, last_statement
 from diagnose.analyzers.lines.elementwise import function_named
@@ -56,8 +65,15 @@ def _unreadable_result(view: View, stuck: Stuck) -> Deadlock | None:
     is_pool_open = any(place.function == _POOLS_FEEDER for thread in living for place in view.stack(thread.last_stack))
     if not is_pool_open or any(thread.role == "collector" for thread in living):
         return None
+    if not has_task_raised(view) and (handout := with_callback(view)):
+        callback = handout.call.text_of(handout.call.argument("callback"))
+        advice = (
+            f"The one thread that takes in results and runs `{callback}` has ended: its error is in the job's output. "
+            f"Catch every exception inside `{callback}`. If the error is from unpickling, return plain data."
+        )
+        return Deadlock(Remedy("guard-callback", None, handout.statement.place, subject=callback), advice)
     advice = "The main process could not unpickle what a task gave back, and has taken no result since."
-    raised = _raised_in_task(view) if any("Exception" in each.type_name for each in view.run.payloads) else None
+    raised = _raised_in_task(view) if has_task_raised(view) else None
     if raised is None:
         advice += " The error is in the job's output. Return plain data, and raise only built-in exceptions."
         return Deadlock(Remedy("return-plain-data", None, view.main_place), advice)
@@ -95,6 +111,27 @@ def _unread_output(view: View, stuck: Stuck) -> Deadlock | None:
     return None
 
 
+def _waits_for_own_loop(view: View, stuck: Stuck) -> Deadlock | None:
+    """A coroutine blocks the event loop that is to run what it waits for."""
+    for owner in stuck.owners:
+        statement = last_statement(view, owner)
+        waiting = statement.call("result") if statement else None
+        handing = statement.call(*event_loop_profile().event_loop.from_other_thread) if statement else None
+        if (
+            statement
+            and waiting
+            and handing
+            and handing.arguments
+            and isinstance(statement.function, ast.AsyncFunctionDef)
+        ):
+            advice = (
+                f"`{waiting.name}()` blocks the event loop, which therefore never runs the coroutine. `{handing.name}` "
+                f"is for other threads. Here, await it:\n{waiting.replaced_by(f'await {handing.arguments[0]}')}"
+            )
+            return Deadlock(Remedy("await-coroutine", None, statement.place), advice)
+    return None
+
+
 def _no_stop_signal(view: View, stuck: Stuck) -> Deadlock | None:
     """The main process joins a worker that still waits for work."""
     if any(worker.last_state != "queue_wait" for worker in stuck.workers):
@@ -124,4 +161,10 @@ _KNOWN: tuple[Callable[[View, Stuck], Deadlock | None], ...] = (
     queue_of_threads,
     unshared_flag,
     _no_stop_signal,
+    unmet_restriction,
+    too_few_workers,
+    unreported_error,
+    _waits_for_own_loop,
+    held_at_exit,
+    missed_signal,
 )

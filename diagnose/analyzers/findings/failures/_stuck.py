@@ -21,6 +21,8 @@ class Stuck(NamedTuple):
 
     workers: list[Worker]
     drivers: list[Thread]
+    helpers: list[Thread]
+    """The job's own threads that did too little to count as workers."""
     late: float
     """A thread that was heard after this time still lives."""
 

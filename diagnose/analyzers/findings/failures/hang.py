@@ -14,7 +14,7 @@ from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.failures._deadlocks import awaits_import, known_deadlock
 from diagnose.analyzers.findings.failures._lost_threads import is_stalled_fork, owner_of_lost_threads, without_fork
 from diagnose.analyzers.findings.failures._own_copies import unshared_flag
-from diagnose.analyzers.findings.failures._stuck import Stuck
+from diagnose.analyzers.findings.failures._stuck import Stuck, last_line
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.words import counted, seconds
@@ -51,6 +51,7 @@ ENTRY = Entry(
     "queue or a peer. A sleep alone is no hang. It is reported while the job still runs. Named as such: a missing stop "
     "signal, a barrier that too few reach, a full queue or pipe that nobody reads, a flag or a queue of threads that "
     "another process was meant to see, a program whose output nobody reads, a result that cannot be unpickled, "
+    "a missed signal, a failed task or callback, tasks that no worker fits, workers that outlast the script, "
     "and a fork during an import or after a library has started its threads.",
     fix="Take locks in one order. Give waits a timeout.",
     kind="failure",
@@ -97,7 +98,8 @@ def find(view: View) -> Iterator[Finding]:
     alive = [(index, worker) for index, worker in enumerate(run.workers) if worker.end >= late and worker.last_state]
     stuck = [worker for index, worker in alive if index in in_task or worker.last_state != "queue_wait"]
     drivers = [thread for thread in view.drivers if thread.end >= late and thread.last_state in _WAITS]
-    left = Stuck([worker for _, worker in alive], drivers, late)
+    helpers = [thread for thread in run.threads if thread.role == "other" and thread.end >= late]
+    left = Stuck([worker for _, worker in alive], drivers, [each for each in helpers if last_line(view, each)], late)
     if not (_is_stuck(view, stuck, drivers, still_s) or unshared_flag(view, left)):
         return
     waits: defaultdict[tuple[str, Place | None], list[str]] = defaultdict(list)
