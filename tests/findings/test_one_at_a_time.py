@@ -6,13 +6,15 @@ import pytest
 
 from diagnose.analyzers.advice import tailor
 from diagnose.analyzers.analyze import analyze
+from diagnose.analyzers.attribution.pipelines.sides import queue_pipeline
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.findings.pipelines.queues import name_of
 from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.model import Payload, Sample, Submission
 from tests.findings.test_advice import advice
 from tests.support import made_up
 from tests.support.source import record_source
-from tests.support.timelines import back_to_back, timeline
+from tests.support.timelines import SUBMIT, back_to_back, timeline
 
 pytestmark = pytest.mark.quick
 
@@ -210,3 +212,27 @@ def test_a_batch_is_no_larger_than_one_workers_part_of_a_call():
     remedy = Remedy("batch", None, run.groups[0].place, 900, "Parallel")
 
     assert "batch_size=20)" in tailor(View(run), made_up.finding(remedy=remedy)).advice
+
+
+@pytest.mark.parametrize(("given", "is_the_loop"), [("sizes[k]", True), ("last", False)])
+def test_passes_that_each_wait_for_a_long_task_are_joined_if_they_are_independent(given, is_the_loop):
+    starts = [4.0 * number for number in range(10)]
+    run = timeline([[(at, at + 3.99) for at in starts], [span for at in starts for span in back_to_back(2, 0.2, at)]])
+    code = f"for k in ks:\n    slow = p.apply_async(f, [{given}])  # send\n    last = slow.get()"
+    send = run.groups[0].place = record_source(run, code)["send"]
+    run.submissions = [Submission(send, "Pool.apply_async", 10, times=[at - 0.001 for at in starts[1:]])]
+
+    finding = analyze(run).findings[0]
+
+    assert finding.id == "straggler"
+    assert finding.advice.startswith("Hand over every call of `f`") == is_the_loop
+
+
+@pytest.mark.parametrize(("items", "limit"), [(40, "`work` in W2"), (80, None)])
+def test_workers_of_one_function_are_steps_if_each_passes_on_every_item(items, limit):
+    run = timeline([back_to_back(40, 0.05), back_to_back(40, 1.0)])
+    run.submissions = [Submission(SUBMIT, "Queue.put", n, process=by) for by, n in enumerate([items, 40, 40])]
+
+    pipeline = queue_pipeline(View(run))
+
+    assert (pipeline and name_of(pipeline.limit)) == limit

@@ -20,6 +20,7 @@ _WORKING: tuple[State, ...] = ("compute", "io", "cpu_wait")
 _BUSY = 0.75  # The side that sets the pace hardly pauses, but it must also start and end.
 _WAITING = 0.35  # Two sides that are evenly matched wait less for each other.
 _FEWEST_SIDES = 2
+_FEWEST_ITEMS, _EVERY_ITEM = 10, 0.9  # The signal to stop is counted by the sender alone.
 _MOSTLY_MESSAGES = 0.7  # A producer's `put` counts as its work, and costs about as much as the consumer's `get`.
 
 
@@ -32,6 +33,8 @@ class Side(Struct, frozen=True):
     seconds: Totals[str]
     """Per member: each state, and the waits at a queue's `get` and `put`."""
     sends: bool
+    step: str = ""
+    """The worker's name, where several steps of the pipeline run the same function."""
 
     @property
     def working_s(self) -> float:
@@ -79,17 +82,18 @@ def queue_pipeline(view: Timeline) -> Pipeline | None:
     owners: list[Worker | Thread] = [*view.run.workers, *helpers]
     if view.engine.has_graph or any(not api_of(entry.api).sends_messages for entry in view.submissions):
         return None
-    by_function: defaultdict[str, list[Worker | Thread]] = defaultdict(list)
+    by_function: defaultdict[tuple[str, str], list[Worker | Thread]] = defaultdict(list)
+    steps = _steps_in_a_row(view)
     for owner in owners:
         if function := _function_of(view, owner):
-            by_function[function].append(owner)
+            by_function[function, owner.name if owner.name in steps else ""].append(owner)
     if not by_function:
         return None
     members = [member for side in by_function.values() for member in side]
     during = view.alive(min(each.start for each in members), max(each.end for each in members))
     if view.drivers:
-        by_function[""] = [view.drivers[0]]
-    sides = [_side(view, function, members, during) for function, members in by_function.items()]
+        by_function["", ""] = [view.drivers[0]]
+    sides = [_side(view, *key, members, during) for key, members in by_function.items()]
     if len(sides) < _FEWEST_SIDES:
         return None
     limit = max(sides, key=lambda side: side.working_s)
@@ -99,6 +103,16 @@ def queue_pipeline(view: Timeline) -> Pipeline | None:
     span_s = float(during.sum())
     role = _role_of_limit(others, span_s) or _role_in_even_pipeline(limit, others)
     return Pipeline(limit, role, others, during) if role and limit.working_s > _BUSY * span_s else None
+
+
+def _steps_in_a_row(view: Timeline) -> set[str]:
+    """The workers that each pass on every item, if they all run one function. In a pool each item reaches only one."""
+    sent = Totals.of((entry.process, entry.calls) for entry in view.run.submissions if not entry.starts_workers)
+    items = sum(sent[driver.process] for driver in view.drivers)
+    if len(view.groups) != 1 or items < _FEWEST_ITEMS:
+        return set()
+    workers = [each for each in view.run.workers if min(each.tasks or 0, sent[each.process]) >= _EVERY_ITEM * items]
+    return {worker.name for worker in workers} if len(workers) >= _FEWEST_SIDES else set()
 
 
 def _messaging_s(view: Timeline) -> float:
@@ -141,7 +155,7 @@ def _function_of(view: Timeline, owner: Worker | Thread) -> str:
     return functions.most_common(1)[0][0] if functions else ""
 
 
-def _side(view: Timeline, function: str, members: list[Worker | Thread], during: Array) -> Side:
+def _side(view: Timeline, function: str, step: str, members: list[Worker | Thread], during: Array) -> Side:
     share = during / view.widths / len(members)
     seconds: Totals[str] = Totals.of((state, float(view.state_of(members, state) @ share)) for state in _WORKING)
     for sample in (sample for member in members for sample in member.samples if sample.state == "queue_wait"):
@@ -149,7 +163,7 @@ def _side(view: Timeline, function: str, members: list[Worker | Thread], during:
             seconds[call] += float(view.sum([sample.when]) @ share)
     processes = {member.process for member in members if isinstance(member, Worker) and not member.is_thread}
     sends = any(entry.process in processes and api_of(entry.api).sends_messages for entry in view.run.submissions)
-    return Side(function, members, seconds, sends)
+    return Side(function, members, seconds, sends, step)
 
 
 def _queue_call(stack: list[Place]) -> str | None:

@@ -16,6 +16,8 @@ _MORE_WAITERS = 4  # A step that shows a clear gain, and that most disks and ser
 
 
 def name_of(side: Side) -> str:
+    if side.step:
+        return f"`{side.function}` in {side.step}"
     return f"`{side.function}`" if side.function else "the main process"
 
 
@@ -55,8 +57,9 @@ def find(view: View) -> Iterator[Finding]:
     sharing = (
         "each with its share of the input" if pipeline.role == "producer" else "each with a stop signal of its own"
     )
+    step = "that step" if limit.step else name_of(limit)
     advice = (
-        f"Run {name_of(limit)} in {counted(wanted, *kind)} on the same queue, {sharing}, if the order of the items "
+        f"Run {step} in {counted(wanted, *kind)} on the same queue, {sharing}, if the order of the items "
         "does not matter. Else make this line cheaper."
     )
     id = "io-bound" if limit.mostly_waits else "starvation"

@@ -1,5 +1,6 @@
 """One task far longer than its peers holds up the rest."""
 
+import ast
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
@@ -12,6 +13,8 @@ from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.graphs.uneven import uneven_partitions
+from diagnose.analyzers.lines.match import names_in
+from diagnose.analyzers.lines.purity import filled_by
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips import BatchLoop, batch_loop, pauses_to_retry, waits_to_borrow
 from diagnose.analyzers.source import statement_at
@@ -73,6 +76,12 @@ def find(view: View) -> Iterator[Finding]:
     if len(rounds) >= _BATCHES and (batches := batch_loop(view, group.place)):
         yield _in_batches(view, batches, evidence)
         return
+    if len(rounds) >= _BATCHES and _are_passes_independent(view, group.place):
+        evidence.append("Each pass of the loop waits for its slowest task before the next pass hands out more.")
+        remedy = Remedy("submit-together", "rounds", group.place)
+        advice = "Hand over the calls of all passes first, and collect the results afterwards."
+        yield ENTRY.loss(view, shape.straggling, remedy, "Each batch waits for its slowest task", evidence, advice)
+        return
     waited_s = task.start - max(start for start in rounds if start <= task.start)
     code = ""
     if line and _matches_a_pattern(view, line) and task.end - task.start > _RUNAWAY * shape.peer_s:
@@ -110,6 +119,17 @@ def find(view: View) -> Iterator[Finding]:
     finding = ENTRY.loss(view, shape.straggling, remedy, "One long task holds up the rest", evidence, advice)
     finding.workers = [task.worker]
     yield finding
+
+
+def _are_passes_independent(view: View, place: Place | None) -> bool:
+    """The line hands out one task in each pass of a `for` statement, and needs nothing but the loop's variable."""
+    handout = handout_at(view, place)
+    iteration = handout.iteration if handout and not handout.method.maps else None
+    if not (handout and iteration and isinstance(iteration.node, ast.For) and len(handout.statement.loops) == 1):
+        return False
+    changing = (iteration.changing_names | filled_by(iteration.node)) - names_in(iteration.variable, ast.Store)
+    given = {name for each in [*handout.call.node.args, *handout.call.node.keywords] for name in names_in(each)}
+    return not iteration.can_stop_early and changing.isdisjoint(given)
 
 
 def _matches_a_pattern(view: View, line: Place) -> bool:
