@@ -141,6 +141,8 @@ class Process(Struct, omit_defaults=True):
     native_cpu_s: Amount | None = None
     """CPU time of threads that Python does not know: BLAS and OpenMP pools."""
     peak_threads: int | None = None
+    affinity: list[Index] | None = None
+    """The cores that it could last run on, where the job has made them fewer than it was given."""
     thread_settings: dict[str, str] = {}
     """OMP_NUM_THREADS and its kin: the only environment values that are kept."""
     libraries: list[str] = []

@@ -228,6 +228,20 @@ def test_passes_that_each_wait_for_a_long_task_are_joined_if_they_are_independen
     assert finding.advice.startswith("Hand over every call of `f`") == is_the_loop
 
 
+def test_a_loop_over_pipes_is_cut_in_two():
+    code = "for end in ends:\n    end.send(1)  # send\n    total += end.recv()  # waits"
+
+    _, *lines = advice_for_rounds(code, "send", "multiprocessing").splitlines()
+
+    assert lines == ["for end in ends:", "    end.send(1)", "for end in ends:", "    total += end.recv()"]
+
+
+def test_threads_that_wait_for_a_result_under_a_lock_are_told_of_the_lock():
+    code = "lock = Lock()\ndef handle(n):\n    with lock:\n        out.append(e.submit(f, n).result())  # send"
+
+    assert "while it holds `lock`" in advice_for_rounds(code, "Executor.submit", "futures")
+
+
 @pytest.mark.parametrize(("items", "limit"), [(40, "`work` in W2"), (80, None)])
 def test_workers_of_one_function_are_steps_if_each_passes_on_every_item(items, limit):
     run = timeline([back_to_back(40, 0.05), back_to_back(40, 1.0)])

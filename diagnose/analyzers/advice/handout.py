@@ -154,7 +154,7 @@ def _is_within(place: Place | None, statement: Statement) -> bool:
 
 def start_of(view: View, place: Place | None) -> Start | None:
     """The call that starts the workers to which the line at `place` hands its work."""
-    starters = view.engine.starters
+    starters = {**view.engine.starters, **(view.engine.thread_starters if view.uses_threads else {})}
     for statement in _statements_behind(view, place):
         if call := statement.call(*starters) if starters else None:
             return Start(statement, call, starters[call.name])

@@ -12,10 +12,10 @@ from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.passing import too_much_to_pass
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.engines import advise
+from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.source import call_at, statement_at
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, size
 
@@ -23,6 +23,8 @@ _MOST_PROCESSES_PER_CORE = 4  # Each needs its own copy of the job's libraries a
 
 
 def _use_processes(view: View, remedy: Remedy) -> Advice | None:
+    if view.unused_workers and (advice := _on_unused_cluster(view, remedy)):
+        return advice
     if (remedy.value or 1) > _MOST_PROCESSES_PER_CORE * view.cores:
         if any(worker.threads > 1 for worker in view.run.workers):
             return _threads_in_more_workers(view, remedy)
@@ -39,6 +41,19 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
         f'variables, and must be started below `if __name__ == "__main__":`. At {short(place)}:'
     )
     return Advice(_first_steps(view, remedy) + prose, code)
+
+
+def _on_unused_cluster(view: View, remedy: Remedy) -> Advice | None:
+    entries = [entry for entry in view.submissions if api_of(entry.api).computes_graph]
+    if not entries or any(worker.threads > 1 for worker in view.unused_workers):
+        return None
+    prose = "The cluster's workers each have a GIL of their own, but get no task: `scheduler=` overrules the cluster."
+    remedy = replace(remedy, action="use-own-cluster", setting="scheduler")
+    for entry in entries:
+        call = call_at(view.run, entry.place, "compute", "persist")
+        if call and call.argument("scheduler"):
+            return Advice(f"{prose} Drop it:", [call.without_keyword("scheduler")], remedy, entry.place)
+    return Advice(f"{prose} Drop it where the script sets it.", remedy=remedy)
 
 
 def _on_local_cluster(view: View, remedy: Remedy, passed_bytes: int) -> Advice:

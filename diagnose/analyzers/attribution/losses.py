@@ -172,6 +172,7 @@ def charge_losses(view: Timeline, paced: Array) -> Losses:
         unused = np.maximum(view.cores * widths - view.cpu, 0)
         lost -= np.maximum(lost - unused, 0) * ratio(work.helped, widths)
         idle = states["queue_wait"] + np.maximum(width * widths - view.lanes, 0)
+        idle -= view.state_of(view.unused_workers, "queue_wait")
         for cause, share in _idle_causes(view, work, byte_share, idle).items():
             weights[cause] += idle * share
         _charge_missing_cores(view, work, byte_share, weights)

@@ -93,11 +93,26 @@ def _lone_tasks(view: Timeline) -> list[Task]:
     return lone
 
 
+def busiest_actor(view: Timeline) -> TaskGroup | None:
+    """The task that made it, if most of the work is calls of an actor. Those are named `Class.method`."""
+    owner, is_method, _ = view.groups[0].name.partition(".") if view.groups else ("", "", "")
+    return next((group for group in view.run.groups if is_method and group.name == owner), None)
+
+
+def _home_of_actor(view: Timeline) -> int | None:
+    if not busiest_actor(view):
+        return None
+    used = {task.worker for task in view.own_tasks if view.run.groups[task.group] is view.groups[0]}
+    return min(used) if len(used) == 1 else None
+
+
 def _hoarder(view: Timeline) -> int | None:
     """In a pool with one queue nobody can hoard, except by a chunk; with a queue for each worker, one can."""
     workers = view.run.workers
-    if len(workers) < 2 or view.engine.has_graph:
+    if len(workers) < 2:
         return None
+    if view.engine.has_graph:
+        return _home_of_actor(view)
     index = max(range(len(workers)), key=lambda i: workers[i].ledger.totals.get("compute", 0.0))
     if view.groups and view.groups[0].count < view.peak_lanes <= view.groups[0].items / _ITEMS_PER_LANE:
         return index

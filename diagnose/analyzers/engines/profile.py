@@ -72,6 +72,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     """By `Submission.api`."""
     starters: Mapping[str, Starter] = {}
     """The calls that set its workers, by name."""
+    thread_starters: Mapping[str, Starter] = {}
+    """They overrule those where the workers are threads."""
 
     has_tasks: bool = True
     has_graph: bool = False

@@ -3,6 +3,8 @@
 from diagnose.analyzers.slips.batches import BatchLoop, batch_loop
 from diagnose.analyzers.slips.borrowing import waits_to_borrow
 from diagnose.analyzers.slips.callbacks import slow_callback
+from diagnose.analyzers.slips.cores.affinity import tied_to_few_cores
+from diagnose.analyzers.slips.cores.spinning_workers import spinning_workers
 from diagnose.analyzers.slips.early_calls import called_too_early
 from diagnose.analyzers.slips.early_joins import joined_at_once
 from diagnose.analyzers.slips.needless_waits import needless_wait
@@ -25,6 +27,8 @@ __all__ = [
     "pauses_to_retry",
     "sleeping_driver",
     "slow_callback",
+    "spinning_workers",
+    "tied_to_few_cores",
     "timed_out",
     "waits_to_borrow",
 ]

@@ -129,7 +129,19 @@ class Timeline:
         if not self.run.workers:
             return 1
         lazy = self.executor_size * self.engine.starts_lanes_lazily
-        return max(_held_level(self.run.workers, self.engine.name), min(lazy, math.ceil(self.cores)))
+        return max(_held_level(self._used_workers, self.engine.name), min(lazy, math.ceil(self.cores)))
+
+    @cached_property
+    def unused_workers(self) -> list[Worker]:
+        """Those of a cluster that got no task, since the job had another engine run them."""
+        cluster = [worker for worker in self.run.workers if profile_of(worker.engine).spans_hosts]
+        others_ran = any(worker.tasks and not profile_of(worker.engine).spans_hosts for worker in self.run.workers)
+        return cluster if others_ran and all(worker.tasks == 0 for worker in cluster) else []
+
+    @property
+    def _used_workers(self) -> list[Worker]:
+        unused = set(map(id, self.unused_workers))
+        return [worker for worker in self.run.workers if id(worker) not in unused]
 
     @cached_property
     def parallelism(self) -> float:
@@ -266,7 +278,9 @@ class Timeline:
     @cached_property
     def engine(self) -> Profile:
         """The engine whose workers lived longest."""
-        lives = Totals.of((worker.engine, (worker.end - worker.start) * worker.threads) for worker in self.run.workers)
+        lives = Totals.of(
+            (worker.engine, (worker.end - worker.start) * worker.threads) for worker in self._used_workers
+        )
         apis = {entry.api for entry in self.submissions if entry.place == self.main_place}
         return profile_in_use(max(lives, key=lambda engine: lives[engine], default=""), apis)
 

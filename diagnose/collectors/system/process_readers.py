@@ -63,8 +63,14 @@ class PsutilReader:
         is_python = self._is_python(name)
         return ProcessReading(
             time.time(), self.process.pid, self._parent_pid, self._started, name, is_python, cpu_s, rss, threads,
-            run_queue_s, peak_rss,
+            run_queue_s, peak_rss, self._narrowed_affinity(),
         )  # fmt: skip
+
+    def _narrowed_affinity(self) -> list[int] | None:
+        if not hasattr(os, "sched_getaffinity"):
+            return None
+        cores = os.sched_getaffinity(self.process.pid)
+        return sorted(cores) if len(cores) < len(os.sched_getaffinity(0)) else None
 
     def _is_python(self, name: str) -> bool:
         """A console script has its own name, and a new name may mean a new program."""

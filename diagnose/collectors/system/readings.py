@@ -17,6 +17,8 @@ class ProcessReading(Struct, frozen=True):
     threads: int
     run_queue_s: float | None = None
     peak_rss_bytes: int | None = None
+    affinity: list[int] | None = None
+    """The cores that it may run on, if they are fewer than ours."""
 
 
 class SharingReading(Struct, frozen=True):

@@ -30,6 +30,7 @@ def move_into_tasks(view: View, remedy: Remedy) -> Advice | None:
     advice = next(filter(None, (write(view, statement, call) for write in writers)), None) if call else None
     advice = (
         advice
+        or _in_constructor(view, statement, step)
         or _stay_lazy(view, statement)
         or _after_task(view, statement, step)
         or _in_parallel(view, statement, step)
@@ -42,6 +43,17 @@ def move_into_tasks(view: View, remedy: Remedy) -> Advice | None:
     if advice is None:
         return None
     return Advice(steps_before_moving(view, statement, step) + advice.prose, advice.code, replace(remedy, subject=step))
+
+
+def _in_constructor(view: View, statement: Statement, step: str) -> Advice | None:
+    """A subclass of a process or thread, whose tasks are named `Class.run`."""
+    made = (call.name for call in statement.calls if any(group.name == f"{call.name}.run" for group in view.groups))
+    if step != "__init__" or not (name := next(made, "")):
+        return None
+    return Advice(
+        f"`{name}.__init__` runs in the main process, and only `run` in the worker. Let `__init__` just store its "
+        "arguments, and move the slow step to the top of `run`."
+    )
 
 
 def _outside_the_tasks(view: View, statement: Statement) -> Advice | None:

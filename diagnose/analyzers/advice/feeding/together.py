@@ -48,6 +48,12 @@ def submit_together(view: View, remedy: Remedy) -> Advice | None:
         return Advice(prose, remedy=replace(remedy, action="submit-ahead"))
     prose = f"Hand over every call of `{handout.task}` before you wait for the first result"
     start = start_of(view, remedy.place)
+    if not is_in_loop and (lock := _lock_around(handout.statement)):
+        return Advice(
+            f"Each thread waits for its result while it holds `{lock}`, so only one call of `{handout.task}` runs at a "
+            f"time. Hand over the call and wait for it above the block, and take `{lock}` only to store the result.",
+            remedy=replace(remedy, action="shorten-lock", subject=lock),
+        )
     if caller:
         return Advice(f"{prose}. {_in_helper(handout, caller, start, sent)}", remedy=remedy)
     if iteration and start and iteration.node in start.statement.excerpt.ancestors(start.statement.node):
@@ -64,6 +70,12 @@ def submit_together(view: View, remedy: Remedy) -> Advice | None:
     gather = f"results = [each.{method.result}() for each in pending]"
     code = [f"pending.append({sent})   # in the loop", f"{gather}   # after it"]
     return Advice(f"{prose}. Begin with `pending = []`:", code, remedy)
+
+
+def _lock_around(statement: Statement) -> str:
+    blocks = (each.node for each in statement.enclosing if isinstance(each.node, ast.With))
+    names = (statement.text_of(item.context_expr) for block in blocks for item in block.items)
+    return next((name for name in names if (made := statement.definition(name)) and made.call("Lock", "RLock")), "")
 
 
 def _ending_calls(start: Start, scope: ast.AST) -> str:
@@ -87,11 +99,11 @@ def _in_helper(handout: Handout, caller: CallingLoop, start: Start | None, sent:
 
 
 def _put_together(view: View, remedy: Remedy) -> Advice | None:
-    """A loop that puts one item on a queue, and then takes its result from another."""
+    """A loop that sends one item through a queue or a pipe, and then waits for its result."""
     putting = statement_at(view.run, remedy.place)
     waits = seconds_by_line(view, view.drivers, "queue_wait").most_common(1)
     taking = statement_at(view.run, waits[0][0]) if waits else None
-    put, get = putting and putting.call("put", "put_nowait"), taking and taking.call("get")
+    put, get = putting and putting.call("put", "put_nowait", "send"), taking and taking.call("get", "recv")
     if not (putting and taking and put and get and putting.loops and taking.loops):
         return None
     if putting.loops[0].node is not taking.loops[0].node:
@@ -102,6 +114,12 @@ def _put_together(view: View, remedy: Remedy) -> Advice | None:
             f"{view.peak_lanes} or more pieces, or run the loop without workers."
         )
         return Advice(prose, remedy=replace(remedy, action="break-chain"))
+    loop = putting.loops[0]
+    if put.name == "send":  # A pipe holds little, so it gets one item at a time.
+        if not (isinstance(loop.node, ast.For) and names_in(loop.node.target, ast.Store) & names_in(put.node.func)):
+            return None
+        prose = "Send to every worker first, and take their answers in a second loop:"
+        return Advice(prose, [loop.text, INDENT + putting.text, loop.text, INDENT + taking.text])
     return Advice(
         f"Put all items on `{put.receiver}` first. Move `{taking.text}` ({short(taking.place)}) to a second loop with "
         f"as many passes, and give `{get.receiver}` no size limit. Results then come in the order in which they end."

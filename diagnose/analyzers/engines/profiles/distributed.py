@@ -32,8 +32,9 @@ def _explain_pile_up(facts: Mapping[str, Scalar]) -> tuple[str, str]:
         )
     if facts.get("actor"):
         return (
-            "The tasks use an actor, which lives on that worker.",
-            "Make one actor for each worker, or pass plain data.",
+            "The tasks use an actor, which lives on that worker and runs one call at a time.",
+            "Make one actor for each worker, and deal the calls out among them. If the calls change no state, submit "
+            "them as plain tasks.",
         )
     stealing = " Work stealing, which would move them, is off." if facts.get("stealing") is False else ""
     if facts.get("input") and facts.get("copies_dropped"):

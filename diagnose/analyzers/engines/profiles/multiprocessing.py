@@ -31,6 +31,7 @@ PROFILE = Profile(
         "send": Api({"submit-together": _SEND_FIRST}, sends_messages=True),
     },
     starters=_stdlib.STARTERS,
+    thread_starters=_stdlib.THREAD_STARTERS,
     code={
         **_stdlib.CODE,
         "send-once": _stdlib.KEEP_SHARED + "Pool(initializer=keep, initargs=(value,))",

@@ -9,8 +9,8 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.findings.resources._spinning_workers import spinning_workers
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.slips import spinning_workers
 from diagnose.analyzers.timeline.stacks import hottest_line, seconds_by_line
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.place import Place

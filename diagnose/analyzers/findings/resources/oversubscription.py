@@ -9,8 +9,8 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Severity
 from diagnose.analyzers.engines import advise, package_of
 from diagnose.analyzers.findings.entry import Entry
-from diagnose.analyzers.findings.resources._spinning_workers import spinning_workers
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.slips import spinning_workers, tied_to_few_cores
 from diagnose.analyzers.timeline.stacks import hottest_line, seconds_by_stack
 from diagnose.analyzers.words import counted, percent, seconds
 
@@ -21,7 +21,8 @@ ENTRY = Entry(
     meaning="NumPy's math libraries start a thread for each core, in every worker. With a worker on each core too, "
     "they fight for the cores, and spin while they wait for each other. A container may allow few cores.",
     recognised="Workers wait for a core while threads that Python does not know use much CPU time, or there are more "
-    "workers than usable cores, or the main process or idle workers spin. Load from other programs is only a note.",
+    "workers than usable cores, or the job has narrowed its CPU affinity, or the main process or idle workers spin. "
+    "Load from other programs is only a note.",
     fix="Set `OMP_NUM_THREADS=1` and `OPENBLAS_NUM_THREADS=1` before NumPy is imported. Do not nest pools.",
     effects=("gil-contention", "scheduler-overhead"),
     per_stage=True,
@@ -50,7 +51,7 @@ def find(view: View) -> Iterator[Finding]:
         return
     computed, queued = view.total("compute"), view.total("cpu_wait", "other")
     crowded = view.losses.seconds("crowded")
-    if not view.uses_threads and (slip := spinning_workers(view)):
+    if slip := tied_to_few_cores(view) or (None if view.uses_threads else spinning_workers(view)):
         yield ENTRY.loss(view, *slip)
     elif _has_native_pools(view, computed) and view.peak_lanes > 1 and queued > _QUEUED_WITH_RIVALS * computed:
         yield _native_pools(view, queued)

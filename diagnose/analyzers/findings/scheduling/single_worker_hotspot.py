@@ -7,6 +7,7 @@ from diagnose.analyzers.advice.handout import handout_at
 from diagnose.analyzers.advice.sharing.given import unchanging_names
 from diagnose.analyzers.attribution.deaths import deaths
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.attribution.work_shape import busiest_actor
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
@@ -63,6 +64,8 @@ def find(view: View) -> Iterator[Finding]:
     elif facts.get("input") and view.engine.replicates_in(view.run) and all(each.tasks for each in workers):
         is_replicated = facts["copies_dropped"] = True
     place = view.submit_place(str(facts.get("task"))) or view.main_place
+    if actor := busiest_actor(view):
+        facts, place = {"actor": True}, actor.place
     remedy = Remedy("spread", "pinning", place)
     if view.engine.explain_pile_up:
         reason, advice = view.engine.explain_pile_up({**facts, "input_variable": _shared_variable(view, place)})

@@ -126,6 +126,7 @@ class ProcessTotals:
             run_queue_s=self.over_time.total("run_queue_s") if self.saw_run_queue else None,
             native_cpu_s=max(native, 0.0) if self.clocked_threads else None,
             peak_threads=self.peak_threads,
+            affinity=self._reading[1].affinity if self._reading else None,
             thread_settings=self.facts.thread_settings,
             executor_size=self.facts.executor_size or None,
             libraries=self.facts.libraries,

@@ -49,6 +49,28 @@ def hook_worker(probe: Probe, module: ModuleType) -> None:
     probe.patches.wrap(module, runner, run_task)
     probe.patches.wrap(module.Worker, "_register_with_scheduler", preceded_by(probe, "Dask notices", _announce))
     _hook_async_tasks(probe, module)
+    _hook_actor_calls(probe, module, latecomer)
+
+
+def _hook_actor_calls(probe: Probe, module: ModuleType, latecomer: Latecomer) -> None:
+    """They run in a thread of their own. All calls of one method have one key, so that is only their name."""
+    runner = "_run_actor" if hasattr(module, "_run_actor") else "apply_function_actor"
+    parameters = getattr(module, runner).__code__.co_varnames
+    state_at, key_at = parameters.index("execution_state"), parameters.index("key")
+
+    def begin(account: Account, args: tuple[Any, ...]) -> None:
+        latecomer.hand_over(account, args[state_at]["worker"])
+        account.begin_task(str(args[key_at])[:80])
+
+    def run_call(run: Function, /, *args: Any, **kwargs: Any) -> Any:
+        account = probe.local.account
+        probe.guard("Dask tasks", begin, account, args)
+        try:
+            return run(*args, **kwargs)
+        finally:
+            account.end_task(WAIT)
+
+    probe.patches.wrap(module, runner, run_call)
 
 
 def _hook_async_tasks(probe: Probe, module: ModuleType) -> None:

@@ -1,0 +1,1 @@
+"""Mistakes that keep workers from the cores which the job has."""
