@@ -89,6 +89,12 @@ def test_each_way_to_wait_for_a_process_is_named(code, call):
     assert f"pool.submit({call})" in finding.advice
 
 
+def test_a_timer_between_the_start_and_the_join_hides_neither():
+    code = "for job in jobs:\n    job.start()  # starts\n    timer.start()\n    job.join()  # waits"
+
+    assert "for job in started: job.join()" in in_turn(code, 8).findings[0].advice
+
+
 def test_the_pool_in_the_advice_gives_every_result():
     prose, before, each, after = in_turn(TAKES_FROM_QUEUE.format(argument="n")).findings[0].advice.splitlines()
     names = {"concurrent": concurrent, "work": abs}
@@ -233,7 +239,12 @@ def test_a_loop_over_pipes_is_cut_in_two():
 
     _, *lines = advice_for_rounds(code, "send", "multiprocessing").splitlines()
 
-    assert lines == ["for end in ends:", "    end.send(1)", "for end in ends:", "    total += end.recv()"]
+    assert [line.partition("   #")[0].strip() for line in lines] == [
+        "for end in ends:",
+        "end.send(1)",
+        "for end in ends:",
+        "total += end.recv()",
+    ]
 
 
 def test_threads_that_wait_for_a_result_under_a_lock_are_told_of_the_lock():

@@ -5,6 +5,7 @@ import ast
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import INDENT, Advice
+from diagnose.analyzers.advice.feeding.messages import send_together
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
 from diagnose.analyzers.attribution.calling_loop import CallingLoop, calling_loop
 from diagnose.analyzers.attribution.view import View
@@ -15,7 +16,7 @@ from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.source.excerpt import Node
 from diagnose.analyzers.source.statement import Comprehension
-from diagnose.analyzers.timeline.stacks import seconds_by_line, short
+from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import quoted_names
 
 _ENDING_METHODS = ("close", "join", "shutdown", "terminate")
@@ -24,7 +25,7 @@ _ENDING_METHODS = ("close", "join", "shutdown", "terminate")
 def submit_together(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
-        return _compute_together(view, remedy) or _put_together(view, remedy)
+        return _compute_together(view, remedy) or send_together(view, remedy)
     remedy = replace(remedy, subject=handout.task)
     is_in_loop = handout.statement.repeats(handout.call.node)
     caller = None if is_in_loop else calling_loop(view, handout.statement.place)
@@ -96,34 +97,6 @@ def _in_helper(handout: Handout, caller: CallingLoop, start: Start | None, sent:
         made = start.call.text_of(start.call.node)
         words += f" Make `{made}` only once, above that line, and end it after the last result."
     return words
-
-
-def _put_together(view: View, remedy: Remedy) -> Advice | None:
-    """A loop that sends one item through a queue or a pipe, and then waits for its result."""
-    putting = statement_at(view.run, remedy.place)
-    waits = seconds_by_line(view, view.drivers, "queue_wait").most_common(1)
-    taking = statement_at(view.run, waits[0][0]) if waits else None
-    put, get = putting and putting.call("put", "put_nowait", "send"), taking and taking.call("get", "recv")
-    if not (putting and taking and put and get and putting.loops and taking.loops):
-        return None
-    if putting.loops[0].node is not taking.loops[0].node:
-        return None
-    if carried := results_fed_back(taking, put.node):
-        prose = (
-            f"Each item needs the `{min(carried)}` of the one before, so they cannot run together. Cut each into "
-            f"{view.peak_lanes} or more pieces, or run the loop without workers."
-        )
-        return Advice(prose, remedy=replace(remedy, action="break-chain"))
-    loop = putting.loops[0]
-    if put.name == "send":  # A pipe holds little, so it gets one item at a time.
-        if not (isinstance(loop.node, ast.For) and names_in(loop.node.target, ast.Store) & names_in(put.node.func)):
-            return None
-        prose = "Send to every worker first, and take their answers in a second loop:"
-        return Advice(prose, [loop.text, INDENT + putting.text, loop.text, INDENT + taking.text])
-    return Advice(
-        f"Put all items on `{put.receiver}` first. Move `{taking.text}` ({short(taking.place)}) to a second loop with "
-        f"as many passes, and give `{get.receiver}` no size limit. Results then come in the order in which they end."
-    )
 
 
 def share_in_one_call(view: View, remedy: Remedy) -> Advice | None:

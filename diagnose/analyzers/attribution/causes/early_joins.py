@@ -1,6 +1,8 @@
 """A loop that waits for each process or thread, or for its result, right after it starts it."""
 
 import ast
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from diagnose.analyzers.attribution.calling_loop import CallingLoop, calling_loop
@@ -32,12 +34,15 @@ def early_join(view: Timeline) -> EarlyJoin | None:
     if not is_one_by_one or len(view.run.workers) < _LEAST_WORKERS:
         return None
     wait = _longest_wait(view)
-    start = (_start_above(wait) or _start_in_helper(view, wait)) if wait else None
-    if not (wait and start) or _has_time_limit(wait):
+    if not wait or _has_time_limit(wait):
         return None
-    is_in_loop = wait.loops or any(wait.repeats(call.node) for call in wait.calls if call.name == start.place.function)
-    found = EarlyJoin(wait, start, None if is_in_loop else calling_loop(view, wait.place))
-    return found if (is_in_loop or found.caller) and (found.joined or _starts_workers(view, start)) else None
+    for start in [*_starts_above(wait), *_starts_in_helpers(view, wait)]:
+        helpers = (call for call in wait.calls if call.name == start.place.function)
+        is_in_loop = bool(wait.loops) or any(wait.repeats(call.node) for call in helpers)
+        found = EarlyJoin(wait, start, None if is_in_loop else calling_loop(view, wait.place))
+        if (is_in_loop or found.caller) and (found.joined or _starts_workers(view, start)):
+            return found
+    return None
 
 
 def _has_time_limit(wait: Statement) -> bool:
@@ -69,22 +74,19 @@ def _start_in(statement: Statement) -> Call | None:
     return call if call and call.receiver and not call.arguments else None
 
 
-def _start_above(wait: Statement) -> Statement | None:
-    """In the same pass of its loop, or the same call of its function."""
-    for block in (wait, *wait.enclosing):
-        if block is not wait and block in wait.loops:
-            break
+def _starts_above(wait: Statement) -> Iterator[Statement]:
+    """In the same pass of its loop, or the same call of its function. The nearest comes first."""
+    for block in (wait, *takewhile(lambda block: block not in wait.loops, wait.enclosing)):
         earlier = block.previous
-        while earlier and not _start_in(earlier):
+        while earlier:
+            if _start_in(earlier):
+                yield earlier
             earlier = earlier.previous
-        if earlier:
-            return earlier
-    return None
 
 
-def _start_in_helper(view: Timeline, wait: Statement) -> Statement | None:
+def _starts_in_helpers(view: Timeline, wait: Statement) -> Iterator[Statement]:
     """As in `launch(item).join()`."""
     called = {call.name for call in wait.calls}
     places = (entry.place for entry in view.pool_starts if entry.calls >= _LEAST_WORKERS)
     starts = (statement_at(view.run, place) for place in places if place and place.function in called)
-    return next((start for start in starts if start and _start_in(start)), None)
+    return (start for start in starts if start and _start_in(start))
