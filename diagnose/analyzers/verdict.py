@@ -110,7 +110,8 @@ def _health(view: View) -> str:
         text = "No bottleneck in how the work is shared: the tasks mostly wait on disk, network or other programs."
     else:
         text = f"No bottleneck stands out: {_share_computed(view)}."
-    if view.peak_lanes <= _FEW_CORES * view.cores:
+    has_busy_libraries = view.cpu.sum() > _SEVERAL_CORES * view.peak_lanes * view.wall_s
+    if view.peak_lanes <= _FEW_CORES * view.cores and not has_busy_libraries:
         text += f" The job uses {view.peak_lanes} of {counted(view.cores, 'core')}."
         if is_plain_python(view):
             text += " Its tasks run plain Python, so only processes, and not more threads, could use the others."

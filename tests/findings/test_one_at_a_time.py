@@ -14,7 +14,7 @@ from diagnose.recording.model import Payload, Sample, Submission
 from tests.findings.test_advice import advice
 from tests.support import made_up
 from tests.support.source import record_source
-from tests.support.timelines import SUBMIT, back_to_back, timeline
+from tests.support.timelines import SUBMIT, back_to_back, gauge, timeline
 
 pytestmark = pytest.mark.quick
 
@@ -60,13 +60,15 @@ def wait_at(run, places, state="queue_wait"):
     driver.samples = [Sample(len(run.stacks) - 1, state, run.job.wall_s, driver.ledger.buckets["queue_wait"])]
 
 
-def in_turn(code, count=40):
+def in_turn(code, count=40, cores_each=1):
     """Each process lives for one task of a second."""
     run = timeline([[(n, n + 1.0)] for n in range(count)], cores=4)
     for number, worker in enumerate(run.workers):
         worker.start, worker.end = number, number + 1.0
         worker.ledger.totals["queue_wait"] = 0.0
         del worker.ledger.buckets["queue_wait"]
+    for process in run.processes[1:]:
+        process.cpu = gauge(run, cores_each / count)
     places = record_source(run, code)
     wait_at(run, places, "io" if "sleep" in code else "queue_wait")
     run.submissions = [Submission(places["starts"], "Process", count, starts_workers=True)]
@@ -87,6 +89,13 @@ def test_each_way_to_wait_for_a_process_is_named(code, call):
 
     assert (finding.title, finding.saving_s) == ("The processes run one after another", pytest.approx(30, rel=0.05))
     assert f"pool.submit({call})" in finding.advice
+
+
+def test_processes_whose_library_fills_the_cores_lose_nothing_by_taking_turns():
+    diagnosis = in_turn(STARTS_IN_HELPER, cores_each=4)
+
+    assert diagnosis.verdict == "healthy"
+    assert "1 of 4 cores" not in diagnosis.summary
 
 
 def test_a_timer_between_the_start_and_the_join_hides_neither():

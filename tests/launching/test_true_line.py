@@ -123,6 +123,18 @@ def test_a_feeders_transfer_is_shared_out_as_the_looks_from_outside_were():
 
 
 @pytest.mark.quick
+def test_work_between_two_polls_is_computing_but_a_poll_that_sleeps_is_not():
+    samples, line = OutsideSamples(StackTable()), Place("job.py", 3, "step", user=True)
+    for places in [(line,), (line,), (line,), ()]:
+        samples.add(OutsideSample(0.5, 7, places, "call"))
+    samples.begin_window(1.0)
+
+    charges = samples.reclaim_polling(7, [Charge("queue_wait", 1.0, 0, evidence=(WORK, "poll", "call"))], cpu_s=0.4)
+
+    assert {charge.state: charge.seconds for charge in charges} == pytest.approx({"compute": 0.3, "queue_wait": 0.7})
+
+
+@pytest.mark.quick
 def test_work_that_the_probe_finds_only_at_a_lock_goes_to_the_line_seen_from_outside():
     stacks, line = StackTable(), Place("job.py", 3, "fill", user=True)
     samples = OutsideSamples(stacks)

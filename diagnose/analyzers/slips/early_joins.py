@@ -1,5 +1,7 @@
 """What to say of a loop that waits for each worker right after it starts it."""
 
+import numpy as np
+
 from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin, early_join
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import advise
@@ -22,7 +24,9 @@ def joined_at_once(view: View) -> Slip | None:
     at_once = min(count, cores * (PIECES_PER_LANE if mostly_waits else 1))
     if at_once < 2:
         return None
-    lost = view.states["compute"] * (1 - 1 / min(at_once, cores)) + view.states["io"] * (1 - 1 / at_once)
+    unused = np.maximum(view.widths - view.cpu / view.cores, 0)  # A library's own threads may fill the cores already.
+    computing = np.minimum(view.states["compute"] * (1 - 1 / min(at_once, cores)), unused)
+    lost = computing + view.states["io"] * (1 - 1 / at_once)
     effect = "their waits add up" if mostly_waits else f"only 1 of {counted(view.cores, 'core')} works"
     evidence = [f"The loop waits for each of its {count:,} {kind} before it starts the next, so {effect}."]
     if view.uses_threads and not mostly_waits:

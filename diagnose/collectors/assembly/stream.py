@@ -103,6 +103,8 @@ class Stream:
                 charges = list(with_native_work(charges, native_s[thread.id]))
             if thread.role in MAY_RUN_JOBS_CODE:
                 charges = self.outside.reclaim(thread.native_id, charges)
+            else:
+                charges = self.outside.reclaim_polling(thread.native_id, charges, thread.cpu[WORK])
             charges = coroutines.take_from(thread, self.outside.relocate(thread.native_id, charges))
             owner: TimeTotals = totals
             if thread.worker is not None:

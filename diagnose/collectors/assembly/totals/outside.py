@@ -4,6 +4,7 @@ The probe's clocks and hooks tell how much time it was. Only a look from outside
 """
 
 from collections import Counter, defaultdict, deque
+from collections.abc import Callable
 from itertools import chain
 from typing import NamedTuple
 
@@ -72,18 +73,28 @@ class OutsideSamples:
         """For a feeder or a collector, which lets the probe in only at its reads and writes. A quick generator or
         callback of the job's, between two of those, passes for transfer.
         """
+        running_s = _seconds_in(charges, "compute", "serialize", "transfer")
+        return self._reclaimed(thread, charges, running_s, lambda charge: charge.state == "transfer")
+
+    def reclaim_polling(self, thread: int | None, charges: list[Charge], cpu_s: float) -> list[Charge]:
+        """For a loop that polls a pipe between quick steps. The probe only ever finds it at the poll."""
+        return self._reclaimed(thread, charges, cpu_s, _is_polling) if any(map(_is_polling, charges)) else charges
+
+    def _reclaimed(
+        self, thread: int | None, charges: list[Charge], running_s: float, is_overstated: Callable[[Charge], bool]
+    ) -> list[Charge]:
+        """The job's own code gets the share of `running_s` at which it was seen from outside."""
         samples = self._latest.get(thread, [])
         own = [sample for sample in samples if _user_function(sample)]
         if not own:
             return charges
-        transfer_s = _seconds_in(charges, "transfer")
-        own_s = _seconds_in(charges, "compute", "serialize", "transfer") * len(own) / len(samples)
+        overstated_s = sum(charge.seconds for charge in charges if is_overstated(charge))
         # The job's code also runs inside the pickling, which the hooks have timed.
-        missed_s = min(own_s - _seconds_in(charges, "compute", "serialize"), transfer_s)
+        missed_s = min(running_s * len(own) / len(samples) - _seconds_in(charges, "compute", "serialize"), overstated_s)
         if missed_s <= 0:
             return charges
-        left = 1 - missed_s / transfer_s
-        kept = [each._replace(seconds=each.seconds * left) if each.state == "transfer" else each for each in charges]
+        left = 1 - missed_s / overstated_s
+        kept = [each._replace(seconds=each.seconds * left) if is_overstated(each) else each for each in charges]
         return kept + self._spread("compute", missed_s, own)
 
     def _spread(self, state: State, seconds: float, samples: list[OutsideSample]) -> list[Charge]:
@@ -126,6 +137,10 @@ def _seconds_in(charges: list[Charge], *states: State) -> float:
 
 def _user_function(sample: OutsideSample) -> tuple[str, str] | None:
     return next(((place.file, place.function) for place in reversed(sample.places) if place.user), None)
+
+
+def _is_polling(charge: Charge) -> bool:
+    return charge.state == "queue_wait" and charge.evidence is not None and charge.evidence[1] == "poll"
 
 
 def _is_unplaced(charge: Charge) -> bool:
