@@ -113,7 +113,24 @@ EINSUM = "numpy/_core/einsumfunc.py:einsum"
 FILTER = "scipy/ndimage/_filters.py:generic_filter"
 FROM_CRS = "pyproj/transformer.py:from_crs"
 ELEMENTS = "polars/series/series.py:map_elements"
+INTEGERS = ("2-d array of integers", None)
+
+
+def multiplying(kind, instruction="operator"):
+    return Hot(task("paths = item @ item.T"), instruction=instruction, variables={"item": kind})
+
+
+def measuring(*more, instruction="bytecode"):
+    loops = ["for a in range(900):", "    for b in range(a):", "        gap = np.linalg.norm(item[a] - item[b])!"]
+    return Hot(task(*loops, *(f"        {line}" for line in more)), "hot numpy/linalg/_linalg.py:norm", instruction)
+
+
 FAULTS = {
+    "integer-product": (
+        multiplying(INTEGERS),
+        "paths = (item.astype(float) @ item.T.astype(float)).astype(item.dtype)",
+    ),
+    "pair-distances": (measuring(), "gap = distances[a, b]"),
     "function-on-one-line": (
         Hot("def work(text): return yaml.safe_load(text)  # hot", "hot yaml/scanner.py:scan_plain"),
         "return yaml.load(text, Loader=yaml.CSafeLoader)",
@@ -381,6 +398,11 @@ FAULTS = {
 }
 
 SOUND = {
+    "float-product": multiplying(MATRIX),
+    "small-integer-product": multiplying(INTEGERS, "bytecode"),
+    "points-that-move": measuring("item[a] += gap"),
+    "first-near-pair": measuring("if gap < 1: return a"),
+    "distances-of-long-vectors": measuring(instruction="call"),
     "another-transformer-each-time": calling("t = Transformer.from_crs(value, 25832)", FROM_CRS),
     "another-archive-each-time": calling("out = value['x'].sum()", NPZ),
     "another-source-each-time": calling("out = nx.dijkstra_path_length(G, value[0], value[1])", DIJKSTRA),

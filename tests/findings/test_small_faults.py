@@ -297,3 +297,17 @@ def test_one_delayed_call_is_not_told_of_chunks(tmp_path):
     finding = tailor(view, made_up.finding(remedy=Remedy("more-pieces", "rounds", view.main_place, 8)))
 
     assert (finding.place.line, finding.advice[:34]) == (4, "Each call of `fit_all` is one task")
+
+
+def test_an_array_of_integers_is_told_from_one_of_floats(tmp_path):
+    script = """
+        import time
+        import numpy as np
+        def work(links, weights):
+            while time.process_time() < 2:
+                links @ links
+        work(np.ones((99, 99), dtype="u1"), np.ones(5))
+    """
+    kinds = {each.name: each.type for each in run_script(tmp_path, script).run.containers}
+
+    assert kinds == {"links": "2-d array of integers", "weights": "1-d array"}

@@ -62,6 +62,11 @@ def seconds_of(seen: Iterable[Seen]) -> float:
     return sum(each.sample.seconds for each in seen)
 
 
+def compiled_seconds(seen: Iterable[Seen]) -> float:
+    """Inside an operator or a call of compiled code."""
+    return sum(each.sample.seconds * (each.sample.operator_share + (each.sample.call_share or 0.0)) for each in seen)
+
+
 class Site(Struct):
     """One statement of the user's that held time."""
 
@@ -138,6 +143,10 @@ class Profile:
         found = self.container(statement, name)
         count, is_array, _ = found.type.partition("-d array") if found else ("", "", "")
         return int(count) if is_array and count.isdecimal() else None
+
+    def holds_integers(self, statement: Statement, name: str) -> bool:
+        found = self.container(statement, name)
+        return found is not None and found.type.endswith("array of integers")
 
     def is_column(self, statement: Statement, node: ast.expr) -> bool:
         """Whether it is a pandas Series, or one column of a DataFrame."""

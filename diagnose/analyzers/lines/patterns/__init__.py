@@ -14,7 +14,6 @@ from diagnose.analyzers.lines.patterns import (
     sparse_cells,
 )
 from diagnose.analyzers.lines.patterns.libraries import (
-    contractions,
     exact_means,
     image_filters,
     npz_members,
@@ -26,6 +25,7 @@ from diagnose.analyzers.lines.patterns.libraries import (
     substitutions,
     yaml_parsing,
 )
+from diagnose.analyzers.lines.patterns.numerics import contractions, integer_products, pair_distances
 from diagnose.analyzers.lines.patterns.repeating import (
     listing,
     rebuilding,
@@ -73,7 +73,7 @@ PATTERNS = (
     *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),
     *(rebuilding, numba_compiles, schema_checks, substitutions, yaml_parsing),
     *(pipeline_steps, npz_members, shortest_paths),
-    *(contractions, image_filters, polars_elements, exact_means),
+    *(contractions, integer_products, pair_distances, image_filters, polars_elements, exact_means),
     *(by_value, row_loop, hidden_loop, per_group, element_loop),
 )
 """Slow steps come before the slow loops that may hold them: the first pattern to claim a sample keeps it."""

@@ -96,13 +96,14 @@ def _read(thread_id: int, code: CodeType, function: _Function) -> list[tuple[str
     numpy = loaded_numpy()
     array_positions, arrays = read.select(values, have_type(values, frozenset([id(numpy and numpy.ndarray)])))
     dimensions = read.keep(map(attrgetter("ndim"), arrays))
+    item_kinds = read.keep(map(attrgetter("dtype.kind"), arrays))
     read.run()
     used = {*local_names, *code.co_names}
     named = zip(names, classes, strict=False)
     function.owners = [(name, kind) for name, kind in named if name in used and _can_own(kind())][:_MOST_OWNERS]
     kinds = list(map((_SIZED | _library_types()).get, type_ids))
-    for at, count in zip(array_positions, dimensions, strict=True):
-        kinds[at] = f"{count}-d array"
+    for at, count, item_kind in zip(array_positions, dimensions, item_kinds, strict=True):
+        kinds[at] = f"{count}-d array of integers" if item_kind in "iu" else f"{count}-d array"
     length_at = dict(zip(positions, lengths, strict=True))
     # A dict's entries share a name, which tells something only if they are all of a kind.
     entries = {(name, kind) for name, kind in zip(names, kinds, strict=True) if name.endswith("[]")}

@@ -1,0 +1,1 @@
+"""Arithmetic on arrays that misses the compiled routine made for it."""
