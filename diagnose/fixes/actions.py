@@ -64,6 +64,7 @@ EDITORS: dict[str, tuple[str, ...]] = {
     "plain-rows": ("hot_lines:faster_statement",),
     "vectorize": ("hot_lines:faster_statement",),
     "use-faster-call": ("hot_lines:faster_statement",),
+    "multiply-floats": ("hot_lines:faster_statement",),
     "iso-dates": ("hot_lines:faster_statement",),
     "chain-lists": ("hot_lines:faster_statement",),
     "skip-sort": ("hot_lines:faster_statement",),

@@ -608,3 +608,8 @@ def test_a_plain_dict_of_many_items_is_scattered_as_a_subclass():
     first = edited(source, "send-once", subject="rows", setting="dict")[0]
 
     assert first.index("class Whole(dict):") < first.index("[shared_rows] = client.scatter([Whole(rows)], broadcast")
+
+
+@pytest.mark.parametrize(("new", "is_edited"), [("total += fast(x)", True), ("total -= fast(x)", False)])
+def test_a_faster_statement_may_add_to_the_same_total(new, is_edited):
+    assert edited("total += slow(x)  # here\n", "use-faster-call", text=new) == [f"{new}  # here\n"] * is_edited

@@ -48,12 +48,12 @@ def _on_unused_cluster(view: View, remedy: Remedy) -> Advice | None:
     if not entries or any(worker.threads > 1 for worker in view.unused_workers):
         return None
     prose = "The cluster's workers each have a GIL of their own, but get no task: `scheduler=` overrules the cluster."
-    remedy = replace(remedy, action="use-own-cluster", setting="scheduler")
     for entry in entries:
         call = call_at(view.run, entry.place, "compute", "persist")
         if call and call.argument("scheduler"):
+            remedy = replace(remedy, action="drop-option", place=entry.place, api=call.name, setting="scheduler")
             return Advice(f"{prose} Drop it:", [call.without_keyword("scheduler")], remedy, entry.place)
-    return Advice(f"{prose} Drop it where the script sets it.", remedy=remedy)
+    return Advice(f"{prose} Drop it where the script sets it.", remedy=replace(remedy, action="use-own-cluster"))
 
 
 def _on_local_cluster(view: View, remedy: Remedy, passed_bytes: int) -> Advice:

@@ -188,6 +188,8 @@ def _target(statement: Statement) -> str | None:
             return "return"
         case cst.Assign(targets=[assigned]):
             return nodes.code(assigned.target).replace("'", '"')
+        case cst.AugAssign(target=target, operator=operator):
+            return f"{nodes.code(target)} {type(operator).__name__}"
         case cst.Expr(value=cst.Call(func=taker)):
             return f"{nodes.code(taker)}()"
     return None
