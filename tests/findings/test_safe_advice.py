@@ -397,3 +397,21 @@ def test_an_earlier_result_is_used_again_only_if_all_of_it_was_kept(first, api, 
     code = f"{first.format(call)}  # outer\nworst = min({call})  # send"
 
     assert advice(code, "cache-results", api=api)[-1].endswith(ending)
+
+
+@pytest.mark.parametrize(("action", "marks"), [("return-less", ("  # send", "")), ("send-less", ("", "  # send"))])
+def test_results_that_only_go_back_to_the_workers_stay_there(action, marks):
+    code = "def main():\n    parts = p.map(float, xs){}\n    total = sum(p.map(round, parts)){}".format(*marks)
+
+    with ThreadPoolExecutor(1) as executor:
+        scope = {"p": executor, "xs": ["1.2", "2.9"]}
+        exec("\n".join(advice(code, action, sent_bytes=10**9)[1:]), scope)
+
+    assert scope["total"] == 4
+
+
+@pytest.mark.parametrize("rest", ["p.map(g, parts)\n    save(parts)", "for _ in rounds:\n        p.map(g, parts)"])
+def test_results_that_are_used_twice_are_not_made_in_the_next_task(rest):
+    code = f"def main():\n    parts = p.map(f, xs)  # send\n    {rest}"
+
+    assert "f_and_g" not in "".join(advice(code, "return-less", sent_bytes=10**9))

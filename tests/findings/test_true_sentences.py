@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.startup import repeated_imports
 from diagnose.analyzers.attribution.view import View
+from diagnose.analyzers.findings.scheduling import starvation
 from diagnose.recording.model import Job, Payload, Sample, SourceLine, Submission, TaskGroup
 from diagnose.recording.operations import Operation
 from diagnose.recording.place import NAMELESS_FILE, Place
@@ -170,3 +171,20 @@ def test_the_last_join_of_a_large_result_is_not_called_too_few_pieces():
 
     assert finding.advice.endswith("\nwhole = x")
     assert finding.saving_s == pytest.approx(15, rel=0.1)
+
+
+def test_the_size_of_a_chunk_is_not_given_as_that_of_its_first_array():
+    payload = Payload(
+        "result", "ndarray", 80, 80 * 18_000_000, 18_000_000, 60.0, SUBMIT, "work", shape="225,000 float64"
+    )
+    run = timeline([back_to_back(40, 1.0)] * 2, shares={"compute": 0.2, "serialize": 0.8}, payloads=[payload])
+    run.groups[0].items = 800
+
+    assert "returns 18 MB for about 10 items" in analyze(run).findings[0].evidence[0]
+
+
+def test_far_too_many_workers_are_not_given_more_pieces():
+    lanes = [*[back_to_back(3, 3.0)] * 3, *[[(0, 0.5)]] * 37]
+    run = timeline(lanes, shares={"compute": 0.2, "cpu_wait": 0.8}, cores=2)
+
+    assert "more-pieces" not in [finding.remedy.action for finding in starvation.find(View(run))]

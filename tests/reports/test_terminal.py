@@ -175,3 +175,11 @@ def test_rows_have_the_right_plural(role, name):
     run = made_up.run()
     account = replace(made_up.account(run, run.threads[0]), role=role)
     assert [row.name for row in other_rows(made_up.diagnosis(of=run, others=[account] * 2))] == [name]
+
+
+def test_a_fix_that_mends_two_findings_is_printed_once():
+    findings = [made_up.finding(advice="Join them:\nboth(item)") for _ in range(2)]
+
+    text = printed(made_up.diagnosis(*findings))
+
+    assert (text.count("both(item)"), text.count("Fix: The same as above.")) == (1, 1)

@@ -17,7 +17,7 @@ _SPARKS = "▁▂▃▄▅▆▇█"
 _SPARKLINE_WIDTH = 30  # Leaves room on its line for the label and the figures.
 
 
-def add_finding(out: Lines, diagnosis: Diagnosis, finding: Finding) -> None:
+def add_finding(out: Lines, diagnosis: Diagnosis, finding: Finding, above: Finding | None = None) -> None:
     mark, style = MARKS[finding.severity]
     is_note = not finding.is_alarm
     gain = saving(diagnosis, finding)
@@ -32,7 +32,7 @@ def add_finding(out: Lines, diagnosis: Diagnosis, finding: Finding) -> None:
             _add_curve(out, curve)
     if finding.place:
         _add_place(out, diagnosis.run, finding.place)
-    _add_fix(out, finding)
+    _add_fix(out, finding, above)
 
 
 def _add_place(out: Lines, run: Run, place: Place) -> None:
@@ -46,8 +46,10 @@ def _add_place(out: Lines, run: Run, place: Place) -> None:
         out.code(cited_line(run, place) or "", indent=CODE_INDENT)
 
 
-def _add_fix(out: Lines, finding: Finding) -> None:
+def _add_fix(out: Lines, finding: Finding, above: Finding | None) -> None:
     prose, code = advice_parts(finding)
+    if code and above and above.advice == finding.advice:
+        prose, code = "The same as above.", []
     if prose:
         out.add(out.text("Fix: ", "bold green"), out.prose(prose), indent=2)
     for line in code:

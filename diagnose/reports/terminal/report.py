@@ -1,6 +1,7 @@
 """The report on a terminal. Its first screen answers the question."""
 
 import io
+from itertools import pairwise
 from typing import TextIO
 
 from msgspec import Struct
@@ -49,8 +50,8 @@ class Report(Struct, frozen=True):
         for finding in diagnosis.alarms[:1]:
             add_finding(out, diagnosis, finding)
         add_stages(out, diagnosis)  # It names the other alarms, for which the first screen has no room.
-        for finding in diagnosis.alarms[1:]:
-            add_finding(out, diagnosis, finding)
+        for above, finding in pairwise(diagnosis.alarms):
+            add_finding(out, diagnosis, finding, above)
         add_ledger(out, diagnosis)
         add_hot_lines(out, diagnosis)
         add_building_lines(out, diagnosis)

@@ -13,6 +13,7 @@ from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds
 from diagnose.analyzers.advice.sharing.delayed import delay_once
 from diagnose.analyzers.advice.sharing.once import given_at_start
 from diagnose.analyzers.advice.sharing.payloads import payload_at
+from diagnose.analyzers.advice.sharing.round_trip import in_one_task
 from diagnose.analyzers.advice.sharing.threads import share_in_threads
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
@@ -148,7 +149,7 @@ def return_less(view: View, remedy: Remedy) -> Advice | None:
     handout = handout_at(view, remedy.place)
     if not handout:
         return share_in_threads(view, remedy)
-    if advice := _in_blocks(view, remedy, handout):
+    if advice := _in_blocks(view, remedy, handout) or in_one_task(view, remedy, handout):
         return advice
     ending = _only_return(handout)
     returned = getattr(ending.node, "value", None) if ending else None
@@ -231,7 +232,7 @@ def send_less(view: View, remedy: Remedy) -> Advice | None:
         return advice
     if advice := _in_blocks(view, remedy, handout) or _as_arrays(view, remedy, handout):
         return advice
-    if advice := _groups_together(view, remedy, handout):
+    if advice := in_one_task(view, remedy, handout) or _groups_together(view, remedy, handout):
         return advice
     if advice := _as_bounds(view, remedy, handout) or _as_positions(view, remedy, handout):
         return advice

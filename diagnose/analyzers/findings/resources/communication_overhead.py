@@ -180,6 +180,8 @@ def _describe(view: View, payload: Payload) -> list[str]:
     thing = f"{_article(payload, size(each))} {size(each)} `{payload.type_name}`"
     if payload.shape:
         thing += f" ({payload.shape})"
+    if items := _items_in_chunk(view, payload):
+        thing = f"{size(each)} for about {items:,} items, mostly as `{payload.type_name}` (one has {payload.shape})"
     named = f"`{payload.task}` task" if payload.task else "task"
     noun, verb = {
         "task": (named, "carries"),
@@ -194,6 +196,15 @@ def _describe(view: View, payload: Payload) -> list[str]:
         shape = f"{payload.part_type}, {payload.part_shape}" if payload.part_shape else payload.part_type
         evidence.append(f"Its largest part is `{payload.part}` ({shape}).")
     return evidence
+
+
+def _items_in_chunk(view: View, payload: Payload) -> int:
+    """0 unless a message holds a value for each item of a chunk, and what was described is only one of them."""
+    group = next((each for each in view.groups if each.name == payload.task), None)
+    is_one_item = payload.shape and payload.type_name not in ("list", "tuple")
+    is_shared = payload.repeats and payload.kind == "task"
+    items = round(group.items / group.count) if group and is_one_item and not is_shared else 0
+    return items if items > 1 else 0
 
 
 def _tasks_sent_together(view: View, payload: Payload) -> str:

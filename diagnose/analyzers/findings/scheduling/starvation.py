@@ -70,8 +70,15 @@ def find(view: View) -> Iterator[Finding]:
             yield _busy_driver(view, serial, serial)
     if by_driver.sum() > by_shape.sum():
         yield _busy_driver(view, by_driver + by_shape, by_driver)
-    else:
+    elif not _has_more_lanes_than_use(view):
         yield _narrow_work(view, by_driver + by_shape)
+
+
+def _has_more_lanes_than_use(view: View) -> bool:
+    """One call gave the cores ample work that needs them. Lanes then idle only because there are too many."""
+    is_ample = view.task_count >= view.peak_lanes > PIECES_PER_LANE * view.cores
+    is_one_call = sum(entry.calls for entry in view.submissions) == 1 and not view.engine.has_graph
+    return is_one_call and is_ample and view.total("cpu_wait") > view.total("compute", "io")
 
 
 def _before_and_after_tasks(view: View, lost: Array) -> list[Array]:
