@@ -11,6 +11,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.findings.pipelines.queues import name_of
 from diagnose.analyzers.remedy import Remedy
 from diagnose.recording.model import Payload, Sample, Submission
+from diagnose.recording.place import Place
 from tests.findings.test_advice import advice
 from tests.support import made_up
 from tests.support.source import record_source
@@ -96,6 +97,10 @@ def test_processes_whose_library_fills_the_cores_lose_nothing_by_taking_turns():
 
     assert diagnosis.verdict == "healthy"
     assert "1 of 4 cores" not in diagnosis.summary
+
+
+def test_one_process_for_each_of_two_cores_is_enough_to_tell():
+    assert in_turn(STARTS_IN_HELPER, 2).verdict == "starvation"
 
 
 def test_a_timer_between_the_start_and_the_join_hides_neither():
@@ -243,6 +248,25 @@ def test_passes_that_each_wait_for_a_long_task_are_joined_if_they_are_independen
     assert finding.advice.startswith("Hand over every call of `f`") == is_the_loop
 
 
+def test_a_queue_that_is_joined_for_each_item_is_joined_once():
+    code = "for n in items:\n    todo.put(n)  # send\n    todo.join()  # waits"
+
+    assert advice_for_rounds(code, "Queue.put", "multiprocessing").endswith("Call it only once, below the loop.")
+
+
+@pytest.mark.parametrize(("putting", "is_found"), [("todo.put(n)", True), ("for m in n: todo.put(m)", False)])
+def test_threads_that_get_one_item_at_a_time_are_known_by_the_loop(putting, is_found):
+    lanes = [back_to_back(10, 1.0, start=number, every=4) for number in range(4)]
+    run = timeline(lanes, shares={"io": 1.0}, groups=[], tasks=[], submissions=[])
+    wait_at(run, record_source(run, f"for n in items:\n    {putting}\n    todo.join()  # waits"))
+    for worker in run.workers:
+        worker.engine, worker.is_thread, worker.tasks = "threading", True, None
+
+    savings = [each.saving_s for each in analyze(run).alarms if "only once, below the loop" in each.advice]
+
+    assert savings == [pytest.approx(30, rel=0.05)] * is_found
+
+
 def test_a_loop_over_pipes_is_cut_in_two():
     code = "for end in ends:\n    end.send(1)  # send\n    total += end.recv()  # waits"
 
@@ -270,3 +294,11 @@ def test_workers_of_one_function_are_steps_if_each_passes_on_every_item(items, l
     pipeline = queue_pipeline(View(run))
 
     assert (pipeline and name_of(pipeline.limit)) == limit
+
+
+@pytest.mark.parametrize(("lane", "role"), [(back_to_back(40, 1.0), "middle step"), ([(0, 40)], "producer")])
+def test_a_worker_that_takes_items_is_no_producer(lane, role):
+    run = timeline([lane], cores=2, submissions=[])
+    wait_at(run, {"calls": SUBMIT, "waits": Place("/lib/multiprocessing/queues.py", 1, "get")})
+
+    assert queue_pipeline(View(run)).role == role

@@ -4,6 +4,7 @@ from diagnose.analyzers.slips.batches import BatchLoop, batch_loop
 from diagnose.analyzers.slips.borrowing import waits_to_borrow
 from diagnose.analyzers.slips.callbacks import slow_callback
 from diagnose.analyzers.slips.cores.affinity import tied_to_few_cores
+from diagnose.analyzers.slips.cores.item_by_item import fed_one_by_one
 from diagnose.analyzers.slips.cores.spinning_workers import spinning_workers
 from diagnose.analyzers.slips.early_calls import called_too_early
 from diagnose.analyzers.slips.early_joins import joined_at_once
@@ -14,7 +15,14 @@ from diagnose.analyzers.slips.single_lane import left_at_one_lane, left_without_
 from diagnose.analyzers.slips.timeouts import timed_out
 from diagnose.analyzers.slips.unstarted import run_in_place_of_start
 
-WHOLE_JOB_SLIPS = (called_too_early, joined_at_once, left_at_one_lane, left_without_workers, run_in_place_of_start)
+WHOLE_JOB_SLIPS = (
+    called_too_early,
+    joined_at_once,
+    fed_one_by_one,
+    left_at_one_lane,
+    left_without_workers,
+    run_in_place_of_start,
+)
 """With one of these nothing runs side by side, so there is no more to say."""
 
 __all__ = [

@@ -19,7 +19,7 @@ def send_together(view: View, remedy: Remedy) -> Advice | None:
     taking = statement_at(view.run, waits[0][0]) if waits else None
     if not (sending and taking and sending.loops and sending.loops[:1] == taking.loops[:1]):
         return None
-    send, take = sending.call("put", "put_nowait", "send"), taking.call("get", "recv")
+    send, take = sending.call("put", "put_nowait", "send"), taking.call("get", "recv", "join")
     if not (send and take):
         return None
     if carried := results_fed_back(taking, send.node):
@@ -28,6 +28,9 @@ def send_together(view: View, remedy: Remedy) -> Advice | None:
             f"{view.peak_lanes} or more pieces, or run the loop without workers."
         )
         return Advice(prose, remedy=replace(remedy, action="break-chain"))
+    if take.name == "join":
+        prose = f"`{take.callee}()` waits until all that was put so far is done. Call it only once, below the loop."
+        return Advice(prose, place=taking.place) if take.receiver == send.receiver else None
     if send.name == "send":
         return _to_every_pipe(sending, send, taking)
     return Advice(

@@ -12,7 +12,7 @@ from diagnose.analyzers.timeline.stages.driver_lines import line_of
 from diagnose.analyzers.timeline.timeline import Timeline
 
 _BLURRED = 1.4  # Lanes at once. Samples see a thread end and the next begin only roughly.
-_LEAST_WORKERS = 4  # Fewer are steps of the job, which may well depend on each other.
+_LEAST_WORKERS = 4  # Fewer are steps of the job, which may depend on each other, unless they run one function.
 
 
 class EarlyJoin(NamedTuple):
@@ -31,7 +31,8 @@ class EarlyJoin(NamedTuple):
 
 def early_join(view: Timeline) -> EarlyJoin | None:
     is_one_by_one = view.peak_lanes == 1 or view.lanes.sum() < _BLURRED * view.widths[view.lanes > 0].sum()
-    if not is_one_by_one or len(view.run.workers) < _LEAST_WORKERS:
+    are_alike = len(view.groups) == 1 and view.task_count > 1
+    if not is_one_by_one or len(view.run.workers) < (2 if are_alike else _LEAST_WORKERS):
         return None
     wait = _longest_wait(view)
     if not wait or _has_time_limit(wait):
@@ -87,6 +88,6 @@ def _starts_above(wait: Statement) -> Iterator[Statement]:
 def _starts_in_helpers(view: Timeline, wait: Statement) -> Iterator[Statement]:
     """As in `launch(item).join()`."""
     called = {call.name for call in wait.calls}
-    places = (entry.place for entry in view.pool_starts if entry.calls >= _LEAST_WORKERS)
+    places = (entry.place for entry in view.pool_starts if entry.calls > 1)
     starts = (statement_at(view.run, place) for place in places if place and place.function in called)
     return (start for start in starts if start and _start_in(start))

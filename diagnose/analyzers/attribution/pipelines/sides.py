@@ -102,6 +102,8 @@ def queue_pipeline(view: Timeline) -> Pipeline | None:
     others = sorted((side for side in sides if side is not limit), key=lambda s: -s.seconds["get"] - s.seconds["put"])
     span_s = float(during.sum())
     role = _role_of_limit(others, span_s) or _role_in_even_pipeline(limit, others)
+    if role == "producer" and all(isinstance(each, Worker) and (each.tasks or 0) > 1 for each in limit.members):
+        role = "middle step"  # It takes items too, which the main process has put long before.
     return Pipeline(limit, role, others, during) if role and limit.working_s > _BUSY * span_s else None
 
 

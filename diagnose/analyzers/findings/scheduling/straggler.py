@@ -15,7 +15,7 @@ from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.graphs.uneven import uneven_partitions
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.lines.purity import filled_by
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.slips import BatchLoop, batch_loop, pauses_to_retry, waits_to_borrow
 from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import merged
@@ -76,7 +76,8 @@ def find(view: View) -> Iterator[Finding]:
     if len(rounds) >= _BATCHES and (batches := batch_loop(view, group.place)):
         yield _in_batches(view, batches, evidence)
         return
-    if len(rounds) >= _BATCHES and _are_passes_independent(view, group.place):
+    are_few = len(rounds) >= _BATCHES and group.count < PIECES_PER_LANE * view.peak_lanes * len(rounds)
+    if are_few and _are_passes_independent(view, group.place):
         evidence.append("Each pass of the loop waits for its slowest task before the next pass hands out more.")
         remedy = Remedy("submit-together", "rounds", group.place)
         advice = "Hand over the calls of all passes first, and collect the results afterwards."
@@ -122,14 +123,15 @@ def find(view: View) -> Iterator[Finding]:
 
 
 def _are_passes_independent(view: View, place: Place | None) -> bool:
-    """The line hands out one task in each pass of a `for` statement, and needs nothing but the loop's variable."""
+    """The line hands out work in each pass of a `for` statement, and that differs only by the loop's variable."""
     handout = handout_at(view, place)
-    iteration = handout.iteration if handout and not handout.method.maps else None
+    iteration = handout.iteration if handout else None
     if not (handout and iteration and isinstance(iteration.node, ast.For) and len(handout.statement.loops) == 1):
         return False
-    changing = (iteration.changing_names | filled_by(iteration.node)) - names_in(iteration.variable, ast.Store)
+    variables = names_in(iteration.variable, ast.Store)
+    changing = (iteration.changing_names | filled_by(iteration.node)) - variables
     given = {name for each in [*handout.call.node.args, *handout.call.node.keywords] for name in names_in(each)}
-    return not iteration.can_stop_early and changing.isdisjoint(given)
+    return not iteration.can_stop_early and changing.isdisjoint(given) and not variables.isdisjoint(given)
 
 
 def _matches_a_pattern(view: View, line: Place) -> bool:

@@ -1,1 +1,1 @@
-"""Mistakes that keep workers from the cores which the job has."""
+"""Mistakes that keep the work from the cores or the threads which the job has."""
