@@ -12,6 +12,7 @@ from diagnose.collectors.probe.accounting.accounts import SEND, WAIT, WORK, Acco
 from diagnose.collectors.probe.sampling import crowding, switch_interval
 from diagnose.collectors.probe.sampling import thread as sampler_thread
 from diagnose.collectors.probe.sampling.meters import Meter
+from diagnose.collectors.probe.sampling.sampler import Sampler
 
 
 def thread(cpu_s, last_task_began=0.0, has_tiny_tasks=False):
@@ -209,3 +210,15 @@ def test_looks_from_outside_come_half_as_often_while_no_code_of_the_users_runs(t
     close, relaxed = (sampler._step_s(youngest_age=5.0, job_age=5.0, is_relaxed=each) for each in (False, True))
 
     assert relaxed == 2 * close
+
+
+@pytest.mark.parametrize(("activity", "steady_s"), [("startup", 0.25), ("tiny tasks", 5.0)])
+def test_a_long_start_is_not_taken_for_a_steady_spell(activity, steady_s):
+    account = SimpleNamespace(is_the_jobs=lambda: True)
+    account.meter = SimpleNamespace(activity=lambda: activity, has_tiny_tasks=False)
+    sampler = SimpleNamespace(_activities=[activity], steady_since=0.0, last_tick=5.0)
+    sampler.loops = SimpleNamespace(has_read=lambda: False)
+
+    Sampler._note_activities(sampler, [account], is_idle=False)
+
+    assert sampler.last_tick - sampler.steady_since == pytest.approx(steady_s)

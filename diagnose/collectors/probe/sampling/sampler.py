@@ -23,6 +23,7 @@ from .meters import Meter, is_blocked
 
 _IDLE_SHARE = 0.05  # Of one core.
 _NATIVE_SHARE = 0.2
+_LONGEST_STEADY_START_S = 0.25  # Work follows a start, and its first moments must not fall between two samples.
 _STIR_S = 0.002  # To take in a result or two, which would be more than that share of a short tick.
 
 
@@ -137,6 +138,8 @@ class Sampler:
         activities = [each.meter.activity() for each in accounts if each.is_the_jobs() or not is_routine]
         if activities != self._activities or self.loops.has_read():
             self._activities, self.steady_since = activities, self.last_tick
+        elif "startup" in activities:
+            self.steady_since = max(self.steady_since, self.last_tick - _LONGEST_STEADY_START_S)
 
     def _read_clocks(self, elapsed: float) -> tuple[dict[int, Account], dict[Account, float | None]]:
         """The threads that stay parked, by ident; and the CPU time of the others that were seen before."""
