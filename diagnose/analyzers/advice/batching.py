@@ -66,7 +66,7 @@ def _batch(view: View, remedy: Remedy) -> Advice | None:
 
 def _too_brief_for_workers(view: View, remedy: Remedy) -> Advice | None:
     """One process would be through with a call's items before the engine first looks for their results."""
-    calls = _calls_at(view, remedy)
+    calls = view.calls_at(remedy.place)
     work_s = sum(group.total_s for group in view.groups if group.place == remedy.place) / max(calls, 1)
     if not (calls > 1 and 0 < work_s < view.engine.call_s):
         return None
@@ -122,12 +122,8 @@ def _catches_each_error(handout: Handout) -> bool:
     return asks or handout.call.argument("error_callback") is not None
 
 
-def _calls_at(view: View, remedy: Remedy) -> int:
-    return sum(entry.calls for entry in view.submissions if entry.place == remedy.place)
-
-
 def _items_per_call(view: View, remedy: Remedy) -> float:
-    calls = _calls_at(view, remedy)
+    calls = view.calls_at(remedy.place)
     if calls <= 1:
         return math.inf
     return sum(group.items for group in view.groups if group.place == remedy.place) / calls or math.inf

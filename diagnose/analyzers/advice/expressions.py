@@ -3,6 +3,7 @@
 import ast
 from typing import NamedTuple
 
+from diagnose.analyzers.lines.match import calls_in
 from diagnose.analyzers.source import Call, Statement
 from diagnose.recording.place import Place
 
@@ -22,8 +23,7 @@ class Started(NamedTuple):
 
 def started_by_hand(statement: Statement, kind: str) -> Started | None:
     """By the `kind(target=..., args=...)` that is nearest to the statement."""
-    calls = (node for node in ast.walk(statement.excerpt.tree) if isinstance(node, ast.Call))
-    makers = (call for call in calls if last_name(call.func) == kind)
+    makers = (call for call in calls_in(statement.excerpt.tree) if last_name(call.func) == kind)
     for maker in sorted(makers, key=lambda call: abs(call.lineno - statement.node.lineno)):
         keywords = {each.arg: each.value for each in maker.keywords}
         if "target" in keywords:

@@ -41,7 +41,7 @@ Cause = Literal[
 _HEAVY_BYTES = 5_000_000
 _FROM_NOISE_TO_SURE = (0.35, 0.65)  # Between two samples, a part of any other wait passes for one for the GIL.
 USUAL_GIL_WAIT = 0.25  # Per second of computing. Code that releases the GIL still waits a little between calls.
-_BYTES_PER_SECOND = 400e6  # Pickled, sent and unpickled.
+SLOWEST_BYTES_PER_SECOND = 400e6  # Pickled, sent and unpickled.
 _PER_TASK = 2  # Messages: the task, and its result.
 _SLOW_PICKLE_S = 0.002  # A small message takes microseconds, so this much is its content's doing.
 _SOME_LANE_BUSY = 0.5  # For most of the bucket, and not only at its edge.
@@ -75,8 +75,8 @@ def _byte_share(view: Timeline, code: PicklingCode | None) -> float:
     moved = sum(payload.total_bytes for payload in run.payloads if payload.kind != "startup")
     moved = max(moved, int(view.counter("fetched_bytes")))
     messages = view.task_count * _PER_TASK or max(sum(payload.count for payload in run.payloads), _PER_TASK)
-    pauses_s = view.engine.call_s * sum(entry.calls for entry in view.submissions)
-    share = moved / (moved + messages * view.engine.break_even_bytes + pauses_s * _BYTES_PER_SECOND)
+    pauses_s = view.engine.call_s * view.call_count
+    share = moved / (moved + messages * view.engine.break_even_bytes + pauses_s * SLOWEST_BYTES_PER_SECOND)
     # Small objects that are slow to pickle, and round trips, are communication as well.
     slow = sum(p.seconds for p in run.payloads if p.kind == "proxy" or p.seconds > _SLOW_PICKLE_S * p.count)
     slow = max(slow, sum(taking_apart_s(view, payload) for payload in run.payloads))

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from diagnose.analyzers.attribution.causes.early_calls import EarlyCall, early_call
+from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin, early_join
 from diagnose.analyzers.attribution.losses import Losses, charge_losses
 from diagnose.analyzers.attribution.pipelines.pacing import Pacing, pacing_of
 from diagnose.analyzers.attribution.repeats import Repeat, find_repeats
@@ -24,6 +25,10 @@ class View(Timeline):
     @cached_property
     def early_call(self) -> EarlyCall | None:
         return early_call(self)
+
+    @cached_property
+    def early_join(self) -> EarlyJoin | None:
+        return early_join(self)
 
     @cached_property
     def has_one_task_throughout(self) -> bool:

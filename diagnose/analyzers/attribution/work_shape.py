@@ -159,7 +159,7 @@ def is_chain(view: Timeline, lanes: float | None = None) -> bool:
 
 def _are_rounds_dealt_evenly(view: Timeline) -> bool:
     """Of three tasks for two lanes, one must wait and one lane must idle. Rare samples make that look like a pile."""
-    rounds = sum(entry.calls for entry in view.submissions)
+    rounds = view.call_count
     per_lane = view.task_count / max(rounds * view.peak_lanes, 1)
     if rounds < _FEWEST_ROUNDS or not 1 < per_lane < _ITEMS_PER_LANE:
         return False

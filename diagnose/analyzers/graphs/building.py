@@ -175,7 +175,7 @@ def computed_round_by_round(view: View) -> Fix | None:
 def many_small_graphs(view: View) -> Cause | None:
     """Larger chunks would not help these, since most of their cost is that of the call."""
     fix = computed_round_by_round(view)
-    calls = sum(entry.calls for entry in view.submissions if fix and entry.place == fix.remedy.place)
+    calls = view.calls_at(fix.remedy.place) if fix else 0
     if not fix or view.task_count > _TASKS_PER_CALL * calls:
         return None
     evidence = f"This line waited for a result {counted(calls, 'time')}, each time for a graph of its own."

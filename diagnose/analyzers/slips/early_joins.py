@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin, early_join
+from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.lines.match import calls_in
@@ -14,7 +14,7 @@ from diagnose.analyzers.words import counted
 
 def joined_at_once(view: View) -> Slip | None:
     """With one lane, no other rule sees an idle one."""
-    found = early_join(view)
+    found = view.early_join
     if not found or _is_chain(found):
         return None
     statement, worker = found.wait, found.joined

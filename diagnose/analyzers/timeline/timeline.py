@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from diagnose.analyzers.engines import profile_in_use, profile_of
+from diagnose.analyzers.engines import api_of, profile_in_use, profile_of
 from diagnose.analyzers.engines.profile import Profile
 from diagnose.analyzers.timeline.graph import Graph
 from diagnose.analyzers.timeline.series import Array, Span, bucket_count, summed
@@ -295,6 +295,19 @@ class Timeline:
         """Lines that hand out work. What workers put on queues is results, unless nobody else sends anything."""
         entries = [entry for entry in self.run.submissions if not entry.starts_workers and entry.place]
         return [entry for entry in entries if self.run.processes[entry.process].role != "worker"] or entries
+
+    @property
+    def call_count(self) -> int:
+        """Of the calls that hand out work."""
+        return sum(entry.calls for entry in self.submissions)
+
+    def calls_at(self, place: Place | None) -> int:
+        return sum(entry.calls for entry in self.submissions if entry.place == place)
+
+    @property
+    def only_sends_messages(self) -> bool:
+        """The job uses queues and pipes of its own, and no pool or cluster."""
+        return all(api_of(entry.api).sends_messages for entry in self.submissions)
 
     @cached_property
     def pool_starts(self) -> list[Submission]:

@@ -2,7 +2,6 @@
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.expressions import started_by_hand
-from diagnose.analyzers.attribution.causes.early_joins import early_join
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.timeline.stacks import short
@@ -10,7 +9,7 @@ from diagnose.analyzers.words import quoted_names
 
 
 def use_pool(view: View, remedy: Remedy) -> Advice | None:
-    kind, found = "Thread" if view.uses_threads else "Process", early_join(view)
+    kind, found = "Thread" if view.uses_threads else "Process", view.early_join
     started = started_by_hand(found.start, kind) if found else None
     if not (found and started and (template := view.engine.code.get("pool-around-loop"))):
         return None

@@ -80,7 +80,7 @@ class Pipeline(Struct, frozen=True):
 def queue_pipeline(view: Timeline) -> Pipeline | None:
     helpers = [thread for thread in view.threads_in("driver") if thread.role == "other"]
     owners: list[Worker | Thread] = [*view.run.workers, *helpers]
-    if view.engine.has_graph or any(not api_of(entry.api).sends_messages for entry in view.submissions):
+    if view.engine.has_graph or not view.only_sends_messages:
         return None
     by_function: defaultdict[tuple[str, str], list[Worker | Thread]] = defaultdict(list)
     steps = _steps_in_a_row(view)

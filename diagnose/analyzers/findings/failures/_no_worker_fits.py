@@ -2,18 +2,17 @@
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import graph_calls
-from diagnose.analyzers.findings.failures._stuck import Deadlock, Stuck, last_line
+from diagnose.analyzers.findings.failures._stuck import STILL_S, Deadlock, Stuck, last_line
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import call_at, statement_at
 from diagnose.analyzers.words import counted
 
 _SOME_TASK = 0.5  # The mean number of such tasks at the end.
-_ENDING_S = 3.0  # A hang lasts at least so long.
 
 
 def unmet_restriction(view: View, stuck: Stuck) -> Deadlock | None:
-    unrunnable_s = view.between(view.sum([view.run.gauges.get("unrunnable")]), view.wall_s - _ENDING_S, view.wall_s)
-    if unrunnable_s < _SOME_TASK * _ENDING_S or not view.run.workers:
+    unrunnable_s = view.between(view.sum([view.run.gauges.get("unrunnable")]), view.wall_s - STILL_S, view.wall_s)
+    if unrunnable_s < _SOME_TASK * STILL_S or not view.run.workers:
         return None
     for entry in view.submissions:
         statement = statement_at(view.run, entry.place)

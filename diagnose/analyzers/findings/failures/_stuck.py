@@ -10,6 +10,8 @@ from diagnose.analyzers.timeline.stacks import own_line
 from diagnose.recording.model import Thread, Worker
 from diagnose.recording.place import Place
 
+STILL_S = 3.0  # Longer than a pool takes to start or stop.
+
 
 class Deadlock(NamedTuple):
     remedy: Remedy

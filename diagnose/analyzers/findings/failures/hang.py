@@ -9,14 +9,14 @@ from diagnose.analyzers.attribution.blocked import Blocked, blocked_threads
 from diagnose.analyzers.attribution.deaths import CTRL_C_STATUS
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
-from diagnose.analyzers.engines import advise, api_of
+from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.failures._deadlocks import awaits_import, known_deadlock
 from diagnose.analyzers.findings.failures._lost_threads import is_stalled_fork, owner_of_lost_threads, without_fork
 from diagnose.analyzers.findings.failures._own_copies import unshared_flag
-from diagnose.analyzers.findings.failures._stuck import Stuck, last_line
+from diagnose.analyzers.findings.failures._stuck import STILL_S, Stuck, last_line
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.timeline.stacks import own_line, short
+from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, seconds
 from diagnose.recording.model import State, Thread, Worker
 from diagnose.recording.place import Place
@@ -32,13 +32,8 @@ def _tell_story(view: View, hang: Finding, ranked: list[Finding]) -> None:
         if death.id == "worker-death" and death.is_alarm:
             death.chain = ["a worker died", "its result never came", "the job waits for it forever"]
             hang.advice, hang.remedy = "Prevent the death.", death.remedy
-            if not _only_sends_messages(view):
+            if not view.only_sends_messages:
                 hang.advice = view.engine.say("hang-after-death", hang.advice)
-
-
-def _only_sends_messages(view: View) -> bool:
-    """The job uses queues and pipes of its own, and no pool or cluster."""
-    return all(api_of(entry.api).sends_messages for entry in view.submissions)
 
 
 ENTRY = Entry(
@@ -62,7 +57,6 @@ ENTRY = Entry(
     tell_story=_tell_story,
 )
 
-STILL_S = 3.0  # Longer than a pool takes to start or stop.
 STILL_IN_IO_S = 10.0  # A slow server may yet answer.
 _CALL_TIMEOUT_S, _WAIT_TIMEOUT_S = 30, 60  # Generous, so that only a real hang reaches them.
 _LATE_SHARE, _LATE_S = 0.25, 2.5  # Records lag, so a thread that was heard this near the end still lives.
@@ -106,7 +100,7 @@ def find(view: View) -> Iterator[Finding]:
     owners: list[Worker | Thread] = [*stuck, *drivers]
     for owner in owners:
         name = owner.name if isinstance(owner, Worker) else "The main process"
-        waits[_wait_of(view, owner), own_line(view.stack(owner.last_stack))].append(name)
+        waits[_wait_of(view, owner), last_line(view, owner)].append(name)
     evidence = [f"Nothing has moved for {seconds(still_s)}."]
     blocked = blocked_threads(view, since)[:_MOST_THREADS]
     evidence += [f"{each.who} is stuck in `{each.place.function}`{_at(view, each.place)}." for each in blocked]
@@ -159,19 +153,19 @@ def _is_stuck(view: View, workers: list[Worker], drivers: list[Thread], still_s:
         if owner.last_state not in _WAITS:
             return False
         if owner.last_state == "io":
-            line = view.source(own_line(view.stack(owner.last_stack)))
+            line = view.source(last_line(view, owner))
             if not line and view.run.job.mode == "attach":  # With no source at hand, it may be a sleep.
                 return False
             if "sleep" in line or "input(" in line or still_s < max(STILL_IN_IO_S, _LONGEST_TASKS * longest):
                 return False
     # A driver that waits for a cluster that we cannot see may be waiting for good work.
-    is_alone = not view.submissions or (_only_sends_messages(view) and len(view.run.processes) == 1)
+    is_alone = not view.submissions or (view.only_sends_messages and len(view.run.processes) == 1)
     return bool(workers or (drivers and (view.run.workers or is_alone)))
 
 
 def _fix(view: View, workers: list[Worker], drivers: list[Thread], place: Place | None) -> tuple[Remedy, str]:
     states = {worker.last_state for worker in workers}
-    joining = any(".join(" in view.source(own_line(view.stack(thread.last_stack))) for thread in drivers)
+    joining = any(".join(" in view.source(last_line(view, thread)) for thread in drivers)
     if "lock_wait" in states or (not workers and any(thread.last_state == "lock_wait" for thread in drivers)):
         return Remedy("order-locks", None, place), (
             "Take locks in the same order everywhere, and release them with `with`. A lock that is held while the "

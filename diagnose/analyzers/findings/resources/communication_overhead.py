@@ -8,6 +8,7 @@ from diagnose.analyzers.advice.sharing.whole import in_one_piece
 from diagnose.analyzers.attribution.causes.item_by_item import item_count, reading_share, taking_apart_s
 from diagnose.analyzers.attribution.causes.links import Link, slow_link
 from diagnose.analyzers.attribution.causes.pickling_code import PicklingCode
+from diagnose.analyzers.attribution.losses import SLOWEST_BYTES_PER_SECOND
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, api_of
@@ -38,7 +39,6 @@ ENTRY = Entry(
 )
 
 _BYTES_PER_SECOND = 1e9  # About what a pipe carries; it weighs a payload's size against its pickling time.
-_SLOWEST_BYTES_PER_SECOND = 400e6
 _BRIEF_LOSS_S, _BORNE_OUT = 1.0, 0.65
 _LIGHT_S = 0.005  # To pickle a message. A small one takes longer only if it holds very many objects.
 _MOSTLY_READING = 0.75  # Of the cost of a task. To name many small items takes longer than to pickle them.
@@ -148,7 +148,7 @@ def _is_light(view: View, payload: Payload) -> bool:
 def _is_borne_out(view: View, payloads: list[Payload]) -> bool:
     """Where the cores are full, any brief wait for one is put down to the messages. Their own cost must agree."""
     lost_s = view.losses.seconds("bytes")
-    sending_s = sum(each.seconds + each.total_bytes / _SLOWEST_BYTES_PER_SECOND for each in payloads)
+    sending_s = sum(each.seconds + each.total_bytes / SLOWEST_BYTES_PER_SECOND for each in payloads)
     receiving_s = view.total("serialize", "transfer") / view.peak_lanes
     return lost_s > _BRIEF_LOSS_S or sending_s + receiving_s > _BORNE_OUT * lost_s
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from diagnose.analyzers.advice.overlapping import THREADS, waits_once
-from diagnose.analyzers.attribution.causes.early_joins import early_join
 from diagnose.analyzers.attribution.causes.spinning import spinning, waking_s
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -34,7 +33,7 @@ _MOSTLY = 0.5  # With less waiting, more threads would mainly fight for the core
 
 def find(view: View) -> Iterator[Finding]:
     waited, lost = view.total("io"), view.losses.series("io")
-    if not lost.any() or view.early_call or early_join(view):  # That is why the waits come one by one.
+    if not lost.any() or view.early_call or view.early_join:  # That is why the waits come one by one.
         return
     if view.has_one_task_throughout:
         return

@@ -77,7 +77,7 @@ def find(view: View) -> Iterator[Finding]:
 def _has_more_lanes_than_use(view: View) -> bool:
     """One call gave the cores ample work that needs them. Lanes then idle only because there are too many."""
     is_ample = view.task_count >= view.peak_lanes > PIECES_PER_LANE * view.cores
-    is_one_call = sum(entry.calls for entry in view.submissions) == 1 and not view.engine.has_graph
+    is_one_call = view.call_count == 1 and not view.engine.has_graph
     return is_one_call and is_ample and view.total("cpu_wait") > view.total("compute", "io")
 
 

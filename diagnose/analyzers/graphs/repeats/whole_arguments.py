@@ -16,7 +16,7 @@ from diagnose.analyzers.words import counted
 def joined_for_each_call(view: View) -> tuple[Cause, Array] | None:
     """With the wall time that it costs in each bucket."""
     joins = sum(group.count for group in view.groups if group.name.startswith(graph_calls.FINAL_JOINS))
-    if joins <= 1 + sum(entry.calls for entry in view.submissions):  # `compute` itself joins once.
+    if joins <= 1 + view.call_count:  # `compute` itself joins once.
         return None
     for index, operation in enumerate(view.run.operations):
         statement = statement_at(view.run, operation.place) if operation.call in graph_calls.DELAYED else None
