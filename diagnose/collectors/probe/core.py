@@ -153,7 +153,7 @@ class RunningProbe(Probe):
         self.send(hello)
 
     def _start_thread(self) -> None:
-        # A resource tracker only waits, and so does a fork server once it has forked.
+        # A fork server only waits once it has forked.
         if self.active and (not self.hello.helper or self._is_preloading()):
             self.guard("sampler", self._thread.start)
 

@@ -30,6 +30,7 @@ importlib's, and coverage.py leaves out names in angle brackets."""
 ARCHIVE, INDEX = "archive", "index"
 """In the spool: the probe's files end to end, and for each its offset, size and time of change."""
 
+_TRACKER = "resource_tracker import main"
 _Module = type(sys)
 _access = os.access
 
@@ -138,12 +139,14 @@ class _ArchiveLoader(SourceFileLoader):  # type: ignore[misc, unused-ignore]
 
 
 def start_from_spool(spool: str, late: bool = False) -> "Any":
-    """Watch this process; returns the probe, or None if there is one already."""
+    """Watch this process; returns the probe, or None if it has one already or needs none."""
     folder = os.path.join(spool, "boot", "probe")
     with FileIO(f"{folder}/{INDEX}") as file:
         index = marshal.loads(file.read())
     modules = {name for name in index if name.endswith(".py")}
     importer = PrivateImporter(modules, lambda file: _ArchiveLoader(folder, index, file).code())
+    if sys.orig_argv[-2:-1] == ["-c"] and _TRACKER in sys.orig_argv[-1]:
+        return importer.load(f"{PACKAGE}.output.tracker").announce(spool)
     return importer.load(f"{PACKAGE}.core").start(spool, late)
 
 

@@ -5,13 +5,17 @@ standard library is at hand, it is a plain object with the same fields and the s
 """
 
 TYPE_CHECKING = False
-__all__ = ["Meta", "Struct", "replace", "to_builtins"]
+__all__ = ["Meta", "Row", "Struct", "replace", "to_builtins"]
 
 if TYPE_CHECKING or not __name__.startswith("_diagnose_probe."):
     from msgspec import Meta, Struct, to_builtins
     from msgspec.structs import replace
+
+    class Row(Struct, array_like=True):
+        """A record that is made often: it is given all its values by position, and is not changed afterwards."""
+
 else:
-    from _operator import attrgetter
+    from _operator import attrgetter, itemgetter
 
     def Meta(**bounds):
         return None
@@ -32,6 +36,16 @@ else:
 
         def __eq__(self, other):
             return type(other) is type(self) and vars(other) == vars(self)
+
+    class Row(tuple):
+        """The JSON encoder needs no help with a tuple."""
+
+        def __init_subclass__(cls):
+            for position, field in enumerate(vars(cls)["__annotations__"]):
+                setattr(cls, field, property(itemgetter(position)))
+
+        def __new__(cls, *values):
+            return tuple.__new__(cls, values)
 
     def replace(record, **changes):
         return type(record)(**{**vars(record), **changes})

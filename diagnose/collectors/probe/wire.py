@@ -8,7 +8,7 @@ from .loop_records import Addresses, Container, LoopRecord
 from .loop_records import Line as Line
 from .loop_records import Record as Record
 from .machine import CoreLimit
-from .structs import Meta, Struct
+from .structs import Meta, Row, Struct
 
 ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
 ThreadRole = Literal["main", "feeder", "collector", "event-loop", "scheduler", "other"]
@@ -24,7 +24,7 @@ MAX_LAYERS_PER_CALL = 20_000
 """Each delayed call is a layer. Past this many from one line, their tasks are matched by name."""
 
 
-class Part(Struct, array_like=True):
+class Part(Row):
     """What one layer of a graph did in a task."""
 
     token: Integer
@@ -35,7 +35,7 @@ class Part(Struct, array_like=True):
     rows: Index | None
 
 
-class Key(Struct, array_like=True):
+class Key(Row):
     checksum: Integer
     needs: list[Integer] = []
     steps: list[tuple[Integer, Amount]] = []

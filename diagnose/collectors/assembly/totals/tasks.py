@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.times import TimeTotals
-from diagnose.collectors.probe.accounting.tasks import LONGEST_KEPT, KeyRanks
+from diagnose.collectors.probe.accounting.tasks import LONGEST_KEPT, KeyRanks, result_of
 from diagnose.collectors.probe.wire import GroupSums, Key, Part
 from diagnose.recording.model import Task, TaskGroup
 from diagnose.recording.place import Place
@@ -138,7 +138,7 @@ class TaskTotals:
     def _keep(self, task: SingleTask) -> None:
         self._note_start(task)
         if task.key:
-            task.rank = self._key_ranks.of(task.key)
+            task.rank = self._key_ranks.of(result_of(task.key))
         else:
             task.rank = self._random.random() / task.weight
         heapq.heappush(self._longest, (_length(task), next(self._serial), task))

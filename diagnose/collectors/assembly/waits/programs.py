@@ -10,6 +10,7 @@ from diagnose.recording.place import Place
 
 MAX_COMMANDS = 200
 MAX_THREADS = 2_000
+_LEAST_CPU_S = 0.02  # Less changes no ledger. Importing Dask alone runs `uname`.
 
 
 class ProgramTotals:
@@ -34,7 +35,7 @@ class ProgramTotals:
         for (command, line), totals in self._commands.items():
             amounts = round(totals.total("runs")), totals.total("seconds"), totals.total("cpu_s")
             run.programs.append(Program(command, line and Place(*line), *amounts, totals.series(run.bucket_s)))
-        if self._threads:
+        if self._threads and sum(program.cpu_s for program in run.programs) >= _LEAST_CPU_S:
             import_numpy()  # Only now, since that is slow and this module is loaded as the job starts.
             from diagnose.collectors.assembly.waits.program_time import credit_threads
 

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from time import perf_counter
-from typing import Any
+from typing import Any, Protocol
 
 from ..wire import Key, ThreadRole
 from .tiny_tasks import TinyTasks
 
-LazyKey = Key | Callable[[], Key] | None
+
+class KeyNotes(Protocol):
+    """What a `Key` is made from, if its task is listed."""
+
+    def make_key(self) -> Key: ...
+
+    def result(self) -> int:
+        """As `result_of` its key, but mostly without making that."""
+
+
+LazyKey = Key | KeyNotes | None
 """Checksums of a task's key, inputs and steps, or what makes them."""
 EndedTask = tuple[str, float, float, int, LazyKey]
 """Name, start, end, calls of the user's function, and Dask's key."""
@@ -130,7 +139,7 @@ class Account:
         self.phase = phase
         return previous
 
-    def begin_task(self, name: str, items: int = 1, key: Callable[[], Key] | None = None) -> None:
+    def begin_task(self, name: str, items: int = 1, key: KeyNotes | None = None) -> None:
         now = perf_counter()  # As `switch`, but this runs for every task, where a call counts.
         self.spent[self.phase] += now - self.since
         self.since = self.task_start = now

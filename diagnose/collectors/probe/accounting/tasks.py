@@ -26,15 +26,18 @@ _MAX_KEYS = 4_096
 _REPEATS_PER_RANK = 32
 
 
+def result_of(key: Key) -> int:
+    """A fused task gets a new key each time, but its steps keep theirs."""
+    return key.steps[0][0] if key.steps else key.checksum
+
+
 class KeyRanks:
     """Random numbers from 0 to 1 by which to sample Dask's tasks. Repeats of a result share one."""
 
     def __init__(self) -> None:
         self._counts: dict[int, int] = {}
 
-    def of(self, key: Key) -> float:
-        # A fused task gets a new key each time, but its steps keep theirs.
-        result = key.steps[0][0] if key.steps else key.checksum
+    def of(self, result: int) -> float:
         if len(self._counts) > _MAX_KEYS:
             self._counts.clear()
         count = self._counts[result] = self._counts.get(result, 0) + 1
@@ -74,7 +77,7 @@ class TaskLog:
             group[0] += sum(map(itemgetter(3), tasks))
             group[1] += spans[-len(tasks) :]
         self._seen += count
-        # Dask's tasks have keys, by which their graph is followed.
+        # Dask's tasks have keys, by which their graph is followed and replayed.
         is_brief = sum(spans) < count * BRIEF_TASK_S and ended[-1][4] is None
         seen = self._seen * BRIEF_THINNING if is_brief else self._seen
         if seen > SINGLE_TASKS:
@@ -90,9 +93,10 @@ class TaskLog:
     def _sample(self, ended: list[Any], share: float) -> list[Any]:
         picked = []
         for task in filter(itemgetter(4), ended):
-            key = self._made(task[4])
-            if key is not None and self._key_ranks.of(key) < share:
-                picked.append((*task[:4], key))
+            key = task[4]
+            result = result_of(key) if isinstance(key, Key) else self._guard("Dask tasks", key.result)
+            if result is not None and self._key_ranks.of(result) < share:
+                picked.append(task)
         ended = list(filterfalse(itemgetter(4), ended))
         while self._next_pick < len(ended):
             picked.append(ended[int(self._next_pick)])
@@ -109,7 +113,7 @@ class TaskLog:
 
     def _made(self, key: LazyKey) -> Key | None:
         """A task whose key cannot be made still counts."""
-        return self._guard("Dask tasks", key) if callable(key) else key
+        return key if key is None or isinstance(key, Key) else self._guard("Dask tasks", key.make_key)
 
 
 def _take_largest(spans: list[float]) -> int:

@@ -11,6 +11,7 @@ from typing import Any
 from zlib import crc32
 
 from ...accounting.accounts import Account
+from ...accounting.tasks import result_of
 from ...wire import Key, Part
 from .partitions import Size, size_of
 
@@ -41,15 +42,18 @@ def token_of(name: str) -> int:
 class TaskNotes:
     """They become a `Key` with the next window. Many in a row take a fifth of the time that each takes by itself."""
 
-    __slots__ = ("has_result", "key", "needs", "steps")
+    __slots__ = ("group", "has_result", "key", "needs", "steps")
 
-    def __init__(self, key: Any, needs: list[Any]) -> None:
-        self.key, self.needs = key, needs
+    def __init__(self, key: Any, group: str, needs: list[Any]) -> None:
+        self.key, self.group, self.needs = key, group, needs
         self.steps: list[tuple[Any, float, Size]] = []
         """Each step's key, how long into the task it ended, and the size of its result."""
         self.has_result = False
 
-    def __call__(self) -> Key:
+    def result(self) -> int:
+        return result_of(self.make_key()) if len(self.steps) > 1 else checksum(self.key)
+
+    def make_key(self) -> Key:
         key = Key(checksum(self.key), list(map(checksum, self.needs)), [], [])
         if self.has_result:
             self._add_steps(key)
@@ -64,13 +68,15 @@ class TaskNotes:
             name, index = (step[0], step[1:]) if type(step) is tuple and step else (step, index)
             if type(name) is str:
                 seconds = round(until - start, 5)
-                key.parts.insert(0, Part(token_of(name), checksum((group_of(name), index)), seconds, *size))
+                group = self.group if name is self.key else group_of(name)
+                key.parts.insert(0, Part(token_of(name), checksum((group, index)), seconds, *size))
                 if seconds > SHORTEST_STEP_S and step is not self.key:
                     key.steps.insert(0, (checksum((name, *index) if index else name), seconds))
 
 
 def begin_task(account: Account, key: Any, needs: Iterable[Any]) -> None:
-    account.begin_task(group_of(key), 1, TaskNotes(key, list(islice(needs, MAX_NEEDS))))
+    group = group_of(key)
+    account.begin_task(group, 1, TaskNotes(key, group, list(islice(needs, MAX_NEEDS))))
 
 
 def note_step(account: Account, key: Any, result: Any) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from _operator import attrgetter
 from itertools import islice
 from time import perf_counter
 from types import ModuleType
@@ -17,6 +18,7 @@ from . import departures, notices
 from .deliveries import Deliveries
 
 _CONTROL_FRAMES = 1  # Most messages are such, and carry none of the job's data.
+_nbytes = attrgetter("nbytes")
 
 
 def _graph_call(args: Any, kwargs: Any) -> tuple[set[str], int]:
@@ -58,8 +60,14 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
             message = loads(frames, *args, **kwargs)
         finally:
             account.switch(previous)
-        if type(frames) is not list or len(frames) > _CONTROL_FRAMES:
-            probe.guard("payloads", _note_arrival, probe, deliveries, message, frames, account.since - began)
+        try:  # As `guard`, but this runs for every task, where a call counts.
+            if len(frames) > _CONTROL_FRAMES:
+                size = _bytes_in(frames)
+                account.moved += size
+                if size >= LARGE_BYTES:
+                    _note_arrival(probe, deliveries, message, size, account.since - began)
+        except Exception as error:
+            probe.note_fault("payloads", error)
         return message
 
     def measured_dumps(dumps: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -69,8 +77,11 @@ def hook_protocol(probe: Probe, module: ModuleType) -> None:
             frames = dumps(*args, **kwargs)
         finally:
             account.switch(previous)
-        if type(frames) is not list or len(frames) > _CONTROL_FRAMES:
-            probe.guard("payloads", _note_moved, probe, frames)
+        try:
+            if len(frames) > _CONTROL_FRAMES:
+                account.moved += _bytes_in(frames)
+        except Exception as error:
+            probe.note_fault("payloads", error)
         return frames
 
     probe.patches.wrap(module, "dumps", measured_dumps)
@@ -82,7 +93,8 @@ def hook_pickle(probe: Probe, module: ModuleType) -> None:
 
     def measured_pickle(dumps: Function, value: Any, /, *args: Any, **kwargs: Any) -> Any:
         try:  # As `guard`, but this runs several times for every task, where a call counts.
-            probe.traffic.note_pickled(value)
+            if type(value) is not type:  # A worker reports the class of each result.
+                probe.traffic.note_pickled(value)
         except Exception as error:
             probe.note_fault("serialization check", error)
         if not probe.local.account.submitting:
@@ -101,25 +113,19 @@ def hook_pickle(probe: Probe, module: ModuleType) -> None:
 
 
 def _bytes_in(frames: Any) -> int:
-    return sum([len(frame) if type(frame) is bytes else memoryview(frame).nbytes for frame in frames])
-
-
-def _note_moved(probe: Probe, frames: Any) -> None:
-    probe.local.account.moved += _bytes_in(frames)
+    return sum(map(_nbytes, map(memoryview, frames)))
 
 
 def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> None:
     probe.traffic.sent(probe.traffic.last_site, "task", None, graph, _bytes_in(frames), seconds)
 
 
-def _note_arrival(probe: Probe, deliveries: Deliveries, message: Any, frames: Any, seconds: float) -> None:
+def _note_arrival(probe: Probe, deliveries: Deliveries, message: Any, size: int, seconds: float) -> None:
     """Results arrive at a client, or at a worker from its peer. The scheduler passes them on unopened."""
-    size = _bytes_in(frames)
-    probe.local.account.moved += size
-    if size >= LARGE_BYTES and type(message) in (list, tuple):
+    if type(message) in (list, tuple):
         deliveries.note(message, size, seconds)
     data = message.get("data") if type(message) is dict and message.get("status") == "OK" else None
-    if size >= LARGE_BYTES and type(data) is dict and data:
+    if type(data) is dict and data:
         key, value = next(iter(data.items()))
         if type_name(value) != "Serialized":
             # A worker opens a large message in another thread than its event loop's.
