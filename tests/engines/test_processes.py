@@ -34,6 +34,27 @@ def test_a_task_runs_from_one_get_to_the_next(tmp_path, method, queue):
 
 
 @pytest.mark.jobs
+def test_a_resource_tracker_is_known_as_a_helper_and_gets_no_hooks(tmp_path):
+    source = """
+        import glob, sys, time
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()
+        pid = resource_tracker._resource_tracker._pid
+        while not glob.glob(f"{sys._diagnose_probe.folder}/{pid}-*"):
+            time.sleep(0.01)
+        time.sleep(0.1)  # A probe's last sample would time the collector of a process this old.
+        resource_tracker._resource_tracker._stop()
+        print(pid)
+    """
+    result = run_script(tmp_path, source)
+
+    [tracker] = [process for process in result.run.processes if process.pid == int(result.stdout)]
+    assert (tracker.role, tracker.probed, tracker.gc) == ("helper", True, None)
+    assert not result.run.gaps
+
+
+@pytest.mark.jobs
 def test_children_that_end_at_once_are_all_recorded_and_their_cost_is_stated(tmp_path):
     source = """
         import multiprocessing

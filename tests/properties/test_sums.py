@@ -1,5 +1,6 @@
 """Whatever is thinned or spread, totals stay exact."""
 
+import importlib
 import math
 import random
 import zlib
@@ -20,6 +21,7 @@ from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting import tasks
 from diagnose.collectors.probe.accounting.accounts import PHASES, Account
 from diagnose.collectors.probe.accounting.tiny_tasks import TinyTasks
+from diagnose.collectors.probe.engines.dask.keys import TaskNotes
 from diagnose.recording.model import MAX_BUCKETS, STATES
 from tests.support.seeded import seeded
 
@@ -191,6 +193,18 @@ def test_sampled_tasks_show_the_share_of_repeats(monkeypatch, results):
     firsts = {task.key: task for task in reversed(kept)}
     repeats = sum(task.weight for task in kept if task is not firsts[task.key])
     assert repeats == pytest.approx(40_000 - results, rel=0.2)
+
+
+@pytest.mark.parametrize("steps", [[], [("load-ab", 0)], ["load-ab", "sum-cd"]])
+def test_a_dask_task_is_ranked_alike_before_and_after_its_key_is_made(steps):
+    """The probe samples by the first, and the assembler by the second."""
+    importlib.import_module("dask.utils")  # The probe names keys with the job's own Dask.
+    notes = TaskNotes("work-ef", "work", [])
+    notes.steps = [(key, float(until), (None, None)) for until, key in enumerate([*steps, notes.key], 1)]
+    notes.has_result = True
+
+    assert notes.result() == tasks.result_of(notes.make_key())
+    assert (notes.result() == notes.make_key().checksum) == (not steps)
 
 
 def test_only_the_lightest_samples_lose_their_times(monkeypatch):

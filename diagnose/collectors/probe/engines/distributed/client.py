@@ -113,7 +113,7 @@ def hook_pickle(probe: Probe, module: ModuleType) -> None:
 
 
 def _bytes_in(frames: Any) -> int:
-    return sum(map(_nbytes, map(memoryview, frames)))
+    return sum(map(_nbytes, map(memoryview, frames)))  # type: ignore[arg-type]
 
 
 def _note_graph(probe: Probe, graph: Any, frames: list[Any], seconds: float) -> None:
