@@ -13,30 +13,24 @@ from diagnose.analyzers.memory import footprint
 from diagnose.analyzers.own_cost import own_cost
 from diagnose.analyzers.parts import Part, split
 from diagnose.analyzers.ranking import rank
+from diagnose.analyzers.replay.model import Replay
 from diagnose.analyzers.replay.savings import Savings
 from diagnose.analyzers.replay.sizing import what_if
-from diagnose.analyzers.replay.staged import replay_of_job
+from diagnose.analyzers.replay.staged import JobReplay, replay_of_job
 from diagnose.analyzers.timeline.stages.cutting import cut
 from diagnose.analyzers.verdict import judge_stages, verdict
 from diagnose.recording.model import Run
 
 
 def analyze(run: Run, *, is_strict: bool = True) -> Diagnosis:
-    """Unless `is_strict`, a finding's rule that fails is left out, and the report says so."""
+    """Unless `is_strict`, a step that fails is left out, and the report says so."""
     faults = RuleFaults(is_strict)
     view = View(run)
     stages = _stages(view)
-    whole = Part.whole(view, stages)
-    parts, savings = split(whole), Savings(whole)
-    findings = reconcile(rank(whole, savings, _find(whole, parts, savings, faults)))
+    findings, replay = _ranked_despite_faults(Part.whole(view, stages), faults)
     judgement, summary = verdict(view, findings, is_complete=not faults.blind_spots)
     judge_stages(stages, findings, judgement)
-    replay = replay_of_job(whole, parts, savings)
-    alarms = [CATALOGUE[finding.id] for finding in findings if finding.is_alarm]
-    curve, sizing = what_if(view, replay, needs_other_fix=judgement != "healthy")
-    if any(entry.stops_job for entry in alarms):
-        curve, sizing = [], None
-    return Diagnosis(
+    diagnosis = Diagnosis(
         run,
         judgement,
         summary,
@@ -47,17 +41,34 @@ def analyze(run: Run, *, is_strict: bool = True) -> Diagnosis:
         others=accounts.other_accounts(view),
         findings=findings,
         stages=stages,
-        hot_lines=hot_lines(view, replay, stages),
-        building_lines=building_lines(view),
-        what_if=curve,
         replay_error=replay.error,
-        sizing=sizing,
-        blind_spots=[*faults.blind_spots, *blind_spots(view)],
-        is_complete=not faults.blind_spots,
         peak_memory_bytes=footprint.peak(view),
         task_peaks=footprint.task_peaks(run),
         own_cost=own_cost(run),
     )
+    with faults.caught("the time with other numbers of workers"):
+        if not any(CATALOGUE[finding.id].stops_job for finding in diagnosis.alarms):
+            diagnosis.what_if, diagnosis.sizing = what_if(view, replay, needs_other_fix=judgement != "healthy")
+    with faults.caught("which lines took the most time"):
+        diagnosis.hot_lines, diagnosis.building_lines = hot_lines(view, replay, stages), building_lines(view)
+    diagnosis.blind_spots = [*faults.blind_spots, *blind_spots(view)]
+    diagnosis.is_complete = not faults.blind_spots
+    return diagnosis
+
+
+def _ranked_despite_faults(whole: Part, faults: RuleFaults) -> tuple[list[Finding], JobReplay]:
+    """Findings stand without the replay, and the ledger without findings."""
+    with faults.caught("what the fixes would save"):
+        return _ranked(whole, Savings(whole), faults)
+    with faults.caught("the causes of the lost time"):
+        return _ranked(whole, Savings(whole, can_play=False), faults)
+    return [], Replay(whole.view, can_play=False)
+
+
+def _ranked(whole: Part, savings: Savings, faults: RuleFaults) -> tuple[list[Finding], JobReplay]:
+    parts = split(whole)
+    findings = reconcile(rank(whole, savings, _find(whole, parts, savings, faults)))
+    return findings, replay_of_job(whole, parts, savings)
 
 
 def _find(whole: Part, parts: list[Part], savings: Savings, faults: RuleFaults) -> list[tuple[Part, Finding]]:

@@ -187,7 +187,7 @@ class Diagnosis(Struct):
     sizing: Sizing | None = None
     blind_spots: list[str] = []
     is_complete: bool = True
-    """False if a finding's rule failed. The first blind spot then tells which."""
+    """False if a step of the analysis failed. The first blind spot then tells which."""
     peak_memory_bytes: int | None = None
     """Of all processes at once."""
     task_peaks: dict[str, int] = {}

@@ -1,18 +1,22 @@
-"""A finding's rule that fails costs only that finding, and a fault of ours is never taken for good news."""
+"""A step of the analysis that fails costs only its own part, and a fault of ours is never taken for good news."""
 
 import pytest
 from msgspec import json
 
 from diagnose.analyzers import advice
+from diagnose.analyzers import analyze as analysis
 from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.findings.resources import memory_growth
+from diagnose.analyzers.replay import model
 from diagnose.collectors.assembly.assembler import Assembler
 from diagnose.collectors.probe import wire
+from diagnose.gate import judge as judging
 from diagnose.gate.judge import judge
 from diagnose.gate.rules import Rules
-from diagnose.recording.model import LOST_RECORDS, Gap, Host
+from diagnose.recording.model import LOST_RECORDS, Gap, Host, Recording
 from diagnose.recording.storage import file
 from diagnose.workflows import outputs
+from diagnose.workflows.gating.steps import Gating
 from tests.support.pipelines import Pipeline
 from tests.support.stored import FOLDER
 
@@ -24,7 +28,7 @@ UNSEEN = (
 )
 
 
-def fail(*_):
+def fail(*_, **__):
     raise ZeroDivisionError("division by zero")
 
 
@@ -95,3 +99,44 @@ def test_a_gate_can_fail_but_not_pass_once_records_were_lost(fail_on, result):
 
     assert gate.result == result
     assert "Not seen: some of what the probe measured." in gate.reasons
+
+
+def test_findings_stand_without_savings_if_the_replay_fails(monkeypatch):
+    monkeypatch.setattr(model, "simulate", fail)
+
+    diagnosis = analyze(Pipeline().straggling(10, 32).even(11, 28).run(), is_strict=False)
+
+    assert (diagnosis.verdict, diagnosis.findings[0].saving_s, diagnosis.what_if) == ("straggler", None, [])
+    assert diagnosis.blind_spots[0].startswith("what the fixes would save, since diagnose failed")
+
+
+def test_the_ledger_stands_if_the_ranking_fails(monkeypatch):
+    monkeypatch.setattr(analysis, "rank", fail)
+
+    diagnosis = analyze(Pipeline().straggling(10, 32).even(11, 28).run(), is_strict=False)
+
+    assert (diagnosis.verdict, diagnosis.findings, diagnosis.is_complete) == ("inconclusive", [], False)
+    assert diagnosis.workers and diagnosis.efficiency
+
+
+@pytest.mark.parametrize("step", ["what_if", "hot_lines"])
+def test_the_verdict_stands_if_a_later_step_fails(monkeypatch, step):
+    monkeypatch.setattr(analysis, step, fail)
+
+    diagnosis = analyze(Pipeline().straggling(10, 32).even(11, 28).run(), is_strict=False)
+
+    assert diagnosis.verdict == "straggler" and diagnosis.findings[0].saving_s
+    assert "ZeroDivisionError" in diagnosis.blind_spots[0]
+
+
+def test_a_gate_that_fails_to_judge_is_undecided_and_the_report_comes(monkeypatch, capsys):
+    monkeypatch.setattr(judging, "baseline_checks", fail)
+    for name in ("DIAGNOSE_DEBUG", "GITHUB_ACTIONS"):
+        monkeypatch.delenv(name, raising=False)
+    recording = Recording([Pipeline().straggling(10, 32).even(11, 28).run()], "")
+
+    status = outputs.Outputs({}, [], Gating(Rules(), baseline=recording)).deliver(recording)
+
+    report = capsys.readouterr().out
+    assert status == 4
+    assert "straggler" in report and "failed to judge the run" in report

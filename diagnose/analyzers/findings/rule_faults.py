@@ -1,4 +1,4 @@
-"""A rule that fails on an odd recording becomes a blind spot, so that the rest of the report still comes."""
+"""A rule or another step that fails on an odd recording becomes a blind spot, and the rest of the report comes."""
 
 import contextlib
 from collections.abc import Iterator

@@ -15,9 +15,9 @@ _USUAL_UNEXPLAINED = 0.1
 
 
 class Replay:
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: View, can_play: bool = True) -> None:
         self._view, self._wall_s = view, view.wall_s
-        self._plan = None if view.pacing.is_prevalent else make_plan(view)
+        self._plan = make_plan(view) if can_play and not view.pacing.is_prevalent else None
         self.error: float | None = None
         if self._plan:
             self._as_run_s = simulate(self._plan).wall_s

@@ -23,8 +23,9 @@ class Saving(Struct, frozen=True):
 
 
 class Savings:
-    def __init__(self, whole: Part) -> None:
-        self._whole = whole
+    def __init__(self, whole: Part, can_play: bool = True) -> None:
+        """Unless `can_play`, only the savings that the findings state themselves are known."""
+        self._whole, self._can_play = whole, can_play
         self._replays: dict[Part, Replay] = {}
         self._applied: defaultdict[Part, list[Remedy]] = defaultdict(list)
         self._saved: Totals[Part] = Totals()
@@ -32,7 +33,7 @@ class Savings:
 
     def replay(self, part: Part) -> Replay:
         if part not in self._replays:
-            self._replays[part] = Replay(part.view)
+            self._replays[part] = Replay(part.view, self._can_play)
         return self._replays[part]
 
     def is_in_vain(self, part: Part, finding: Finding) -> bool:

@@ -8,8 +8,9 @@ from pathlib import Path
 from msgspec import Struct
 
 from diagnose.analyzers.diagnosis import Diagnosis
+from diagnose.collectors.system.switches import is_debugging
 from diagnose.errors import GATE_FAILED, GATE_UNDECIDED, DiagnoseError
-from diagnose.gate.result import Gate
+from diagnose.gate.result import Check, Gate
 from diagnose.gate.rules import ANY, Rules
 from diagnose.recording.model import Recording
 from diagnose.recording.storage import atomic
@@ -34,7 +35,13 @@ class Gating(Struct):
 
         if self.baseline is None and not self.rules.needs_no_baseline:
             return None
-        return judge(runs, self.rules, [analyze(run) for run in self.baseline.runs] if self.baseline else [])
+        try:
+            return judge(runs, self.rules, [analyze(run) for run in self.baseline.runs] if self.baseline else [])
+        except Exception as error:  # The job's own report must still come.
+            if is_debugging():
+                raise
+            text = f"diagnose failed to judge the run ({type(error).__name__}: {error}). DIAGNOSE_DEBUG=1 shows where."
+            return Gate("undecided", [text], [Check("gate", "undecided", text)])
 
     def conclude(self, runs: Sequence[Diagnosis], gate: Gate | None) -> int:
         """Publish the result and save the baseline. Returns the exit status for both."""
