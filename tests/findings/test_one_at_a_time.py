@@ -51,6 +51,15 @@ POLLS = """
         while job.is_alive():
             sleep(0.01)  # waits
 """
+NO_LOOP = """
+    first = Process(target=work, args=[1])
+    first.start()  # starts
+    first.join({limit})  # waits
+    {between}
+    second = Process(target=work, args=[last])
+    second.start()  # starts too
+    second.join()
+"""
 
 
 def wait_at(run, places, state="queue_wait"):
@@ -72,7 +81,8 @@ def in_turn(code, count=40, cores_each=1):
         process.cpu = gauge(run, cores_each / count)
     places = record_source(run, code)
     wait_at(run, places, "io" if "sleep" in code else "queue_wait")
-    run.submissions = [Submission(places["starts"], "Process", count, starts_workers=True)]
+    starts = [place for name, place in places.items() if name.startswith("starts")]
+    run.submissions = [Submission(place, "Process", count // len(starts), starts_workers=True) for place in starts]
     return analyze(run)
 
 
@@ -90,6 +100,20 @@ def test_each_way_to_wait_for_a_process_is_named(code, call):
 
     assert (finding.title, finding.saving_s) == ("The processes run one after another", pytest.approx(30, rel=0.05))
     assert f"pool.submit({call})" in finding.advice
+
+
+def test_two_processes_in_turn_are_named_without_a_loop():
+    [finding] = in_turn(NO_LOOP.format(limit="", between=""), count=2).findings
+
+    assert (finding.place.line, finding.saving_s) == (4, pytest.approx(1, rel=0.05))
+    assert finding.advice.endswith("move this below the last `start()`:\nfirst.join()")
+
+
+@pytest.mark.parametrize(("limit", "between"), [("60", ""), ("", "last = results.get()")])
+def test_a_process_that_is_timed_or_feeds_the_next_is_rightly_waited_for(limit, between):
+    findings = in_turn(NO_LOOP.format(limit=limit, between=between), count=2).findings
+
+    assert "The processes run one after another" not in [finding.title for finding in findings]
 
 
 def test_processes_whose_library_fills_the_cores_lose_nothing_by_taking_turns():

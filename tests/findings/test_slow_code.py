@@ -22,6 +22,7 @@ PREDICT = "sklearn/ensemble/_forest.py:predict"
 DUMP = "json/__init__.py:dump"
 COUNTER = "collections/__init__.py"
 SPARSE = "scipy/sparse/_compressed.py"
+NEW_COLUMN = "hot pandas/core/frame.py:_set_item pandas/core/internals/managers.py:insert"
 STATS = "scipy/stats/_distn_infrastructure.py"
 CELLS = "numpy/lib/_function_base_impl.py:_vectorize_call_with_signature"
 DATES = "pandas/core/tools/datetimes.py"
@@ -301,6 +302,14 @@ FAULTS = {
         Hot(task("for i, j in item:", "    path[i, j] += 1"), f"hot {SPARSE}:__setitem__ {SPARSE}:_insert_many"),
         "path = path.tolil()  # before the loop",
     ),
+    "new-columns": (
+        Hot(task("for name in path:", "    item[f'{name}_lag'] = item[name].shift()"), NEW_COLUMN),
+        "columns[f'{name}_lag'] = item[name].shift()",
+    ),
+    "new-columns-in-pairs": (
+        Hot(task("for k in path:", "    item[f'a{k}'] = item['x'] * k!", "    item[f'b{k}'] = k"), NEW_COLUMN),
+        "item = pd.concat([item, pd.DataFrame(columns, index=item.index)], axis=1)",
+    ),
     "lists-that-are-all-asked": (
         Hot(
             task("return sum(item in d for d in DOCS)", above="DOCS = load()"),
@@ -471,6 +480,10 @@ SOUND = {
         task("for n in item:", "    done.extend(n)", "    json.dump(done, path)!", "    done.clear()"), f"hot {DUMP}"
     ),
     "sparse-cells-that-exist": Hot(task("for i, j in item:", "    path[i, j] += 1"), f"hot {SPARSE}:__setitem__"),
+    "column-from-the-one-before": Hot(task("for k in path:", "    item[f'a{k}'] = item[f'a{k - 1}'] * 2"), NEW_COLUMN),
+    "column-from-all-so-far": Hot(task("for k in path:", "    item[k] = item.sum(axis=1)"), NEW_COLUMN),
+    "column-that-is-changed": Hot(task("for k in path:", "    item[k] = 0!", "    item[k] += 1"), NEW_COLUMN),
+    "columns-that-exist": Hot(task("for k in path:", "    item[k] = 0"), "hot pandas/core/frame.py:_set_item"),
     "gzip-with-a-level": Hot(task("return gzip.compress(item, 9)"), "hot gzip.py:compress"),
     "gzip-that-reads": Hot(task("with gzip.open(item) as file:", "    use(file.read())"), "hot gzip.py:read"),
     "index-in-a-list-that-changes": Hot(

@@ -7,7 +7,7 @@ from diagnose.analyzers.slips.cores.affinity import tied_to_few_cores
 from diagnose.analyzers.slips.cores.item_by_item import fed_one_by_one
 from diagnose.analyzers.slips.cores.spinning_workers import spinning_workers
 from diagnose.analyzers.slips.early_calls import called_too_early
-from diagnose.analyzers.slips.early_joins import joined_at_once
+from diagnose.analyzers.slips.early_joins import joined_at_once, joined_one_by_one
 from diagnose.analyzers.slips.needless_waits import needless_wait
 from diagnose.analyzers.slips.pauses import sleeping_driver
 from diagnose.analyzers.slips.retries import pauses_to_retry
@@ -18,6 +18,7 @@ from diagnose.analyzers.slips.unstarted import run_in_place_of_start
 WHOLE_JOB_SLIPS = (
     called_too_early,
     joined_at_once,
+    joined_one_by_one,
     fed_one_by_one,
     left_at_one_lane,
     left_without_workers,

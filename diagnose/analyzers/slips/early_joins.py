@@ -1,14 +1,15 @@
-"""What to say of a loop that waits for each worker right after it starts it."""
+"""What to say of code that waits for each worker right after it starts it."""
 
 import numpy as np
 
-from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin
+from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin, joined_in_a_row
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.lines.match import calls_in
 from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.slips.slip import Slip
+from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.words import counted
 
 
@@ -19,17 +20,12 @@ def joined_at_once(view: View) -> Slip | None:
         return None
     statement, worker = found.wait, found.joined
     count = len(view.run.workers)
-    kind, mostly_waits = "threads" if view.uses_threads else "processes", view.total("io") > view.total("compute")
-    cores = max(int(view.cores), 1)
-    at_once = min(count, cores * (PIECES_PER_LANE if mostly_waits else 1))
+    kind, at_once = "threads" if view.uses_threads else "processes", _at_once(view)
     if at_once < 2:
         return None
-    unused = np.maximum(view.widths - view.cpu / view.cores, 0)  # A library's own threads may fill the cores already.
-    computing = np.minimum(view.states["compute"] * (1 - 1 / min(at_once, cores)), unused)
-    lost = computing + view.states["io"] * (1 - 1 / at_once)
-    effect = "their waits add up" if mostly_waits else f"only 1 of {counted(view.cores, 'core')} works"
-    evidence = [f"The loop waits for each of its {count:,} {kind} before it starts the next, so {effect}."]
-    if view.uses_threads and not mostly_waits:
+    lost = _lost(view, at_once)
+    evidence = [f"The loop waits for each of its {count:,} {kind} before it starts the next, so {_effect(view)}."]
+    if view.uses_threads and not _mostly_waits(view):
         evidence.append("Threads gain only in compiled code that frees the GIL. For plain Python, use processes.")
     if worker and count <= PIECES_PER_LANE * at_once:  # More at once would crowd the machine.
         action = "join-later"
@@ -44,6 +40,43 @@ def joined_at_once(view: View) -> Slip | None:
         advice = advise(view.engine, advice, Remedy("submit-together", None))
     remedy = Remedy(action, "rounds", statement.place, at_once, saves_s=float(lost.sum()))
     return Slip(lost, remedy, f"The {kind} run one after another", evidence, advice)
+
+
+def joined_one_by_one(view: View) -> Slip | None:
+    joins, at_once = joined_in_a_row(view), _at_once(view)
+    if not joins or at_once < 2:
+        return None
+    lost = _lost(view, at_once)
+    # Started together, they still take as long as the longest.
+    most_s = view.task_s - view.groups[0].max_s
+    lost *= min(most_s / max(float(lost.sum()), 1e-9), 1.0)
+    evidence = [f"The script waits for each process before it starts the next, so {_effect(view)}."]
+    moved = "\n".join(join.text for join in joins)
+    advice = f"If they do not need each other's results, move this below the last `start()`:\n{moved}"
+    remedy = Remedy("move-joins", "rounds", joins[0].place, at_once, saves_s=float(lost.sum()))
+    return Slip(lost, remedy, "The processes run one after another", evidence, advice)
+
+
+def _mostly_waits(view: View) -> bool:
+    return view.total("io") > view.total("compute")
+
+
+def _at_once(view: View) -> int:
+    return min(len(view.run.workers), _whole_cores(view) * (PIECES_PER_LANE if _mostly_waits(view) else 1))
+
+
+def _whole_cores(view: View) -> int:
+    return max(int(view.cores), 1)
+
+
+def _lost(view: View, at_once: int) -> Array:
+    unused = np.maximum(view.widths - view.cpu / view.cores, 0)  # A library's own threads may fill the cores already.
+    computing = np.minimum(view.states["compute"] * (1 - 1 / min(at_once, _whole_cores(view))), unused)
+    return np.asarray(computing + view.states["io"] * (1 - 1 / at_once))
+
+
+def _effect(view: View) -> str:
+    return "their waits add up" if _mostly_waits(view) else f"only 1 of {counted(view.cores, 'core')} works"
 
 
 def _is_chain(found: EarlyJoin) -> bool:

@@ -1,8 +1,8 @@
-"""A loop that waits for each process or thread, or for its result, right after it starts it."""
+"""Code that waits for each process or thread, or for its result, right after it starts it."""
 
 import ast
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from diagnose.analyzers.attribution.calling_loop import CallingLoop, calling_loop
@@ -30,9 +30,8 @@ class EarlyJoin(NamedTuple):
 
 
 def early_join(view: Timeline) -> EarlyJoin | None:
-    is_one_by_one = view.peak_lanes == 1 or view.lanes.sum() < _BLURRED * view.widths[view.lanes > 0].sum()
     are_alike = len(view.groups) == 1 and view.task_count > 1
-    if not is_one_by_one or len(view.run.workers) < (2 if are_alike else _LEAST_WORKERS):
+    if not _is_one_by_one(view) or len(view.run.workers) < (2 if are_alike else _LEAST_WORKERS):
         return None
     wait = _longest_wait(view)
     if not wait or _has_time_limit(wait):
@@ -44,6 +43,32 @@ def early_join(view: Timeline) -> EarlyJoin | None:
         if (is_in_loop or found.caller) and (found.joined or _starts_workers(view, start)):
             return found
     return None
+
+
+def joined_in_a_row(view: Timeline) -> list[Statement]:
+    """With no loop: the joins that stand between the starts of processes which run one function."""
+    places = sorted((entry.place for entry in view.pool_starts if entry.place), key=lambda place: place.line)
+    if len(view.groups) != 1 or not 1 < len(places) == len(view.run.workers) or not _is_one_by_one(view):
+        return []
+    starts = [statement_at(view.run, place) for place in places]
+    joins = [first and second and _join_between(first, second) for first, second in pairwise(starts)]
+    return [join for join in joins if join] if all(joins) else []
+
+
+def _is_one_by_one(view: Timeline) -> bool:
+    return view.peak_lanes == 1 or bool(view.lanes.sum() < _BLURRED * view.widths[view.lanes > 0].sum())
+
+
+def _join_between(first: Statement, second: Statement) -> Statement | None:
+    """None if more happens there than that the next process is made: it may be given the first one's result."""
+    started, made, between = _start_in(first), _start_in(second), second.previous
+    if not (started and made and between) or started.receiver == made.receiver:
+        return None
+    if between.target == made.receiver:
+        between = between.previous
+    joining = between and between.call("join")
+    is_plain = joining and joining.receiver == started.receiver and not joining.arguments
+    return between if is_plain and between and between.previous and between.previous.node is first.node else None
 
 
 def _has_time_limit(wait: Statement) -> bool:

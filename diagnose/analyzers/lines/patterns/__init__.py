@@ -16,6 +16,7 @@ from diagnose.analyzers.lines.patterns import (
 from diagnose.analyzers.lines.patterns.libraries import (
     exact_means,
     image_filters,
+    new_columns,
     npz_members,
     numba_compiles,
     pipeline_steps,
@@ -72,7 +73,7 @@ PATTERNS = (
     *(sqlite_writes, commits, connections, reloading, reopening, rewriting, polling, shared_arrays, shared_counters),
     *(sparse_cells, one_row, single_values, table_filters, array_masks, recomputing, compression),
     *(rebuilding, numba_compiles, schema_checks, substitutions, yaml_parsing),
-    *(pipeline_steps, npz_members, shortest_paths),
+    *(pipeline_steps, npz_members, new_columns, shortest_paths),
     *(contractions, integer_products, pair_distances, image_filters, polars_elements, exact_means),
     *(by_value, row_loop, hidden_loop, per_group, element_loop),
 )
