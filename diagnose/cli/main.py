@@ -82,8 +82,8 @@ def app() -> None:
 
 
 def main() -> None:
-    # Imports make many objects and no garbage, and collecting them again at exit would only delay the prompt.
-    gc.set_threshold(100_000)
+    # Imports and tasks make many objects and no garbage. To collect them, also at exit, would only delay the prompt.
+    gc.set_threshold(300_000)
     try:
         _complete(is_asked="_DIAGNOSE_COMPLETE" in os.environ)
         # The job's arguments are its own, so click must not expand them on Windows.

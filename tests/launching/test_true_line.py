@@ -2,7 +2,11 @@
 
 import dis
 import os
+import platform
+import queue
 import sys
+import threading
+from contextlib import closing
 
 import pytest
 from msgspec import json
@@ -12,10 +16,12 @@ from diagnose.collectors.assembly.thread_states import Charge
 from diagnose.collectors.assembly.totals.outside import OutsideSample, OutsideSamples
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.outside import interpreter, line_tables
+from diagnose.collectors.outside.layouts import layout_of
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.accounts import PHASES, WORK
 from diagnose.collectors.probe.accounting.tally import FIGURES
 from diagnose.collectors.probe.inspection import places as probe_places
+from diagnose.collectors.probe.inspection.addresses import addresses
 from diagnose.collectors.probe.output.sinks import TALLY_BYTES
 from diagnose.recording.model import Host, Job
 from diagnose.recording.place import Place
@@ -163,6 +169,29 @@ def test_the_last_work_of_a_terminated_worker_goes_to_the_line_seen_from_outside
     [sample] = run.workers[0].samples
     assert [run.frames[frame].line for frame in run.stacks[sample.stack]] == [3]
     assert sample.seconds == pytest.approx(0.4)
+
+
+@pytest.mark.quick
+@pytest.mark.skipif(not os.access("/proc/self/mem", os.R_OK), reason="needs /proc")
+@pytest.mark.parametrize(("folder", "outermost"), [("site-packages", "_find_and_load"), ("project", "_bootstrap")])
+def test_a_stack_is_read_beyond_an_import_only_if_the_users_module_runs(tmp_path, monkeypatch, folder, outermost):
+    inside, leave = queue.SimpleQueue(), queue.SimpleQueue()
+    monkeypatch.setattr(sys, "test_steps", (addresses, inside.put, leave.get), raising=False)
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / "slow.py").write_text("import sys; where, tell, wait = sys.test_steps; tell(where()); wait()")
+    monkeypatch.syspath_prepend(tmp_path / folder)
+    importing = threading.Thread(target=__import__, args=["slow"])
+    importing.start()
+    try:
+        found = inside.get(timeout=60)
+        with closing(interpreter.Interpreter(os.getpid(), layout_of(platform.python_version()), found)) as reader:
+            names = [frame.code.name for frame in reader.stack(found.thread)]
+    finally:
+        leave.put(None)
+        importing.join()
+        del sys.modules["slow"]
+
+    assert (names[0], names[-1]) == ("<module>", outermost)
 
 
 @pytest.mark.quick

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from diagnose.collectors.outside import line_tables
 from diagnose.collectors.outside.layouts import Layout
-from diagnose.collectors.probe.inspection.places import PROBE, owner_of
+from diagnose.collectors.probe.inspection.places import PROBE, USER, owner_of
 from diagnose.collectors.probe.loader import FOLDER as PROBE_FOLDER
 from diagnose.collectors.probe.loop_records import Addresses
 from diagnose.recording.model import Instruction
@@ -26,6 +26,7 @@ _REFERENCE_TAG = 7  # From Python 3.14 on, the low bits of a frame's pointer to 
 _SUSPENDS = CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR
 _ENCODINGS = {1: "latin-1", 2: "utf-16-le", 4: "utf-32-le"}
 _IS_ASCII = 0x40
+_IMPORT = "_find_and_load"
 # Bounds on what a torn read can make us follow.
 _MOST_THREADS, _MOST_FRAMES, _MOST_BYTES, _MOST_CODES = 2_000, 2_000, 1 << 20, 20_000
 
@@ -93,13 +94,20 @@ class Interpreter:
         return holder if is_held else None
 
     def stack(self, thread: int) -> list[Frame]:
-        """Innermost first."""
+        """Innermost first. Of a library's import, which has no line to blame, only up to that import."""
         # All frames before any code: the quicker they are read, the likelier they belong together.
         raw = self._raw_frames(thread)
         # Most callers have not moved since the last look, and need not be read again.
         last = self._last_frames.get(thread, {})
-        known = self._last_frames[thread] = {data: last.get(data) or self._frame(data) for data in raw}
-        frames = [frame for data in raw if (frame := known[data])]
+        known = self._last_frames[thread] = {}
+        frames: list[Frame] = []
+        for data in raw:
+            frame = known[data] = last.get(data) or self._frame(data)
+            if frame is None:
+                continue
+            frames.append(frame)
+            if frame.code.name == _IMPORT and all(each.code.owner != USER for each in frames):
+                return frames
         if not frames or frames[-1].can_suspend:  # A generator forgets its caller when it yields.
             raise TornRead
         return frames

@@ -125,6 +125,8 @@ class _Process:
         self._looks += 1
         self._last_run = {thread: look for thread, look in self._last_run.items() if self._looks - look < _LATELY}
         self._holder = self._holder_of_gil() if cores < _ONE_CORE else None
+        if self._holder and self._holder in self.stream.service_threads:
+            return  # It has no line to blame, and no other thread has its turn.
         running = self._sample_running(now, list({*self._last_run, self._holder or 0}))
         if cores > len(running) + _UNEXPLAINED_CORES or self._looks % _LATELY == 1:
             with contextlib.suppress(TornRead):
