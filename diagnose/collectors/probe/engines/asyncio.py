@@ -11,6 +11,7 @@ from typing import Any
 from ..context import Probe
 from ..wire import Window
 from ._wrappers import Function, name_of, submitting
+from .concurrent.chores import is_chore_function
 
 _DASKS_EXECUTOR = "distributed.threadpoolexecutor"
 _NAME_LOOKUPS = ("getaddrinfo", "getnameinfo")
@@ -66,6 +67,8 @@ def hook_loop(probe: Probe, module: ModuleType) -> None:
 
     def is_a_task(function: Any) -> bool:
         """And not a chore of asyncio's own, or of a library's."""
+        if is_chore_function(function):  # A scheduler has one for every graph, which needs no look at the stack.
+            return False
         place, by_library = probe.traffic.caller()
         return place is not None and not by_library and name_of(function)[0] not in _NAME_LOOKUPS
 
