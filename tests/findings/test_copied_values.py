@@ -9,6 +9,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
 from tests.support import made_up
 from tests.support.command import run_script
+from tests.support.skips import skip_before_dask
 
 pytestmark = pytest.mark.jobs
 
@@ -80,6 +81,8 @@ def test_a_plain_dict_of_many_items_is_scattered_in_one_piece(tmp_path):
     ],
 )
 def test_a_global_is_seen_inside_a_function_that_is_sent_whole(tmp_path, line):
+    if line.startswith("dask"):
+        skip_before_dask((2024, 12), "a task of this Dask is a plain tuple, like that of a pool")
     script = """
         import dask, joblib
 

@@ -1,6 +1,5 @@
 """Each example, run for real: the fault is named at its line, and is gone once fixed."""
 
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from diagnose.analyzers.findings import FINDING_IDS
 from diagnose.recording.storage import file
 from tests.support.command import RECORDING, REPORT, diagnose, run_script
-from tests.support.skips import other_version
+from tests.support.skips import skip_before_dask
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 # These verdicts do not rest on idle cores.
@@ -43,8 +42,8 @@ def in_its_tier(name):
 
 @pytest.mark.parametrize("name", [in_its_tier(name) for name in FINDING_IDS if name != "subnormal-slowdown"])
 def test_the_fault_is_the_verdict_at_its_line_and_is_gone_once_fixed(tmp_path, name):
-    if name == "repeated-work" and tuple(map(int, version("dask").split(".")[:2])) < (2024, 12):
-        pytest.skip(other_version("this Dask keeps no keys for the steps of a fused task"))
+    if name == "repeated-work":
+        skip_before_dask((2024, 12), "this Dask keeps no keys for the steps of a fused task")
     slow = report_of(tmp_path, name, timeout=7 if name == "hang" else 120)
 
     assert slow["verdict"] == name

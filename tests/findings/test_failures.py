@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.command import run_script
+from tests.support.skips import skip_before_dask
 
 pytestmark = pytest.mark.jobs
 
@@ -211,6 +212,8 @@ def test_a_hang_is_named_at_its_cause(tmp_path, name):
 @pytest.mark.parametrize("name", DYING)
 def test_a_death_is_named_at_its_cause(tmp_path, name):
     source, advice = DYING[name]
+    if name == "a cluster with no guard":
+        skip_before_dask((2024, 2), "this Dask waits for ever for such a worker, also without diagnose")
 
     assert_named(run_script(tmp_path, source), tmp_path, "worker-death", advice)
 

@@ -15,6 +15,7 @@ from diagnose.analyzers.slips import joined_at_once, left_without_workers
 from diagnose.recording.model import Host
 from tests.support import made_up
 from tests.support.command import run_script
+from tests.support.skips import skip_before_dask
 
 pytestmark = pytest.mark.jobs
 
@@ -136,6 +137,7 @@ def test_a_loop_that_sets_row_after_row_is_blamed_and_not_the_chunks(tmp_path):
 
 
 def test_a_source_keeps_its_size_when_a_filter_is_moved_into_it(tmp_path):
+    skip_before_dask((2025, 1), "this Dask has no optimizer that moves filters")
     script = """
         import dask
         table = dask.datasets.timeseries("2000-01-01", "2000-01-03", freq="10s", seed=1)

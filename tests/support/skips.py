@@ -1,6 +1,7 @@
 """A pytest plugin: in CI a skip is a failure, unless the test is for another version of Python or of a dependency."""
 
 import os
+from importlib.metadata import version
 
 import pytest
 
@@ -10,6 +11,11 @@ _DECLARED = "for another version: "
 def other_version(reason: str) -> str:
     """The reason to give `pytest.skip` or `skipif` for a skip that CI allows. The summary lists it."""
     return _DECLARED + reason
+
+
+def skip_before_dask(release: tuple[int, int], reason: str) -> None:
+    if tuple(map(int, version("dask").split(".")[:2])) < release:
+        pytest.skip(other_version(reason))
 
 
 def _fail_if_undeclared(report):

@@ -19,7 +19,7 @@ _WRAPPER_MODULES = ("builtins", "functools", "multiprocessing", "concurrent", "j
 _PICKLING_METHODS = frozenset(("__getstate__", "__reduce__", "__reduce_ex__"))
 # They pickle themselves in their own way too, but hold nothing that the survey does not find.
 _OPEN_MODULES = (*_WRAPPER_MODULES, "collections", "datetime", "enum", "numpy", "pandas", "pathlib", "pyarrow", "re")
-_SEND_FUNCTIONS_WHOLE = ("dask", "joblib.externals.loky", "loky")
+_SEND_FUNCTIONS_WHOLE = ("dask", "distributed", "joblib.externals.loky", "loky")
 _TRIAL_BYTES = 1e6
 _PANDAS_CACHE = sys.intern("_item_cache")  # Before pandas 3: the columns once more, which are not pickled.
 _type_name = vars(type)["__name__"].__get__
