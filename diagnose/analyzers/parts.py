@@ -5,7 +5,6 @@ from statistics import median
 import numpy as np
 from msgspec import Struct
 
-from diagnose.analyzers.attribution.causes.early_joins import joined_in_a_row
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.timeline.spliced import Spliced
@@ -84,7 +83,7 @@ def split(whole: Part) -> list[Part]:
             rest.update(stages)
     if _working_s(rest) >= _LARGE_SHARE * view.wall_s:
         large.append(rest)
-    if len(large) < 2 or joined_in_a_row(view):  # That fault lies between the stages.
+    if len(large) < 2 or view.joins_in_a_row:  # That fault lies between the stages.
         return [whole]
     return [_part(view, stages) for stages in large]
 

@@ -104,7 +104,7 @@ def _health(view: View) -> str:
             return f"The job starts no workers, but {who} kept {used:.1f} of {counted(view.cores, 'core')} busy."
         unused = f", so {counted(view.cores - 1, 'core')} stayed unused" if view.cores > 1 else ""
         return f"The job is not parallel: one thread does all the work{unused}. The lines below hold its time."
-    if view.total("io") > view.total("compute") and view.losses.seconds("library") > view.losses.seconds("io"):
+    if view.waits_more_than_computes and view.losses.seconds("library") > view.losses.seconds("io"):
         text = "No bottleneck in how the work is shared: the tasks mostly wait while a library's own threads work."
     elif view.total("io") > view.total("compute", "cpu_wait", "gil_wait"):
         text = "No bottleneck in how the work is shared: the tasks mostly wait on disk, network or other programs."

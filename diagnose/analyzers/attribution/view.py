@@ -3,11 +3,12 @@
 from functools import cached_property
 
 from diagnose.analyzers.attribution.causes.early_calls import EarlyCall, early_call
-from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin, early_join
+from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin, early_join, joined_in_a_row
 from diagnose.analyzers.attribution.losses import Losses, charge_losses
 from diagnose.analyzers.attribution.pipelines.pacing import Pacing, pacing_of
 from diagnose.analyzers.attribution.repeats import Repeat, find_repeats
 from diagnose.analyzers.attribution.work_shape import Shape, shape_of_work
+from diagnose.analyzers.source import Statement
 from diagnose.analyzers.timeline.timeline import Timeline
 
 _THROUGHOUT = 0.85
@@ -29,6 +30,10 @@ class View(Timeline):
     @cached_property
     def early_join(self) -> EarlyJoin | None:
         return early_join(self)
+
+    @cached_property
+    def joins_in_a_row(self) -> list[Statement]:
+        return joined_in_a_row(self)
 
     @cached_property
     def has_one_task_throughout(self) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin, joined_in_a_row
+from diagnose.analyzers.attribution.causes.early_joins import EarlyJoin
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.lines.match import calls_in
@@ -25,7 +25,7 @@ def joined_at_once(view: View) -> Slip | None:
         return None
     lost = _lost(view, at_once)
     evidence = [f"The loop waits for each of its {count:,} {kind} before it starts the next, so {_effect(view)}."]
-    if view.uses_threads and not _mostly_waits(view):
+    if view.uses_threads and not view.waits_more_than_computes:
         evidence.append("Threads gain only in compiled code that frees the GIL. For plain Python, use processes.")
     if worker and count <= PIECES_PER_LANE * at_once:  # More at once would crowd the machine.
         action = "join-later"
@@ -43,7 +43,7 @@ def joined_at_once(view: View) -> Slip | None:
 
 
 def joined_one_by_one(view: View) -> Slip | None:
-    joins, at_once = joined_in_a_row(view), _at_once(view)
+    joins, at_once = view.joins_in_a_row, _at_once(view)
     if not joins or at_once < 2:
         return None
     lost = _lost(view, at_once)
@@ -57,26 +57,18 @@ def joined_one_by_one(view: View) -> Slip | None:
     return Slip(lost, remedy, "The processes run one after another", evidence, advice)
 
 
-def _mostly_waits(view: View) -> bool:
-    return view.total("io") > view.total("compute")
-
-
 def _at_once(view: View) -> int:
-    return min(len(view.run.workers), _whole_cores(view) * (PIECES_PER_LANE if _mostly_waits(view) else 1))
-
-
-def _whole_cores(view: View) -> int:
-    return max(int(view.cores), 1)
+    return min(len(view.run.workers), view.whole_cores * (PIECES_PER_LANE if view.waits_more_than_computes else 1))
 
 
 def _lost(view: View, at_once: int) -> Array:
     unused = np.maximum(view.widths - view.cpu / view.cores, 0)  # A library's own threads may fill the cores already.
-    computing = np.minimum(view.states["compute"] * (1 - 1 / min(at_once, _whole_cores(view))), unused)
+    computing = np.minimum(view.states["compute"] * (1 - 1 / min(at_once, view.whole_cores)), unused)
     return np.asarray(computing + view.states["io"] * (1 - 1 / at_once))
 
 
 def _effect(view: View) -> str:
-    return "their waits add up" if _mostly_waits(view) else f"only 1 of {counted(view.cores, 'core')} works"
+    return "their waits add up" if view.waits_more_than_computes else f"only 1 of {counted(view.cores, 'core')} works"
 
 
 def _is_chain(found: EarlyJoin) -> bool:

@@ -297,6 +297,15 @@ class Timeline:
         return [entry for entry in entries if self.run.processes[entry.process].role != "worker"] or entries
 
     @property
+    def whole_cores(self) -> int:
+        return max(int(self.cores), 1)
+
+    @property
+    def waits_more_than_computes(self) -> bool:
+        """On disk, network or sleep."""
+        return self.total("io") > self.total("compute")
+
+    @property
     def call_count(self) -> int:
         """Of the calls that hand out work."""
         return sum(entry.calls for entry in self.submissions)

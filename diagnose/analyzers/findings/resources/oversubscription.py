@@ -136,7 +136,7 @@ def _too_many_workers(view: View, queued: float) -> Finding:
         sharing += ", since workers start pools of their own"
         remedy, prose = Remedy("unnest-pools", None, place), "Keep only the outer pool."
     else:
-        workers = max(int(view.cores), 1)
+        workers = view.whole_cores
         remedy = Remedy("fewer-workers", None, place, workers)
         prose = f"Use {counted(workers, 'worker')}, one for each core."
     evidence = [f"{sharing}. They waited {seconds(queued)} for a core, and each takes memory and time to start."]

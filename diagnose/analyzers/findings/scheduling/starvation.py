@@ -168,7 +168,7 @@ def _narrow_work(view: View, lost: Array) -> Finding:
     main = view.groups[0] if view.groups else None
     tasks = counted(main.count, f"`{main.name}` task") if main else "too few tasks"
     # Tasks that wait need no core, so every lane counts.
-    is_chained = is_chain(view, view.peak_lanes if view.total("io") > view.total("compute") else None)
+    is_chained = is_chain(view, view.peak_lanes if view.waits_more_than_computes else None)
     if entry and _sends_little_per_call(view, entry) and not is_chained:
         evidence = (
             f"This line ran {counted(entry.calls, 'time')}, and the job waited for each result before it sent more. "
