@@ -93,3 +93,25 @@ def test_beside_a_library_with_one_lock_a_thread_waits_for_it_wherever_it_stands
     snapshot = SimpleNamespace(threads=lines, top=lambda thread: (thread, 0))
 
     assert InnerLocks(kernel, places).roles([(1, 1, 0.6), (2, 2, 0.4)], snapshot, 1.0) == wanted
+
+
+def roles_of_the_second_thread(samples):
+    """In each sample the first thread runs and the second waits, each at the given line of one function."""
+    kernel = SimpleNamespace(of=lambda threads: {1: RUNNING, 2: MUTEX})
+    places = SimpleNamespace(code=lambda _: SimpleNamespace(place=lambda line: ("/job/train.py", line, "work")))
+    locks, roles = InnerLocks(kernel, places), []
+    for first, second in samples:
+        tops = {1: (None, first), 2: (None, second)}
+        snapshot = SimpleNamespace(threads=tops, top=tops.get)
+        roles.append(locks.roles([(1, 1, 0.6), (2, 2, 0.4)], snapshot, 1.0)[2])
+    return roles
+
+
+def test_a_thread_that_is_now_and_then_seen_waking_does_not_make_its_queue_a_lock():
+    waking, working = (6, 6), (7, 6)
+
+    assert set(roles_of_the_second_thread([waking, *[working] * 20] * 10)) == {"idle"}
+
+
+def test_two_lines_under_one_lock_are_both_waits_for_it():
+    assert set(roles_of_the_second_thread([(6, 7), (7, 6)] * 10)[4:]) == {"mutex"}

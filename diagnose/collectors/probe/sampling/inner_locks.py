@@ -2,7 +2,7 @@
 
 No stack shows such a lock, and threads also wait in that way for a library's own threads or for work. So it counts
 only among threads that stand in one function and together use just the one core which a lock would leave them, and
-only at a line where they have also been seen to run. A library with one lock for all its calls needs neither.
+only at a line where one of them often runs, too. A library with one lock for all its calls needs neither.
 """
 
 from __future__ import annotations
@@ -14,6 +14,8 @@ from .kernel_waits import MUTEX, RUNNING, KernelWaits
 
 _FEWEST_CORES, _MOST_CORES = 0.7, 1.35  # Tasks also do a little outside the lock.
 _MOST_LINES = 1_000
+# A thread that wakes from a wait for work also runs at that line, but only for some microseconds.
+_FEWEST_RUNS, _LEAST_RUNS_PER_WAIT = 2, 0.2
 _UNDER_ONE_LOCK = "/h5py/"
 
 Thread = tuple[int, int, float]
@@ -23,7 +25,9 @@ Thread = tuple[int, int, float]
 class InnerLocks:
     def __init__(self, kernel: KernelWaits, places: Places) -> None:
         self._kernel, self._places = kernel, places
-        self._running_lines: set[Line] = set()
+        self._runs: dict[Line, int] = {}
+        self._waits: dict[Line, int] = {}
+        """The samples that found a thread running, or waiting, at each line."""
 
     def roles(self, threads: list[Thread], snapshot: Snapshot, elapsed: float) -> dict[int, str]:
         """By the system's id: "mutex" at such a lock, "idle" in a wait for work, and "holding" beside either."""
@@ -45,9 +49,18 @@ class InnerLocks:
 
     def _roles_of(self, waits: dict[int, int], lines: dict[int, Line]) -> dict[int, str]:
         running = [thread for thread, wait in waits.items() if wait == RUNNING]
-        if len(self._running_lines) < _MOST_LINES:
-            self._running_lines.update(lines[thread] for thread in running)
         waiting = [thread for thread, wait in waits.items() if wait == MUTEX]
+        _count(self._runs, {lines[thread] for thread in running})
+        _count(self._waits, {lines[thread] for thread in waiting})
         is_held = any(_UNDER_ONE_LOCK in lines[thread][0] for thread in running)
-        roles = {thread: "mutex" if is_held or lines[thread] in self._running_lines else "idle" for thread in waiting}
+        roles = {thread: "mutex" if is_held or self._often_runs(lines[thread]) else "idle" for thread in waiting}
         return roles | dict.fromkeys(running if waiting else (), "holding")
+
+    def _often_runs(self, line: Line) -> bool:
+        return self._runs.get(line, 0) >= max(_FEWEST_RUNS, _LEAST_RUNS_PER_WAIT * self._waits.get(line, 0))
+
+
+def _count(counts: dict[Line, int], lines: set[Line]) -> None:
+    for line in lines:
+        if line in counts or len(counts) < _MOST_LINES:
+            counts[line] = counts.get(line, 0) + 1
