@@ -25,7 +25,7 @@ Instruction = Literal["call", "operator", "bytecode"]
 ProcessRole = Literal["driver", "worker", "scheduler", "nanny", "manager", "helper", "other"]
 ThreadRole = Literal["main", "feeder", "collector", "event-loop", "scheduler", "other"]
 
-REVISION = 2
+REVISION = 3
 MAX_BUCKETS = 512
 Index = Annotated[int, Meta(ge=0)]
 Amount = Annotated[float, Meta(ge=0, le=1e18)]
@@ -241,6 +241,19 @@ class Task(Struct, array_like=True):
     parts: list[Part] = []
 
 
+class TaskErrors(Struct, omit_defaults=True):
+    """All tasks of one name that raised one class of error at one line."""
+
+    task: str
+    error: str
+    """The name of its class. Its message is not kept, since that may hold the job's data."""
+    place: Place | None
+    """The innermost line of the user's in its traceback."""
+    count: Index
+    seconds: Amount
+    over_time: OverTime = {}
+
+
 class Submission(Struct, omit_defaults=True):
     """All calls from one line that hand out work (`Pool.map`, `compute`, `Queue.put`) or start workers (`Pool`)."""
 
@@ -369,6 +382,7 @@ class Run(Struct, omit_defaults=True):
     groups: list[TaskGroup] = []
     tasks: list[Task] = []
     """Single tasks in order of start: all of them up to a bound, then the longest and a weighted sample of the rest."""
+    task_errors: list[TaskErrors] = []
     operations: list[Operation] = []
     """The user's calls that built a graph's tasks."""
     submissions: list[Submission] = []

@@ -18,6 +18,7 @@ ON_A_BUSY_MACHINE = {
     "lossy-serialization",
     "memory-growth",
     "stalled-progress",
+    "task-errors",
     "worker-death",
 }
 

@@ -25,13 +25,16 @@ from diagnose.recording.model import (
     Series,
     Submission,
     Task,
+    TaskErrors,
     TaskGroup,
     Thread,
     Worker,
 )
 
 Owner = TypeVar("Owner", Worker, Thread)
-Timed = TypeVar("Timed", Worker, Thread, Process, TaskGroup, Submission, Payload, Solver, Consumer, Program, Gc)
+Timed = TypeVar(
+    "Timed", Worker, Thread, Process, TaskGroup, TaskErrors, Submission, Payload, Solver, Consumer, Program, Gc
+)
 
 
 def window(run: Run, start: float, end: float) -> Run:
@@ -92,6 +95,7 @@ class _Window:
             threads=[self.timed(self.owner(each), each) for each in run.threads if self.overlap(each.start, each.end)],
             groups=[self.group(index) for index in range(len(run.groups))],
             tasks=tasks,
+            task_errors=[self.timed(each, each) for each in run.task_errors],
             submissions=[self.submission(entry) for entry in run.submissions],
             consumers=[self.timed(each, each) for each in run.consumers],
             programs=[self.timed(each, each) for each in run.programs],

@@ -17,7 +17,7 @@ from diagnose.collectors.assembly.totals.containers import ContainerTotals
 from diagnose.collectors.assembly.totals.operations import OperationTotals
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
-from diagnose.collectors.assembly.totals.tasks import TaskTotals
+from diagnose.collectors.assembly.totals.tasks import ErrorTotals, TaskTotals
 from diagnose.collectors.assembly.totals.traffic import TrafficTotals
 from diagnose.collectors.assembly.waits.event_loops import restate_idle_loops
 from diagnose.collectors.assembly.waits.programs import ProgramTotals
@@ -35,6 +35,7 @@ from diagnose.recording.model import (
     Run,
     Scalar,
     Submission,
+    TaskErrors,
     TaskGroup,
 )
 
@@ -64,6 +65,7 @@ class Assembler:
         self._by_pid: dict[tuple[str | None, int], ProcessTotals] = {}
         self._hosts = RemoteHosts()
         self._traffic = TrafficTotals()
+        self._errors = ErrorTotals()
         self._consumers = ConsumerTotals()
         self._programs = ProgramTotals()
         self._containers = ContainerTotals()
@@ -156,6 +158,7 @@ class Assembler:
             stacks=list(self.stacks.stacks),
             groups=groups,
             tasks=tasks,
+            task_errors=self._errors.build(width),
             submissions=submissions,
             payloads=self._traffic.payloads(worker_processes, {group.name: group.place for group in groups}, width),
             consumers=self._consumers.build(width),
@@ -176,7 +179,8 @@ class Assembler:
         run.events = self._events_of(run)
         for amend in self.amendments:
             amend(run)
-        placed: list[Submission | Payload | TaskGroup] = [*run.submissions, *run.payloads, *run.groups]
+        placed: list[Submission | Payload | TaskGroup | TaskErrors]
+        placed = [*run.submissions, *run.payloads, *run.groups, *run.task_errors]
         for entry in placed:  # A task that was sent by value may hand out work itself.
             entry.place = entry.place and self._sources.locate(entry.place)
         for operation in run.operations:
@@ -258,6 +262,8 @@ class Assembler:
                 self._traffic.add(process.index, stream.offset, record, stream.heard_until, stream.heard_until)
             case wire.ProgramRun():
                 return self._programs.add(process.index, record, stream.offset)
+            case wire.TaskErrors():
+                return self._errors.add(record, stream.offset)
             case wire.Event(time=time, name=kind, facts=facts):
                 self.note_event(kind, time + stream.offset, facts)
             case wire.Unsampled(reason=reason):

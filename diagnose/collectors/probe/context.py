@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from . import machine
 from .accounting.accounts import Account
+from .accounting.errors import ErrorLog
 from .accounting.traffic import Observer, Traffic
 from .hooking.imports import ImportWatcher
 from .hooking.patches import Patches
@@ -132,6 +133,10 @@ class Probe:
         account = self.accounts.get(ident)
         return account.task if account else None
 
+    def note_task_error(self, error: BaseException) -> None:
+        """The task of the calling thread has raised it."""
+        self.send(*self.guard("task errors", self.errors.note, self.local.account, error) or ())
+
     def observe_pickled(self, message: object, task: str | None = None, place: Line | None = None) -> None:
         for observer in self.pickle_observers:
             self.guard("serialization check", observer, message, task, place)
@@ -149,4 +154,5 @@ class Probe:
         self.replaced: list[Account] = []
         """Of ended threads whose ident a new one has taken."""
         self.traffic = Traffic(self.places, self.observe_pickled)
+        self.errors = ErrorLog(self.places)
         self.local = _ThreadAccount(self)

@@ -232,7 +232,7 @@ class RunningProbe(Probe):
         )
         if facts != self._facts:
             window.process = self._facts = facts
-        self.send(window, *self._drain_loops())
+        self.send(window, *self.errors.drain(), *self._drain_loops())
 
     def _drain_loops(self) -> list[Record]:
         drained = (self.guard("loop watcher", watcher.drain) for watcher in (self.sampler.loops, self._solvers))

@@ -339,6 +339,17 @@ class ProgramRun(Record, tag="program"):
     cpu_s: Amount
 
 
+class TaskErrors(Record, tag="errors"):
+    """Tasks of one name that raised one class of error at one line, since the last such record."""
+
+    time: Clock
+    task: str
+    error: str
+    place: Line | None
+    count: Index = 0
+    seconds: Amount = 0.0
+
+
 class Event(Record, tag="event"):
     time: Clock
     name: str
@@ -357,4 +368,4 @@ class Unsampled(Record, tag="unsampled"):
 
 
 ProcessRecord = ProgramRun | Hello | Role | BriefLife | End | ChildEnding | ChildExit | Fault | Unsampled
-AnyRecord = ProcessRecord | Window | TrafficSums | Event | LoopRecord
+AnyRecord = ProcessRecord | Window | TrafficSums | TaskErrors | Event | LoopRecord

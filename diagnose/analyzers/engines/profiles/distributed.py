@@ -87,6 +87,7 @@ PROFILE = replace(
         "step-aside": "from distributed import worker_client\nwith worker_client() as client:",
         "share-pieces": "{name} = {owner}.scatter({name})",
         "submit-together": "results = dask.compute(*items)   # or: client.gather(client.map(f, items))",
+        "read-results": "client.gather(futures)",
         "renew-workers": 'LocalCluster(lifetime="30 minutes", lifetime_stagger="5 minutes", lifetime_restart=True)',
         "scheduler-gc": "import gc; client.run_on_scheduler(lambda: gc.set_threshold(100_000))",
         "faster-network": 'dask worker --interface ib0 ...   # or: SLURMCluster(interface="ib0")',

@@ -29,6 +29,7 @@ PROFILE = Profile(
         "send-once": _stdlib.KEEP_SHARED + "ProcessPoolExecutor(initializer=keep, initargs=(value,))",
         # With a higher number the executor can hang for good.
         "renew-workers": "ProcessPoolExecutor(max_tasks_per_child=1)   # Python 3.11 or later",
+        "read-results": "for future in futures: future.result()",
         "submit-together": "results = list(executor.map(f, items))",
     },
     phrases=_stdlib.PHRASES,

@@ -40,6 +40,7 @@ PROFILE = Profile(
             "future = pool.submit({call})   # in place of each process\n"
             "future.result()   # in place of each join"
         ),
+        "read-results": "for result in results: result.get()",
         "renew-workers": "Pool(maxtasksperchild=10)",
         "submit-together": "results = pool.map(f, items)",
         "use-processes": "multiprocessing.Pool({value})",

@@ -12,13 +12,15 @@ from msgspec.structs import astuple
 
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.totals.times import TimeTotals
+from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.tasks import LONGEST_KEPT, KeyRanks, result_of
 from diagnose.collectors.probe.wire import GroupSums, Key, Part
-from diagnose.recording.model import Task, TaskGroup
+from diagnose.recording.model import Task, TaskErrors, TaskGroup
 from diagnose.recording.place import Place
 
 SAMPLED_TASKS = 30_000
 LONGEST_TASKS = 5_000
+MAX_KINDS_OF_ERROR = 200
 
 
 class SingleTask(Struct):
@@ -160,6 +162,26 @@ class TaskTotals:
             estimated[task.name] += weight - 1
         scales = {name: max(missing[name], 0) / amount for name, amount in estimated.items() if amount}
         return [(task, round(1 + (weight - 1) * scales.get(task.name, 0), 2)) for task, weight in estimates]
+
+
+class ErrorTotals:
+    def __init__(self) -> None:
+        self._kinds: defaultdict[tuple[str, str, wire.Line | None], NamedBuckets[str]] = defaultdict(NamedBuckets)
+
+    def add(self, errors: wire.TaskErrors, offset: float) -> bool:
+        kind, time = (errors.task, errors.error, errors.place), errors.time + offset
+        if not -1e6 < time < 1e8:
+            return False
+        if kind in self._kinds or len(self._kinds) < MAX_KINDS_OF_ERROR:
+            self._kinds[kind].add(time, time, {"count": errors.count, "seconds": errors.seconds})
+        return True
+
+    def build(self, width: float) -> list[TaskErrors]:
+        built = []
+        for (task, error, line), totals in self._kinds.items():
+            amounts = round(totals.total("count")), totals.total("seconds")
+            built.append(TaskErrors(task, error, line and Place(*line), *amounts, totals.series(width)))
+        return built
 
 
 def sums_of(name: str, count: int, items: int, total_s: float, max_s: float) -> GroupSums:

@@ -8,7 +8,7 @@ from typing import Any
 from ...context import Probe
 from .._submit_loops import submitting_one
 from .._wrappers import Function, many_calls, submitting
-from ..multiprocessing.pools import add_short_cuts
+from ..multiprocessing.pools import add_short_cuts, hook_errors
 from .chores import SERVICE_THREADS, is_chore_function
 
 
@@ -19,6 +19,7 @@ def hook_standard_process_executor(probe: Probe, module: ModuleType) -> None:
 
     hook_process_executor(probe, module)
     probe.patches.wrap(module, "_process_worker", serve)
+    hook_errors(probe, module._ExceptionWithTraceback)
 
 
 def hook_process_executor(probe: Probe, module: ModuleType) -> None:

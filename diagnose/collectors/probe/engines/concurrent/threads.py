@@ -41,6 +41,8 @@ def hook_thread_executor(probe: Probe, module: ModuleType) -> None:
         try:
             return run(item, *args, **kwargs)
         finally:
+            if getattr(item.future, "_exception", None) is not None:
+                probe.note_task_error(item.future._exception)
             del item  # A failed task's exception keeps this frame, and the item keeps the exception.
             if account.engine:
                 end_plain_task(account, NO_JOB)

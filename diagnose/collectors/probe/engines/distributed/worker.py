@@ -12,6 +12,7 @@ from zlib import crc32
 
 from ...accounting.accounts import SPILL, WAIT, Account
 from ...context import Probe
+from ...inspection.sizes import type_module
 from ...machine import batch_job, memory_limit, read_small, usable_cores
 from ...wire import Allowance, DaskWorkerWindow, Window
 from .._wrappers import Function, in_phase, preceded_by
@@ -40,7 +41,7 @@ def hook_worker(probe: Probe, module: ModuleType) -> None:
         probe.guard("Dask tasks", begin, account, args)
         try:
             outcome = run(*args, **kwargs)
-            probe.guard("Dask tasks", _note_outcome, account, outcome)
+            probe.guard("Dask tasks", _note_outcome, probe, account, outcome)
             return outcome
         finally:
             account.end_task(WAIT)
@@ -128,9 +129,12 @@ def _begin(account: Account, worker: Any, key: Any) -> None:
     begin_task(account, key, map(_key_of, list(task.dependencies)) if task else ())
 
 
-def _note_outcome(account: Account, outcome: dict[str, Any]) -> None:
+def _note_outcome(probe: Probe, account: Account, outcome: dict[str, Any]) -> None:
     if outcome.get("op") == "task-erred":
         account.key = None  # It made nothing, so its next try is no repeat. A shuffle moves its tasks this way.
+        error = outcome["actual_exception"]
+        if not type_module(error).startswith("distributed"):  # Those are signals to the scheduler.
+            probe.note_task_error(error)
     note_result(account, outcome.get("result"))
 
 

@@ -40,6 +40,17 @@ def hook_pool(probe: Probe, module: ModuleType) -> None:
     wrap(module, "worker", pool_worker)
     wrap(pool, "_setup_queues", setup_queues)
     hook_calls(probe, pool)
+    hook_errors(probe, module.ExceptionWithTraceback)
+
+
+def hook_errors(probe: Probe, wrapper: Any) -> None:
+    """A worker process wraps each task's error in this class, so a task that succeeds pays nothing."""
+
+    def wrap_error(init: Function, wrapped: Any, error: BaseException, /, *args: Any, **kwargs: Any) -> None:
+        probe.note_task_error(error)
+        init(wrapped, error, *args, **kwargs)
+
+    probe.patches.wrap(wrapper, "__init__", wrap_error)
 
 
 def hook_calls(probe: Probe, pool: Any) -> None:

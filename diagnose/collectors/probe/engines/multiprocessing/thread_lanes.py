@@ -32,6 +32,9 @@ class ThreadLane:
         return item
 
     def put(self, result: Any) -> None:
+        has_succeeded, value = result[2]
+        if not has_succeeded:
+            self._probe.note_task_error(value)
         end_plain_task(self._account, result[0])
         self._put(result)
 
