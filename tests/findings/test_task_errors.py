@@ -75,6 +75,7 @@ def run_with_errors(failed, after=""):
     source = f"def work(n):\n    return 1 / n  # raise\nfutures = [pool.submit(work, 0)]  # call\n{after}"
     places = record_source(run, source)
     [group] = run.groups
+    run.job.exit_code, run.job.ended_by = 0, "exit"
     group.place = places["call"]
     run.task_errors = [TaskErrors(group.name, "ZeroDivisionError", places["raise"], failed, float(failed))]
     return run
@@ -91,10 +92,17 @@ def run_with_errors(failed, after=""):
         (40, "report(futures)\n", "note"),
     ],
 )
-def test_it_is_a_warning_only_where_nearly_all_fail_and_the_script_does_not_look(failed, after, severity):
+def test_it_is_critical_only_where_nearly_all_fail_and_the_script_does_not_look(failed, after, severity):
     [finding] = analyze(run_with_errors(failed, after)).findings
 
     assert (finding.id, finding.severity) == ("task-errors", severity)
+
+
+def test_a_job_that_was_cut_short_might_still_have_asked_for_its_results():
+    run = run_with_errors(40)
+    run.job.exit_code, run.job.ended_by = 124, "timeout"
+
+    assert [(finding.id, finding.severity) for finding in analyze(run).findings] == [("task-errors", "note")]
 
 
 @pytest.mark.jobs

@@ -19,9 +19,9 @@ ENTRY = Entry(
     gist="tasks raise errors, and the job goes on",
     meaning="A pool or a cluster keeps a task's error until the script asks for the result. If it never does, the job "
     "ends without a word, and with its work undone.",
-    recognised="The errors of tasks are counted by class and line. It is a warning if nearly all of the job's tasks "
-    "raise, and the code that hands them out does not deal with errors. Otherwise it is a note. A job that ends with "
-    "an error of its own gets neither.",
+    recognised="The errors of tasks are counted by class and line. It is critical if nearly all of the job's tasks "
+    "raise, the code that hands them out does not deal with errors, and the job ends with status 0. Otherwise it is a "
+    "note. A job that ends with an error of its own gets neither.",
     fix="Ask for the result of every task, even if it returns nothing.",
     kind="failure",
     precedence=2,
@@ -52,7 +52,8 @@ def find(view: View) -> Iterator[Finding]:
     if lost_s > _WORTH_TELLING * view.task_s:
         evidence.append(f"They took {seconds(lost_s)}, {percent(min(lost_s / view.task_s, 1))} of all task time.")
     remedy = Remedy("read-results", None, commonest.place or group.place)
-    is_ruined = failed >= max(_NEARLY_ALL * view.task_count, _FEWEST_TASKS) and not _may_be_handled(view, group)
+    seems_to_succeed = job.exit_code == 0 and not _may_be_handled(view, group)
+    is_ruined = seems_to_succeed and failed >= max(_NEARLY_ALL * view.task_count, _FEWEST_TASKS)
     if is_ruined:
         title, prose = "The tasks fail, and the job goes on", "An error shows only when you ask for its task's result."
     else:
