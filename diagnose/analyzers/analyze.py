@@ -26,7 +26,7 @@ def analyze(run: Run, *, is_strict: bool = True) -> Diagnosis:
     """Unless `is_strict`, a step that fails is left out, and the report says so."""
     faults = RuleFaults(is_strict)
     view = View(run)
-    stages = _stages(view)
+    stages = _stages(view, faults)
     findings, replay = _ranked_despite_faults(Part.whole(view, stages), faults)
     judgement, summary = verdict(view, findings, is_complete=not faults.blind_spots)
     judge_stages(stages, findings, judgement)
@@ -80,8 +80,10 @@ def _find(whole: Part, parts: list[Part], savings: Savings, faults: RuleFaults) 
     return [(part, part.adopt(finding)) for part, finding in found]
 
 
-def _stages(view: View) -> list[Stage]:
-    stages = cut(view)
+def _stages(view: View, faults: RuleFaults) -> list[Stage]:
+    stages = [Stage("parallel", [(0.0, view.wall_s)])]
+    with faults.caught("the job's stages"):
+        stages = cut(view)
     for stage, efficiency in zip(stages, accounts.stage_efficiencies(view, stages), strict=True):
         stage.efficiency = efficiency
         stage.is_helped = float(view.losses.driver.helped @ view.within(stage.spans)) > stage.wall_s / 2

@@ -110,6 +110,15 @@ def test_findings_stand_without_savings_if_the_replay_fails(monkeypatch):
     assert diagnosis.blind_spots[0].startswith("what the fixes would save, since diagnose failed")
 
 
+def test_a_run_that_cannot_be_cut_into_stages_is_judged_as_one(monkeypatch):
+    monkeypatch.setattr(analysis, "cut", fail)
+
+    diagnosis = analyze(Pipeline().straggling(10, 32).run(), is_strict=False)
+
+    assert (diagnosis.verdict, len(diagnosis.stages)) == ("straggler", 1)
+    assert diagnosis.blind_spots[0].startswith("the job's stages, since diagnose failed")
+
+
 def test_the_ledger_stands_if_the_ranking_fails(monkeypatch):
     monkeypatch.setattr(analysis, "rank", fail)
 
