@@ -20,6 +20,7 @@ _CLEARLY_OVER = 1.5  # Unexplained time is the least exact figure, so it must we
 _SEVERAL_CORES = 1.3  # One thread and its helpers stay below this.
 _WORTH_TELLING = 0.1  # Less hardly changes the share of computing.
 _FEW_CORES = 0.5  # A job may leave a few cores free on purpose, but hardly half.
+_FEW_DONE = 0.25  # Of the tasks. The last few of a worker that was ended may go uncounted.
 _BRIEF_S = 2 * TOO_SHORT_S  # A longer run leaves enough to judge, even after a slow start.
 
 
@@ -47,7 +48,7 @@ def judge_stages(stages: list[Stage], findings: list[Finding], of_job: str) -> N
 def _doubt(view: View, findings: list[Finding]) -> str | None:
     run = view.run
     if view.wall_s < TOO_SHORT_S:
-        return f"{seconds(view.wall_s)} is too short to judge. Give the job enough input to run for a few seconds."
+        return _why_so_short(view)
     if idleness := unseen_client.idleness(view):
         return idleness
     if not view.lane_owners:
@@ -69,13 +70,34 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
         unseen > max(view.total("compute"), _UNSEEN_SHARE * view.wall_s)
         and view.cpu.sum() < _FULL_CORES * view.cores * view.wall_s
     ):
-        return "Most of the work ran in other programs that the job started, whose inside was not observed."
+        return _work_elsewhere(view)
     unknown = view.losses.seconds("unknown") - unseen / view.parallelism
     if not any(finding.remedy and finding.remedy.removes == "dispatch" for finding in findings):
         unknown += view.losses.seconds("dispatch")
     if unknown > max(UNEXPLAINED_SHARE * view.wall_s, _CLEARLY_OVER * warning_threshold(view)):
         return f"About {seconds(unknown)} of {seconds(view.wall_s)} were lost for a reason that is not known."
     return None
+
+
+def _why_so_short(view: View) -> str:
+    calls = (entry for entry in view.run.submissions if not entry.starts_workers and api_of(entry.api).methods)
+    handed_out = sum(entry.calls for entry in calls)
+    if view.run.job.exit_code == 0 and view.run.workers and view.task_count < _FEW_DONE * handed_out:
+        return (
+            f"The job handed out {counted(handed_out, 'task')}, but ran {view.task_count or 'none'} of them. "
+            "Ask for each result before the pool closes. That waits for the task, and shows if it could not be sent."
+        )
+    return f"{seconds(view.wall_s)} is too short to judge. Give the job enough input to run for a few seconds."
+
+
+def _work_elsewhere(view: View) -> str:
+    children = [process for process in view.run.processes if process.role == "other"]
+    if not view.run.workers and len(children) > 1 and all(child.probed for child in children):
+        return (
+            f"Most of the work ran in {len(children):,} Python processes that the job started by itself, hardly any of "
+            "them at the same time. If they are independent, start them side by side."
+        )
+    return "Most of the work ran in other programs that the job started, whose inside was not observed."
 
 
 def _is_mostly_startup(view: View) -> bool:

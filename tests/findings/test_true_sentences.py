@@ -1,5 +1,7 @@
 """A report says nothing that the run does not bear out, and calls no plain fault healthy."""
 
+import os
+
 import pytest
 from msgspec.structs import replace
 
@@ -188,3 +190,28 @@ def test_far_too_many_workers_are_not_given_more_pieces():
     run = timeline(lanes, shares={"compute": 0.2, "cpu_wait": 0.8}, cores=2)
 
     assert "more-pieces" not in [finding.remedy.action for finding in starvation.find(View(run))]
+
+
+@pytest.mark.timing
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_children_that_were_forked_by_hand_are_not_called_unobserved(tmp_path):
+    source = """
+        import os, time
+        for part in range(4):
+            if not (pid := os.fork()):
+                while time.process_time() < 0.6:
+                    pass
+                os._exit(0)
+            os.waitpid(pid, 0)
+    """
+    said = " ".join(run_script(tmp_path, source).stderr.split())
+
+    assert "Most of the work ran in 4 Python processes that the job started by itself" in said
+
+
+@pytest.mark.parametrize(("calls", "words"), [(50, "handed out 50 tasks, but ran 2 of them"), (2, "too short")])
+def test_a_job_that_left_its_tasks_behind_is_not_told_to_use_more_input(calls, words):
+    run = timeline([[(0, 0.5)]] * 2, submissions=[Submission(SUBMIT, "Pool.apply_async", calls)])
+    run.job.exit_code = 0
+
+    assert words in analyze(run).summary
