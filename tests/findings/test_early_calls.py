@@ -3,7 +3,7 @@
 import pytest
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.recording.model import Submission
+from diagnose.recording.model import Sample, Submission
 from diagnose.recording.place import Place
 from tests.support.command import run_script
 from tests.support.source import record_source
@@ -78,6 +78,22 @@ def test_run_in_place_of_start_is_named(library, is_found):
     run.workers, run.tasks, run.groups, run.submissions = [], [], [], []
 
     assert [finding.advice.splitlines()[-1] for finding in analyze(run).findings] == ["each.start()"] * is_found
+
+
+@pytest.mark.parametrize(
+    ("base", "state", "is_found"),
+    [("mp.Process", "compute", True), ("Thread", "io", True), ("Thread", "compute", False), ("Step", "io", False)],
+)
+def test_run_of_a_subclass_is_named_where_start_would_gain(base, state, is_found):
+    run = timeline([[(0, 10)]], driver=[(0, 10, {state: 1.0})], cores=2)
+    made = f"class Job({base}):\n    def run(self):\n        count()  # inside\n"
+    places = record_source(run, made + "for job in jobs:\n    job.run()  # line\n")
+    run.frames, run.stacks = [places["line"], places["inside"]], [[0, 1]]
+    run.workers, run.tasks, run.groups, run.submissions = [], [], [], []
+    run.threads[0].samples = [Sample(0, state, 10, run.threads[0].ledger.buckets[state])]
+
+    told_to_start = [finding.advice.endswith("job.start()") for finding in analyze(run).alarms]
+    assert told_to_start == [True] if is_found else not any(told_to_start)
 
 
 @pytest.mark.parametrize(

@@ -291,6 +291,21 @@ def test_threads_that_get_one_item_at_a_time_are_known_by_the_loop(putting, is_f
     assert savings == [pytest.approx(30, rel=0.05)] * is_found
 
 
+@pytest.mark.parametrize(("in_compiled_code", "savings"), [(1.0, [20]), (0.0, [])])
+def test_threads_that_compute_one_item_at_a_time_gain_only_in_compiled_code(in_compiled_code, savings):
+    lanes = [back_to_back(20, 1.0, start=number, every=2) for number in range(2)]
+    run = timeline(lanes, cores=2, groups=[], tasks=[], submissions=[])
+    wait_at(run, record_source(run, "for n in items:\n    todo.put(n)\n    finished.get()  # waits"))
+    for worker in run.workers:
+        worker.engine, worker.is_thread, worker.tasks, worker.process = "threading", True, None, 0
+        for sample in worker.samples:
+            sample.outside_share, sample.call_share = 1.0, in_compiled_code
+
+    found = [each.saving_s for each in analyze(run).alarms if "before it puts the next" in each.evidence[0]]
+
+    assert found == pytest.approx(savings, rel=0.1)
+
+
 def test_a_loop_over_pipes_is_cut_in_two():
     code = "for end in ends:\n    end.send(1)  # send\n    total += end.recv()  # waits"
 

@@ -34,6 +34,7 @@ __all__ = [
     "left_without_workers",
     "needless_wait",
     "pauses_to_retry",
+    "run_in_place_of_start",
     "sleeping_driver",
     "slow_callback",
     "spinning_workers",

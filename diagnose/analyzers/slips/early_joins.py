@@ -12,6 +12,8 @@ from diagnose.analyzers.slips.slip import Slip
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.words import counted
 
+ONLY_WITHOUT_GIL = "Threads gain only in compiled code that frees the GIL. For plain Python, use processes."
+
 
 def joined_at_once(view: View) -> Slip | None:
     """With one lane, no other rule sees an idle one."""
@@ -23,10 +25,10 @@ def joined_at_once(view: View) -> Slip | None:
     kind, at_once = "threads" if view.uses_threads else "processes", _at_once(view)
     if at_once < 2:
         return None
-    lost = _lost(view, at_once)
+    lost = lost_one_by_one(view, at_once)
     evidence = [f"The loop waits for each of its {count:,} {kind} before it starts the next, so {_effect(view)}."]
     if view.uses_threads and not view.waits_more_than_computes:
-        evidence.append("Threads gain only in compiled code that frees the GIL. For plain Python, use processes.")
+        evidence.append(ONLY_WITHOUT_GIL)
     if worker and count <= PIECES_PER_LANE * at_once:  # More at once would crowd the machine.
         action = "join-later"
         advice = (
@@ -46,7 +48,7 @@ def joined_one_by_one(view: View) -> Slip | None:
     joins, at_once = view.joins_in_a_row, _at_once(view)
     if not joins or at_once < 2:
         return None
-    lost = _lost(view, at_once)
+    lost = lost_one_by_one(view, at_once)
     # Started together, they still take as long as the longest.
     most_s = view.task_s - view.groups[0].max_s
     lost *= min(most_s / max(float(lost.sum()), 1e-9), 1.0)
@@ -61,7 +63,8 @@ def _at_once(view: View) -> int:
     return min(len(view.run.workers), view.whole_cores * (PIECES_PER_LANE if view.waits_more_than_computes else 1))
 
 
-def _lost(view: View, at_once: int) -> Array:
+def lost_one_by_one(view: View, at_once: int) -> Array:
+    """Where one lane works at a time, and `at_once` could."""
     unused = np.maximum(view.widths - view.cpu / view.cores, 0)  # A library's own threads may fill the cores already.
     computing = np.minimum(view.states["compute"] * (1 - 1 / min(at_once, view.whole_cores)), unused)
     return np.asarray(computing + view.states["io"] * (1 - 1 / at_once))

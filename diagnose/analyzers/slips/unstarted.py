@@ -1,5 +1,6 @@
 """`run()` where `start()` was meant: the main process then does the work itself."""
 
+import ast
 from itertools import pairwise
 
 from diagnose.analyzers.attribution.view import View
@@ -12,6 +13,8 @@ from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.words import seconds
 from diagnose.recording.place import Place
 
+_FEW_WAITS = 4  # They need no core. How many the loop has is not known.
+
 
 def run_in_place_of_start(view: View) -> Slip | None:
     if view.cores < 2 or view.run.workers:
@@ -23,7 +26,8 @@ def run_in_place_of_start(view: View) -> Slip | None:
     if not (place and statement and call and statement.repeats(call.node)) or call.node.args:
         return None
     held = by_line[place]
-    lost = held * (1 - 1 / view.cores)
+    at_once = max(view.cores, _FEW_WAITS) if view.waits_more_than_computes else view.cores
+    lost = held * (1 - 1 / at_once)
     evidence = (
         f"`{call.callee}()` starts nothing: it does the work at once, in the main process. So the calls ran one after "
         f"another, for {seconds(float(held.sum()))}."
@@ -34,10 +38,24 @@ def run_in_place_of_start(view: View) -> Slip | None:
 
 
 def _held_in_run(view: View) -> dict[Place, Array]:
-    """By the user's line that calls an engine's `run`, which in turn calls the user's function."""
+    """By the user's line that calls the `run` of a process or a thread."""
     held: dict[Place, Array] = {}
     for sample in (each for thread in view.drivers for each in thread.samples if each.state in ("compute", "io")):
-        for (line, called), (_, target) in pairwise(pairwise(view.stack(sample.stack))):
-            if line.user and target.user and called.function == "run" and is_engine_code(called):
+        stack = view.stack(sample.stack)
+        for depth, (line, called) in enumerate(pairwise(stack)):
+            if not line.user or called.function != "run":
+                continue
+            has_target = is_engine_code(called) and any(place.user for place in stack[depth + 2 : depth + 3])
+            if has_target or _gains_by_start(view, called, is_waiting=sample.state == "io"):
                 held[line] = held.get(line, 0.0) + over_time(view, sample)
+                break
     return held
+
+
+def _gains_by_start(view: View, in_run: Place, is_waiting: bool) -> bool:
+    """For a class of the user's with a `run` of its own. Threads that compute would only take turns."""
+    statement = statement_at(view.run, in_run) if in_run.user else None
+    ancestors = statement.excerpt.ancestors(statement.node) if statement else ()
+    classes = (node for node in ancestors if isinstance(node, ast.ClassDef))
+    bases = {ast.unparse(base).rpartition(".")[2] for each in classes for base in each.bases}
+    return "Process" in bases or (is_waiting and "Thread" in bases)

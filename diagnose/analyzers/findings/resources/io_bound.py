@@ -10,7 +10,7 @@ from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.resources._narrow_waits import widen
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.slips import needless_wait, pauses_to_retry
+from diagnose.analyzers.slips import needless_wait, pauses_to_retry, run_in_place_of_start
 from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.words import counted, percent, seconds
 
@@ -33,8 +33,8 @@ _MOSTLY = 0.5  # With less waiting, more threads would mainly fight for the core
 
 def find(view: View) -> Iterator[Finding]:
     waited, lost = view.total("io"), view.losses.series("io")
-    if not lost.any() or view.early_call or view.early_join:  # That is why the waits come one by one.
-        return
+    if not lost.any() or view.early_call or view.early_join or run_in_place_of_start(view):
+        return  # That is why the waits come one by one.
     if view.has_one_task_throughout:
         return
     if waking_s(view) > _MOSTLY * waited / view.peak_lanes and spinning(view):  # They mostly wait for the GIL.
