@@ -88,3 +88,39 @@ def test_waits_that_overlap_or_cannot_get_no_advice(body, pending, verdict):
     result = diagnosis(body, pending)
 
     assert (result.verdict, result.findings) == (verdict, [])
+
+
+def behind(lock, inside="await fetch(url)", after="pass", pending=1):
+    body = (
+        f"guard = asyncio.{lock}\nasync def one(url):\n    async with guard:\n        {inside}\n    {after}\n"
+        "await asyncio.gather(*(one(url) for url in urls))"
+    )
+    return [each for each in diagnosis(body, pending).alarms if each.id == "lock-contention"]
+
+
+@pytest.mark.parametrize(
+    ("lock", "line", "advice"),
+    [
+        ("Semaphore()", 2, "guard = asyncio.Semaphore(value=10)"),
+        ("BoundedSemaphore(1)", 2, "guard = asyncio.BoundedSemaphore(10)"),
+        ("Lock()", 4, "hold `guard` only for the step that changes shared data."),
+    ],
+)
+def test_coroutines_that_wait_only_inside_a_lock_of_one_queue_up(lock, line, advice):
+    [finding] = behind(lock)
+
+    assert finding.place.line == line
+    assert finding.advice.endswith(advice)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        {"lock": "Semaphore(8)"},
+        {"lock": "Lock()", "inside": "await asyncio.sleep(0.1)", "after": "await fetch(url)"},
+        {"lock": "Lock()", "inside": "seen.append(url)"},
+        {"lock": "Lock()", "pending": 20},
+    ],
+)
+def test_a_lock_that_lets_the_waits_overlap_is_not_blamed(job):
+    assert behind(**job) == []

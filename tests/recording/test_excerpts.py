@@ -76,6 +76,11 @@ def test_long_function_is_cut_down_to_the_cited_statement_and_its_loop():
     ]
 
 
+def test_coroutines_are_followed_to_any_depth_and_plain_functions_are_not():
+    code = "def parse(): pass\nasync def get(): parse()\nasync def main(): await get()\nrun(main())\n"
+    assert cut(code, 4).splitlines() == ["...", *code.splitlines()[1:]]
+
+
 def test_table_of_data_is_left_out():
     assert cut(f"TABLE = {list(range(2000))}\nrun(TABLE)\n", 2) == "...\nrun(TABLE)"
 

@@ -2,6 +2,7 @@
 
 import ast
 import threading
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -20,10 +21,18 @@ _DRAWS = frozenset("binomial choice exponential gamma integers normal poisson ra
 
 
 def lock_name(statement: Statement) -> str:
-    if isinstance(statement.node, ast.With):
+    if isinstance(statement.node, ast.With | ast.AsyncWith):
         return statement.text_of(statement.node.items[0].context_expr)
     call = statement.call("acquire")
     return call.receiver if call else ""
+
+
+def lock_makers(taking: Statement, *kinds: str) -> Iterator[tuple[Statement, Call]]:
+    """Where the lock that a statement takes is made. It may be an attribute or an argument, so any scope will do."""
+    assignments = (taking.at(node) for node in ast.walk(taking.excerpt.tree) if isinstance(node, ast.Assign))
+    for made in (each for each in assignments if each.target == lock_name(taking)):
+        if call := made.call(*kinds):
+            yield made, call
 
 
 def _shorten_lock(view: View, remedy: Remedy) -> Advice | None:

@@ -30,7 +30,10 @@ def _units(parent: ast.AST, lines: list[str]) -> dict[ast.stmt, int]:
 
 
 def _choose(sizes: dict[ast.stmt, int], cited_lines: Collection[int]) -> set[ast.stmt]:
-    """The cited units, the functions that they name, and the assignments and imports that any of these needs."""
+    """The cited units, the functions that they name, and the assignments and imports that any of these needs.
+
+    Coroutines are followed to any depth, since one that waits is on no stack, and so is never cited.
+    """
     definers: dict[str, list[ast.stmt]] = {}
     for unit in sizes:
         for name in _defined_by(unit):
@@ -45,7 +48,7 @@ def _choose(sizes: dict[ast.stmt, int], cited_lines: Collection[int]) -> set[ast
         kept.add(unit)
         room -= sizes[unit]
         for name in sorted(_names(unit, ast.Load)):
-            queue += [each for each in definers.get(name, []) if unit in cited or not isinstance(each, _FUNCTIONS)]
+            queue += [each for each in definers.get(name, []) if unit in cited or not isinstance(each, ast.FunctionDef)]
     return kept
 
 

@@ -13,6 +13,7 @@ from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import State
 from diagnose.recording.place import Place
 
+OVERLAPPING = 1.5  # Waits under way at once. Fewer are one wait after another.
 _TURN = "_run_once"
 """The function that makes one turn of the loop."""
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from diagnose.analyzers.advice import tailor
 from diagnose.analyzers.advice.awaiting import awaited_in_each_pass, statements_run_by
 from diagnose.analyzers.advice.expressions import last_name
-from diagnose.analyzers.attribution.pipelines.event_loop import EventLoop
+from diagnose.analyzers.attribution.pipelines.event_loop import OVERLAPPING, EventLoop
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise, event_loop_profile
+from diagnose.analyzers.findings.pipelines.loop_locks import behind_one_lock
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
 from diagnose.analyzers.timeline.series import Array
@@ -17,7 +18,6 @@ from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.model import State
 from diagnose.recording.place import Place
 
-OVERLAPPING = 1.5  # Waits under way at once. Fewer are one wait after another.
 _SOME_PENDING = 0.8  # With less, nothing else wanted the loop for much of the time.
 _MANY_PENDING = 3  # Fewer may be a timeout or a heartbeat, and no work that could overlap.
 _BLUR = 0.5  # A mean of counts is no whole number.
@@ -33,7 +33,11 @@ def find(view: View) -> Iterator[Finding]:
         is_costly = state == "io" or (view.cores > 1 and held.sum() > _ONE_LINE * view.wall_s and not view.run.workers)
         if is_costly and loop.pending_during(held) >= _SOME_PENDING and not _is_in_an_await(view, loop, place):
             yield _blocked(view, loop, place, state, held)
-    if not view.run.workers and (statement := _serial_await(view, loop)):
+    if view.run.workers:
+        return
+    if finding := behind_one_lock(view, loop):
+        yield finding
+    elif statement := _serial_await(view, loop):
         yield _one_at_a_time(view, loop, statement)
 
 

@@ -1,8 +1,7 @@
 """What to say of a pipeline, or of an unknown engine, in which no finding stands out."""
 
-from diagnose.analyzers.attribution.pipelines.event_loop import EventLoop
+from diagnose.analyzers.attribution.pipelines.event_loop import OVERLAPPING, EventLoop
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.findings.pipelines.event_loops import OVERLAPPING
 from diagnose.analyzers.findings.pipelines.loader_words import LoaderWords
 from diagnose.analyzers.findings.pipelines.queues import limit_sentence
 from diagnose.analyzers.findings.pipelines.unknown_engine import judge_processes

@@ -1,9 +1,8 @@
 """Workers wait for one of the job's locks."""
 
-import ast
 from collections.abc import Iterator
 
-from diagnose.analyzers.advice.locks import lock_name
+from diagnose.analyzers.advice.locks import lock_makers
 from diagnose.analyzers.attribution.locks import awaited, is_inner_lock, under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -107,12 +106,9 @@ def _semaphore(view: View, place: Place | None) -> tuple[Call, int] | None:
     taking = statement_at(view.run, place)
     if not taking:
         return None
-    # It may be an attribute or an argument, so any scope will do.
-    assignments = (taking.at(node) for node in ast.walk(taking.excerpt.tree) if isinstance(node, ast.Assign))
-    for made in (each for each in assignments if each.target == lock_name(taking)):
-        call = made.call("Semaphore", "BoundedSemaphore")
-        slots = made.constant(call.argument("value", 0)) if call else None
-        if call and type(slots) is int and 1 < slots < view.peak_lanes:
+    for made, call in lock_makers(taking, "Semaphore", "BoundedSemaphore"):
+        slots = made.constant(call.argument("value", 0))
+        if type(slots) is int and 1 < slots < view.peak_lanes:
             return call, slots
     return None
 
