@@ -1,11 +1,15 @@
 """Threads that wait for a lock inside compiled code, which no line of the job takes."""
 
+import dis
 import sys
+import weakref
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import pytest
 
 from diagnose.analyzers.analyze import analyze
+from diagnose.collectors.probe.inspection.places import Places
 from diagnose.collectors.probe.sampling.inner_locks import InnerLocks
 from diagnose.collectors.probe.sampling.kernel_waits import MUTEX, RUNNING
 from tests.support.command import run_script
@@ -85,12 +89,21 @@ def test_the_advice_is_for_what_the_threads_share(above, call, wanted):
     assert advice_for(f"{above}\ndef work(n):\n    return {call}  # call\n").endswith(wanted)
 
 
+class FreedCode(NamedTuple):
+    """Stands for the weak reference to a thread's code."""
+
+    thread: int
+
+    def __call__(self):
+        return None
+
+
 @pytest.mark.parametrize(("file", "wanted"), [("/lib/h5py/dataset.py", {1: "holding", 2: "mutex"}), ("/lib/x.py", {})])
 def test_beside_a_library_with_one_lock_a_thread_waits_for_it_wherever_it_stands(file, wanted):
     lines = {1: (file, 872, "__getitem__"), 2: ("/job/train.py", 4, "part")}
     kernel = SimpleNamespace(of=lambda threads: {1: RUNNING, 2: MUTEX})
-    places = SimpleNamespace(code=lambda thread: SimpleNamespace(place=lambda offset: lines[thread]))
-    snapshot = SimpleNamespace(threads=lines, top=lambda thread: (thread, 0))
+    places = SimpleNamespace(code=lambda code: SimpleNamespace(place=lambda offset: lines[code.thread]))
+    snapshot = SimpleNamespace(threads=lines, top=lambda thread: (FreedCode(thread), 0))
 
     assert InnerLocks(kernel, places).roles([(1, 1, 0.6), (2, 2, 0.4)], snapshot, 1.0) == wanted
 
@@ -101,7 +114,7 @@ def roles_of_the_second_thread(samples):
     places = SimpleNamespace(code=lambda _: SimpleNamespace(place=lambda line: ("/job/train.py", line, "work")))
     locks, roles = InnerLocks(kernel, places), []
     for first, second in samples:
-        tops = {1: (None, first), 2: (None, second)}
+        tops = {1: (FreedCode(1), first), 2: (FreedCode(2), second)}
         snapshot = SimpleNamespace(threads=tops, top=tops.get)
         roles.append(locks.roles([(1, 1, 0.6), (2, 2, 0.4)], snapshot, 1.0)[2])
     return roles
@@ -115,3 +128,16 @@ def test_a_thread_that_is_now_and_then_seen_waking_does_not_make_its_queue_a_loc
 
 def test_two_lines_under_one_lock_are_both_waits_for_it():
     assert set(roles_of_the_second_thread([(6, 7), (7, 6)] * 10)[4:]) == {"mutex"}
+
+
+@pytest.mark.parametrize(("line", "role"), [("pack(todo.get())", "idle"), ("pack(rng.normal())", "mutex")])
+def test_a_wait_for_an_item_is_for_no_lock_even_on_the_line_that_does_the_work(line, role):
+    code = compile(line, "/job/train.py", "eval")
+    inner, outer = [each.offset for each in dis.get_instructions(code) if each.opname.startswith("CALL")]
+    tops = {1: (weakref.ref(code), outer), 2: (weakref.ref(code), inner)}
+    locks = InnerLocks(SimpleNamespace(of=lambda threads: {1: RUNNING, 2: MUTEX}), Places())
+
+    for _ in range(5):
+        roles = locks.roles([(1, 1, 0.6), (2, 2, 0.4)], SimpleNamespace(threads=tops, top=tops.get), 1.0)
+
+    assert roles == {1: "holding", 2: role}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from _weakref import ref
 from collections.abc import Iterable
 from opcode import opname
 from types import CodeType
@@ -127,6 +128,12 @@ def instruction_at(code: CodeType, offset: int) -> str:
     if not LOCK_CALLS.isdisjoint(names):
         return "lock"
     return "call" if IO_CALLS.isdisjoint(names) else "io"
+
+
+def is_taking_item(reference: ref[CodeType], offset: int) -> bool:
+    """Whether the call at `offset` is one of `get`, as far as the last name before it tells."""
+    code = reference()
+    return code is not None and _names_on_line(code, offset)[-1:] == ["get"]
 
 
 def _names_on_line(code: CodeType, offset: int) -> list[str]:

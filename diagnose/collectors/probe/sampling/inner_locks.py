@@ -8,6 +8,7 @@ only at a line where one of them often runs, too. A library with one lock for al
 from __future__ import annotations
 
 from ..inspection.places import Places
+from ..inspection.positions import is_taking_item
 from ..inspection.snapshot import Snapshot
 from ..wire import Line
 from .kernel_waits import MUTEX, RUNNING, KernelWaits
@@ -45,7 +46,9 @@ class InnerLocks:
         for peers in groups:
             if len(peers) > 1 and _FEWEST_CORES * elapsed < sum(peers.values()) < _MOST_CORES * elapsed:
                 roles |= self._roles_of(self._kernel.of(peers), lines)
-        return roles
+        # In `pack(todo.get())` threads both run and wait at one line, but what they wait for is work.
+        at_locks = ((ident, thread) for ident, thread, _ in threads if roles.get(thread) == "mutex")
+        return roles | {thread: "idle" for ident, thread in at_locks if is_taking_item(*snapshot.top(ident))}
 
     def _roles_of(self, waits: dict[int, int], lines: dict[int, Line]) -> dict[int, str]:
         running = [thread for thread, wait in waits.items() if wait == RUNNING]
