@@ -90,6 +90,7 @@ def run_with_errors(failed, after=""):
         (40, "try:\n    futures[0].result()  # seen\nexcept ZeroDivisionError:\n    pass\n", "note"),
         (40, "bad = [each for each in futures if each.exception()]  # seen\n", "note"),
         (40, "report(futures)\n", "note"),
+        (40, "helpers.report(futures)  # seen\n", "note"),
     ],
 )
 def test_it_is_critical_only_where_nearly_all_fail_and_the_script_does_not_look(failed, after, severity):

@@ -7,8 +7,9 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
 from diagnose.analyzers.findings.entry import Entry
+from diagnose.analyzers.lines.match import called_name, names_in
 from diagnose.analyzers.remedy import Remedy
-from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.model import TaskGroup
@@ -32,8 +33,9 @@ ENTRY = Entry(
 _NEARLY_ALL = 0.9
 _FEWEST_TASKS = 2  # A single one may only try whether something works.
 _WORTH_TELLING = 0.1  # Of all task time.
-_HANDLING = ("exception", "successful", "status", "error_callback", "errors", "return_exceptions", "suppress")
+_HANDLING = "exception successful status error_callback add_done_callback errors return_exceptions suppress".split()
 """Attributes and keywords by which a script takes an error without raising it."""
+_NOT_TAKING = ("append", "wait", "as_completed", "len")
 
 
 def find(view: View) -> Iterator[Finding]:
@@ -69,7 +71,20 @@ def _may_be_handled(view: View, group: TaskGroup) -> bool:
         return True
     tree = statement.excerpt.tree
     goes_on_unseen = not statement.function and any(_is_left_out(each, statement.node) for each in tree.body)
-    return goes_on_unseen or any(map(_takes_an_error, ast.walk(tree)))
+    return goes_on_unseen or _is_passed_on(statement) or any(map(_takes_an_error, ast.walk(tree)))
+
+
+def _is_passed_on(handing_out: Statement) -> bool:
+    """Whether what the call returns goes to other code, which may not have been recorded."""
+    adding = handing_out.call("append")
+    kept = adding.receiver if adding else handing_out.target
+    if isinstance(handing_out.node, ast.Return) or (kept and not kept.isidentifier()):
+        return True
+    for node in ast.walk(handing_out.function or handing_out.excerpt.tree):
+        is_taker = isinstance(node, ast.Call) and called_name(node) not in _NOT_TAKING
+        if (is_taker or isinstance(node, ast.Return | ast.Yield)) and kept in names_in(node):
+            return True
+    return False
 
 
 def _is_left_out(node: ast.stmt, after: ast.stmt) -> bool:
