@@ -2,6 +2,7 @@
 
 from diagnose.analyzers.attribution.causes import unseen_client
 from diagnose.analyzers.attribution.causes.held_gil import is_plain_python
+from diagnose.analyzers.attribution.locks import only_keep_time
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.engines import api_of
@@ -21,6 +22,7 @@ _SEVERAL_CORES = 1.3  # One thread and its helpers stay below this.
 _WORTH_TELLING = 0.1  # Less hardly changes the share of computing.
 _FEW_CORES = 0.5  # A job may leave a few cores free on purpose, but hardly half.
 _FEW_DONE = 0.25  # Of the tasks. The last few of a worker that was ended may go uncounted.
+_ALL_ALONG = 0.7
 _BRIEF_S = 2 * TOO_SHORT_S  # A longer run leaves enough to judge, even after a slow start.
 
 
@@ -64,6 +66,8 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
         return "The job was ended while it was still starting. Give it a longer --timeout."
     if not run.workers and any(api_of(entry.api).is_remote for entry in run.submissions):
         return "The job's tasks ran on a cluster whose workers were not observed."
+    if run.workers and only_keep_time(view) and not _driver_does_the_work(view):
+        return "The workers only woke now and then, as a heartbeat does. The lines below hold the main thread's time."
     in_ledgers = sum(program.cpu_s for program in run.programs)
     unseen = max(view.others_cpu_s - in_ledgers, 0.0)
     if (
@@ -104,6 +108,12 @@ def _is_mostly_startup(view: View) -> bool:
     return view.losses.seconds("startup") > _STARTUP_SHARE * view.wall_s
 
 
+def _driver_does_the_work(view: View) -> bool:
+    """As beside a process that only logs or monitors."""
+    computed_s = float(view.state_of(view.drivers, "compute").sum())
+    return computed_s > _ALL_ALONG * view.wall_s and view.total("compute") < _WORTH_TELLING * computed_s
+
+
 def _share_computed(view: View) -> str:
     least_s = _WORTH_TELLING * view.wall_s
     startup_s = view.losses.seconds("startup")
@@ -126,6 +136,8 @@ def _health(view: View) -> str:
             return f"The job starts no workers, but {who} kept {used:.1f} of {counted(view.cores, 'core')} busy."
         unused = f", so {counted(view.cores - 1, 'core')} stayed unused" if view.cores > 1 else ""
         return f"The job is not parallel: one thread does all the work{unused}. The lines below hold its time."
+    if _driver_does_the_work(view):
+        return "The main process does nearly all the computing itself. The lines below hold its time."
     if view.waits_more_than_computes and view.losses.seconds("library") > view.losses.seconds("io"):
         text = "No bottleneck in how the work is shared: the tasks mostly wait while a library's own threads work."
     elif view.total("io") > view.total("compute", "cpu_wait", "gil_wait"):

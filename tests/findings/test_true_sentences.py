@@ -9,6 +9,7 @@ from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.startup import repeated_imports
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.findings.scheduling import starvation
+from diagnose.analyzers.verdict import verdict
 from diagnose.recording.model import Job, Payload, Sample, SourceLine, Submission, TaskGroup
 from diagnose.recording.operations import Operation
 from diagnose.recording.place import NAMELESS_FILE, Place
@@ -215,3 +216,9 @@ def test_a_job_that_left_its_tasks_behind_is_not_told_to_use_more_input(calls, w
     run.job.exit_code = 0
 
     assert words in analyze(run).summary
+
+
+def test_a_main_process_that_computes_beside_a_monitor_is_said_to_do_the_work():
+    run = timeline([[(0, 10)]], shares={"io": 1.0}, driver=[(0, 10, {"compute": 1.0})], cores=2)
+
+    assert verdict(View(run), [], is_complete=True)[1].startswith("The main process does nearly all the computing")

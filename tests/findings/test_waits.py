@@ -207,3 +207,46 @@ def test_a_wait_for_what_other_tasks_borrowed_is_no_wait_for_work(put, is_found)
     titles = [finding.title for finding in waiting(Hot(code), "queue_wait", lanes=4)]
 
     assert (titles == ["Workers queue up for `spare`"]) == is_found
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"), [("while not stop.wait(1): beat()", "inconclusive"), ("ready.wait()", "lock-contention")]
+)
+def test_a_heartbeat_that_sleeps_on_an_event_waits_for_no_signal(line, verdict):
+    run = timeline([[(0, 10)]] * 2, shares={"lock_wait": 0.99, "compute": 0.01})
+    run.frames[run.stacks[1][-1]] = record_source(run, f"def work():\n    {line}  # waits\n")["waits"]
+
+    assert analyze(run).verdict == verdict
+
+
+@pytest.mark.timing
+def test_threads_that_only_stand_by_beside_a_busy_main_thread_are_no_workers(tmp_path):
+    source = """
+        import threading, time
+        stop = threading.Event()
+        def report():
+            while not stop.wait(0.5):
+                pass
+        def beat():
+            while True:
+                time.sleep(0.5)
+        for helper in (report, beat):
+            threading.Thread(target=helper, daemon=True).start()
+        while time.process_time() < 1.5:
+            sum(range(10_000))
+        stop.set()
+    """
+
+    assert run_script(tmp_path, source).json["workers"] == []
+
+
+def test_a_sleep_between_the_items_for_threads_is_no_work_to_move_into_them():
+    rounds = [(start, start + 0.2) for start in range(10)]
+    run = timeline([rounds] * 2, driver=[(0, 10, {"io": 1.0})], wall_s=10, groups=[], tasks=[], submissions=[])
+    places = record_source(run, "for n in items:\n    todo.put(n)\n    time.sleep(1)  # pause\n")
+    run.frames[run.stacks[0][-1]] = places["pause"]
+    at_line(run.threads[0], 0, "io")
+    for worker in run.workers:
+        worker.engine, worker.is_thread, worker.tasks = "threading", True, None
+
+    assert "delete this pause" in analyze(run).findings[0].advice

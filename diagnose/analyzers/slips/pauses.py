@@ -57,5 +57,7 @@ def _question_of(loop: Statement) -> str | None:
 
 
 def _submits(view: View, loop: Statement) -> bool:
+    if not view.engine.has_tasks:  # No hook sees a queue between threads.
+        return any(called_name(call) == "put" for call in calls_in(loop.node))
     places = (entry.place for entry in view.submissions if entry.place and entry.place.file == loop.place.file)
     return any(loop.node.lineno <= place.line <= (loop.node.end_lineno or 0) for place in places)

@@ -10,6 +10,7 @@ from diagnose.recording.model import ProcessRole, State, Thread, Worker
 MAX_OTHER_THREADS = 8
 _SIDE_BY_SIDE = 1.3  # Processes alive at once, on average. Steps that follow each other stay below this.
 _MOST_OF_THE_WORK = 2  # Times the CPU time of the threads that talk to them.
+_ALL_ALONG, _NEXT_TO_NOTHING = 0.7, 0.03
 
 
 def process_roles(
@@ -77,10 +78,19 @@ class Lanes:
         """With no engine at all, threads that the user starts by hand are the workers."""
         for stream in self._streams:
             own = [thread for thread in stream.threads.values() if thread.user and thread.role is None]
-            if len(own) > 1:
+            if len(own) > 1 and not self._only_stand_by(own, stream.main_thread()):
                 self._found.clear()
                 for thread in own:
                     self._add_lane(stream, thread, "threading").tasks = None
+
+    def _only_stand_by(self, threads: list[ThreadTotals], main: ThreadTotals | None) -> bool:
+        """Such as a heartbeat and a progress line, beside a main thread that computes all along."""
+        if main is None or main.cpu_s < _ALL_ALONG * self._wall_s:
+            return False
+        stirring_s = sum(thread.seconds_in("compute", "gil_wait", "queue_wait") for thread in threads)
+        # One that sleeps or reads, and then ends, has done a job of its own.
+        has_job = any(thread.gone and thread.seconds_in("io") > thread.seconds_in("lock_wait") for thread in threads)
+        return stirring_s < _NEXT_TO_NOTHING * main.cpu_s * len(threads) and not has_job
 
     def _add_unrecognized(self) -> None:
         """Child processes that do the work side by side, through a library that has no hooks."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from diagnose.analyzers.advice.locks import lock_makers
-from diagnose.analyzers.attribution.locks import awaited, is_inner_lock, under_lock
+from diagnose.analyzers.attribution.locks import awaited, is_inner_lock, only_keep_time, under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -50,7 +50,7 @@ def find(view: View) -> Iterator[Finding]:
         yield ENTRY.loss(view, *slip)
         return
     waited = view.total("lock_wait")
-    if not waited or not view.run.workers:
+    if not waited or not view.run.workers or only_keep_time(view):
         return
     place = hottest_line(view, "lock_wait")
     share = percent(waited / view.total("lock_wait", "compute", "io"))

@@ -32,6 +32,9 @@ class TimeTotals:
     def tasks(self) -> int:
         return round(self.over_time.total("tasks"))
 
+    def seconds_in(self, *states: State) -> float:
+        return sum(map(self._states.total, states))
+
     def add(self, start: float, end: float, charges: Iterable[Charge], is_driver: bool = False) -> None:
         """A driver's samples always keep their times, since those tell why workers were idle."""
         by_state: defaultdict[State, float] = defaultdict(float)
