@@ -22,7 +22,6 @@ _SEVERAL_CORES = 1.3  # One thread and its helpers stay below this.
 _WORTH_TELLING = 0.1  # Less hardly changes the share of computing.
 _FEW_CORES = 0.5  # A job may leave a few cores free on purpose, but hardly half.
 _FEW_DONE = 0.25  # Of the tasks. The last few of a worker that was ended may go uncounted.
-_ALL_ALONG = 0.7
 _BRIEF_S = 2 * TOO_SHORT_S  # A longer run leaves enough to judge, even after a slow start.
 
 
@@ -66,7 +65,7 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
         return "The job was ended while it was still starting. Give it a longer --timeout."
     if not run.workers and any(api_of(entry.api).is_remote for entry in run.submissions):
         return "The job's tasks ran on a cluster whose workers were not observed."
-    if run.workers and only_keep_time(view) and not _driver_does_the_work(view):
+    if run.workers and only_keep_time(view) and not view.driver_does_the_work:
         return "The workers only woke now and then, as a heartbeat does. The lines below hold the main thread's time."
     in_ledgers = sum(program.cpu_s for program in run.programs)
     unseen = max(view.others_cpu_s - in_ledgers, 0.0)
@@ -108,10 +107,8 @@ def _is_mostly_startup(view: View) -> bool:
     return view.losses.seconds("startup") > _STARTUP_SHARE * view.wall_s
 
 
-def _driver_does_the_work(view: View) -> bool:
-    """As beside a process that only logs or monitors."""
-    computed_s = float(view.state_of(view.drivers, "compute").sum())
-    return computed_s > _ALL_ALONG * view.wall_s and view.total("compute") < _WORTH_TELLING * computed_s
+def _is_done_by_programs(view: View) -> bool:
+    return bool(view.others_cpu_s > view.cpu.sum() / 2)
 
 
 def _share_computed(view: View) -> str:
@@ -132,12 +129,13 @@ def _health(view: View) -> str:
     if not view.run.workers:
         used = float(view.cpu.sum()) / view.wall_s
         if used > _SEVERAL_CORES:
-            who = "the programs that it runs" if view.others_cpu_s > view.cpu.sum() / 2 else "its libraries"
+            who = "the programs that it runs" if _is_done_by_programs(view) else "its libraries"
             return f"The job starts no workers, but {who} kept {used:.1f} of {counted(view.cores, 'core')} busy."
         unused = f", so {counted(view.cores - 1, 'core')} stayed unused" if view.cores > 1 else ""
         return f"The job is not parallel: one thread does all the work{unused}. The lines below hold its time."
-    if _driver_does_the_work(view):
-        return "The main process does nearly all the computing itself. The lines below hold its time."
+    if view.driver_does_the_work:
+        who = "The programs that the job runs do" if _is_done_by_programs(view) else "The main process does"
+        return f"{who} nearly all the computing, and the workers next to none. The lines below hold the time."
     if view.waits_more_than_computes and view.losses.seconds("library") > view.losses.seconds("io"):
         text = "No bottleneck in how the work is shared: the tasks mostly wait while a library's own threads work."
     elif view.total("io") > view.total("compute", "cpu_wait", "gil_wait"):

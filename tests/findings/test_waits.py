@@ -1,6 +1,7 @@
 """Waits that look alike in the ledger, and need different advice."""
 
 import pytest
+from msgspec.structs import replace
 
 from diagnose.analyzers.analyze import analyze
 from diagnose.recording.model import Sample, Submission
@@ -250,3 +251,20 @@ def test_a_sleep_between_the_items_for_threads_is_no_work_to_move_into_them():
         worker.engine, worker.is_thread, worker.tasks = "threading", True, None
 
     assert "delete this pause" in analyze(run).findings[0].advice
+
+
+@pytest.mark.parametrize(("driver", "is_found"), [([(0, 10, {"compute": 1.0})], False), ([], True)])
+def test_uploads_beside_a_main_process_that_computes_all_along_hold_nothing_up(driver, is_found):
+    run = timeline([back_to_back(20, 0.5)] * 2, shares={"io": 1.0}, driver=driver, cores=2)
+
+    assert any(finding.id == "io-bound" for finding in analyze(run).findings) == is_found
+
+
+@pytest.mark.parametrize(("programs_cpu_s", "is_found"), [(9.0, False), (0.0, True)])
+def test_threads_that_read_the_output_of_a_busy_program_hold_nothing_up(programs_cpu_s, is_found):
+    run = timeline([[(0, 10)]] * 2, shares={"io": 1.0}, groups=[], tasks=[], submissions=[], cores=2)
+    run.processes.append(replace(run.processes[0], pid=99, role="other", cpu_s=programs_cpu_s))
+    for worker in run.workers:
+        worker.engine, worker.is_thread, worker.tasks = "threading", True, None
+
+    assert any(finding.id == "io-bound" for finding in analyze(run).findings) == is_found

@@ -10,8 +10,9 @@ from diagnose.analyzers.attribution.repeats import Repeat, find_repeats
 from diagnose.analyzers.attribution.work_shape import Shape, shape_of_work
 from diagnose.analyzers.source import Statement
 from diagnose.analyzers.timeline.timeline import Timeline
+from diagnose.recording.model import READY_STATES
 
-_THROUGHOUT = 0.85
+_THROUGHOUT, _LITTLE = 0.85, 0.1
 
 
 class View(Timeline):
@@ -41,6 +42,12 @@ class View(Timeline):
         least_s = _THROUGHOUT * self.wall_s
         long = (self.run.workers[task.worker] for task in self.run.tasks if task.end - task.start > least_s)
         return any(worker.threads == 1 and self.state_of([worker], "compute").sum() > least_s for worker in long)
+
+    @cached_property
+    def driver_does_the_work(self) -> bool:
+        """It computes all the time, beside workers that only log, upload or keep watch."""
+        computed_s = float(self.state_of(self.drivers, *READY_STATES).sum())
+        return computed_s > _THROUGHOUT * self.wall_s and self.total("compute") < _LITTLE * computed_s
 
     @cached_property
     def repeats(self) -> list[Repeat]:

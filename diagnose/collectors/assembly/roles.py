@@ -10,7 +10,8 @@ from diagnose.recording.model import ProcessRole, State, Thread, Worker
 MAX_OTHER_THREADS = 8
 _SIDE_BY_SIDE = 1.3  # Processes alive at once, on average. Steps that follow each other stay below this.
 _MOST_OF_THE_WORK = 2  # Times the CPU time of the threads that talk to them.
-_ALL_ALONG, _NEXT_TO_NOTHING = 0.7, 0.03
+_AT_WORK = 0.3  # Of the run. A main thread that only asks how its threads are doing stays far below this.
+_NEXT_TO_NOTHING = 0.03
 
 
 def process_roles(
@@ -84,8 +85,8 @@ class Lanes:
                     self._add_lane(stream, thread, "threading").tasks = None
 
     def _only_stand_by(self, threads: list[ThreadTotals], main: ThreadTotals | None) -> bool:
-        """Such as a heartbeat and a progress line, beside a main thread that computes all along."""
-        if main is None or main.cpu_s < _ALL_ALONG * self._wall_s:
+        """Such as a heartbeat and a progress line, beside a main thread that computes."""
+        if main is None or main.cpu_s < _AT_WORK * self._wall_s:
             return False
         stirring_s = sum(thread.seconds_in("compute", "gil_wait", "queue_wait") for thread in threads)
         # One that sleeps or reads, and then ends, has done a job of its own.

@@ -29,13 +29,14 @@ ENTRY = Entry(
 
 _LANES_PER_CORE = 2  # With more than this, the job overlaps its waits on purpose.
 _MOSTLY = 0.5  # With less waiting, more threads would mainly fight for the cores.
+_HARDLY = 0.1
 
 
 def find(view: View) -> Iterator[Finding]:
     waited, lost = view.total("io"), view.losses.series("io")
     if not lost.any() or view.early_call or view.early_join or run_in_place_of_start(view):
         return  # That is why the waits come one by one.
-    if view.has_one_task_throughout:
+    if view.has_one_task_throughout or _is_beside_the_work(view):
         return
     if waking_s(view) > _MOSTLY * waited / view.peak_lanes and spinning(view):  # They mostly wait for the GIL.
         return
@@ -62,6 +63,14 @@ def find(view: View) -> Iterator[Finding]:
     yield ENTRY.loss(
         view, lost, remedy, title, evidence, advice, lanes > _LANES_PER_CORE * view.cores or share < _MOSTLY
     )
+
+
+def _is_beside_the_work(view: View) -> bool:
+    """Whether the main process or its program does the job, and would end no sooner if the workers waited less."""
+    if view.driver_does_the_work:
+        return not spinning(view)
+    only_read_output = view.run.workers and not view.engine.has_tasks and view.total("compute") < _HARDLY * view.wall_s
+    return bool(only_read_output) and view.others_cpu_s > _MOSTLY * view.wall_s
 
 
 def _programs_cpu_s(view: View) -> float:
