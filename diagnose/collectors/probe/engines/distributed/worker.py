@@ -132,7 +132,7 @@ def _begin(account: Account, worker: Any, key: Any) -> None:
 def _note_outcome(probe: Probe, account: Account, outcome: dict[str, Any]) -> None:
     if outcome.get("op") == "task-erred":
         account.key = None  # It made nothing, so its next try is no repeat. A shuffle moves its tasks this way.
-        error = outcome["actual_exception"]
+        error: Any = outcome.get("actual_exception", outcome.get("actual-exception"))  # As an older Dask spells it.
         if not type_module(error).startswith("distributed"):  # Those are signals to the scheduler.
             probe.note_task_error(error)
     note_result(account, outcome.get("result"))
