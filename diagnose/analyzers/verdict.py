@@ -84,7 +84,7 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
 
 def _why_so_short(view: View) -> str:
     calls = (entry for entry in view.run.submissions if not entry.starts_workers and api_of(entry.api).methods)
-    handed_out = sum(entry.calls for entry in calls)
+    handed_out = sum(entry.calls for entry in calls if entry.tasks != 0)
     if view.run.job.exit_code == 0 and view.run.workers and view.task_count < _FEW_DONE * handed_out:
         return (
             f"The job handed out {counted(handed_out, 'task')}, but ran {view.task_count or 'none'} of them. "

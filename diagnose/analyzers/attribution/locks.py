@@ -13,7 +13,7 @@ from diagnose.recording.model import Sample
 from diagnose.recording.place import Place
 
 _GUARDED_LINES = 10  # A guess at what follows `acquire()`, where no block shows it.
-_HARDLY_ANY = 0.05
+_HARDLY_ANY = 0.05  # Of the wait. A beat takes a moment.
 
 _TAKING = ("__enter__", "acquire", "wait", "wait_for")
 _IN_BARRIER = ("_enter", "_wait", "_release")

@@ -11,7 +11,7 @@ MAX_OTHER_THREADS = 8
 _SIDE_BY_SIDE = 1.3  # Processes alive at once, on average. Steps that follow each other stay below this.
 _MOST_OF_THE_WORK = 2  # Times the CPU time of the threads that talk to them.
 _AT_WORK = 0.3  # Of the run. A main thread that only asks how its threads are doing stays far below this.
-_NEXT_TO_NOTHING = 0.03
+_NEXT_TO_NOTHING = 0.03  # Of its CPU time. Each beat also waits a few milliseconds for the GIL.
 
 
 def process_roles(

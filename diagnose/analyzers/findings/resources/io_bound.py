@@ -29,7 +29,7 @@ ENTRY = Entry(
 
 _LANES_PER_CORE = 2  # With more than this, the job overlaps its waits on purpose.
 _MOSTLY = 0.5  # With less waiting, more threads would mainly fight for the cores.
-_HARDLY = 0.1
+_HARDLY = 0.1  # Of the run. A thread that starts a program itself has that program's computing as its own.
 
 
 def find(view: View) -> Iterator[Finding]:
