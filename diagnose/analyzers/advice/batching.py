@@ -6,7 +6,7 @@ import math
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
-from diagnose.analyzers.advice.expressions import last_name, origin
+from diagnose.analyzers.advice.expressions import origin
 from diagnose.analyzers.advice.feeding.batches import in_batches, results_of, sending_in_words
 from diagnose.analyzers.advice.handout import Handout, handout_at, is_run_by_library, start_of
 from diagnose.analyzers.advice.sharing.delayed import delayed_calls
@@ -18,6 +18,7 @@ from diagnose.analyzers.lines.passes import results_fed_back
 from diagnose.analyzers.lines.patterns.vectorizing.one_row import all_rows_at_once, one_row_call
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, quoted_names, seconds
 

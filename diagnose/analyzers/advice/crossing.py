@@ -2,7 +2,6 @@
 
 import ast
 
-from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import Handout, handout_at
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.elementwise import function_named
@@ -10,7 +9,7 @@ from diagnose.analyzers.lines.invariance import passed_for
 from diagnose.analyzers.lines.match import called_name, calls_in, names_in
 from diagnose.analyzers.lines.purity import filled_by, functions_reached, globals_filled_by, inputs_of
 from diagnose.analyzers.source import Statement, parameters
-from diagnose.analyzers.source.excerpt import parsed
+from diagnose.analyzers.source.excerpt import last_name, parsed
 from diagnose.analyzers.words import quoted_names
 from diagnose.recording.place import Place
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from diagnose.analyzers.lines.match import calls_in
 from diagnose.analyzers.source import Call, Statement
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.recording.place import Place
 
 _LONGEST_QUOTE = 40  # A longer expression breaks the flow of a sentence.
@@ -44,14 +45,6 @@ def _unpacked(statement: Statement, packed: ast.expr | None) -> list[str]:
 def _is_inherited(statement: Statement, name: str) -> bool:
     made = statement.definition(name)
     return bool(made and made.call(*_INHERITED))
-
-
-def last_name(node: ast.expr | None) -> str:
-    """`score`, for `score` and `model.score`."""
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name
-    return ""
 
 
 def origin(statement: Statement, node: ast.expr) -> tuple[Statement, ast.expr]:

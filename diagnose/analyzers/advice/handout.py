@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from diagnose.analyzers.advice.expressions import last_name, origin, quoted
+from diagnose.analyzers.advice.expressions import origin, quoted
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.engines.calls import Layout, Method, Starter
 from diagnose.analyzers.lines.iteration import Iteration, iteration_around
 from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.source.statement import parameters
 from diagnose.recording.place import Place
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.crossing import results_to_send, steps_before_processes
-from diagnose.analyzers.advice.expressions import last_name, started_by_hand, task_in_words
+from diagnose.analyzers.advice.expressions import started_by_hand, task_in_words
 from diagnose.analyzers.advice.handout import with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.passing import too_much_to_pass
@@ -16,6 +16,7 @@ from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import call_at, statement_at
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import counted, size
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from diagnose.analyzers.lines.profile import Profile, Seen, Site, seconds_of
 from diagnose.analyzers.lines.spans import suspects, with_callees
 from diagnose.analyzers.source import Call, Statement
-from diagnose.analyzers.source.excerpt import parsed
+from diagnose.analyzers.source.excerpt import last_name, parsed
 from diagnose.analyzers.source.statement import Comprehension
 from diagnose.recording.place import Place
 
@@ -117,10 +117,7 @@ def recorded_calls(profile: Profile, *names: str) -> Iterator[tuple[Statement, C
 
 
 def called_name(call: ast.Call) -> str:
-    match call.func:
-        case ast.Name(id=name) | ast.Attribute(attr=name):
-            return name
-    return ""
+    return last_name(call.func)
 
 
 def calls_in(node: ast.AST) -> list[ast.Call]:

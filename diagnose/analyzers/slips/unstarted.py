@@ -8,6 +8,7 @@ from diagnose.analyzers.engines import is_engine_code
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips.slip import Slip
 from diagnose.analyzers.source import statement_at
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.samples import over_time
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.words import seconds
@@ -57,5 +58,5 @@ def _gains_by_start(view: View, in_run: Place, is_waiting: bool) -> bool:
     statement = statement_at(view.run, in_run) if in_run.user else None
     ancestors = statement.excerpt.ancestors(statement.node) if statement else ()
     classes = (node for node in ancestors if isinstance(node, ast.ClassDef))
-    bases = {ast.unparse(base).rpartition(".")[2] for each in classes for base in each.bases}
+    bases = {last_name(base) for each in classes for base in each.bases}
     return "Process" in bases or (is_waiting and "Thread" in bases)

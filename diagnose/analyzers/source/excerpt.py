@@ -35,9 +35,8 @@ class Excerpt:
         found = max(
             covering, key=lambda node: (node.lineno, not isinstance(node, _ONLY_HEADS), -node.col_offset), default=None
         )
-        match found:
-            case ast.Expr(value=ast.Constant()):  # Left out when it was recorded.
-                return None
+        if found and is_left_out(found):
+            return None
         if found and self.own_span(found)[1] < self._line_starts[line - 1]:  # A gap in a block.
             return None
         return found
@@ -68,6 +67,19 @@ class Excerpt:
             pieces += [self._data[done:start].decode(), replacement]
             done = stop
         return _on_one_line("".join([*pieces, self._data[done:end].decode()]))
+
+
+def last_name(node: ast.expr | None) -> str:
+    """`score`, for `score` and `model.score`."""
+    match node:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return name
+    return ""
+
+
+def is_left_out(statement: ast.stmt) -> bool:
+    """Whether it stands for code that was not recorded."""
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def _on_one_line(code: str) -> str:

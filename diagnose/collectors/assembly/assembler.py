@@ -11,7 +11,7 @@ from diagnose.collectors.assembly.main_lane import window_of_brief_life
 from diagnose.collectors.assembly.remote_hosts import RemoteHosts
 from diagnose.collectors.assembly.sources import Sources
 from diagnose.collectors.assembly.stream import Stream
-from diagnose.collectors.assembly.totals.buckets import NamedBuckets, bucket_width
+from diagnose.collectors.assembly.totals.buckets import NamedBuckets, bucket_width, is_plausible
 from diagnose.collectors.assembly.totals.consumers import ConsumerTotals
 from diagnose.collectors.assembly.totals.containers import ContainerTotals
 from diagnose.collectors.assembly.totals.operations import OperationTotals
@@ -236,7 +236,7 @@ class Assembler:
         process = stream.process
         match record:
             case wire.Window():
-                if not -1e6 < record.start + stream.offset <= record.end + stream.offset < 1e8:
+                if not is_plausible(record.start + stream.offset, record.end + stream.offset):
                     return False
                 self._add_window(stream, record)
             case wire.BriefLife():

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.crossing import steps_before_moving
-from diagnose.analyzers.advice.expressions import last_name, quoted
+from diagnose.analyzers.advice.expressions import quoted
 from diagnose.analyzers.advice.feeding.writing import write_in_tasks
 from diagnose.analyzers.advice.handout import handout_at, start_of
 from diagnose.analyzers.attribution.view import View
@@ -15,6 +15,7 @@ from diagnose.analyzers.lines.iteration import iteration_around
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.stacks import callee_at, short
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
-from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import Handout
 from diagnose.analyzers.advice.sharing.given import largest, plain_names
 from diagnose.analyzers.advice.sharing.payloads import payload_at
@@ -18,6 +17,7 @@ from diagnose.analyzers.engines.calls import Method
 from diagnose.analyzers.lines.elementwise import function_named
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import quoted_names
 

@@ -2,12 +2,13 @@
 
 import ast
 
-from diagnose.analyzers.advice.expressions import last_name, origin
+from diagnose.analyzers.advice.expressions import origin
 from diagnose.analyzers.advice.handout import Handout
 from diagnose.analyzers.engines import graph_calls
 from diagnose.analyzers.lines.iteration import iteration_around
 from diagnose.analyzers.lines.match import calls_in, names_in
 from diagnose.analyzers.source import Statement
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.recording.model import Payload
 
 

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.advice.advice import Advice
 from diagnose.analyzers.advice.crossing import changes_its_argument, data_used_by
-from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.advice.handout import Handout, Start, handout_at, start_of
 from diagnose.analyzers.advice.sharing.changing import changed_in_rounds, rounds_around, send_changes
 from diagnose.analyzers.advice.sharing.delayed import delay_once
@@ -20,6 +19,7 @@ from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.lines.match import names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, parameters, statement_at
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.words import quoted_names
 

@@ -10,6 +10,7 @@ from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.lines.match import called_name, names_in
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Statement, statement_at
+from diagnose.analyzers.source.excerpt import is_left_out
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.model import TaskGroup
@@ -70,7 +71,8 @@ def _may_be_handled(view: View, group: TaskGroup) -> bool:
     if statement is None or not statement.has_context:
         return True
     tree = statement.excerpt.tree
-    goes_on_unseen = not statement.function and any(_is_left_out(each, statement.node) for each in tree.body)
+    later = (each for each in tree.body if each.lineno > statement.node.lineno)
+    goes_on_unseen = not statement.function and any(map(is_left_out, later))
     return goes_on_unseen or _is_passed_on(statement) or any(map(_takes_an_error, ast.walk(tree)))
 
 
@@ -85,10 +87,6 @@ def _is_passed_on(handing_out: Statement) -> bool:
         if (is_taker or isinstance(node, ast.Return | ast.Yield)) and kept in names_in(node):
             return True
     return False
-
-
-def _is_left_out(node: ast.stmt, after: ast.stmt) -> bool:
-    return node.lineno > after.lineno and isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
 def _takes_an_error(node: ast.AST) -> bool:

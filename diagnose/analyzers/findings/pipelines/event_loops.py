@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.advice import tailor
 from diagnose.analyzers.advice.awaiting import awaited_in_each_pass, statements_run_by
-from diagnose.analyzers.advice.expressions import last_name
 from diagnose.analyzers.attribution.pipelines.event_loop import OVERLAPPING, EventLoop
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -13,6 +12,7 @@ from diagnose.analyzers.engines import advise, event_loop_profile
 from diagnose.analyzers.findings.pipelines.loop_locks import behind_one_lock
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.model import State

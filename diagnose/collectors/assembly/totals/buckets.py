@@ -13,6 +13,11 @@ FINEST_S = 0.025
 Name = TypeVar("Name", bound=str)
 
 
+def is_plausible(start: float, end: float) -> bool:
+    """Of times in a run. A damaged record may hold any."""
+    return -1e6 < start <= end < 1e8
+
+
 def bucket_width(wall_s: float) -> float:
     """The narrowest bucket with which `wall_s` fits the bound."""
     width = FINEST_S

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from diagnose.collectors.assembly.totals.buckets import NamedBuckets
+from diagnose.collectors.assembly.totals.buckets import NamedBuckets, is_plausible
 from diagnose.collectors.assembly.totals.times import TimeTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.accounting.tasks import LONGEST_KEPT, KeyRanks, result_of
@@ -170,7 +170,7 @@ class ErrorTotals:
 
     def add(self, errors: wire.TaskErrors, offset: float) -> bool:
         kind, time = (errors.task, errors.error, errors.place), errors.time + offset
-        if not -1e6 < time < 1e8:
+        if not is_plausible(time, time):
             return False
         if kind in self._kinds or len(self._kinds) < MAX_KINDS_OF_ERROR:
             self._kinds[kind].add(time, time, {"count": errors.count, "seconds": errors.seconds})

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from diagnose.collectors.assembly.totals.buckets import NamedBuckets
+from diagnose.collectors.assembly.totals.buckets import NamedBuckets, is_plausible
 from diagnose.collectors.probe import wire
 from diagnose.collectors.system.numpy_import import import_numpy
 from diagnose.recording.model import Program, Run
@@ -20,7 +20,7 @@ class ProgramTotals:
 
     def add(self, process: int, ran: wire.ProgramRun, offset: float) -> bool:
         start, end = ran.start + offset, ran.end + offset
-        if not -1e6 < start <= end < 1e8:
+        if not is_plausible(start, end):
             return False
         command, thread = (ran.command, ran.place), (process, ran.thread)
         if command not in self._commands and len(self._commands) >= MAX_COMMANDS:
