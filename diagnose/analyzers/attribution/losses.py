@@ -215,7 +215,7 @@ def _charge_missing_cores(view: Timeline, work: DriverWork, byte_share: float, w
         contended = ratio(states["gil_wait"] / USUAL_GIL_WAIT, states["compute"])
         weights["gil"] += waiting * contended
         waiting = waiting * (1 - contended)
-    overhead = np.maximum(view.cpu - states["compute"] - work.own_cpu, 0)
+    overhead = np.maximum(view.cpu - states["compute"] - work.own_cpu - work.spinning, 0)
     spare = np.maximum(view.cores * view.widths - view.cpu, 0)
     free_for_lanes = np.maximum(view.cores - view.parallelism, 0) * view.widths
     taken = np.maximum(overhead - free_for_lanes, 0)

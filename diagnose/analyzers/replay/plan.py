@@ -114,7 +114,8 @@ def make_plan(view: View) -> Plan | None:
     work = view.losses.driver
     overhead_s = total * (shares["bytes"] + shares["dispatch"] + shares["spill"] + shares["restart"])
     served_s = sum(serial.bytes + serial.dispatch for serial in beside)
-    spare_cpu = max(float((view.cpu - work.own_cpu) @ within) - total * shares["compute"] - served_s, 0.0)
+    others_cpu = view.cpu - work.own_cpu - work.spinning
+    spare_cpu = max(float(others_cpu @ within) - total * shares["compute"] - served_s, 0.0)
     messaging_per_task_s = total * (shares["bytes"] + shares["dispatch"]) / max(view.task_count, 1)
     return Plan(
         rounds=[Round(*parts) for parts in zip(between, beside, steps, spans, strict=False)],

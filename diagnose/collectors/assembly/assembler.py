@@ -20,6 +20,7 @@ from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.tasks import ErrorTotals, TaskTotals
 from diagnose.collectors.assembly.totals.traffic import TrafficTotals
 from diagnose.collectors.assembly.waits.event_loops import restate_idle_loops
+from diagnose.collectors.assembly.waits.full_pipes import restate_full_pipes
 from diagnose.collectors.assembly.waits.programs import ProgramTotals
 from diagnose.collectors.probe import wire
 from diagnose.collectors.probe.machine import host_name
@@ -173,6 +174,7 @@ class Assembler:
         self._operations.add_to(run, parts)
         self._programs.add_to(run)
         restate_idle_loops(run)
+        restate_full_pipes(run)
         # With no spool, that is the reason, and it has a gap of its own.
         if not any(gap.kind in ("no-spool", "spool-deleted") for gap in run.gaps):
             run.gaps += unprobed.unprobed_gaps(processes, self.unprobed_reasons)

@@ -71,6 +71,9 @@ class ThreadLedger:
         """`gil_held_s` is the most that other threads can have held the GIL: nobody waits for it longer than that."""
         wall = [max(seconds, 0.0) for seconds in window.wall]
         cpu = [min(max(used, 0.0), seconds) for used, seconds in zip(window.cpu, wall, strict=True)]
+        misplaced = self._cpu_misplaced_in_send(window, wall, cpu, gil_held_s)
+        cpu[SEND] -= misplaced
+        cpu[WORK] += misplaced
         # A thread joins the run queue when it wants the CPU, so that wait goes with each phase's CPU time.
         busy_cpu = sum(cpu) - cpu[WAIT]
         queued = [(window.run_queue or 0.0) * used / busy_cpu if busy_cpu > 0 else 0.0 for used in cpu]
@@ -100,6 +103,17 @@ class ThreadLedger:
         if sample.phase != WORK:
             return _WHOLE_PHASES.get(sample.phase, "queue_wait")
         return self._blocked_state(window, sample) or "compute"
+
+    def _cpu_misplaced_in_send(
+        self, window: ThreadWindow, wall: list[float], cpu: list[float], gil_held_s: float
+    ) -> float:
+        """The probe spreads a tick's CPU time evenly. But a send may block, beside tasks that are never seen to."""
+        samples = [sample for sample in window.samples if sample.phase == WORK]
+        is_seen_blocked = self._blocked or any(self._blocked_state(window, sample) for sample in samples)
+        if is_seen_blocked or not (samples or self._running) or window.run_queue is None:
+            return 0.0
+        unexplained = wall[WORK] - cpu[WORK] - window.run_queue - gil_held_s
+        return min(max(unexplained, 0.0), cpu[SEND])
 
     def _work(
         self, window: ThreadWindow, samples: list[StackSample], cpu: float, off: float, queued: float, gil_held_s: float

@@ -28,6 +28,8 @@ class DriverWork(Struct, frozen=True):
     transfer: Array
     engine: Array
     """Building graphs, scheduling, keeping futures."""
+    spinning: Array
+    """The thread that watches a pool's workers spins while a result waits behind a callback. That ends with it."""
     startup: Array
     own: Array
     """The job's own code, on or off the core."""
@@ -107,8 +109,18 @@ def _helped(view: Timeline, own: list[Sample]) -> Array:
     return waiting + np.clip((native - waiting) / _HELPER_AT_WORK, 0, compiled)
 
 
+def _spinning(view: Timeline, threads: list[Thread], own: list[tuple[Thread, Sample]]) -> Array:
+    in_callback = view.sum(sample.when for thread, sample in own if thread.role == "collector")
+    if not in_callback.any():
+        return in_callback
+    others = (thread for thread in threads if thread.role == "other")
+    watchers = (thread for thread in others if all(_is_engines(view.stack(each.stack)) for each in thread.samples))
+    return np.minimum(view.sum(thread.over_time.get("cpu_s") for thread in watchers), in_callback)
+
+
 def driver_work(view: Timeline) -> DriverWork:
-    threads, samples = serving_threads(view), [sample for _, sample in own_samples(view)]
+    threads, own = serving_threads(view), list(own_samples(view))
+    samples = [sample for _, sample in own]
     own_cpu = view.sum(sample.when for sample in samples if sample.state == "compute")
     own_off = view.sum(sample.when for sample in samples if sample.state != "compute")
     engines = [thread for thread in threads if thread.role != "other" or is_engine_thread(thread.name)]
@@ -119,6 +131,7 @@ def driver_work(view: Timeline) -> DriverWork:
         serialize=view.state_of(threads, "serialize") * stretch,
         transfer=view.state_of([thread for thread in threads if thread.role != "other"], "transfer") * stretch,
         engine=np.maximum(view.state_of(engines, "compute") - own_cpu, 0) * stretch,
+        spinning=_spinning(view, threads, own),
         startup=view.state_of(view.drivers, "startup"),
         own=own_cpu * stretch + own_off,
         own_cpu=own_cpu,

@@ -9,14 +9,14 @@ def restate_idle_loops(run: Run) -> None:
     if not drivers:
         return
     import_numpy()  # Only now, since that is slow and this module is loaded as the job starts.
-    from diagnose.collectors.assembly.waits.restating import as_array, restate_io
+    from diagnose.collectors.assembly.waits.restating import as_array, restate
 
     ledgers = [worker.ledger.buckets for worker in run.workers]
     busy = as_array(*(series for ledger in ledgers for state, series in ledger.items() if state != "queue_wait"))
     for thread in run.threads:
         if thread.process in drivers:
             idle = as_array(*(sample.when for sample in thread.samples if _is_idle_loop(run, sample.stack)))
-            restate_io(thread, idle.clip(max=busy), "queue_wait")
+            restate(thread, idle.clip(max=busy), "io", "queue_wait")
 
 
 def _is_idle_loop(run: Run, stack: int) -> bool:

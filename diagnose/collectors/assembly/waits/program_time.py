@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
-from diagnose.collectors.assembly.waits.restating import Array, as_array, as_series, restate_io
+from diagnose.collectors.assembly.waits.restating import Array, as_array, as_series, restate
 from diagnose.recording.model import Process, Run, Series, Thread, Worker
 
 _FULL = 0.85  # Of the cores. With less in use, a program that does not run is blocked, and not queued.
@@ -37,8 +37,8 @@ def credit_threads(run: Run, started: dict[tuple[int, str], NamedBuckets[str]]) 
 def _credit(owner: Worker | Thread, programs: dict[str, Series], queued_share: float, is_full: Array) -> None:
     cpu, running = as_array(programs.get("cpu_s")), as_array(programs.get("seconds"))
     off_core = (running - cpu) * is_full * (cpu > _COMPUTES * running)
-    restate_io(owner, cpu, "compute")
-    restate_io(owner, np.maximum(off_core, cpu * queued_share), "cpu_wait")
+    restate(owner, cpu, "io", "compute")
+    restate(owner, np.maximum(off_core, cpu * queued_share), "io", "cpu_wait")
     owner.cpu_s = (owner.cpu_s or 0.0) + float(cpu.sum())
 
 

@@ -1,4 +1,4 @@
-"""Moves a thread's time from `io` to another state, in its ledger and in its samples."""
+"""Moves a thread's time from one state to another, in its ledger and in its samples."""
 
 import numpy as np
 import numpy.typing as npt
@@ -24,19 +24,19 @@ def as_series(values: Array) -> Series:
     return Series(int(used[0]), values[used[0] : used[-1] + 1].clip(0).astype("<f4").tobytes())
 
 
-def restate_io(owner: Worker | Thread, wanted: Array, state: State) -> None:
+def restate(owner: Worker | Thread, wanted: Array, before: State, state: State) -> None:
     """At most `wanted` seconds in each bucket."""
     ledger = owner.ledger
-    waited = as_array(ledger.buckets.get("io"))
+    waited = as_array(ledger.buckets.get(before))
     moved = np.minimum(wanted.clip(0), waited)
-    moved_s = min(float(moved.sum()), ledger.totals.get("io", 0.0))
+    moved_s = min(float(moved.sum()), ledger.totals.get(before, 0.0))
     if not moved_s or state not in ledger.totals:
         return
-    ledger.totals["io"] -= moved_s
+    ledger.totals[before] -= moved_s
     ledger.totals[state] += moved_s
-    ledger.buckets["io"] = as_series(waited - moved)
+    ledger.buckets[before] = as_series(waited - moved)
     ledger.buckets[state] = as_series(as_array(ledger.buckets.get(state)) + moved)
-    for sample in [sample for sample in owner.samples if sample.state == "io"]:
+    for sample in [sample for sample in owner.samples if sample.state == before]:
         when = as_array(sample.when) if sample.when else waited
         part = when * moved / np.maximum(waited, 1e-9)
         seconds = sample.seconds * min(float(part.sum()) / max(float(when.sum()), 1e-9), 1.0)

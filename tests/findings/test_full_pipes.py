@@ -1,0 +1,83 @@
+"""Workers that cannot send a large result, because the thread that reads it runs the job's own code."""
+
+import pytest
+
+from diagnose.analyzers.analyze import analyze
+from diagnose.collectors.assembly.thread_states import ThreadLedger
+from diagnose.collectors.assembly.waits.full_pipes import restate_full_pipes
+from diagnose.collectors.probe import wire
+from diagnose.collectors.probe.accounting.accounts import SEND, WORK
+from diagnose.recording.model import Payload
+from tests.support.command import run_script
+from tests.support.timelines import gauge, timeline
+
+TASK = """
+import concurrent.futures as cf, multiprocessing as mp, time
+
+def render(n):
+    began = time.thread_time()
+    while time.thread_time() - began < 0.01:
+        sum(range(1000))
+    return bytes(400_000)
+
+def save(result):
+    time.sleep(0.06)
+
+def produce(pipe):
+    for n in range(25):
+        pipe.send(render(n))
+
+if __name__ == "__main__":
+"""
+JOBS = {
+    "pool": """    with mp.Pool(2) as pool:
+        [each.get() for each in [pool.apply_async(render, [n], callback=save) for n in range(50)]]
+""",
+    "executor": """    with cf.ProcessPoolExecutor(2) as pool:
+        [pool.submit(render, n).add_done_callback(save) for n in range(50)]
+""",
+    "pipes": """    pipes = [mp.Pipe() for _ in range(2)]
+    [mp.Process(target=produce, args=[end]).start() for _, end in pipes]
+    for _ in range(25):
+        for end, _ in pipes:
+            save(end.recv())
+""",
+}
+
+
+@pytest.mark.timing
+@pytest.mark.parametrize("job", JOBS)
+def test_the_reader_is_the_cause_and_not_the_size_of_the_results(tmp_path, job):
+    alarms = analyze(run_script(tmp_path, TASK + JOBS[job]).run).alarms
+
+    assert [(each.id, each.place.function) for each in alarms] == [("starvation", "save")]
+
+
+def sending(driver_computes_s, cores_used=0.1, payloads=()):
+    driver = [(0, driver_computes_s, {"compute": 1.0})]
+    run = timeline([[(0, 10)]], shares={"compute": 0.1, "transfer": 0.9}, driver=driver, payloads=list(payloads))
+    run.workers[0].over_time = {"cpu_s": gauge(run, cores_used)}
+    restate_full_pipes(run)
+    return [run.workers[0].ledger.totals[state] for state in ("transfer", "queue_wait")]
+
+
+def test_a_send_is_a_wait_only_while_the_reader_is_at_other_work():
+    assert sending(driver_computes_s=10) == pytest.approx([0, 9], abs=0.1)
+    assert sending(driver_computes_s=5) == pytest.approx([4.5, 4.5], abs=0.1)
+
+
+def test_a_send_that_uses_the_core_or_goes_to_a_manager_stays_transfer():
+    assert sending(10, cores_used=1.0) == pytest.approx([9, 0], abs=0.1)
+    assert sending(10, payloads=[Payload("proxy", "DictProxy", 1000, 0)]) == pytest.approx([9, 0])
+
+
+@pytest.mark.parametrize(("instruction", "compute_s"), [("bytecode", 0.1), ("io", 0.01)])
+def test_cpu_time_that_was_spread_over_a_blocked_send_goes_to_tasks_unless_they_block_too(instruction, compute_s):
+    wall, cpu = [0.0] * 6, [0.0] * 6
+    wall[WORK], wall[SEND], cpu[WORK], cpu[SEND] = 0.1, 0.9, 0.01, 0.09
+    samples = [wire.StackSample(WORK, 1, "", instruction, 0.01, 0.09)]
+    window = wire.ThreadWindow(id=1, name="lane", wall=wall, cpu=cpu, run_queue=0.0, samples=samples, engine="futures")
+
+    charges = ThreadLedger().resolve(window, gil_held_s=0.0)
+
+    assert sum(charge.seconds for charge in charges if charge.state == "compute") == pytest.approx(compute_s)
