@@ -48,6 +48,8 @@ def _wait_for_a_core(view: View) -> list[str]:
         return []
     hosts = {run.processes[owner.process].host for owner in probed}
     if hosts <= _hosts_with_run_queue(run):
+        if not view.total("compute", "other"):  # They ran no task, so they wanted no core.
+            return []
         return [
             "time spent waiting for a free core, since the workers ended before it could be read. "
             "It counts as other. Give the job more input."

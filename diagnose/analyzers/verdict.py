@@ -2,12 +2,13 @@
 
 from diagnose.analyzers.attribution.causes import unseen_client
 from diagnose.analyzers.attribution.causes.held_gil import is_plain_python
-from diagnose.analyzers.attribution.locks import only_keep_time
+from diagnose.analyzers.attribution.heartbeats import only_keep_time
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.findings.pipelines.summary import pipeline_verdict
 from diagnose.analyzers.ranking import warning_threshold
+from diagnose.analyzers.timeline.stacks import seconds_by_line, short
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.model import LOST_RECORDS
 
@@ -65,8 +66,10 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
         return "The job was ended while it was still starting. Give it a longer --timeout."
     if not run.workers and any(api_of(entry.api).is_remote for entry in run.submissions):
         return "The job's tasks ran on a cluster whose workers were not observed."
-    if run.workers and only_keep_time(view) and not view.driver_does_the_work:
+    if only_keep_time(view) and not view.driver_does_the_work:
         return "The workers only woke now and then, as a heartbeat does. The lines below hold the main thread's time."
+    if outside := _work_outside_tasks(view):
+        return outside
     in_ledgers = sum(program.cpu_s for program in run.programs)
     unseen = max(view.others_cpu_s - in_ledgers, 0.0)
     if (
@@ -91,6 +94,17 @@ def _why_so_short(view: View) -> str:
             "Ask for each result before the pool closes. That waits for the task, and shows if it could not be sent."
         )
     return f"{seconds(view.wall_s)} is too short to judge. Give the job enough input to run for a few seconds."
+
+
+def _work_outside_tasks(view: View) -> str | None:
+    """A worker's event loop is no lane, so the ledger shows the worker as idle."""
+    loops = [thread for thread in view.threads_in("worker") if thread.role == "event-loop"]
+    lines = seconds_by_line(view, loops, "compute", "io")
+    if sum(lines.values()) <= max(view.total("compute", "io"), _UNSEEN_SHARE * view.wall_s):
+        return None
+    line = lines.most_common(1)[0][0]
+    where = f"Most of the work ran outside any task, in `{line.function}` ({short(line)}) on the workers' event loops."
+    return f"{where} {view.engine.say('outside-tasks', 'Hand it out as tasks.')}"
 
 
 def _work_elsewhere(view: View) -> str:

@@ -268,3 +268,37 @@ def test_threads_that_read_the_output_of_a_busy_program_hold_nothing_up(programs
         worker.engine, worker.is_thread, worker.tasks = "threading", True, None
 
     assert any(finding.id == "io-bound" for finding in analyze(run).findings) == is_found
+
+
+@pytest.mark.parametrize(
+    ("step", "main_does", "verdict"),
+    [("beat()", "io", "inconclusive"), ("todo.get()", "io", "io-bound"), ("beat()", "queue_wait", "io-bound")],
+)
+def test_a_heartbeat_that_sleeps_beside_a_main_thread_that_reads_is_no_task(step, main_does, verdict):
+    run = timeline([[(0, 10)]] * 2, shares={"io": 0.99, "compute": 0.01}, driver=[(0, 10, {main_does: 1.0})])
+    code = f"def work():\n    while True:\n        {step}\n        time.sleep(1)  # waits\n"
+    run.frames[run.stacks[1][-1]] = record_source(run, code)["waits"]
+    run.groups, run.tasks, run.submissions, run.engines = [], [], [], ["threading"]
+    for worker in run.workers:
+        worker.engine, worker.is_thread, worker.tasks = "threading", True, None
+
+    assert analyze(run).verdict == verdict
+
+
+@pytest.mark.timing
+def test_work_on_the_event_loops_of_a_cluster_is_named(tmp_path):
+    source = """
+        import time
+        from distributed import Client
+        def crunch():
+            began = time.thread_time()
+            while time.thread_time() - began < 2:
+                sum(range(10_000))
+        if __name__ == "__main__":
+            with Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+                client.run(crunch)
+    """
+    report = run_script(tmp_path, source).json
+
+    assert (report["verdict"], report["blind_spots"]) == ("inconclusive", [])
+    assert "outside any task, in `crunch`" in report["summary"]

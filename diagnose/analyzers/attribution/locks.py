@@ -1,19 +1,16 @@
 """What workers wait for at a lock, and what its holder does meanwhile."""
 
-import ast
 from itertools import takewhile
 from typing import Literal
 
 from diagnose.analyzers.engines import library_in, package_of
-from diagnose.analyzers.source import statement_at
-from diagnose.analyzers.timeline.stacks import hottest_line, own_line, seconds_by_stack
+from diagnose.analyzers.timeline.stacks import own_line, seconds_by_stack
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import Sample
 from diagnose.recording.place import Place
 
 _GUARDED_LINES = 10  # A guess at what follows `acquire()`, where no block shows it.
-_HARDLY_ANY = 0.05  # Of the wait. A beat takes a moment.
 
 _TAKING = ("__enter__", "acquire", "wait", "wait_for")
 _IN_BARRIER = ("_enter", "_wait", "_release")
@@ -34,15 +31,6 @@ def _kind_of(stack: list[Place]) -> Awaited:
     if not beneath or beneath[0].function not in ("wait", "wait_for"):
         return "lock"
     return "barrier" if any(place.function in _IN_BARRIER for place in beneath[1:2]) else "signal"
-
-
-def only_keep_time(view: Timeline) -> bool:
-    """Whether the workers only sleep in `while not stop.wait(1)`, as a heartbeat does, and never get to any work."""
-    if view.total("compute", "io") >= _HARDLY_ANY * view.total("lock_wait"):
-        return False
-    loop = statement_at(view.run, hottest_line(view, "lock_wait"))
-    waiting = loop.call("wait") if loop and isinstance(loop.node, ast.While) else None
-    return bool(waiting and waiting.arguments)
 
 
 def under_lock(view: Timeline, waiting: Place) -> Totals[tuple[Place, str]]:

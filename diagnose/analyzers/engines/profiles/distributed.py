@@ -98,6 +98,8 @@ PROFILE = replace(
         **dask.PROFILE.phrases,
         "unheld-memory": "It is not in the tasks' results (Dask calls it unmanaged memory), and none of your variables "
         "was seen to hold it, so a library or its C code probably does.",
+        "outside-tasks": "`client.run` and plugins run there, and the worker cannot answer meanwhile. "
+        "`client.submit` runs a function as a task.",
         "send-once": "Send it to the cluster once, and pass the handle to the tasks in its place.",
     },
     hook_s=120e-6,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.advice.overlapping import THREADS, waits_once
 from diagnose.analyzers.attribution.causes.spinning import spinning, waking_s
+from diagnose.analyzers.attribution.heartbeats import only_keep_time
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -36,7 +37,7 @@ def find(view: View) -> Iterator[Finding]:
     waited, lost = view.total("io"), view.losses.series("io")
     if not lost.any() or view.early_call or view.early_join or run_in_place_of_start(view):
         return  # That is why the waits come one by one.
-    if view.has_one_task_throughout or _is_beside_the_work(view):
+    if view.has_one_task_throughout or _is_beside_the_work(view) or only_keep_time(view):
         return
     if waking_s(view) > _MOSTLY * waited / view.peak_lanes and spinning(view):  # They mostly wait for the GIL.
         return

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from diagnose.analyzers.advice.locks import lock_makers
-from diagnose.analyzers.attribution.locks import awaited, is_inner_lock, only_keep_time, under_lock
+from diagnose.analyzers.attribution.heartbeats import only_keep_time
+from diagnose.analyzers.attribution.locks import awaited, is_inner_lock, under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
