@@ -81,3 +81,31 @@ def test_cpu_time_that_was_spread_over_a_blocked_send_goes_to_tasks_unless_they_
     charges = ThreadLedger().resolve(window, gil_held_s=0.0)
 
     assert sum(charge.seconds for charge in charges if charge.state == "compute") == pytest.approx(compute_s)
+
+
+@pytest.mark.timing
+def test_a_slow_step_behind_a_pipe_limits_the_pipeline(tmp_path):
+    job = """    def store(pipe):
+        for _ in range(25):
+            pipe.recv()
+            time.sleep(0.12)
+    fork = mp.get_context("fork")
+    steps = [fork.Process(target=step, args=[end]) for step, end in zip((produce, store), fork.Pipe())]
+    [step.start() for step in steps]
+    [step.join() for step in steps]
+"""
+    [alarm] = analyze(run_script(tmp_path, TASK + job).run).alarms
+
+    assert (alarm.title, alarm.place.function) == ("The consumer limits the pipeline", "store")
+    assert alarm.advice.startswith("Use a `Queue` in place of the `Pipe`")
+
+
+@pytest.mark.timing
+def test_a_generator_that_joblib_draws_between_results_is_no_callback(tmp_path):
+    job = """    from joblib import Parallel, delayed
+    Parallel(n_jobs=2)(delayed(render)(save(n)) for n in range(60))
+"""
+    alarm = analyze(run_script(tmp_path, TASK + job).run).alarms[0]
+
+    assert alarm.title == "Workers are starved by the main process"
+    assert "Let the workers run `save` too" in alarm.advice

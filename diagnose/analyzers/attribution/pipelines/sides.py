@@ -15,7 +15,7 @@ from diagnose.recording.place import Place
 
 Role = Literal["producer", "consumer", "middle step"]
 
-_QUEUE_FILES = ("queue.py", "queues.py")
+_CALLS = {"queue.py": ("get", "put"), "queues.py": ("get", "put"), "connection.py": ("send",)}
 _WORKING: tuple[State, ...] = ("compute", "io", "cpu_wait")
 _BUSY = 0.75  # The side that sets the pace hardly pauses, but it must also start and end.
 _WAITING = 0.35  # Two sides that are evenly matched wait less for each other.
@@ -31,10 +31,12 @@ class Side(Struct, frozen=True):
     """Empty for the main thread."""
     members: list[Worker | Thread]
     seconds: Totals[str]
-    """Per member: each state, and the waits at a queue's `get` and `put`."""
+    """Per member: each state, and the waits at a queue's `get` and `put`, and at a pipe's `send`."""
     sends: bool
     step: str = ""
     """The worker's name, where several steps of the pipeline run the same function."""
+    waits_at_pipe: bool = False
+    """For the next step to read. Unlike a queue, a pipe takes only one process at each end."""
 
     @property
     def working_s(self) -> float:
@@ -163,16 +165,16 @@ def _side(view: Timeline, function: str, step: str, members: list[Worker | Threa
     for sample in (sample for member in members for sample in member.samples if sample.state == "queue_wait"):
         if call := _queue_call(view.stack(sample.stack)):
             seconds[call] += float(view.sum([sample.when]) @ share)
+    waits_at_pipe = seconds["send"] > _WAITING * float(during.sum())
     processes = {member.process for member in members if isinstance(member, Worker) and not member.is_thread}
     sends = any(entry.process in processes and api_of(entry.api).sends_messages for entry in view.run.submissions)
-    return Side(function, members, seconds, sends, step)
+    return Side(function, members, seconds, sends or waits_at_pipe, step, waits_at_pipe)
 
 
 def _queue_call(stack: list[Place]) -> str | None:
-    """`get` or `put`, if that is what the user's innermost line has called."""
+    """A queue's `get` or `put`, or a pipe's `send`, if that is what the user's innermost line has called."""
     own = [depth for depth, place in enumerate(stack) if place.user]
     if not own or own[-1] + 1 == len(stack):
         return None
     called = stack[own[-1] + 1]
-    is_queue = PurePath(called.file).name in _QUEUE_FILES and called.function in ("get", "put")
-    return called.function if is_queue else None
+    return called.function if called.function in _CALLS.get(PurePath(called.file).name, ()) else None

@@ -62,6 +62,8 @@ def find(view: View) -> Iterator[Finding]:
         f"Run {step} in {counted(wanted, *kind)} on the same queue, {sharing}, if the order of the items "
         "does not matter. Else make this line cheaper."
     )
+    if any(side.waits_at_pipe for side in pipeline.others):
+        advice = f"Use a `Queue` in place of the `Pipe`, which only one process may read. {advice}"
     id = "io-bound" if limit.mostly_waits else "starvation"
     finding = Finding(id, f"The {pipeline.role} limits the pipeline", evidence, advice, place=place)
     finding.remedy, finding.spans = Remedy("widen-side", None, place, wanted), view.spans(pipeline.during)
