@@ -83,6 +83,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     """If not, only its processes are seen, and no advice may assume how they get their work."""
     spans_hosts: bool = False
     starts_lanes_lazily: bool = False
+    has_callbacks: bool = True
+    """If not, the job's code in the thread that collects results is the generator of the next inputs."""
     bundling: Bundling | None = None
     break_even_bytes: int = 8_000
     """A message of this size costs about as much for its bytes as for being a message."""

@@ -66,10 +66,15 @@ def serving_threads(view: Timeline) -> list[Thread]:
     return [*view.drivers, *helpers, *schedulers]
 
 
+def takes_results(thread: Thread) -> bool:
+    """A pool's collector, or the thread in which a cluster's client runs callbacks."""
+    return thread.role == "collector" or (thread.role == "other" and is_engine_thread(thread.name))
+
+
 def own_samples(view: Timeline) -> Iterator[tuple[Thread, Sample]]:
-    """Samples in which the driver, or a feeder that runs its generator, is in the job's own code."""
+    """Samples in which the driver, or a thread that runs its generator or callbacks, is in the job's own code."""
     for thread in serving_threads(view):
-        if thread.role in ("main", "feeder", "collector"):
+        if thread.role in ("main", "feeder") or takes_results(thread):
             for sample in thread.samples:
                 # A library's wait for its own pool of threads stands in an engine's code.
                 if sample.state in _OWN_STATES and (sample.is_helped or not _is_engines(view.stack(sample.stack))):

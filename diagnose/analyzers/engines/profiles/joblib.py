@@ -31,6 +31,7 @@ PROFILE = Profile(
     name="joblib",
     packages=("joblib", "cloudpickle"),
     call_s=0.01,
+    has_callbacks=False,
     inline_runners=("_get_sequential_output",),
     can_use_cores=dict.fromkeys(_OF_SCIKIT_LEARN, ("n_jobs", -1)),
     apis={

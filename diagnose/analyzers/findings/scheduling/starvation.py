@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from diagnose.analyzers.attribution.causes.driver_work import own_samples
+from diagnose.analyzers.attribution.causes.driver_work import own_samples, takes_results
 from diagnose.analyzers.attribution.causes.unseen_client import is_client_unseen
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.attribution.work_shape import is_chain
@@ -16,7 +16,7 @@ from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.graphs.large_results import final_joining
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.slips import WHOLE_JOB_SLIPS, sleeping_driver, slow_callback, timed_out, waits_to_borrow
-from diagnose.analyzers.timeline.series import Array
+from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.timeline import is_fair_sample
 from diagnose.analyzers.timeline.totals import Totals
@@ -129,10 +129,15 @@ def _busy_driver(view: View, lost: Array, by_driver: Array) -> Finding:
     rate = by_driver / view.widths
     blamed: Totals[tuple[Place | None, str, str]] = Totals()
     inner: dict[Place | None, Totals[Place]] = {}
-    for thread, sample in own_samples(view):
-        stack, weight = view.stack(sample.stack), float(view.sum([sample.when]) @ rate)
+    own = list(own_samples(view))
+    # A thread that waits for a lock while another works is held up by that work.
+    at_work = view.sum(sample.when for _, sample in own if sample.state != "lock_wait")
+    rate_at_lock = rate * (1 - ratio(at_work, view.widths))
+    for thread, sample in own:
+        weight = float(view.sum([sample.when]) @ (rate_at_lock if sample.state == "lock_wait" else rate))
+        stack = view.stack(sample.stack)
         place = _line_to_blame(view, stack)
-        blamed[place, thread.role, sample.state] += weight
+        blamed[place, "collector" if takes_results(thread) else thread.role, sample.state] += weight
         if line := own_line(stack):
             inner.setdefault(place, Totals())[line] += weight
     place, role, state = blamed.most_common(1)[0][0] if blamed else (None, "main", "compute")

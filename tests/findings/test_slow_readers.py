@@ -1,4 +1,4 @@
-"""Workers that cannot send a large result, because the thread that reads it runs the job's own code."""
+"""The thread or process that takes the results runs slow code of the job's own, and the workers wait for it."""
 
 import pytest
 
@@ -109,3 +109,23 @@ def test_a_generator_that_joblib_draws_between_results_is_no_callback(tmp_path):
 
     assert alarm.title == "Workers are starved by the main process"
     assert "Let the workers run `save` too" in alarm.advice
+
+
+@pytest.mark.timing
+def test_a_callback_of_a_clusters_future_is_no_cost_of_scheduling(tmp_path):
+    job = """    import threading, zlib
+    from distributed import Client
+    done = threading.Semaphore(0)
+    def pack(future):
+        began = time.thread_time()
+        while time.thread_time() - began < 0.06:
+            zlib.compress(bytes(1_000_000))
+        done.release()
+    with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        for future in (futures := client.map(render, range(50))):
+            future.add_done_callback(pack)
+        [done.acquire() for _ in futures]
+"""
+    alarms = analyze(run_script(tmp_path, TASK + job).run).alarms
+
+    assert [(each.title, each.place.function) for each in alarms] == [("A callback holds up the results", "pack")]
