@@ -63,7 +63,7 @@ class Account(Struct, frozen=True):
 
     name: str
     role: str
-    """worker; or driver, feeder, collector, event-loop, scheduler, manager."""
+    """worker; or driver, feeder, collector, helper, event-loop, scheduler, manager."""
     host: str
     pid: int
     threads: int

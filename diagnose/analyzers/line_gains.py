@@ -10,6 +10,7 @@ from diagnose.analyzers.lines.hot import HotLines
 from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.staged import JobReplay
+from diagnose.analyzers.timeline.own_threads import drivers_threads
 from diagnose.analyzers.timeline.samples import saved_seconds
 from diagnose.recording.place import Place
 
@@ -27,7 +28,7 @@ def hot_lines(view: View, replay: JobReplay, stages: list[Stage]) -> list[HotLin
         shares = dict.fromkeys(lines.stacks_at(place), share)
         gain_s = replay.gain([Remedy("speed-up", "slow-line", place, stacks=tuple(shares.items()))])
         # The replay shortens a task's overheads with it, but no line gains more than it took.
-        most_s = float(saved_seconds(view, [*view.run.workers, *view.drivers, *view.couriers], shares).sum())
+        most_s = float(saved_seconds(view, [*view.run.workers, *drivers_threads(view)], shares).sum())
         return None if gain_s is None else min(gain_s, most_s)
 
     def priced(line: HotLine) -> HotLine:

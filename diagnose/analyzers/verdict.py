@@ -2,12 +2,12 @@
 
 from diagnose.analyzers.attribution.causes import unseen_client
 from diagnose.analyzers.attribution.causes.held_gil import is_plain_python
-from diagnose.analyzers.attribution.heartbeats import only_keep_time
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
 from diagnose.analyzers.engines import api_of
 from diagnose.analyzers.findings.pipelines.summary import pipeline_verdict
 from diagnose.analyzers.ranking import warning_threshold
+from diagnose.analyzers.timeline.own_threads import only_keep_time
 from diagnose.analyzers.timeline.stacks import seconds_by_line, short
 from diagnose.analyzers.words import counted, percent, seconds
 from diagnose.recording.model import LOST_RECORDS

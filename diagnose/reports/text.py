@@ -32,6 +32,7 @@ ROLE_WORDS = {
     "driver": "your script",
     "feeder": "sends data",
     "collector": "receives",
+    "helper": "your thread",
     "event-loop": "network",
     "manager": "shared data",
 }

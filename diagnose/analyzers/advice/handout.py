@@ -1,7 +1,7 @@
 """The user's calls that hand out work and that start workers."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -156,10 +156,20 @@ def _is_within(place: Place | None, statement: Statement) -> bool:
 def start_of(view: View, place: Place | None) -> Start | None:
     """The call that starts the workers to which the line at `place` hands its work."""
     starters = {**view.engine.starters, **(view.engine.thread_starters if view.uses_threads else {})}
+    handing_out = statement_at(view.run, place)
+    receivers = {call.receiver for call in handing_out.calls} if handing_out else set()
     for statement in _statements_behind(view, place):
         if call := statement.call(*starters) if starters else None:
+            call = _opened_as(statement, receivers, starters) or call
             return Start(statement, call, starters[call.name])
     return None
+
+
+def _opened_as(statement: Statement, names: set[str], starters: Mapping[str, Starter]) -> Call | None:
+    """One `with` may open both a pool of processes and one of threads."""
+    items = statement.node.items if isinstance(statement.node, ast.With) else []
+    opened = [item.context_expr for item in items if item.optional_vars and last_name(item.optional_vars) in names]
+    return next((call for call in statement.calls if call.node in opened and call.name in starters), None)
 
 
 def start_above(view: View, place: Place | None) -> Start | None:

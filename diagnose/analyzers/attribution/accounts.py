@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Account, Stage
+from diagnose.analyzers.timeline.own_threads import awaited_threads
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Process, State, Thread, Worker
@@ -63,6 +64,8 @@ def other_accounts(view: View) -> list[Account]:
             kinds.setdefault((thread.process, thread.role), []).append(thread)
         elif owner == "manager" and thread.role == "other":
             kinds.setdefault((thread.process, "manager"), []).append(thread)
+    for thread in awaited_threads(view):
+        kinds.setdefault((thread.process, "helper"), []).append(thread)
     accounts = [_thread_account(view.run.processes[index], role, threads) for (index, role), threads in kinds.items()]
     if not view.run.workers and not view.drivers:
         unseen = sorted((p for p in view.run.processes if not p.probed), key=lambda process: -(process.cpu_s or 0.0))

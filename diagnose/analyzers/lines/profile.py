@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from diagnose.analyzers.source import Call, Statement, statement_at
+from diagnose.analyzers.timeline.own_threads import drivers_threads
 from diagnose.analyzers.timeline.samples import is_from_outside
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
@@ -85,7 +86,7 @@ class Site(Struct):
 class Profile:
     def __init__(self, view: Timeline) -> None:
         self.view = view
-        self.owners: list[Worker | Thread] = [*view.run.workers, *view.drivers, *view.couriers]
+        self.owners: list[Worker | Thread] = [*view.run.workers, *drivers_threads(view)]
         self._statements: dict[Place, Statement | None] = {}
 
     @cached_property

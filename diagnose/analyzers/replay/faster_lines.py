@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.plan import Plan, Round, Serial
+from diagnose.analyzers.timeline.own_threads import drivers_threads
 from diagnose.analyzers.timeline.samples import IN_TASK, saved_seconds
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.totals import Totals
@@ -23,7 +24,7 @@ def with_faster_lines(view: View, plan: Plan, shares: Mapping[int, float]) -> Pl
     workers = view.run.workers
     saved = np.array([saved_seconds(view, [worker], shares) for worker in workers])
     busy = np.array([view.state_of([worker], *IN_TASK) for worker in workers])
-    by_driver = saved_seconds(view, [*view.drivers, *view.couriers], shares)
+    by_driver = saved_seconds(view, [*drivers_threads(view)], shares)
 
     def shortened(serial: Serial, start: float, end: float) -> Serial:
         """A line that builds a graph or sends data has its time under those kinds."""

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from diagnose.analyzers.attribution.causes.pickling_code import is_run_by_pickle
 from diagnose.analyzers.engines import is_engine_code, is_engine_thread, package_of, runs_job_inline
+from diagnose.analyzers.timeline.own_threads import awaited_threads
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.stages.calls import turns
 from diagnose.analyzers.timeline.stages.driver_lines import line_of
@@ -72,9 +73,10 @@ def takes_results(thread: Thread) -> bool:
 
 
 def own_samples(view: Timeline) -> Iterator[tuple[Thread, Sample]]:
-    """Samples in which the driver, or a thread that runs its generator or callbacks, is in the job's own code."""
+    """Those in the job's own code: of the driver, of threads that it waits for, and of generators and callbacks."""
+    awaited = awaited_threads(view)
     for thread in serving_threads(view):
-        if thread.role in ("main", "feeder") or takes_results(thread):
+        if thread.role in ("main", "feeder") or takes_results(thread) or thread in awaited:
             for sample in thread.samples:
                 # A library's wait for its own pool of threads stands in an engine's code.
                 if sample.state in _OWN_STATES and (sample.is_helped or not _is_engines(view.stack(sample.stack))):

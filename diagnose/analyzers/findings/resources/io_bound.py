@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from diagnose.analyzers.advice.overlapping import THREADS, waits_once
 from diagnose.analyzers.attribution.causes.spinning import spinning, waking_s
-from diagnose.analyzers.attribution.heartbeats import only_keep_time
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -12,6 +11,7 @@ from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.findings.resources._narrow_waits import widen
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips import needless_wait, pauses_to_retry, run_in_place_of_start
+from diagnose.analyzers.timeline.own_threads import only_keep_time
 from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.words import counted, percent, seconds
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from diagnose.analyzers.advice.locks import lock_makers
-from diagnose.analyzers.attribution.heartbeats import only_keep_time
 from diagnose.analyzers.attribution.locks import awaited, is_inner_lock, under_lock
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
@@ -12,6 +11,7 @@ from diagnose.analyzers.findings.entry import Entry
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.slips import waits_to_borrow
 from diagnose.analyzers.source import Call, statement_at
+from diagnose.analyzers.timeline.own_threads import only_keep_time
 from diagnose.analyzers.timeline.stacks import hottest_line, seconds_by_line, short
 from diagnose.analyzers.words import percent, seconds
 from diagnose.recording.place import Place
