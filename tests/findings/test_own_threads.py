@@ -81,4 +81,53 @@ def test_processes_that_wait_for_downloads_in_threads_get_more_of_those_threads(
     [alarm] = analyze(run_script(tmp_path, source).run).alarms
 
     assert alarm.id == "io-bound"
-    assert alarm.advice.endswith("with ProcessPoolExecutor(2) as processes, ThreadPoolExecutor(16) as threads:")
+    assert alarm.advice.endswith("with ProcessPoolExecutor(2) as processes, ThreadPoolExecutor(8) as threads:")
+
+
+THREADS_IN_TASKS = """
+    import multiprocessing, time
+    from concurrent.futures import ThreadPoolExecutor
+    def fetch(n):
+        time.sleep(0.05)
+    def shard(n):
+        with ThreadPoolExecutor(2) as threads:
+            list(threads.map(fetch, range(20)))
+    if __name__ == "__main__":
+        with multiprocessing.Pool(2) as pool:
+            pool.map(shard, range(8))
+"""
+
+
+@pytest.mark.jobs
+def test_the_tasks_of_threads_in_a_pools_worker_are_all_counted(tmp_path):
+    groups = run_script(tmp_path, THREADS_IN_TASKS).run.groups
+
+    assert {group.name: group.count for group in groups} == {"fetch": 160, "shard": 8}
+
+
+@pytest.mark.timing
+def test_processes_that_wait_for_their_own_threads_are_not_starved(tmp_path):
+    alarms = analyze(run_script(tmp_path, THREADS_IN_TASKS).run).alarms
+
+    assert [(each.id, each.place.function) for each in alarms] == [("io-bound", "fetch")]
+
+
+@pytest.mark.timing
+def test_a_pool_of_one_that_feeds_another_pool_is_told_to_grow(tmp_path):
+    source = """
+        import multiprocessing as mp, time
+        def extract(n):
+            began = time.thread_time()
+            while time.thread_time() - began < 0.05:
+                sum(range(1000))
+        def load(row):
+            return sum(range(100_000))
+        if __name__ == "__main__":
+            with mp.Pool(2) as second, mp.Pool(1) as first:
+                list(second.imap(load, first.imap(extract, range(50))))
+    """
+    diagnosis = analyze(run_script(tmp_path, source).run)
+    alarm = diagnosis.alarms[0]
+
+    assert alarm.title == "One pool holds up the other"
+    assert alarm.advice.endswith(f"with mp.Pool(2) as second, mp.Pool({int(diagnosis.cores)}) as first:")

@@ -153,12 +153,15 @@ def _is_within(place: Place | None, statement: Statement) -> bool:
     return statement.node.lineno <= place.line <= (statement.node.end_lineno or 0)
 
 
-def start_of(view: View, place: Place | None) -> Start | None:
-    """The call that starts the workers to which the line at `place` hands its work."""
+def start_of(view: View, place: Place | None, task: str = "") -> Start | None:
+    """The call that starts the workers to which the line at `place` hands its work: that of `task`, if it has two."""
     starters = {**view.engine.starters, **(view.engine.thread_starters if view.uses_threads else {})}
     handing_out = statement_at(view.run, place)
-    receivers = {call.receiver for call in handing_out.calls} if handing_out else set()
-    for statement in _statements_behind(view, place):
+    calls = handing_out.calls if handing_out else []
+    calls = [call for call in calls if call.node.args and last_name(call.node.args[0]) == task] if task else calls
+    receivers = {call.receiver for call in calls}
+    of_task = [handing_out.definition(name) for name in receivers] if task and handing_out else []
+    for statement in [*filter(None, of_task), *_statements_behind(view, place)]:
         if call := statement.call(*starters) if starters else None:
             call = _opened_as(statement, receivers, starters) or call
             return Start(statement, call, starters[call.name])

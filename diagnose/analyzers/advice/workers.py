@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from diagnose.analyzers.advice.advice import Advice, Writer
 from diagnose.analyzers.advice.crossing import results_to_send, steps_before_processes
 from diagnose.analyzers.advice.expressions import started_by_hand, task_in_words
-from diagnose.analyzers.advice.handout import with_layout
+from diagnose.analyzers.advice.handout import start_of, with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.passing import too_much_to_pass
 from diagnose.analyzers.attribution.view import View
@@ -183,8 +183,17 @@ def _fewer_workers(view: View, remedy: Remedy) -> Advice | None:
     return Advice(f"Use {counted(lanes, 'worker')}{why}. At {short(place)}:", code)
 
 
+def _widen_pool(view: View, remedy: Remedy) -> Advice | None:
+    lanes, start = int(remedy.value or 1), start_of(view, remedy.place, remedy.subject)
+    if not (start and (code := start.starter.respell(start.call, Layout(lanes, threads=None)))):
+        return None
+    prose = f"Give that pool {counted(lanes, 'worker')}, if its tasks may run side by side:"
+    return Advice(prose, code, place=start.statement.place)
+
+
 WRITERS: dict[str, Writer] = {
     "use-processes": _use_processes,
     "more-threads": _more_threads,
+    "widen-pool": _widen_pool,
     "fewer-workers": _fewer_workers,
 }

@@ -5,6 +5,7 @@ from diagnose.analyzers.slips.borrowing import waits_to_borrow
 from diagnose.analyzers.slips.callbacks import slow_callback
 from diagnose.analyzers.slips.cores.affinity import tied_to_few_cores
 from diagnose.analyzers.slips.cores.item_by_item import fed_one_by_one
+from diagnose.analyzers.slips.cores.small_pool import busy_pool, too_small
 from diagnose.analyzers.slips.cores.spinning_workers import spinning_workers
 from diagnose.analyzers.slips.early_calls import called_too_early
 from diagnose.analyzers.slips.early_joins import joined_at_once, joined_one_by_one
@@ -30,6 +31,7 @@ __all__ = [
     "WHOLE_JOB_SLIPS",
     "BatchLoop",
     "batch_loop",
+    "busy_pool",
     "joined_at_once",
     "left_without_workers",
     "needless_wait",
@@ -40,5 +42,6 @@ __all__ = [
     "spinning_workers",
     "tied_to_few_cores",
     "timed_out",
+    "too_small",
     "waits_to_borrow",
 ]

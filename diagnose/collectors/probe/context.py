@@ -63,7 +63,7 @@ class Probe:
         raise NotImplementedError
 
     def catch_up(self) -> None:
-        """Write a window if one is overdue, as after a long call that held the GIL."""
+        """After a pool's task: write a window if one is overdue, or if threads ran tasks that no tally counts."""
         raise NotImplementedError
 
     def keep_sampling(self) -> None:

@@ -112,7 +112,7 @@ class RunningProbe(Probe):
                 self._flush()
 
     def catch_up(self) -> None:
-        if self._thread.is_overdue(self.sampler.last_flush):
+        if self._thread.is_overdue(self.sampler.last_flush) or self.sampler.has_untold_tasks_beside(self.local.account):
             self.sample(True)
 
     def keep_sampling(self) -> None:

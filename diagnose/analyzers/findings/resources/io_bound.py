@@ -14,6 +14,7 @@ from diagnose.analyzers.slips import needless_wait, pauses_to_retry, run_in_plac
 from diagnose.analyzers.timeline.own_threads import only_keep_time
 from diagnose.analyzers.timeline.stacks import hottest_line
 from diagnose.analyzers.words import counted, percent, seconds
+from diagnose.recording.model import STATES
 
 ENTRY = Entry(
     id="io-bound",
@@ -43,7 +44,7 @@ def find(view: View) -> Iterator[Finding]:
         return
     lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
     share = waited / max(waited + view.total("compute"), 1e-9)
-    lanes, place = view.peak_lanes, hottest_line(view, "io")
+    lanes, place = _waiting_lanes(view), hottest_line(view, "io")
     if slip := pauses_to_retry(view) or needless_wait(view, place, lost):
         yield ENTRY.loss(view, *slip)
         return
@@ -64,6 +65,16 @@ def find(view: View) -> Iterator[Finding]:
     yield ENTRY.loss(
         view, lost, remedy, title, evidence, advice, lanes > _LANES_PER_CORE * view.cores or share < _MOSTLY
     )
+
+
+def _waiting_lanes(view: View) -> int:
+    """Processes beside a pool of threads do not count, if they only compute or wait for those threads."""
+    threads = [worker for worker in view.run.workers if worker.is_thread]
+    waited = view.state_of(threads, "io")
+    if len(threads) == len(view.run.workers) or waited.sum() < (1 - _HARDLY) * view.total("io"):
+        return view.peak_lanes
+    alive = view.state_of(threads, *STATES) / view.widths
+    return max(round(float(alive @ waited / max(waited.sum(), 1e-9))), 1)
 
 
 def _is_beside_the_work(view: View) -> bool:

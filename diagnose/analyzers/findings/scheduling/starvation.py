@@ -15,8 +15,15 @@ from diagnose.analyzers.findings.scheduling._bundles import sent_in_bundles
 from diagnose.analyzers.findings.scheduling._plain_python import add_processes
 from diagnose.analyzers.graphs.large_results import final_joining
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
-from diagnose.analyzers.slips import WHOLE_JOB_SLIPS, sleeping_driver, slow_callback, timed_out, waits_to_borrow
-from diagnose.analyzers.timeline.samples import IN_TASK
+from diagnose.analyzers.slips import (
+    WHOLE_JOB_SLIPS,
+    busy_pool,
+    sleeping_driver,
+    slow_callback,
+    timed_out,
+    too_small,
+    waits_to_borrow,
+)
 from diagnose.analyzers.timeline.series import Array, ratio
 from diagnose.analyzers.timeline.stacks import own_line, short
 from diagnose.analyzers.timeline.timeline import is_fair_sample
@@ -34,8 +41,8 @@ ENTRY = Entry(
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
     "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
     "It also covers a slow callback, a main process that sleeps, `run` in place of `start`, a wait right after each "
-    "`start`, workers that end only on a timeout, a few long tasks that go to one process in a bundle, and an engine "
-    "that was not told to start any workers, or told not to.",
+    "`start`, workers that end only on a timeout, a few long tasks that go to one process in a bundle, a small pool "
+    "that holds up another, and an engine that was not told to start any workers, or told not to.",
     per_stage=True,
     if_no_gain=add_processes,
 )
@@ -43,7 +50,6 @@ ENTRY = Entry(
 _DOING = {"compute": "computing", "io": "waiting on disk, network or sleep", "lock_wait": "waiting for a lock"}
 _CALLS_OF_A_LOOP = 4  # Fewer calls from one line are steps of the job, which may well depend on each other.
 _IDLE_RATE = 0.05  # Where less of a bucket is lost, the driver's work held nobody up.
-_ALWAYS_BUSY = 0.9
 _MOSTLY = 0.5  # The evidence tells of the larger part.
 _OWN_FINDING = 0.2  # Of all the idle time. Less is told with the rest.
 _AS_A_TREE = "Make the steps independent of each other, and combine their results at the end (in pairs, as a tree)."
@@ -72,7 +78,10 @@ def find(view: View) -> Iterator[Finding]:
             yield _busy_driver(view, serial, serial)
     if by_driver.sum() > by_shape.sum():
         yield _busy_driver(view, by_driver + by_shape, by_driver)
-    elif not _has_more_lanes_than_use(view) and not _is_fed_by_busy_threads(view):
+    elif pool := busy_pool(view):
+        if slip := too_small(view, pool, by_driver + by_shape):
+            yield ENTRY.loss(view, *slip)
+    elif not _has_more_lanes_than_use(view):
         yield _narrow_work(view, by_driver + by_shape)
 
 
@@ -81,15 +90,6 @@ def _has_more_lanes_than_use(view: View) -> bool:
     is_ample = view.task_count >= view.peak_lanes > PIECES_PER_LANE * view.cores
     is_one_call = view.call_count == 1 and not view.engine.has_graph
     return is_one_call and is_ample and view.total("cpu_wait") > view.total("compute", "io")
-
-
-def _is_fed_by_busy_threads(view: View) -> bool:
-    """Processes wait for a pool of threads that never runs out of tasks. What holds up those threads is the finding."""
-    threads = [worker for worker in view.run.workers if worker.is_thread]
-    if len(threads) in (0, len(view.run.workers)):
-        return False
-    at_work = view.state_of(threads, *IN_TASK) / len(threads)
-    return bool(ratio(at_work, view.widths) @ view.shape.narrow > _ALWAYS_BUSY * view.shape.narrow.sum())
 
 
 def _before_and_after_tasks(view: View, lost: Array) -> list[Array]:

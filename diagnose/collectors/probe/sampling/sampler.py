@@ -124,6 +124,11 @@ class Sampler:
         self.last_flush, self._flushed_cpu = self.last_tick, self._process_cpu
         return window
 
+    def has_untold_tasks_beside(self, own: Account) -> bool:
+        """Of other threads."""
+        accounts = [*self.probe.accounts.values(), *self.probe.replaced, *self._gone]
+        return any(each.has_untold_tasks_besides(None) for each in accounts if each is not own)
+
     def so_far(self) -> Window:
         """A window of no length, with what a new listener has missed."""
         window = Window(start=self.last_flush, end=self.last_flush, own_cpu=self.own_cpu)
