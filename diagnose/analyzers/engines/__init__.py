@@ -83,5 +83,10 @@ def runs_job_inline(place: Place) -> bool:
     return any(place.function in profile.inline_runners for profile in all_profiles())
 
 
+def is_wait_between_threads(place: Place) -> bool:
+    name = place.file.replace("\\", "/").rpartition("/")[2]
+    return any(name in profile.thread_wait_files for profile in all_profiles())
+
+
 def is_engine_thread(name: str) -> bool:
     return any(name.startswith(profile.thread_prefixes) for profile in all_profiles())

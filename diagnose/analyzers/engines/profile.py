@@ -62,6 +62,8 @@ class Profile(Struct, frozen=True, kw_only=True):
     packages: tuple[str, ...] = ()
     """Installed packages that are the engine's code, not the job's."""
     stdlib_folders: tuple[str, ...] = ()
+    thread_wait_files: tuple[str, ...] = ()
+    """Its files in which one of the job's threads waits for another."""
     thread_prefixes: tuple[str, ...] = ()
     """How the names of its own helper threads begin."""
     inline_runners: tuple[str, ...] = ()

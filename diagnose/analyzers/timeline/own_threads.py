@@ -2,9 +2,8 @@
 
 import ast
 from itertools import takewhile
-from pathlib import PurePath
 
-from diagnose.analyzers.engines import is_engine_thread
+from diagnose.analyzers.engines import is_engine_thread, is_wait_between_threads
 from diagnose.analyzers.source import Statement, statement_at
 from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.samples import over_time
@@ -16,7 +15,6 @@ from diagnose.recording.place import Place
 _HARDLY_ANY = 0.05  # Of the wait. A beat takes a moment.
 _NEARLY_ALL = 0.9
 _TAKING_WORK = ("get", "get_nowait", "pop", "popleft", "next", "recv")
-_BETWEEN_THREADS = ("threading.py", "queue.py")
 _AWAITED_SHARE = 0.1  # Of the run. A main thread that ends waits a moment for any thread.
 
 
@@ -44,7 +42,7 @@ def awaited_threads(view: Timeline) -> list[Thread]:
 def _waits_for_a_thread(stack: list[Place]) -> bool:
     """The user's line calls `join`, `get` or `wait` itself. A wait for results goes through the engine's code."""
     beneath = list(takewhile(lambda place: not place.user, reversed(stack)))
-    return bool(beneath) and all(PurePath(place.file).name in _BETWEEN_THREADS for place in beneath)
+    return bool(beneath) and all(map(is_wait_between_threads, beneath))
 
 
 def _is_work(view: Timeline, sample: Sample) -> bool:

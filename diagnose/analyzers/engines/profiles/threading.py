@@ -5,6 +5,7 @@ from diagnose.analyzers.engines.profiles import _stdlib
 
 PROFILE = Profile(
     name="threading",
+    thread_wait_files=("threading.py", "queue.py"),
     has_tasks=False,
     starters=_stdlib.THREAD_STARTERS,
     code=_stdlib.CODE,
