@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding, Stage
-from diagnose.analyzers.timeline.spliced import Spliced
 from diagnose.analyzers.timeline.stacks import time_at
 from diagnose.analyzers.timeline.stages.stage_run import stage_run, time_of, workers_of
 from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.timeline.windows.spliced import Spliced
 from diagnose.recording.place import Place
 
 _LARGE_SHARE = 0.07  # A smaller part cannot lose enough to warn of. It also bounds the number of parts.

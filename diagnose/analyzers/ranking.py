@@ -10,10 +10,10 @@ from diagnose.analyzers.findings.catalogue import CATALOGUE
 from diagnose.analyzers.parts import Part
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.savings import Fix, Savings
-from diagnose.analyzers.timeline.spliced import Spliced
 from diagnose.analyzers.timeline.stacks import short
 from diagnose.analyzers.timeline.stages.driver_lines import line_of
 from diagnose.analyzers.timeline.totals import Totals
+from diagnose.analyzers.timeline.windows.spliced import Spliced
 from diagnose.analyzers.words import counted, seconds
 
 WARNING_SHARE = 0.2

@@ -8,7 +8,7 @@ from diagnose.analyzers.parts import Part
 from diagnose.analyzers.ranking import rank
 from diagnose.analyzers.remedy import Remedy
 from diagnose.analyzers.replay.savings import Savings
-from diagnose.analyzers.timeline.spliced import Spliced
+from diagnose.analyzers.timeline.windows.spliced import Spliced
 from diagnose.collectors.assembly.totals.buckets import Buckets
 from diagnose.recording.model import Sample
 from diagnose.recording.place import Place

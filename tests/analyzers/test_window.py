@@ -12,7 +12,7 @@ from diagnose.analyzers.analyze import analyze
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.findings.scheduling import scheduler_overhead
 from diagnose.analyzers.memory.holders import is_being_filled
-from diagnose.analyzers.timeline.window import window
+from diagnose.analyzers.timeline.windows.window import window
 from diagnose.recording.memory import Holder, Memory
 from diagnose.recording.model import Event, Payload, Run, Series
 from diagnose.recording.storage import file

@@ -3,7 +3,7 @@
 import pytest
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.analyzers.timeline.window import window
+from diagnose.analyzers.timeline.windows.window import window
 from diagnose.fixes.actions import EDITORS
 from diagnose.recording import model
 from diagnose.recording.place import Place

@@ -3,7 +3,7 @@
 import pytest
 
 from diagnose.analyzers.analyze import analyze
-from diagnose.analyzers.timeline.window import window
+from diagnose.analyzers.timeline.windows.window import window
 from diagnose.recording.model import TaskErrors
 from diagnose.recording.storage import file
 from tests.support.command import RECORDING, run_script

@@ -5,7 +5,7 @@ import pytest
 
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.memory.footprint import peak
-from diagnose.analyzers.timeline.window import window
+from diagnose.analyzers.timeline.windows.window import window
 from diagnose.recording.series import Series
 from tests.support.timelines import back_to_back, timeline
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from diagnose.analyzers.diagnosis import Stage
-from diagnose.analyzers.timeline.spliced import Spliced
 from diagnose.analyzers.timeline.stages.calls import driver_calls
 from diagnose.analyzers.timeline.stages.driver_lines import line_of
 from diagnose.analyzers.timeline.timeline import Timeline
-from diagnose.analyzers.timeline.window import splice, workers_alive
+from diagnose.analyzers.timeline.windows.spliced import Spliced
+from diagnose.analyzers.timeline.windows.window import splice, workers_alive
 from diagnose.recording.model import Payload, Run
 from diagnose.recording.place import Place
 

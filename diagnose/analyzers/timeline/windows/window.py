@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace
 
-from diagnose.analyzers.timeline import untimed
-from diagnose.analyzers.timeline.loop_window import loop_within
-from diagnose.analyzers.timeline.spliced import Rebucketing, Spliced
 from diagnose.analyzers.timeline.timeline import Timeline, is_fair_sample
+from diagnose.analyzers.timeline.windows import untimed
+from diagnose.analyzers.timeline.windows.loop_window import loop_within
+from diagnose.analyzers.timeline.windows.spliced import Rebucketing, Spliced
 from diagnose.recording.loops import Solver
 from diagnose.recording.memory import Gc
 from diagnose.recording.model import (

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 
 from msgspec.structs import replace
 
-from diagnose.analyzers.timeline.spliced import Spliced
+from diagnose.analyzers.timeline.windows.spliced import Spliced
 from diagnose.recording.loops import Call, Loop
 
 

@@ -1,0 +1,1 @@
+"""Any stretch of a run as a run of its own."""
