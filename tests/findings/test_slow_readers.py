@@ -68,7 +68,9 @@ def test_a_send_is_a_wait_only_while_the_reader_is_at_other_work():
 
 def test_a_send_that_uses_the_core_or_goes_to_a_manager_stays_transfer():
     assert sending(10, cores_used=1.0) == pytest.approx([9, 0], abs=0.1)
-    assert sending(10, payloads=[Payload("proxy", "DictProxy", 1000, 0)]) == pytest.approx([9, 0])
+    assert sending(10, payloads=[Payload("proxy", "DictProxy", 100, 0, seconds=9, from_worker=True)]) == pytest.approx(
+        [9, 0]
+    )
 
 
 @pytest.mark.parametrize(("instruction", "compute_s"), [("bytecode", 0.1), ("io", 0.01)])
@@ -129,3 +131,71 @@ def test_a_callback_of_a_clusters_future_is_no_cost_of_scheduling(tmp_path):
     alarms = analyze(run_script(tmp_path, TASK + job).run).alarms
 
     assert [(each.title, each.place.function) for each in alarms] == [("A callback holds up the results", "pack")]
+
+
+def test_a_put_that_a_managers_full_queue_holds_up_is_a_wait_and_no_round_trip():
+    held = Payload("proxy", "AutoProxy[Queue]", 100, 0, seconds=9, from_worker=True)
+    brief = Payload("proxy", "AutoProxy[Queue]", 100_000, 0, seconds=9, from_worker=True)
+
+    assert sending(10, payloads=[held]) == pytest.approx([0, 9], abs=0.1)
+    assert sending(10, payloads=[brief]) == pytest.approx([9, 0])
+    assert [held.seconds, brief.seconds] == pytest.approx([0, 9], abs=0.1)
+
+
+@pytest.mark.timing
+def test_a_slow_handler_of_the_workers_log_is_named(tmp_path):
+    job = """    import logging.handlers
+    class Remote(logging.Handler):
+        def emit(self, record):
+            time.sleep(0.005)
+    def work(n):
+        logging.warning("item %s", n)
+    fork = mp.get_context("fork")
+    records = fork.Queue()
+    logging.root.addHandler(logging.handlers.QueueHandler(records))
+    pool, listener = fork.Pool(2), logging.handlers.QueueListener(records, Remote())
+    listener.start()
+    pool.map(work, range(500))
+    pool.close()
+    pool.join()
+    listener.stop()
+"""
+    [alarm] = analyze(run_script(tmp_path, TASK + job).run).alarms
+
+    assert (alarm.title, alarm.place.function) == ("The job waits for its log to be read", "work")
+
+
+@pytest.mark.timing
+def test_a_join_that_times_out_on_unread_results_is_named(tmp_path):
+    job = """    def work(results):
+        results.put(bytes(1_000_000))
+    fork = mp.get_context("fork")
+    results = fork.Queue()
+    workers = [fork.Process(target=work, args=[results]) for _ in range(2)]
+    [worker.start() for worker in workers]
+    for worker in workers:
+        worker.join(timeout=1)
+    [results.get() for _ in workers]
+"""
+    [alarm] = analyze(run_script(tmp_path, TASK + job).run).alarms
+
+    assert "Take all results from that queue first" in alarm.advice
+    assert alarm.saving_s == pytest.approx(2, abs=0.7)
+
+
+@pytest.mark.timing
+def test_threads_that_feed_one_busy_program_are_not_told_to_be_more(tmp_path):
+    job = """    import subprocess, sys
+    code = "import sys, time\\nfor line in sys.stdin:\\n    end = time.thread_time() + 0.01\\n"
+    code += "    while time.thread_time() < end: sum(range(1000))"
+    child = subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, bufsize=0)
+    def send(n):
+        child.stdin.write(b"x" * 4000 + b"\\n")
+    with cf.ThreadPoolExecutor(2) as pool:
+        list(pool.map(send, range(250)))
+    child.communicate()
+"""
+    diagnosis = analyze(run_script(tmp_path, TASK + job).run)
+
+    assert (diagnosis.verdict, diagnosis.what_if) == ("healthy", [])
+    assert "more workers would gain nothing" in diagnosis.summary

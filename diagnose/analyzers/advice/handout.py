@@ -1,10 +1,12 @@
 """The user's calls that hand out work and that start workers."""
 
 import ast
+import math
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from diagnose.analyzers.advice.expressions import origin, quoted
 from diagnose.analyzers.attribution.view import View
@@ -190,6 +192,9 @@ def start_above(view: View, place: Place | None) -> Start | None:
 
 def with_layout(view: View, layout: Layout) -> tuple[Place, list[str]] | None:
     """The line that sets the number of workers, as it would read with `layout`."""
+    if view.pools_at_once > 1:
+        lanes = math.ceil(layout.lanes / view.pools_at_once)
+        layout = replace(layout, lanes=lanes, threads=layout.threads and lanes)
     start = start_of(view, view.main_place)
     if start and any(each.arg is None for each in start.call.node.keywords):  # `**options` may set it too.
         return None

@@ -149,9 +149,13 @@ def _more_threads(view: View, remedy: Remedy) -> Advice | None:
     place, code = change
     prose = (
         f"Waiting needs no core, so let {lanes} calls of {task_in_words(remedy.place)} wait at once, if the disk or "
-        f"server can take it. At {short(place)}:"
+        "server can take it."
     )
-    return Advice(prose, code)
+    if (pools := view.pools_at_once) > 1:
+        each = math.ceil(lanes / pools)
+        prose += f" {pools} of these pools run side by side, so give each {each}. At {short(place)}:"
+        return Advice(prose, code, replace(remedy, value=each, place=view.main_place))
+    return Advice(f"{prose} At {short(place)}:", code)
 
 
 def _more_by_hand(view: View, remedy: Remedy) -> Advice | None:

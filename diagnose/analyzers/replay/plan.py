@@ -94,9 +94,14 @@ def make_plan(view: View) -> Plan | None:
     if not view.engine.has_tasks and not tasks:
         tasks = [Task(0, index, worker.start, worker.end) for index, worker in enumerate(view.run.workers)]
         busy_s = sum(task.end - task.start for task in tasks)
+    if view.nesting:  # Their time holds that of the tasks that they hand out.
+        tasks = view.nesting.outer_tasks
+        busy_s = sum(task.end - task.start for task in tasks)
     if not tasks or busy_s <= 0 or view.wall_s <= 0:
         return None
-    complete = not has_too_many_tasks(view, tasks)
+    if view.nesting and len(tasks) < sum(task.weight for task in tasks):
+        return None
+    complete = bool(view.nesting) or not has_too_many_tasks(view, tasks)
     spans, steps = _from_tasks(view, tasks) if complete else _from_sums(view, busy_s)
     if not spans:
         return None
@@ -128,7 +133,7 @@ def make_plan(view: View) -> Plan | None:
         restarts_pools=_restarts_pools(view),
         needless_start_s=sum(needless_startup(view).values()) / view.peak_lanes,
         uncontended=_uncontended(view),
-        lanes=view.peak_lanes,
+        lanes=view.outer_lanes,
         cores=view.cores,
         unexplained_s=float(np.minimum(unknown, [gap.rest for gap in between]).sum()),
     )

@@ -1,6 +1,7 @@
 """How the job would run on other numbers of workers, and whether it should have another number."""
 
 from diagnose.analyzers.advice.handout import is_run_by_library, with_layout
+from diagnose.analyzers.attribution.pipelines.programs import busy_program
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Sizing, WhatIf
 from diagnose.analyzers.engines.calls import Layout
@@ -31,7 +32,8 @@ _LIMIT_WORDS: dict[Limit, str] = {
 
 def what_if(view: View, replay: JobReplay, needs_other_fix: bool) -> tuple[list[WhatIf], Sizing | None]:
     """`needs_other_fix`: the job has a fault, so its size is not the issue."""
-    if not replay.trusted:
+    # With pools inside tasks, no one number says how many workers there are. A program's limit is not replayed.
+    if not replay.trusted or view.nesting or busy_program(view):
         return [], None
     curve = _curve(replay, view.peak_lanes)
     return curve, None if needs_other_fix else _sizing(view, replay, curve)

@@ -1,7 +1,6 @@
 """Small mistakes in how work is handed out or waited for. Each leaves cores idle, and one line mends it."""
 
 from diagnose.analyzers.slips.batches import BatchLoop, batch_loop
-from diagnose.analyzers.slips.borrowing import waits_to_borrow
 from diagnose.analyzers.slips.callbacks import slow_callback
 from diagnose.analyzers.slips.cores.affinity import tied_to_few_cores
 from diagnose.analyzers.slips.cores.item_by_item import fed_one_by_one
@@ -11,9 +10,11 @@ from diagnose.analyzers.slips.early_calls import called_too_early
 from diagnose.analyzers.slips.early_joins import joined_at_once, joined_one_by_one
 from diagnose.analyzers.slips.needless_waits import needless_wait
 from diagnose.analyzers.slips.pauses import sleeping_driver
+from diagnose.analyzers.slips.queues.borrowing import waits_to_borrow
+from diagnose.analyzers.slips.queues.timeouts import timed_out
+from diagnose.analyzers.slips.queues.unread import left_unread
 from diagnose.analyzers.slips.retries import pauses_to_retry
 from diagnose.analyzers.slips.single_lane import left_at_one_lane, left_without_workers
-from diagnose.analyzers.slips.timeouts import timed_out
 from diagnose.analyzers.slips.unstarted import run_in_place_of_start
 
 WHOLE_JOB_SLIPS = (
@@ -33,6 +34,7 @@ __all__ = [
     "batch_loop",
     "busy_pool",
     "joined_at_once",
+    "left_unread",
     "left_without_workers",
     "needless_wait",
     "pauses_to_retry",

@@ -9,6 +9,7 @@ import numpy as np
 from diagnose.analyzers.engines import api_of, profile_in_use, profile_of
 from diagnose.analyzers.engines.profile import Profile
 from diagnose.analyzers.timeline.graph import Graph
+from diagnose.analyzers.timeline.nesting import Nesting, nesting_of
 from diagnose.analyzers.timeline.series import Array, Span, bucket_count, summed
 from diagnose.analyzers.timeline.totals import Totals
 from diagnose.recording.model import STATES, Run, Series, State, Submission, Task, TaskGroup, Thread, Worker
@@ -18,6 +19,7 @@ _HELD_SHARE = 0.1  # A level of lanes that lasts less of the time is an overlap.
 _FAIR_SAMPLE = 0.8  # Of all tasks. The weights of a killed worker's last tasks are lost.
 _SLIVER = 0.5  # Of a bucket.
 _ROUNDING = 1e-13  # What is left, as a share, where two large sums should cancel.
+_NESTED_SHARE = 0.2  # Of a task's time. A briefer use of a pool of its own is a detail of its work.
 _MARKED = 0.3  # Of the peak. Less is the blur at the edges of a stretch.
 
 
@@ -25,7 +27,7 @@ def _held_level(workers: list[Worker], engine: str) -> int:
     """The most lanes at once, leaving out brief overlaps of one pool with the next."""
     steps = sorted(step for w in workers for step in ((w.start, w.threads), (w.end, -w.threads)))
     times, levels = np.array([time for time, _ in steps]), np.cumsum([change for _, change in steps])[:-1]
-    main = [worker for worker in workers if worker.engine == engine]
+    main = [worker for worker in workers if worker.engine == engine] or workers
     together = max(worker.start for worker in main) <= min(worker.end for worker in main)
     held = np.diff(times) * (levels > 0)
     order = np.argsort(-levels, kind="stable")
@@ -116,7 +118,37 @@ class Timeline:
 
     @cached_property
     def lanes(self) -> Array:
-        return sum(self.host_lanes.values(), np.zeros(self.n))
+        return sum(self.host_lanes.values(), np.zeros(self.n)) - self._lent
+
+    @cached_property
+    def nesting(self) -> Nesting | None:
+        found = nesting_of(self.run)
+        if found and self._waits_in_tasks(found).sum() > _NESTED_SHARE * self.during(found.outer_tasks).sum():
+            return found
+        return None
+
+    def _waits_in_tasks(self, nesting: Nesting) -> Array:
+        outer = [self.run.workers[index] for index in nesting.outer_workers]
+        at_work = self.state_of(outer, *(state for state in STATES if state != "queue_wait"))
+        return np.asarray(np.clip(self.during(nesting.outer_tasks) - at_work, 0, self.state_of(outer, "queue_wait")))
+
+    @cached_property
+    def _lent(self) -> Array:
+        """A lane whose task waits for a pool of its own is not idle. That pool's lanes stand in for it."""
+        return self._waits_in_tasks(self.nesting) if self.nesting else np.zeros(self.n)
+
+    @cached_property
+    def outer_lanes(self) -> int:
+        """Those that take their tasks from the driver."""
+        if not self.nesting:
+            return self.peak_lanes
+        return _held_level([self.run.workers[index] for index in self.nesting.outer_workers], self.engine.name)
+
+    @property
+    def pools_at_once(self) -> int:
+        """Of the kind that runs the main tasks: one in each task that hands those out."""
+        inner = [self.run.groups[index] for index in self.nesting.inner_groups] if self.nesting else []
+        return self.outer_lanes if any(group.place == self.main_place for group in inner) else 1
 
     @cached_property
     def executor_size(self) -> int:
@@ -128,6 +160,9 @@ class Timeline:
         """How many lanes the job had at once, or could have had: an executor starts one only when it needs one."""
         if not self.run.workers:
             return 1
+        if self.nesting:
+            inner = [each for index, each in enumerate(self.run.workers) if index not in self.nesting.outer_workers]
+            return max(_held_level(inner, self.engine.name), self.outer_lanes)
         lazy = self.executor_size * self.engine.starts_lanes_lazily
         return max(_held_level(self._used_workers, self.engine.name), min(lazy, math.ceil(self.cores)))
 
@@ -184,7 +219,9 @@ class Timeline:
 
     @cached_property
     def states(self) -> dict[State, Array]:
-        return {state: self.state_of(self.lane_owners, state) for state in STATES}
+        states = {state: self.state_of(self.lane_owners, state) for state in STATES}
+        states["queue_wait"] -= self._lent
+        return states
 
     def total(self, *states: State) -> float:
         return sum(owner.ledger.totals.get(state, 0.0) for state in states for owner in self.lane_owners)

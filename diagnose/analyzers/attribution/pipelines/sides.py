@@ -15,7 +15,8 @@ from diagnose.recording.place import Place
 
 Role = Literal["producer", "consumer", "middle step"]
 
-_CALLS = {"queue.py": ("get", "put"), "queues.py": ("get", "put"), "connection.py": ("send",)}
+_PROXY_FILE = "<string>"  # A proxy's methods are made by `exec`.
+_CALLS = {**dict.fromkeys(("queue.py", "queues.py", _PROXY_FILE), ("get", "put")), "connection.py": ("send",)}
 _WORKING: tuple[State, ...] = ("compute", "io", "cpu_wait")
 _BUSY = 0.75  # The side that sets the pace hardly pauses, but it must also start and end.
 _WAITING = 0.35  # Two sides that are evenly matched wait less for each other.

@@ -6,10 +6,10 @@ from diagnose.analyzers.findings.failures._stuck import Deadlock, Stuck, joins_a
 from diagnose.analyzers.lines.match import place_of, recorded_calls
 from diagnose.analyzers.lines.profile import Profile
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.slips.queues.unread import FLUSHING_QUEUE
 from diagnose.analyzers.source import call_at
 from diagnose.analyzers.timeline.stacks import short
 
-_FLUSHING_QUEUE = "_finalize_join"
 _JOINING_AT_EXIT = ("_shutdown", "_exit_function")
 
 
@@ -64,7 +64,7 @@ def held_at_exit(view: View, stuck: Stuck) -> Deadlock | None:
     """The script is over, and Python waits for what it has started."""
     stacks = [view.stack(driver.last_stack) for driver in stuck.drivers if not last_line(view, driver)]
     functions = {place.function for stack in stacks for place in stack}
-    if _FLUSHING_QUEUE in functions:
+    if FLUSHING_QUEUE in functions:
         place = max(view.submissions, key=lambda entry: entry.calls).place if view.submissions else None
         put = call_at(view.run, place, "put", "put_nowait")
         queue = put.receiver if put else "queue"

@@ -1,14 +1,17 @@
 """What to say of a pipeline, or of an unknown engine, in which no finding stands out."""
 
 from diagnose.analyzers.attribution.pipelines.event_loop import OVERLAPPING, EventLoop
+from diagnose.analyzers.attribution.pipelines.programs import busy_program
+from diagnose.analyzers.attribution.pipelines.sides import Pipeline
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.findings.pipelines.loader_words import LoaderWords
-from diagnose.analyzers.findings.pipelines.queues import limit_sentence
+from diagnose.analyzers.findings.pipelines.queues import limit_sentence, name_of
 from diagnose.analyzers.findings.pipelines.unknown_engine import judge_processes
 from diagnose.analyzers.words import counted, percent, seconds
 
 _WELL_FED = 0.15  # Of the loop's time.
 _MOSTLY = 0.5  # Of one core. With less, the job's time goes elsewhere.
+_FREE_CORES = 0.7  # With more of them in use, sharing the work would gain little.
 _LONG_WAIT = 0.4  # A wait this long has a cause, even if none was found.
 
 
@@ -18,16 +21,37 @@ def pipeline_verdict(view: View) -> tuple[str, str] | None:
     if not view.engine.is_recognized:
         return judge_processes(view)
     if pacing.pipeline and pacing.pipeline.is_judged_by_sides:
-        return "healthy", limit_sentence(pacing.pipeline)
+        return "healthy", limit_sentence(pacing.pipeline) + _hint_to_share(view, pacing.pipeline)
     if pacing.loaders and pacing.is_prevalent:
         return _of_loader(view)
     if view.run.workers:
-        return None
+        return _of_busy_program(view)
     if judged := _of_programs(view):
         return judged
     if pacing.loop and pacing.is_prevalent:
         return _of_event_loop(pacing.loop)
     return None
+
+
+def _hint_to_share(view: View, pipeline: Pipeline) -> str:
+    """Not a finding, since such a step often needs the one before it, as in training."""
+    limit = pipeline.limit
+    has_free_cores = view.cpu.sum() < _FREE_CORES * view.cores * view.wall_s
+    if not (pipeline.has_full_queue and has_free_cores) or limit.mostly_waits or pipeline.others[0].is_threads:
+        return ""
+    return (
+        f" If its work on an item needs no earlier item, do that in {name_of(pipeline.others[0])} before the `put`, "
+        "so that the other cores share it."
+    )
+
+
+def _of_busy_program(view: View) -> tuple[str, str] | None:
+    if not (program := busy_program(view)):
+        return None
+    return "healthy", (
+        f"The workers wait at a pipe for `{program.command}`, which computes all the time, so more workers would gain "
+        "nothing. If its input can be divided, start it once for each core."
+    )
 
 
 def _of_event_loop(loop: EventLoop) -> tuple[str, str]:

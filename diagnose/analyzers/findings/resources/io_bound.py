@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from diagnose.analyzers.advice.overlapping import THREADS, waits_once
 from diagnose.analyzers.attribution.causes.spinning import spinning, waking_s
+from diagnose.analyzers.attribution.pipelines.programs import busy_program
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.diagnosis import Finding
 from diagnose.analyzers.engines import advise
@@ -59,6 +62,8 @@ def find(view: View) -> Iterator[Finding]:
         return  # The threads are there. `starvation` tells why they get no tasks.
     wanted, workers = lanes * THREADS, max(min(len(view.run.workers), lanes), 1)
     remedy = Remedy("more-threads", "io", place, wanted)
+    if view.pools_at_once > 1:  # The replay plays only the outer tasks.
+        remedy = replace(remedy, saves_s=float(lost.sum()) * (1 - 1 / THREADS))
     prose = "Waiting needs no core, so let more threads wait at once, if the disk or server can take it."
     advice = advise(view.engine, prose, remedy, workers=workers, threads=wanted // workers)
     title = f"{who} {'wait' if view.run.workers else 'waits'} on disk, network or sleep"
@@ -69,6 +74,8 @@ def find(view: View) -> Iterator[Finding]:
 
 def _waiting_lanes(view: View) -> int:
     """Processes beside a pool of threads do not count, if they only compute or wait for those threads."""
+    if view.nesting:
+        return view.peak_lanes
     threads = [worker for worker in view.run.workers if worker.is_thread]
     waited = view.state_of(threads, "io")
     if len(threads) == len(view.run.workers) or waited.sum() < (1 - _HARDLY) * view.total("io"):
@@ -81,6 +88,8 @@ def _is_beside_the_work(view: View) -> bool:
     """Whether the main process or its program does the job, and would end no sooner if the workers waited less."""
     if view.driver_does_the_work:
         return not spinning(view)
+    if busy_program(view):
+        return True
     only_read_output = view.run.workers and not view.engine.has_tasks and view.total("compute") < _HARDLY * view.wall_s
     return bool(only_read_output) and view.others_cpu_s > _MOSTLY * view.wall_s
 

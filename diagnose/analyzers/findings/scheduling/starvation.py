@@ -18,6 +18,7 @@ from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.slips import (
     WHOLE_JOB_SLIPS,
     busy_pool,
+    left_unread,
     sleeping_driver,
     slow_callback,
     timed_out,
@@ -41,8 +42,9 @@ ENTRY = Entry(
     recognised="Cores stand idle while the main process is in your own code, or while fewer tasks are ready than "
     "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
     "It also covers a slow callback, a main process that sleeps, `run` in place of `start`, a wait right after each "
-    "`start`, workers that end only on a timeout, a few long tasks that go to one process in a bundle, a small pool "
-    "that holds up another, and an engine that was not told to start any workers, or told not to.",
+    "`start`, workers that end only on a timeout or once their queue is read, a few long tasks that go to one "
+    "process in a bundle, a small pool that holds up another, and an engine that was not told to start any workers, "
+    "or told not to.",
     per_stage=True,
     if_no_gain=add_processes,
 )
@@ -65,7 +67,7 @@ def find(view: View) -> Iterator[Finding]:
     if slip := sent_in_bundles(view):
         yield ENTRY.loss(view, *slip)
         return
-    if slip := timed_out(view):
+    if slip := timed_out(view) or left_unread(view):
         yield ENTRY.loss(view, *slip)
     by_driver, by_shape = view.losses.series("driver"), view.shape.narrow - final_joining(view)
     if is_client_unseen(view):

@@ -1,17 +1,20 @@
-"""A worker stands in its `send` until the other end reads. While that runs the job's own code, no byte moves."""
+"""A worker stands at a full pipe or queue until the other end reads. While that runs the job's code, no byte moves."""
 
 from collections.abc import Iterable
 
 from diagnose.collectors.probe.accounting.accounts import WORK
 from diagnose.collectors.system.numpy_import import import_numpy
-from diagnose.recording.model import Run, Sample, State, Thread, Worker
+from diagnose.recording.model import Payload, Run, Sample, State, Thread, Worker
 
 _WORTH_TELLING = 0.1  # Of the run. Less is not worth loading NumPy for a snapshot.
+_LONG_TRIP_S = 0.005  # Where the cores are full, it can take half as long just to wake the manager.
+_NEARLY_ALL = 0.9
 _AT_WORK = ("compute", "cpu_wait", "io", "lock_wait")
 
 
 def restate_full_pipes(run: Run) -> None:
-    if any(payload.kind == "proxy" for payload in run.payloads):  # Those round trips go to another process.
+    trips = [payload for payload in run.payloads if payload.kind == "proxy" and payload.from_worker]
+    if not _are_held_at_a_queue(trips):
         return
     senders = [worker for worker in run.workers if not worker.is_thread and worker.address is None]
     least_s = _WORTH_TELLING * run.job.wall_s
@@ -22,14 +25,32 @@ def restate_full_pipes(run: Run) -> None:
     if sum(sample.seconds for sample in not_reading) <= least_s:
         return
     import_numpy()
-    from diagnose.collectors.assembly.waits.restating import as_array, restate
+    from diagnose.collectors.assembly.waits.restating import as_array, as_series, restate
 
     share = (as_array(*(sample.when for sample in not_reading)) / run.bucket_s).clip(max=1.0)
+    # A manager answers one call at a time, so any sender may have waited for all of its work.
+    serving = as_array(*(process.cpu for process in run.processes if trips and process.role == "manager"))
+    before_s = _seconds_in(senders, "transfer")
     for worker in senders:
         buckets = worker.ledger.buckets
         on_core = as_array(worker.over_time.get("cpu_s")) - as_array(buckets.get("compute"), buckets.get("serialize"))
-        blocked = as_array(buckets.get("transfer")) - on_core.clip(0)
+        blocked = as_array(buckets.get("transfer")) - on_core.clip(0) - serving
         restate(worker, blocked * share, "transfer", "queue_wait")
+    left = _seconds_in(senders, "transfer") / before_s
+    for payload in filter(_is_to_a_queue, trips):
+        payload.seconds *= left
+        if "seconds" in payload.over_time:
+            payload.over_time["seconds"] = as_series(as_array(payload.over_time["seconds"]) * left)
+
+
+def _is_to_a_queue(trips: Payload) -> bool:
+    return "Queue" in trips.type_name
+
+
+def _are_held_at_a_queue(trips: list[Payload]) -> bool:
+    """Other round trips end when the manager has answered, whatever the reader does."""
+    held = [each for each in trips if _is_to_a_queue(each) and each.seconds > _LONG_TRIP_S * each.count]
+    return sum(each.seconds for each in held) >= _NEARLY_ALL * sum(each.seconds for each in trips)
 
 
 def _readers(run: Run, workers: list[Worker], least_s: float) -> list[Worker] | list[Thread]:

@@ -63,6 +63,7 @@ class Account:
         "streak_name",
         "streak_tasks",
         "submit_loop",
+        "submitted_names",
         "submitting",
         "tally",
         "task",
@@ -95,6 +96,7 @@ class Account:
         self.ticket: Any = None
         """What marks the result of the pool task that is running."""
         self.submitting = False
+        self.submitted_names: tuple[str, ...] = ()
         self.submit_loop: Any = None
         """The last call that handed out one task, if its repeats need only be counted."""
         self.sends: tuple[str, str | None] | None = None

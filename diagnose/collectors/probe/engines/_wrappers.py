@@ -146,8 +146,11 @@ def note_submission(
     traffic = probe.traffic
     site = traffic.last_site if account.submitting and not starts else traffic.caller()
     if site[0] is None or (account.submitting and api not in ("Pool", "Executor")):
-        traffic.name_tasks(names, traffic.last_site)
+        # The user's own call may have named them already, and since then another thread may have made one.
+        if not (account.submitting and names == account.submitted_names):
+            traffic.name_tasks(names, traffic.last_site)
         return None
+    account.submitted_names = names
     return traffic.submitted(site, api, names, tasks, starts)
 
 

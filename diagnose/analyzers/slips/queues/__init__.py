@@ -1,0 +1,1 @@
+"""Mistakes in the use of a queue of the job's own."""
