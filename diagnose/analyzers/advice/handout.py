@@ -192,6 +192,8 @@ def start_above(view: View, place: Place | None) -> Start | None:
 
 def with_layout(view: View, layout: Layout) -> tuple[Place, list[str]] | None:
     """The line that sets the number of workers, as it would read with `layout`."""
+    if view.nesting and view.is_work_inside and not view.nesting.inner_groups:
+        return None  # The threads that do the work are started by hand.
     if view.pools_at_once > 1:
         lanes = math.ceil(layout.lanes / view.pools_at_once)
         layout = replace(layout, lanes=lanes, threads=layout.threads and lanes)

@@ -14,7 +14,7 @@ from diagnose.analyzers.attribution.passing import too_much_to_pass
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.engines import advise, api_of
 from diagnose.analyzers.engines.calls import Layout
-from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import call_at, statement_at
 from diagnose.analyzers.source.excerpt import last_name
 from diagnose.analyzers.timeline.stacks import short
@@ -25,6 +25,8 @@ _MOST_PROCESSES_PER_CORE = 4  # Each needs its own copy of the job's libraries a
 
 def _use_processes(view: View, remedy: Remedy) -> Advice | None:
     if view.unused_workers and (advice := _on_unused_cluster(view, remedy)):
+        return advice
+    if advice := _in_outer_pool(view, remedy):
         return advice
     if (remedy.value or 1) > _MOST_PROCESSES_PER_CORE * view.cores:
         if any(worker.threads > 1 for worker in view.run.workers):
@@ -42,6 +44,20 @@ def _use_processes(view: View, remedy: Remedy) -> Advice | None:
         f'variables, and must be started below `if __name__ == "__main__":`. At {short(place)}:'
     )
     return Advice(_first_steps(view, remedy) + prose, code)
+
+
+def _in_outer_pool(view: View, remedy: Remedy) -> Advice | None:
+    """The workers of some pools may start no processes."""
+    if not (view.nesting and view.is_work_inside) or any(each.is_thread for each in view.nesting.outer_workers):
+        return None
+    outer, cores = view.run.groups[view.nesting.outer_tasks[0].group], _whole_cores(view)
+    where = f" at {short(outer.place)}" if outer.place else ""
+    prose = (
+        f"These threads run inside a call of `{outer.name}`, in a process of its own. Use a plain loop in their place. "
+        f"Then cut the work{where} into at least {PIECES_PER_LANE * cores} such calls, and run those in "
+        f"{counted(cores, 'process', 'processes')}, which each have a GIL of their own."
+    )
+    return Advice(prose, remedy=replace(remedy, action="more-outer-processes"))
 
 
 def _on_unused_cluster(view: View, remedy: Remedy) -> Advice | None:
@@ -161,9 +177,11 @@ def _more_threads(view: View, remedy: Remedy) -> Advice | None:
 def _more_by_hand(view: View, remedy: Remedy) -> Advice | None:
     if view.engine.has_tasks or not view.uses_threads or not (target := waiting_task(view)):
         return None
+    pools = view.pools_at_once
+    work = "the work of each task" if pools > 1 else "the work"
     return Advice(
-        f"Waiting needs no core, so share the work among {remedy.value} threads that run `{target}`, in place of "
-        f"{view.peak_lanes}, if the disk or server can take it."
+        f"Waiting needs no core, so share {work} among {math.ceil((remedy.value or 1) / pools)} threads that run "
+        f"`{target}`, in place of {math.ceil(view.main_lanes / pools)}, if the disk or server can take it."
     )
 
 

@@ -12,6 +12,7 @@ from diagnose.analyzers.attribution.causes.held_gil import held_gil_s
 from diagnose.analyzers.attribution.startup import MIN_GENERATIONS, needless_startup, repeated_startup
 from diagnose.analyzers.attribution.view import View
 from diagnose.analyzers.slips import waits_to_borrow
+from diagnose.analyzers.timeline.nesting import Nesting
 from diagnose.analyzers.timeline.series import Array, Span, merged
 from diagnose.recording.model import STATES, Task
 
@@ -94,12 +95,12 @@ def make_plan(view: View) -> Plan | None:
     if not view.engine.has_tasks and not tasks:
         tasks = [Task(0, index, worker.start, worker.end) for index, worker in enumerate(view.run.workers)]
         busy_s = sum(task.end - task.start for task in tasks)
-    if view.nesting:  # Their time holds that of the tasks that they hand out.
-        tasks = view.nesting.outer_tasks
+    if view.nesting:
+        tasks = _of_one_level(view, view.nesting)
         busy_s = sum(task.end - task.start for task in tasks)
     if not tasks or busy_s <= 0 or view.wall_s <= 0:
         return None
-    if view.nesting and len(tasks) < sum(task.weight for task in tasks):
+    if view.nesting and (len(tasks) > MAX_STEPS or any(task.weight > 1 for task in tasks)):
         return None
     complete = bool(view.nesting) or not has_too_many_tasks(view, tasks)
     spans, steps = _from_tasks(view, tasks) if complete else _from_sums(view, busy_s)
@@ -133,10 +134,20 @@ def make_plan(view: View) -> Plan | None:
         restarts_pools=_restarts_pools(view),
         needless_start_s=sum(needless_startup(view).values()) / view.peak_lanes,
         uncontended=_uncontended(view),
-        lanes=view.outer_lanes,
+        lanes=view.main_lanes,
         cores=view.cores,
         unexplained_s=float(np.minimum(unknown, [gap.rest for gap in between]).sum()),
     )
+
+
+def _of_one_level(view: View, nesting: Nesting) -> list[Task]:
+    """The time of an outer task holds that of the inner ones. Threads that run no tasks count as one each."""
+    if not view.is_work_inside:
+        return nesting.outer_tasks
+    if nesting.inner_groups:
+        return [task for task in view.own_tasks if task.group in nesting.inner_groups]
+    inner = set(map(id, nesting.inner_workers))
+    return [Task(0, index, each.start, each.end) for index, each in enumerate(view.run.workers) if id(each) in inner]
 
 
 def _manager_s(view: View, within: Array) -> float:

@@ -3,6 +3,7 @@
 from diagnose.analyzers.slips.batches import BatchLoop, batch_loop
 from diagnose.analyzers.slips.callbacks import slow_callback
 from diagnose.analyzers.slips.cores.affinity import tied_to_few_cores
+from diagnose.analyzers.slips.cores.few_callers import too_few_callers
 from diagnose.analyzers.slips.cores.item_by_item import fed_one_by_one
 from diagnose.analyzers.slips.cores.small_pool import busy_pool, too_small
 from diagnose.analyzers.slips.cores.spinning_workers import spinning_workers
@@ -44,6 +45,7 @@ __all__ = [
     "spinning_workers",
     "tied_to_few_cores",
     "timed_out",
+    "too_few_callers",
     "too_small",
     "waits_to_borrow",
 ]

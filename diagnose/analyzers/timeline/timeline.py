@@ -123,12 +123,13 @@ class Timeline:
     @cached_property
     def nesting(self) -> Nesting | None:
         found = nesting_of(self.run)
-        if found and self._waits_in_tasks(found).sum() > _NESTED_SHARE * self.during(found.outer_tasks).sum():
+        if found is None or found.is_work_inside:
             return found
-        return None
+        is_marked = self._waits_in_tasks(found).sum() > _NESTED_SHARE * self.during(found.outer_tasks).sum()
+        return found if is_marked else None
 
     def _waits_in_tasks(self, nesting: Nesting) -> Array:
-        outer = [self.run.workers[index] for index in nesting.outer_workers]
+        outer = nesting.outer_workers
         at_work = self.state_of(outer, *(state for state in STATES if state != "queue_wait"))
         return np.asarray(np.clip(self.during(nesting.outer_tasks) - at_work, 0, self.state_of(outer, "queue_wait")))
 
@@ -138,17 +139,26 @@ class Timeline:
         return self._waits_in_tasks(self.nesting) if self.nesting else np.zeros(self.n)
 
     @cached_property
-    def outer_lanes(self) -> int:
-        """Those that take their tasks from the driver."""
+    def main_lanes(self) -> int:
+        """Where pools are nested, the lanes of the level that does most of the work."""
+        return _held_level(self._main_workers, self.engine.name) if self.nesting else self.peak_lanes
+
+    @property
+    def _main_workers(self) -> list[Worker]:
         if not self.nesting:
-            return self.peak_lanes
-        return _held_level([self.run.workers[index] for index in self.nesting.outer_workers], self.engine.name)
+            return self._used_workers
+        return self.nesting.inner_workers if self.is_work_inside else self.nesting.outer_workers
+
+    @property
+    def is_work_inside(self) -> bool:
+        return self.nesting is not None and self.nesting.is_work_inside
 
     @property
     def pools_at_once(self) -> int:
-        """Of the kind that runs the main tasks: one in each task that hands those out."""
-        inner = [self.run.groups[index] for index in self.nesting.inner_groups] if self.nesting else []
-        return self.outer_lanes if any(group.place == self.main_place for group in inner) else 1
+        """Of the kind that does most of the work."""
+        if not (self.nesting and self.is_work_inside) or self.nesting.is_shared:
+            return 1
+        return _held_level(self.nesting.outer_workers, self.engine.name)
 
     @cached_property
     def executor_size(self) -> int:
@@ -161,8 +171,8 @@ class Timeline:
         if not self.run.workers:
             return 1
         if self.nesting:
-            inner = [each for index, each in enumerate(self.run.workers) if index not in self.nesting.outer_workers]
-            return max(_held_level(inner, self.engine.name), self.outer_lanes)
+            levels = self.nesting.outer_workers, self.nesting.inner_workers
+            return max(_held_level(level, self.engine.name) for level in levels)
         lazy = self.executor_size * self.engine.starts_lanes_lazily
         return max(_held_level(self._used_workers, self.engine.name), min(lazy, math.ceil(self.cores)))
 
@@ -267,8 +277,10 @@ class Timeline:
 
     @cached_property
     def groups(self) -> list[TaskGroup]:
-        """The job's own task groups, those that hold the most time first."""
-        return sorted((g for g in self.run.groups if g.count and not g.foreign), key=lambda group: -group.total_s)
+        """The job's own task groups, those with the most time first. Last come those that wait for others."""
+        inner = self.nesting.inner_groups if self.nesting and self.is_work_inside else ()
+        own = [(index, group) for index, group in enumerate(self.run.groups) if group.count and not group.foreign]
+        return [group for _, group in sorted(own, key=lambda pair: (pair[0] not in inner, -pair[1].total_s))]
 
     @cached_property
     def graph(self) -> Graph:
@@ -315,16 +327,14 @@ class Timeline:
     @cached_property
     def engine(self) -> Profile:
         """The engine whose workers lived longest."""
-        lives = Totals.of(
-            (worker.engine, (worker.end - worker.start) * worker.threads) for worker in self._used_workers
-        )
+        lives = Totals.of((each.engine, (each.end - each.start) * each.threads) for each in self._main_workers)
         apis = {entry.api for entry in self.submissions if entry.place == self.main_place}
         return profile_in_use(max(lives, key=lambda engine: lives[engine], default=""), apis)
 
     @cached_property
     def uses_threads(self) -> bool:
         """Whether lanes share a process, and so its GIL."""
-        main = [worker for worker in self.run.workers if worker.engine == self.engine.name]
+        main = [worker for worker in self._main_workers if worker.engine == self.engine.name]
         return any(worker.is_thread or worker.threads > 1 for worker in main)
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from diagnose.collectors.assembly import roles, unprobed
 from diagnose.collectors.assembly.decoding import decode
@@ -144,7 +145,8 @@ class Assembler:
         workers = list(lanes.workers.values())
         indexes = {totals: index for index, totals in enumerate(lanes.workers)}
         unfinished = [task for stream in streams for task in stream.running.values()]
-        groups, tasks, parts = self.tasks.build(unfinished, indexes, self._traffic.place_of, wall_s, width)
+        place_of = partial(self._traffic.place_of, targets={stream.role.task for stream in streams if stream.role})
+        groups, tasks, parts = self.tasks.build(unfinished, indexes, place_of, wall_s, width)
         worker_processes = {worker.process for worker in workers if not worker.is_thread}
         run = Run(
             job=job,

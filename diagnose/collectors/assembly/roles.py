@@ -5,12 +5,13 @@ from diagnose.collectors.assembly.totals.dask_worker import set_background
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.times import TimeTotals
-from diagnose.recording.model import ProcessRole, State, Thread, Worker
+from diagnose.recording.model import STATES, ProcessRole, State, Thread, Worker
 
 MAX_OTHER_THREADS = 8
 _SIDE_BY_SIDE = 1.3  # Processes alive at once, on average. Steps that follow each other stay below this.
 _MOST_OF_THE_WORK = 2  # Times the CPU time of the threads that talk to them.
 _AT_WORK = 0.3  # Of the run. A main thread that only asks how its threads are doing stays far below this.
+_IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
 _NEXT_TO_NOTHING = 0.03  # Of its CPU time. Each beat also waits a few milliseconds for the GIL.
 
 
@@ -50,6 +51,8 @@ class Lanes:
             self._add_workers_of(stream)
         if not self._found:
             self._add_plain_threads()
+        for stream in streams:
+            self._add_threads_of_tasks(stream)
         self._add_unrecognized()
         self.workers = dict(sorted(self._found.items(), key=lambda item: item[1].start))
 
@@ -83,6 +86,19 @@ class Lanes:
                 self._found.clear()
                 for thread in own:
                     self._add_lane(stream, thread, "threading").tasks = None
+
+    def _add_threads_of_tasks(self, stream: Stream) -> None:
+        """A task that starts threads by hand and waits for them has made them the workers."""
+        main = stream.main_thread()
+        if main is None or main not in self._found or sum(bool(each.engine) for each in stream.threads.values()) > 1:
+            return
+        running_s = sum(task.end - task.start for task in stream.running.values())
+        waited_s = main.task_s + running_s - main.seconds_in(*_IN_TASK)
+        own = [thread for thread in stream.threads.values() if thread.user and thread.role is None]
+        worked_s = sum(thread.seconds_in("compute", "io") for thread in own)
+        if len(own) > 1 and min(waited_s, worked_s) > _AT_WORK * (main.end - main.start):
+            for thread in own:
+                self._add_lane(stream, thread, "threading").tasks = None
 
     def _only_stand_by(self, threads: list[ThreadTotals], main: ThreadTotals | None) -> bool:
         """Such as a heartbeat and a progress line, beside a main thread that computes."""

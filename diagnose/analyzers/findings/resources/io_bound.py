@@ -62,7 +62,7 @@ def find(view: View) -> Iterator[Finding]:
         return  # The threads are there. `starvation` tells why they get no tasks.
     wanted, workers = lanes * THREADS, max(min(len(view.run.workers), lanes), 1)
     remedy = Remedy("more-threads", "io", place, wanted)
-    if view.pools_at_once > 1:  # The replay plays only the outer tasks.
+    if view.pools_at_once > 1:  # The advice gives the size of each pool, which the replay would take for all.
         remedy = replace(remedy, saves_s=float(lost.sum()) * (1 - 1 / THREADS))
     prose = "Waiting needs no core, so let more threads wait at once, if the disk or server can take it."
     advice = advise(view.engine, prose, remedy, workers=workers, threads=wanted // workers)
@@ -75,7 +75,7 @@ def find(view: View) -> Iterator[Finding]:
 def _waiting_lanes(view: View) -> int:
     """Processes beside a pool of threads do not count, if they only compute or wait for those threads."""
     if view.nesting:
-        return view.peak_lanes
+        return view.main_lanes
     threads = [worker for worker in view.run.workers if worker.is_thread]
     waited = view.state_of(threads, "io")
     if len(threads) == len(view.run.workers) or waited.sum() < (1 - _HARDLY) * view.total("io"):

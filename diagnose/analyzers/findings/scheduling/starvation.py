@@ -22,6 +22,7 @@ from diagnose.analyzers.slips import (
     sleeping_driver,
     slow_callback,
     timed_out,
+    too_few_callers,
     too_small,
     waits_to_borrow,
 )
@@ -80,6 +81,8 @@ def find(view: View) -> Iterator[Finding]:
             yield _busy_driver(view, serial, serial)
     if by_driver.sum() > by_shape.sum():
         yield _busy_driver(view, by_driver + by_shape, by_driver)
+    elif slip := too_few_callers(view, by_driver + by_shape):
+        yield ENTRY.loss(view, *slip)
     elif pool := busy_pool(view):
         if slip := too_small(view, pool, by_driver + by_shape):
             yield ENTRY.loss(view, *slip)

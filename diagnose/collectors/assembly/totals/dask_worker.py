@@ -51,7 +51,10 @@ class DaskWorkerTotals(TimeTotals):
         """`background` is what the process's other threads did for this worker in the window."""
         room = max(seconds, 0.0) * self.threads
         busy_s = sum(charge.seconds for charge in lane_charges)
-        if busy_s > room:  # Tasks that left the pool run beside its threads.
+        if busy_s > room:  # Tasks that left the pool wait or run beside its threads.
+            lane_charges = [charge for charge in lane_charges if charge.state != "queue_wait"]
+            busy_s = sum(charge.seconds for charge in lane_charges)
+        if busy_s > room:
             lane_charges = [charge._replace(seconds=charge.seconds * room / busy_s) for charge in lane_charges]
         idle = max(room - busy_s, 0.0)
         charges = list(lane_charges)

@@ -1,6 +1,7 @@
 """Submissions and payloads of all processes, summed."""
 
 from collections import defaultdict
+from collections.abc import Container
 from typing import Any, get_args, get_type_hints
 
 from msgspec.structs import replace
@@ -90,14 +91,18 @@ class TrafficTotals:
             if entry.names != _ENGINES_OWN
         ]
 
-    def place_of(self, task: str, first_seen: float) -> Place | None:
-        """The line that submitted tasks of this name; failing that, the last to submit anything before they ran."""
+    def place_of(self, task: str, first_seen: float, targets: Container[str | None] = ()) -> Place | None:
+        """The line that submitted tasks of this name; failing that, the last to submit anything before they ran.
+
+        `targets` are run by processes of their own, and may at once hand other tasks to a pool.
+        """
         if task in self._task_sites:
             return self._task_sites[task]
         earlier = [
             (not entry.starts_workers, max(before), entry.place)
             for entry in self._submissions.values()
-            if entry.names != _ENGINES_OWN and (before := [time for time in entry.times if time <= first_seen + 0.002])
+            if entry.names != _ENGINES_OWN and not (entry.names and task in targets)
+            if (before := [time for time in entry.times if time <= first_seen + 0.002])
         ]
         return max(earlier, key=lambda entry: entry[:2])[2] if earlier else None
 

@@ -43,6 +43,9 @@ def hook_process(probe: Probe, module: ModuleType) -> None:
         try:
             status = bootstrap(process, *args, **kwargs)
             return status
+        except RuntimeError as error:
+            probe.guard("process end", _note_finished_work, probe, error)
+            raise
         finally:
             account = probe.local.account
             if tidies_up_later and account.engine and not account.in_pool:
@@ -64,6 +67,18 @@ def hook_process(probe: Probe, module: ModuleType) -> None:
         probe.when_imported(f"{module.__package__}.util", hook_util)
     probe.patches.wrap(module.BaseProcess, "_bootstrap", live)
     probe.patches.wrap(module.BaseProcess, "start", submitting(probe, "Process", starts=True))
+
+
+def _note_finished_work(probe: Probe, error: BaseException) -> None:
+    """In some Pythons, a child that an executor's thread has forked tries to join itself as it ends.
+
+    It then exits with status 1, though its work is done and nobody is the worse for it.
+    """
+    link = error.__traceback__
+    while link is not None and "exitcode" not in link.tb_frame.f_code.co_varnames:
+        link = link.tb_next
+    if link is not None and link.tb_frame.f_locals.get("exitcode") == 0:
+        probe.send(ChildEnding(perf_counter(), probe.hello.pid))
 
 
 def hook_popen_fork(probe: Probe, module: ModuleType) -> None:
