@@ -112,3 +112,22 @@ def test_threads_inside_a_pools_process_are_not_told_to_become_its_children(tmp_
 
     assert alarm.id == "gil-contention"
     assert alarm.advice.startswith("These threads run inside a call of `batch`")
+
+
+@pytest.mark.timing
+def test_a_job_that_runs_in_a_process_of_its_own_is_judged_as_in_the_main_one(tmp_path):
+    source = """
+        import multiprocessing, time
+        def job():
+            with multiprocessing.Pool(2) as pool:
+                for step in range(20):
+                    time.sleep(0.1)
+                    pool.map(time.sleep, [0.005] * 2)
+        if __name__ == "__main__":
+            multiprocessing.Process(target=job).start()
+    """
+    run = run_script(tmp_path, source).run
+    [alarm] = analyze(run).alarms
+
+    assert (len(run.workers), [group.name for group in run.groups]) == (2, ["sleep"])
+    assert (alarm.id, run.text_at(alarm.place)) == ("starvation", "time.sleep(0.1)")

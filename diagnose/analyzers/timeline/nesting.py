@@ -61,7 +61,7 @@ def _handouts_in_tasks(run: Run) -> list[Submission]:
     return [
         entry
         for entry in run.submissions
-        if entry.place and not (entry.starts_workers or api_of(entry.api).sends_messages)
+        if entry.place and not api_of(entry.api).sends_messages
         if run.processes[entry.process].role == "worker" or (waiting and _function_at(run, entry.place) in waiting)
     ]
 
@@ -75,7 +75,7 @@ def _function_at(run: Run, place: Place) -> tuple[str, str]:
 def _uses_drivers_pool(run: Run, entry: Submission) -> bool:
     """One that the task's own function has not made."""
     statement = statement_at(run, entry.place)
-    call = statement.call(*api_of(entry.api).methods) if statement else None
+    call = statement.call(*api_of(entry.api).methods) if statement and not entry.starts_workers else None
     if not (statement and call and call.receiver) or run.processes[entry.process].role == "worker":
         return False
     made = statement.definition(call.receiver)

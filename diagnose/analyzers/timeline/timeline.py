@@ -198,8 +198,16 @@ class Timeline:
         """Main threads of the processes that hand out work, the busiest first."""
         mains = [thread for thread in self.threads_in("driver") if thread.role == "main"]
         submitters = {entry.process for entry in self.run.submissions}
+        # One that only starts another driver, and waits for it, is a launcher.
+        submitters -= self._launchers(submitters)
         mains = [thread for thread in mains if thread.process in submitters] or mains
         return sorted(mains, key=lambda thread: -(thread.cpu_s or 0.0))
+
+    def _launchers(self, submitters: set[int]) -> set[int]:
+        processes = {index: self.run.processes[index] for index in submitters}
+        parents = {process.parent_pid for process in processes.values() if process.role == "driver"}
+        handing_out = {entry.process for entry in self.run.submissions if not entry.starts_workers}
+        return {index for index, process in processes.items() if process.pid in parents} - handing_out
 
     @cached_property
     def without_driver(self) -> Array:

@@ -137,16 +137,21 @@ class Assembler:
         streams, submissions = list(self.streams.values()), self._traffic.submissions(width)
         submitters = {entry.process for entry in submissions}
         process_roles = roles.process_roles(self._processes, streams, submitters, root_pid)
+        drivers = roles.inner_drivers(streams, submissions)
+        for stream in drivers:
+            process_roles[stream.process.index] = "driver"
         processes = [
             process.build(role, host.name, wall_s, width, was_ended_on_purpose(process, self._by_pid))
             for process, role in zip(self._processes, process_roles, strict=True)
         ]
-        lanes = roles.Lanes(streams, wall_s, width, uses_joblib=any(entry.api == "Parallel" for entry in submissions))
+        uses_joblib = any(entry.api == "Parallel" for entry in submissions)
+        lanes = roles.Lanes(streams, wall_s, width, uses_joblib, drivers)
         workers = list(lanes.workers.values())
         indexes = {totals: index for index, totals in enumerate(lanes.workers)}
         unfinished = [task for stream in streams for task in stream.running.values()]
         place_of = partial(self._traffic.place_of, targets={stream.role.task for stream in streams if stream.role})
-        groups, tasks, parts = self.tasks.build(unfinished, indexes, place_of, wall_s, width)
+        run_by_drivers = {stream.role.task for stream in drivers if stream.role}
+        groups, tasks, parts = self.tasks.build(unfinished, indexes, place_of, wall_s, width, run_by_drivers)
         worker_processes = {worker.process for worker in workers if not worker.is_thread}
         run = Run(
             job=job,

@@ -1,11 +1,13 @@
 """Who is who: the role of each process, and which threads and processes count as workers."""
 
+from collections.abc import Container
+
 from diagnose.collectors.assembly.stream import Stream, ThreadTotals
 from diagnose.collectors.assembly.totals.dask_worker import set_background
 from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.times import TimeTotals
-from diagnose.recording.model import STATES, ProcessRole, State, Thread, Worker
+from diagnose.recording.model import STATES, ProcessRole, State, Submission, Thread, Worker
 
 MAX_OTHER_THREADS = 8
 _SIDE_BY_SIDE = 1.3  # Processes alive at once, on average. Steps that follow each other stay below this.
@@ -39,16 +41,43 @@ def process_roles(
     return [role_of(process) for process in processes]
 
 
+def inner_drivers(streams: list[Stream], submissions: list[Submission]) -> list[Stream]:
+    """Processes that were started for one function, which starts worker processes of its own: a job within the job."""
+    with_pools = {entry.process for entry in submissions if entry.starts_workers and entry.api != "Process"}
+    parents = {(each.process.host, each.process.parent_pid) for each in streams if each.process.role == "worker"}
+
+    def has_workers(process: ProcessTotals) -> bool:
+        return process.index in with_pools or (process.host, process.pid) in parents
+
+    def is_driver(stream: Stream) -> bool:
+        has_one_function = stream.role is not None and stream.role.task is not None
+        has_lanes = any(thread.engine and thread.role != "main" for thread in stream.threads.values())
+        # One that was killed stays a worker, so that its death is told.
+        has_died = (stream.process.exit_code or 0) < 0
+        return has_one_function and not (has_lanes or has_died) and sum(t.tasks for t in stream.threads.values()) <= 1
+
+    return [stream for stream in streams if has_workers(stream.process) and is_driver(stream)]
+
+
 class Lanes:
     """Builds the workers of a run, and then its other threads."""
 
-    def __init__(self, streams: list[Stream], wall_s: float, width: float, uses_joblib: bool) -> None:
+    def __init__(
+        self,
+        streams: list[Stream],
+        wall_s: float,
+        width: float,
+        uses_joblib: bool,
+        inner_drivers: Container[Stream] = (),
+    ) -> None:
         self._streams, self._wall_s, self._width = streams, wall_s, width
+        self._inner_drivers = inner_drivers
         # Both use the same pool of threads.
         self._thread_pool_engine = "joblib" if uses_joblib else "multiprocessing"
         self._found: dict[TimeTotals, Worker] = {}
         for stream in streams:
-            self._add_workers_of(stream)
+            if stream not in inner_drivers:
+                self._add_workers_of(stream)
         if not self._found:
             self._add_plain_threads()
         for stream in streams:
@@ -89,14 +118,18 @@ class Lanes:
 
     def _add_threads_of_tasks(self, stream: Stream) -> None:
         """A task that starts threads by hand and waits for them has made them the workers."""
-        main = stream.main_thread()
-        if main is None or main not in self._found or sum(bool(each.engine) for each in stream.threads.values()) > 1:
+        owners = [*stream.dask_workers.values(), *stream.threads.values()]
+        lanes = [owner for owner in owners if owner in self._found]
+        if len(lanes) != 1 or stream.process.role != "worker":
             return
         running_s = sum(task.end - task.start for task in stream.running.values())
-        waited_s = main.task_s + running_s - main.seconds_in(*_IN_TASK)
-        own = [thread for thread in stream.threads.values() if thread.user and thread.role is None]
-        worked_s = sum(thread.seconds_in("compute", "io") for thread in own)
-        if len(own) > 1 and min(waited_s, worked_s) > _AT_WORK * (main.end - main.start):
+        task_s = sum(thread.task_s for thread in stream.threads.values()) + running_s
+        waited_s = task_s - lanes[0].seconds_in(*_IN_TASK)
+        own = [each for each in stream.threads.values() if each.user and each.role is None and not each.engine]
+        # A single thread that mostly sleeps may well be a heartbeat.
+        work: tuple[State, ...] = ("compute", "io") if len(own) > 1 else ("compute",)
+        worked_s = sum(thread.seconds_in(*work) for thread in own)
+        if min(waited_s, worked_s) > _AT_WORK * (lanes[0].end - lanes[0].start):
             for thread in own:
                 self._add_lane(stream, thread, "threading").tasks = None
 
@@ -154,7 +187,9 @@ class Lanes:
 
     def _notable_threads(self, stream: Stream) -> list[ThreadTotals]:
         """Threads with a role, and the busiest of the rest. Of a Dask worker's, only the event loop."""
-        threads = [thread for thread in stream.threads.values() if thread not in self.workers and not thread.engine]
+        is_driver = stream in self._inner_drivers
+        others = (thread for thread in stream.threads.values() if thread not in self.workers)
+        threads = [thread for thread in others if is_driver or not thread.engine]
         if stream.process.role == "helper":
             # A fork server is of interest only if it ran the job's code.
             threads = [thread for thread in threads if thread.user]

@@ -5,7 +5,7 @@ import itertools
 import math
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Set
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -111,12 +111,15 @@ class TaskTotals:
         place_of: Callable[[str, float], Place | None],
         wall_s: float,
         width: float,
+        run_by_drivers: Set[str | None] = frozenset(),
     ) -> tuple[list[TaskGroup], list[Task], list[list[Part]]]:
-        """With each task, what the probe saw of its steps."""
+        """With each task, what the probe saw of its steps. What is `run_by_drivers` only passed for a task."""
         for task in unfinished:
             self._note_start(task)
         weighted = [*self._weighted(), *((task, 1) for task in unfinished)]
-        indexes = {name: index for index, name in enumerate(self._groups)}
+        no_tasks = run_by_drivers - {task.name for task, _ in weighted if task.owner in workers}
+        kept = {name: group for name, group in self._groups.items() if name not in no_tasks}
+        indexes = {name: index for index, name in enumerate(kept)}
         makers = {task.key.checksum: task.name for task, _ in weighted if task.key}
         needs: defaultdict[str, set[str]] = defaultdict(set)
         tasks, parts = [], []
@@ -129,7 +132,7 @@ class TaskTotals:
                 parts.append(task.key.parts if task.key else [])
         groups = [
             group.build(name, place_of(name, group.first_seen), sorted(needs[name]), width)
-            for name, group in self._groups.items()
+            for name, group in kept.items()
         ]
         return groups, tasks, parts
 
