@@ -23,6 +23,7 @@ _SEVERAL_CORES = 1.3  # One thread and its helpers stay below this.
 _WORTH_TELLING = 0.1  # Less hardly changes the share of computing.
 _FEW_CORES = 0.5  # A job may leave a few cores free on purpose, but hardly half.
 _FEW_DONE = 0.25  # Of the tasks. The last few of a worker that was ended may go uncounted.
+_MOSTLY = 0.5
 _BRIEF_S = 2 * TOO_SHORT_S  # A longer run leaves enough to judge, even after a slow start.
 
 
@@ -139,6 +140,11 @@ def _share_computed(view: View) -> str:
     return f"{text}, apart from {' and '.join(apart)}" if apart else text
 
 
+def _keeps_cores_busy(view: View) -> bool:
+    """Then the waits of many threads add up to more than the computing, and still take little of the job's time."""
+    return view.total("compute") > _MOSTLY * view.parallelism * view.wall_s
+
+
 def _health(view: View) -> str:
     if not view.run.workers:
         used = float(view.cpu.sum()) / view.wall_s
@@ -152,7 +158,7 @@ def _health(view: View) -> str:
         return f"{who} nearly all the computing, and the workers next to none. The lines below hold the time."
     if view.waits_more_than_computes and view.losses.seconds("library") > view.losses.seconds("io"):
         text = "No bottleneck in how the work is shared: the tasks mostly wait while a library's own threads work."
-    elif view.total("io") > view.total("compute", "cpu_wait", "gil_wait"):
+    elif view.total("io") > view.total("compute", "cpu_wait", "gil_wait") and not _keeps_cores_busy(view):
         text = "No bottleneck in how the work is shared: the tasks mostly wait on disk, network or other programs."
     else:
         text = f"No bottleneck stands out: {_share_computed(view)}."

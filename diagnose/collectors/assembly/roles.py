@@ -52,8 +52,8 @@ def inner_drivers(streams: list[Stream], submissions: list[Submission]) -> list[
     def is_driver(stream: Stream) -> bool:
         has_one_function = stream.role is not None and stream.role.task is not None
         has_lanes = any(thread.engine and thread.role != "main" for thread in stream.threads.values())
-        # One that was killed stays a worker, so that its death is told.
-        has_died = (stream.process.exit_code or 0) < 0
+        # One that has failed stays a worker, so that its death is told.
+        has_died = bool(stream.process.exit_code)
         return has_one_function and not (has_lanes or has_died) and sum(t.tasks for t in stream.threads.values()) <= 1
 
     return [stream for stream in streams if has_workers(stream.process) and is_driver(stream)]
@@ -126,9 +126,8 @@ class Lanes:
         task_s = sum(thread.task_s for thread in stream.threads.values()) + running_s
         waited_s = task_s - lanes[0].seconds_in(*_IN_TASK)
         own = [each for each in stream.threads.values() if each.user and each.role is None and not each.engine]
-        # A single thread that mostly sleeps may well be a heartbeat.
-        work: tuple[State, ...] = ("compute", "io") if len(own) > 1 else ("compute",)
-        worked_s = sum(thread.seconds_in(*work) for thread in own)
+        # One that sleeps and never ends may well be a heartbeat.
+        worked_s = sum(each.seconds_in("compute") + each.seconds_in("io") * each.gone for each in own)
         if min(waited_s, worked_s) > _AT_WORK * (lanes[0].end - lanes[0].start):
             for thread in own:
                 self._add_lane(stream, thread, "threading").tasks = None
