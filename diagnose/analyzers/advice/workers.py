@@ -62,7 +62,7 @@ def _in_outer_pool(view: View, remedy: Remedy) -> Advice | None:
 
 def _on_unused_cluster(view: View, remedy: Remedy) -> Advice | None:
     entries = [entry for entry in view.submissions if api_of(entry.api).computes_graph]
-    if not entries or any(worker.threads > 1 for worker in view.unused_workers):
+    if not entries or any(worker.threads > 1 or not worker.address for worker in view.unused_workers):
         return None
     prose = "The cluster's workers each have a GIL of their own, but get no task: `scheduler=` overrules the cluster."
     for entry in entries:

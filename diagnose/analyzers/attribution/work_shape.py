@@ -120,6 +120,8 @@ def _hoarder(view: Timeline) -> int | None:
     own = [task for task in view.run.tasks if task.worker == index]
     peers = [worker.tasks or 0 for i, worker in enumerate(workers) if i != index]
     fed_by_queue = any(api_of(entry.api).sends_messages for entry in view.submissions) or not view.submissions
+    pooled = {name for entry in view.submissions if not api_of(entry.api).sends_messages for name in entry.names}
+    fed_by_queue &= not all(view.run.groups[task.group].name in pooled for task in own)
     has_more = (workers[index].tasks or 0) >= _HOARDING_FACTOR * median(peers)
     if not fed_by_queue or len(own) < _FEWEST_HOARDED or not (has_more or _has_own_queues(view)):
         return None

@@ -3,6 +3,7 @@
 from diagnose.analyzers.slips.batches import BatchLoop, batch_loop
 from diagnose.analyzers.slips.callbacks import slow_callback
 from diagnose.analyzers.slips.cores.affinity import tied_to_few_cores
+from diagnose.analyzers.slips.cores.busy_manager import works_in_manager
 from diagnose.analyzers.slips.cores.few_callers import too_few_callers
 from diagnose.analyzers.slips.cores.item_by_item import fed_one_by_one
 from diagnose.analyzers.slips.cores.small_pool import busy_pool, too_small
@@ -12,6 +13,7 @@ from diagnose.analyzers.slips.early_joins import joined_at_once, joined_one_by_o
 from diagnose.analyzers.slips.needless_waits import needless_wait
 from diagnose.analyzers.slips.pauses import sleeping_driver
 from diagnose.analyzers.slips.queues.borrowing import waits_to_borrow
+from diagnose.analyzers.slips.queues.listener import listener_in_pool
 from diagnose.analyzers.slips.queues.timeouts import timed_out
 from diagnose.analyzers.slips.queues.unread import left_unread
 from diagnose.analyzers.slips.retries import pauses_to_retry
@@ -37,6 +39,7 @@ __all__ = [
     "joined_at_once",
     "left_unread",
     "left_without_workers",
+    "listener_in_pool",
     "needless_wait",
     "pauses_to_retry",
     "run_in_place_of_start",
@@ -48,4 +51,5 @@ __all__ = [
     "too_few_callers",
     "too_small",
     "waits_to_borrow",
+    "works_in_manager",
 ]

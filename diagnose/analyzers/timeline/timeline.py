@@ -178,10 +178,13 @@ class Timeline:
 
     @cached_property
     def unused_workers(self) -> list[Worker]:
-        """Those of a cluster that got no task, since the job had another engine run them."""
-        cluster = [worker for worker in self.run.workers if profile_of(worker.engine).spans_hosts]
-        others_ran = any(worker.tasks and not profile_of(worker.engine).spans_hosts for worker in self.run.workers)
-        return cluster if others_ran and all(worker.tasks == 0 for worker in cluster) else []
+        """Those of an engine that got no task, since the job had another run them."""
+        used = {(worker.engine, worker.is_thread) for worker in self.run.workers if worker.tasks != 0}
+        if not any(worker.tasks for worker in self.run.workers):
+            return []
+        busy = {task.worker for task in self.run.tasks if not task.finished}
+        used |= {(self.run.workers[index].engine, self.run.workers[index].is_thread) for index in busy}
+        return [worker for worker in self.run.workers if (worker.engine, worker.is_thread) not in used]
 
     @property
     def _used_workers(self) -> list[Worker]:

@@ -4,12 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from diagnose.collectors.assembly import roles, unprobed
+from diagnose.collectors.assembly import unprobed
 from diagnose.collectors.assembly.decoding import decode
 from diagnose.collectors.assembly.departures import DaskDepartures, was_ended_on_purpose
 from diagnose.collectors.assembly.loops import LoopCollector
 from diagnose.collectors.assembly.main_lane import window_of_brief_life
 from diagnose.collectors.assembly.remote_hosts import RemoteHosts
+from diagnose.collectors.assembly.roles.lanes import Lanes
+from diagnose.collectors.assembly.roles.processes import process_roles
+from diagnose.collectors.assembly.roles.side_processes import side_roles
 from diagnose.collectors.assembly.sources import Sources
 from diagnose.collectors.assembly.stream import Stream
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets, bucket_width, is_plausible
@@ -136,22 +139,22 @@ class Assembler:
         wall_s, width = job.wall_s, bucket_width(job.wall_s)
         streams, submissions = list(self.streams.values()), self._traffic.submissions(width)
         submitters = {entry.process for entry in submissions}
-        process_roles = roles.process_roles(self._processes, streams, submitters, root_pid)
-        drivers = roles.inner_drivers(streams, submissions)
-        for stream in drivers:
-            process_roles[stream.process.index] = "driver"
+        roles = process_roles(self._processes, streams, submitters, root_pid)
+        no_workers = side_roles(streams, submissions, wall_s)
+        for stream, role in no_workers.items():
+            roles[stream.process.index] = role
         processes = [
             process.build(role, host.name, wall_s, width, was_ended_on_purpose(process, self._by_pid))
-            for process, role in zip(self._processes, process_roles, strict=True)
+            for process, role in zip(self._processes, roles, strict=True)
         ]
         uses_joblib = any(entry.api == "Parallel" for entry in submissions)
-        lanes = roles.Lanes(streams, wall_s, width, uses_joblib, drivers)
+        lanes = Lanes(streams, wall_s, width, uses_joblib, no_workers)
         workers = list(lanes.workers.values())
         indexes = {totals: index for index, totals in enumerate(lanes.workers)}
         unfinished = [task for stream in streams for task in stream.running.values()]
         place_of = partial(self._traffic.place_of, targets={stream.role.task for stream in streams if stream.role})
-        run_by_drivers = {stream.role.task for stream in drivers if stream.role}
-        groups, tasks, parts = self.tasks.build(unfinished, indexes, place_of, wall_s, width, run_by_drivers)
+        no_tasks = {stream.role.task for stream in no_workers if stream.role}
+        groups, tasks, parts = self.tasks.build(unfinished, indexes, place_of, wall_s, width, no_tasks)
         worker_processes = {worker.process for worker in workers if not worker.is_thread}
         run = Run(
             job=job,

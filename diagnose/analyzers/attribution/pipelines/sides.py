@@ -1,5 +1,6 @@
 """Producers and consumers that the job has joined by a queue, and the side that limits them."""
 
+import ast
 from collections import defaultdict
 from pathlib import PurePath
 from typing import Literal
@@ -7,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from diagnose.analyzers.engines import api_of
+from diagnose.analyzers.source import statement_at
 from diagnose.analyzers.timeline.series import Array
 from diagnose.analyzers.timeline.timeline import Timeline
 from diagnose.analyzers.timeline.totals import Totals
@@ -83,8 +85,29 @@ class Pipeline(Struct, frozen=True):
 def queue_pipeline(view: Timeline) -> Pipeline | None:
     helpers = [thread for thread in view.threads_in("driver") if thread.role == "other"]
     owners: list[Worker | Thread] = [*view.run.workers, *helpers]
-    if view.engine.has_graph or not view.only_sends_messages:
+    if view.engine.has_graph:
         return None
+    if view.only_sends_messages:
+        return _pipeline_of(view, owners)
+    # A pool is judged as one, unless its tasks feed a queue whose consumer holds the job up.
+    senders = {entry.process for entry in view.run.submissions if api_of(entry.api).sends_messages}
+    found = _pipeline_of(view, [*view.run.workers]) if not senders.isdisjoint(view.workers_by_process) else None
+    if not found or found.role != "consumer" or not found.limit.function:
+        return None
+    is_alone = len(found.limit.members) == 1 and not found.limit.sends
+    return found if is_alone and _takes_items(view, found.limit) else None
+
+
+def _takes_items(view: Timeline, side: Side) -> bool:
+    """By its source, since a consumer that is always behind is never seen to wait."""
+    stacks = (view.stack(sample.stack) for sample in side.members[0].samples)
+    place = next((place for stack in stacks for place in stack if place.function == side.function), None)
+    statement = statement_at(view.run, place)
+    nodes = ast.walk(statement.function) if statement and statement.function else ()
+    return any(isinstance(node, ast.Attribute) and node.attr in ("get", "get_nowait", "recv") for node in nodes)
+
+
+def _pipeline_of(view: Timeline, owners: list[Worker | Thread]) -> Pipeline | None:
     by_function: defaultdict[tuple[str, str], list[Worker | Thread]] = defaultdict(list)
     steps = _steps_in_a_row(view)
     for owner in owners:

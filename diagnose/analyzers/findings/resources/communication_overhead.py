@@ -17,6 +17,7 @@ from diagnose.analyzers.findings.resources._handles import needless_fetch
 from diagnose.analyzers.graphs.large_results import final_joining, large_input, large_result
 from diagnose.analyzers.graphs.repeats.whole_arguments import joined_for_each_call
 from diagnose.analyzers.remedy import Remedy
+from diagnose.analyzers.slips import works_in_manager
 from diagnose.analyzers.timeline.stacks import hottest_line, short
 from diagnose.analyzers.words import counted, seconds, size
 from diagnose.recording.model import Payload
@@ -31,7 +32,8 @@ ENTRY = Entry(
     recognised="Workers pickle and move data, or idle while the main process does, and the messages are large, slow "
     "to pickle, or round trips to a Manager, an actor or a `Variable`. Or a method of yours that pickle calls, "
     "such as `__setstate__`, is slow. A large collection that is fetched whole, and results that are fetched only "
-    "to be sent back, are named as such. So is a plain list or dict of many items, which a cluster sends one by one.",
+    "to be sent back, are named as such. So is a plain list or dict of many items, which a cluster sends one by one, "
+    "and an object whose methods do the job's work inside a Manager.",
     needs=("serialize",),
     effects_at_its_call=("gc-overhead",),  # Packing and unpacking make many objects.
     count="bytes",
@@ -57,6 +59,9 @@ def find(view: View) -> Iterator[Finding]:
             yield _slow_method(view, code, payloads)
         return
     payload = max(payloads, key=lambda each: _cost_s(view, each), default=None)
+    if payload and payload.kind == "proxy" and (slip := works_in_manager(view, payload)):
+        yield ENTRY.loss(view, *slip)
+        return
     if payload and _is_light(view, payload):
         # What arrives in this stage may have been packed in the one before.
         fetched = int(view.counter("fetched_bytes"))

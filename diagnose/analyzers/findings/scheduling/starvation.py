@@ -19,6 +19,7 @@ from diagnose.analyzers.slips import (
     WHOLE_JOB_SLIPS,
     busy_pool,
     left_unread,
+    listener_in_pool,
     sleeping_driver,
     slow_callback,
     timed_out,
@@ -44,8 +45,8 @@ ENTRY = Entry(
     "there are workers. Or the main process runs a function that was meant for them, as in `submit(work(x))`. "
     "It also covers a slow callback, a main process that sleeps, `run` in place of `start`, a wait right after each "
     "`start`, workers that end only on a timeout or once their queue is read, a few long tasks that go to one "
-    "process in a bundle, a small pool that holds up another, and an engine that was not told to start any workers, "
-    "or told not to.",
+    "process in a bundle, a small pool that holds up another, a task that only listens and so keeps a worker from the "
+    "rest, and an engine that was not told to start any workers, or told not to.",
     per_stage=True,
     if_no_gain=add_processes,
 )
@@ -65,7 +66,7 @@ def find(view: View) -> Iterator[Finding]:
         return
     if not view.run.workers or waits_to_borrow(view):
         return
-    if slip := sent_in_bundles(view):
+    if slip := sent_in_bundles(view) or listener_in_pool(view):
         yield ENTRY.loss(view, *slip)
         return
     if slip := timed_out(view) or left_unread(view):

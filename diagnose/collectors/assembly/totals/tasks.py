@@ -111,13 +111,13 @@ class TaskTotals:
         place_of: Callable[[str, float], Place | None],
         wall_s: float,
         width: float,
-        run_by_drivers: Set[str | None] = frozenset(),
+        targets: Set[str | None] = frozenset(),
     ) -> tuple[list[TaskGroup], list[Task], list[list[Part]]]:
-        """With each task, what the probe saw of its steps. What is `run_by_drivers` only passed for a task."""
+        """With each task, what the probe saw of its steps. `targets` are those of processes that are no workers."""
         for task in unfinished:
             self._note_start(task)
         weighted = [*self._weighted(), *((task, 1) for task in unfinished)]
-        no_tasks = run_by_drivers - {task.name for task, _ in weighted if task.owner in workers}
+        no_tasks = targets - {task.name for task, _ in weighted if task.owner in workers}
         kept = {name: group for name, group in self._groups.items() if name not in no_tasks}
         indexes = {name: index for index, name in enumerate(kept)}
         makers = {task.key.checksum: task.name for task, _ in weighted if task.key}

@@ -45,6 +45,10 @@ def _counted_once(payloads: list[Payload]) -> list[Payload]:
     return kept
 
 
+def _may_start_target(entry: Submission) -> bool:
+    return entry.api == "Process" or not (entry.names or entry.starts_workers)
+
+
 class TrafficTotals:
     def __init__(self) -> None:
         self._submissions: dict[tuple[Any, ...], Submission] = {}
@@ -94,14 +98,14 @@ class TrafficTotals:
     def place_of(self, task: str, first_seen: float, targets: Container[str | None] = ()) -> Place | None:
         """The line that submitted tasks of this name; failing that, the last to submit anything before they ran.
 
-        `targets` are run by processes of their own, and may at once hand other tasks to a pool.
+        `targets` are run by processes of their own, and not by a pool that the job uses at the same moment.
         """
         if task in self._task_sites:
             return self._task_sites[task]
         earlier = [
             (not entry.starts_workers, max(before), entry.place)
             for entry in self._submissions.values()
-            if entry.names != _ENGINES_OWN and not (entry.names and task in targets)
+            if entry.names != _ENGINES_OWN and (task not in targets or _may_start_target(entry))
             if (before := [time for time in entry.times if time <= first_seen + 0.002])
         ]
         return max(earlier, key=lambda entry: entry[:2])[2] if earlier else None

@@ -1,13 +1,12 @@
-"""Who is who: the role of each process, and which threads and processes count as workers."""
+"""Which threads and processes count as workers."""
 
 from collections.abc import Container
 
 from diagnose.collectors.assembly.stream import Stream, ThreadTotals
 from diagnose.collectors.assembly.totals.dask_worker import set_background
-from diagnose.collectors.assembly.totals.process import ProcessTotals
 from diagnose.collectors.assembly.totals.stacks import StackTable
 from diagnose.collectors.assembly.totals.times import TimeTotals
-from diagnose.recording.model import STATES, ProcessRole, State, Submission, Thread, Worker
+from diagnose.recording.model import STATES, State, Thread, Worker
 
 MAX_OTHER_THREADS = 8
 _SIDE_BY_SIDE = 1.3  # Processes alive at once, on average. Steps that follow each other stay below this.
@@ -15,48 +14,6 @@ _MOST_OF_THE_WORK = 2  # Times the CPU time of the threads that talk to them.
 _AT_WORK = 0.3  # Of the run. A main thread that only asks how its threads are doing stays far below this.
 _IN_TASK = [state for state in STATES if state not in ("queue_wait", "startup")]
 _NEXT_TO_NOTHING = 0.03  # Of its CPU time. Each beat also waits a few milliseconds for the GIL.
-
-
-def process_roles(
-    processes: list[ProcessTotals], streams: list[Stream], submitters: set[int], root_pid: int | None
-) -> list[ProcessRole]:
-    schedulers = {stream.process.index for stream in streams if stream.has_scheduler}
-    dask_workers = [stream.process for stream in streams if stream.dask_workers]
-    nannies = {(process.host, process.parent_pid) for process in dask_workers if process.role}
-    probed = {(process.host, process.pid) for process in processes if process.python}
-
-    def role_of(process: ProcessTotals) -> ProcessRole:
-        if process.role:
-            return process.role
-        if process.index in submitters or (process.pid == root_pid and process.python and process.host is None):
-            return "driver"
-        if process.index in schedulers:
-            return "scheduler"
-        if process in dask_workers:
-            return "worker"
-        if (process.host, process.pid) in nannies:
-            return "nanny"
-        return "driver" if process.python and (process.host, process.parent_pid) not in probed else "other"
-
-    return [role_of(process) for process in processes]
-
-
-def inner_drivers(streams: list[Stream], submissions: list[Submission]) -> list[Stream]:
-    """Processes that were started for one function, which starts worker processes of its own: a job within the job."""
-    with_pools = {entry.process for entry in submissions if entry.starts_workers and entry.api != "Process"}
-    parents = {(each.process.host, each.process.parent_pid) for each in streams if each.process.role == "worker"}
-
-    def has_workers(process: ProcessTotals) -> bool:
-        return process.index in with_pools or (process.host, process.pid) in parents
-
-    def is_driver(stream: Stream) -> bool:
-        has_one_function = stream.role is not None and stream.role.task is not None
-        has_lanes = any(thread.engine and thread.role != "main" for thread in stream.threads.values())
-        # One that has failed stays a worker, so that its death is told.
-        has_died = bool(stream.process.exit_code)
-        return has_one_function and not (has_lanes or has_died) and sum(t.tasks for t in stream.threads.values()) <= 1
-
-    return [stream for stream in streams if has_workers(stream.process) and is_driver(stream)]
 
 
 class Lanes:
@@ -68,15 +25,15 @@ class Lanes:
         wall_s: float,
         width: float,
         uses_joblib: bool,
-        inner_drivers: Container[Stream] = (),
+        no_workers: Container[Stream] = (),
     ) -> None:
         self._streams, self._wall_s, self._width = streams, wall_s, width
-        self._inner_drivers = inner_drivers
+        self._no_workers = no_workers
         # Both use the same pool of threads.
         self._thread_pool_engine = "joblib" if uses_joblib else "multiprocessing"
         self._found: dict[TimeTotals, Worker] = {}
         for stream in streams:
-            if stream not in inner_drivers:
+            if stream not in no_workers:
                 self._add_workers_of(stream)
         if not self._found:
             self._add_plain_threads()
@@ -186,9 +143,9 @@ class Lanes:
 
     def _notable_threads(self, stream: Stream) -> list[ThreadTotals]:
         """Threads with a role, and the busiest of the rest. Of a Dask worker's, only the event loop."""
-        is_driver = stream in self._inner_drivers
+        has_no_lanes = stream in self._no_workers
         others = (thread for thread in stream.threads.values() if thread not in self.workers)
-        threads = [thread for thread in others if is_driver or not thread.engine]
+        threads = [thread for thread in others if has_no_lanes or not thread.engine]
         if stream.process.role == "helper":
             # A fork server is of interest only if it ran the job's code.
             threads = [thread for thread in threads if thread.user]

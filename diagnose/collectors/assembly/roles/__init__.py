@@ -1,0 +1,1 @@
+"""Who is who: the role of each process, and which threads and processes count as workers."""
