@@ -12,7 +12,7 @@ from diagnose.analyzers.advice.handout import start_of, with_layout
 from diagnose.analyzers.advice.overlapping import in_a_chain, in_threads, map_in_threads, waiting_loop, waiting_task
 from diagnose.analyzers.attribution.passing import too_much_to_pass
 from diagnose.analyzers.attribution.view import View
-from diagnose.analyzers.engines import advise, api_of
+from diagnose.analyzers.engines import advise, api_of, profile_of
 from diagnose.analyzers.engines.calls import Layout
 from diagnose.analyzers.remedy import PIECES_PER_LANE, Remedy
 from diagnose.analyzers.source import call_at, statement_at
@@ -62,7 +62,8 @@ def _in_outer_pool(view: View, remedy: Remedy) -> Advice | None:
 
 def _on_unused_cluster(view: View, remedy: Remedy) -> Advice | None:
     entries = [entry for entry in view.submissions if api_of(entry.api).computes_graph]
-    if not entries or any(worker.threads > 1 or not worker.address for worker in view.unused_workers):
+    is_cluster = all(profile_of(worker.engine).spans_hosts for worker in view.unused_workers)
+    if not (entries and is_cluster) or any(worker.threads > 1 for worker in view.unused_workers):
         return None
     prose = "The cluster's workers each have a GIL of their own, but get no task: `scheduler=` overrules the cluster."
     for entry in entries:
