@@ -71,10 +71,9 @@ def _doubt(view: View, findings: list[Finding]) -> str | None:
         return "The workers only woke now and then, as a heartbeat does. The lines below hold the main thread's time."
     if outside := _work_outside_tasks(view):
         return outside
-    in_ledgers = sum(program.cpu_s for program in run.programs)
-    unseen = max(view.others_cpu_s - in_ledgers, 0.0)
+    unseen = view.unlisted_cpu_s * view.others_slowdown
     if (
-        unseen > max(view.total("compute"), _UNSEEN_SHARE * view.wall_s)
+        unseen > max(view.total("compute", "cpu_wait"), _UNSEEN_SHARE * view.wall_s)
         and view.cpu.sum() < _FULL_CORES * view.cores * view.wall_s
     ):
         return _work_elsewhere(view)

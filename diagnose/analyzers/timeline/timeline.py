@@ -224,6 +224,17 @@ class Timeline:
         """Of the processes that have no role in an engine, such as programs that the job runs."""
         return sum(process.cpu_s or 0.0 for process in self.run.processes if process.role == "other")
 
+    @property
+    def unlisted_cpu_s(self) -> float:
+        """The part of that which no ledger holds, since it is not known which thread started them."""
+        return max(self.others_cpu_s - sum(program.cpu_s for program in self.run.programs), 0.0)
+
+    @property
+    def others_slowdown(self) -> float:
+        """How many seconds those processes took for each second of CPU time, as they waited for a core."""
+        queued_s = sum(process.run_queue_s or 0.0 for process in self.run.processes if process.role == "other")
+        return 1 + queued_s / self.others_cpu_s if self.others_cpu_s else 1.0
+
     def threads_in(self, *roles: str) -> list[Thread]:
         """Threads of the processes that have one of `roles`."""
         return [thread for thread in self.run.threads if self.run.processes[thread.process].role in roles]

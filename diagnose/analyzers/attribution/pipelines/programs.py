@@ -11,7 +11,7 @@ _PIPES = (".stdin.", ".stdout.")
 def busy_program(view: Timeline) -> Program | None:
     """One run of it, which all the workers share."""
     single = (program for program in view.run.programs if program.runs == 1)
-    busy = [program for program in single if program.cpu_s > _ALL_THE_TIME * view.wall_s]
+    busy = [program for program in single if program.cpu_s * view.others_slowdown > _ALL_THE_TIME * view.wall_s]
     if not (busy and view.run.workers and view.waits_more_than_computes):
         return None
     line = view.source(hottest_line(view, "io"))

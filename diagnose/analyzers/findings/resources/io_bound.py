@@ -45,7 +45,7 @@ def find(view: View) -> Iterator[Finding]:
         return
     if waking_s(view) > _MOSTLY * waited / view.peak_lanes and spinning(view):  # They mostly wait for the GIL.
         return
-    lost = lost * max(1 - _programs_cpu_s(view) / max(waited, 1e-9), 0.0)
+    lost = lost * max(1 - _programs_busy_s(view) / max(waited, 1e-9), 0.0)
     share = waited / max(waited + view.total("compute"), 1e-9)
     lanes, place = _waiting_lanes(view), hottest_line(view, "io")
     if slip := pauses_to_retry(view) or needless_wait(view, place, lost):
@@ -91,11 +91,11 @@ def _is_beside_the_work(view: View) -> bool:
     if busy_program(view):
         return True
     only_read_output = view.run.workers and not view.engine.has_tasks and view.total("compute") < _HARDLY * view.wall_s
-    return bool(only_read_output) and view.others_cpu_s > _MOSTLY * view.wall_s
+    return bool(only_read_output) and view.others_cpu_s * view.others_slowdown > _MOSTLY * view.wall_s
 
 
-def _programs_cpu_s(view: View) -> float:
-    """A task that waits for a program that it started keeps a core busy through that program."""
+def _programs_busy_s(view: View) -> float:
+    """A task that waits for a program that it started uses a core, or waits for one, through that program."""
     seen = view.others_cpu_s
     waiting = sum(
         sample.seconds
@@ -105,4 +105,5 @@ def _programs_cpu_s(view: View) -> float:
     )
     # Brief programs come and go between two looks, but the machine's own counter has their time.
     unowned = sum(host.busy_s or 0.0 for host in view.run.hosts) - float(view.cpu.sum()) + seen
-    return max(seen, min(waiting, unowned))
+    queued = view.unlisted_cpu_s * (view.others_slowdown - 1)
+    return max(seen + queued, min(waiting, unowned))

@@ -42,7 +42,8 @@ def too_small(view: View, pool: BusyPool, lost: Array) -> Slip | None:
     """Threads, and tasks that wait, have findings of their own."""
     now, wanted = len(pool.workers), int(view.cores)
     computed_s = float(view.state_of(pool.workers, "compute").sum())
-    if pool.workers[0].is_thread or now >= wanted or computed_s < _MOSTLY * pool.group.total_s:
+    queued_s = float(view.state_of(pool.workers, "cpu_wait").sum())
+    if pool.workers[0].is_thread or now >= wanted or computed_s + queued_s < _MOSTLY * pool.group.total_s:
         return None
     evidence = (
         f"The pool that runs `{pool.group.name}` has {counted(now, 'worker')}, busy for {percent(pool.share)} of the "

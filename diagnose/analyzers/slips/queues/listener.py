@@ -28,7 +28,8 @@ def listener_in_pool(view: View) -> Slip | None:
             continue
         share = during / view.widths
         others = view.peak_lanes - 1
-        if not others or view.states["compute"] @ share < _NEARLY_ALL * others * during.sum():
+        at_work = view.states["compute"] + view.states["cpu_wait"]
+        if not others or at_work @ share < _NEARLY_ALL * others * during.sum():
             continue
         evidence = (
             f"`{group.name}` holds one of the pool's {view.peak_lanes} workers, and only waits for `{taking.receiver}` "

@@ -50,7 +50,8 @@ def _monitors(streams: list[Stream], wall_s: float) -> list[Stream]:
         is_beside = process.start < start + slack_s and abs(process.end(wall_s) - end) < slack_s
         return is_beside and not has_died and _computed_s(stream) < _NEXT_TO_NOTHING * cpu_s
 
-    has_work = cpu_s > _AT_WORK * (end - start)
+    queued_s = sum(each.process.over_time.total("run_queue_s") for each in pooled)
+    has_work = cpu_s + queued_s > _AT_WORK * (end - start)
     return [stream for stream in streams if has_work and is_monitor(stream)]
 
 
