@@ -61,6 +61,7 @@ def test_a_listener_in_the_pool_is_given_a_worker_of_its_own(tmp_path):
     assert alarm.advice.startswith("Give the pool 3 workers")
 
 
+@pytest.mark.sleeps
 def test_one_slow_writer_holds_up_the_pool_that_feeds_it(tmp_path):
     source = """
         def write(rows):

@@ -138,6 +138,7 @@ def test_a_callback_that_waits_is_the_cause(tmp_path):
 
 @pytest.mark.timing
 @pytest.mark.parametrize("cancels", [False, True])
+@pytest.mark.sleeps
 def test_a_search_that_has_its_answer_is_told_to_cancel_the_rest(tmp_path, cancels):
     source = f"""
         import time

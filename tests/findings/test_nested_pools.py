@@ -29,6 +29,7 @@ if __name__ == "__main__":
 
 @pytest.mark.timing
 @pytest.mark.parametrize("outer", ["ProcessPoolExecutor", "ThreadPoolExecutor"])
+@pytest.mark.sleeps
 def test_a_task_that_waits_for_its_own_pool_is_not_idle_and_each_pool_gets_its_share(tmp_path, outer):
     run = run_script(tmp_path, JOB.replace("OUTER", outer)).run
     diagnosis = analyze(run)
@@ -42,6 +43,7 @@ def test_a_task_that_waits_for_its_own_pool_is_not_idle_and_each_pool_gets_its_s
 
 
 @pytest.mark.timing
+@pytest.mark.sleeps
 def test_threads_that_a_task_starts_by_hand_are_its_workers(tmp_path):
     source = """
         import multiprocessing, threading, time
@@ -115,6 +117,7 @@ def test_threads_inside_a_pools_process_are_not_told_to_become_its_children(tmp_
 
 
 @pytest.mark.timing
+@pytest.mark.sleeps
 def test_a_job_that_runs_in_a_process_of_its_own_is_judged_as_in_the_main_one(tmp_path):
     source = """
         import multiprocessing, time

@@ -47,6 +47,7 @@ JOBS = {
 
 @pytest.mark.timing
 @pytest.mark.parametrize("job", JOBS)
+@pytest.mark.sleeps
 def test_the_reader_is_the_cause_and_not_the_size_of_the_results(tmp_path, job):
     alarms = analyze(run_script(tmp_path, TASK + JOBS[job]).run).alarms
 
@@ -86,6 +87,7 @@ def test_cpu_time_that_was_spread_over_a_blocked_send_goes_to_tasks_unless_they_
 
 
 @pytest.mark.timing
+@pytest.mark.sleeps
 def test_a_slow_step_behind_a_pipe_limits_the_pipeline(tmp_path):
     job = """    def store(pipe):
         for _ in range(25):
@@ -143,6 +145,7 @@ def test_a_put_that_a_managers_full_queue_holds_up_is_a_wait_and_no_round_trip()
 
 
 @pytest.mark.timing
+@pytest.mark.sleeps
 def test_a_slow_handler_of_the_workers_log_is_named(tmp_path):
     job = """    import logging.handlers
     class Remote(logging.Handler):
@@ -166,6 +169,7 @@ def test_a_slow_handler_of_the_workers_log_is_named(tmp_path):
 
 
 @pytest.mark.timing
+@pytest.mark.sleeps
 def test_a_join_that_times_out_on_unread_results_is_named(tmp_path):
     job = """    def work(results):
         results.put(bytes(1_000_000))

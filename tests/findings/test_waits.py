@@ -161,6 +161,7 @@ def test_a_step_of_the_main_process_that_fills_the_cores_starves_nobody(call_sha
 
 
 @pytest.mark.timing
+@pytest.mark.sleeps
 def test_threads_that_are_joined_at_once_are_told_apart_though_they_share_an_ident(tmp_path):
     source = """
         import time

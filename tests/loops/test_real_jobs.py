@@ -17,6 +17,7 @@ def line_of(result, text: str) -> int:
     return next(n for n, line in enumerate((result.folder / "job.py").read_text().splitlines(), 1) if text in line)
 
 
+@pytest.mark.sleeps
 def test_a_loop_at_module_level(tmp_path):
     source = """
         import time
@@ -34,6 +35,7 @@ def test_a_loop_at_module_level(tmp_path):
     assert finding["location"]["line"] == line_of(result, "for step")
 
 
+@pytest.mark.sleeps
 def test_the_last_loop_of_a_pools_workers_is_not_lost(tmp_path):
     source = """
         import time
