@@ -4,6 +4,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+pytestmark = pytest.mark.light
+
 CELLS = {
     "setup": """\
 %load_ext diagnose

@@ -86,6 +86,7 @@ def test_without_stacks_cpu_and_memory_are_still_reported(tmp_path):
     assert any("py-spy" in spot for spot in report["blind_spots"])
 
 
+@pytest.mark.light
 def test_a_worker_that_holds_the_gil_shows_its_line(tmp_path, ptrace):
     run = run_script(tmp_path, HOLDS_THE_GIL, options=["--timeout", 6]).run
     worker = max(run.workers, key=lambda worker: worker.cpu_s)
@@ -94,6 +95,7 @@ def test_a_worker_that_holds_the_gil_shows_its_line(tmp_path, ptrace):
     assert worker.ledger.totals["compute"] > 0.8 * worker.cpu_s
 
 
+@pytest.mark.light
 def test_without_py_spy_that_worker_still_computes(tmp_path):
     result = run_script(tmp_path, HOLDS_THE_GIL, options=["--timeout", 6], env={"DIAGNOSE_DISABLE": "py-spy"})
     worker = max(result.run.workers, key=lambda worker: worker.cpu_s)

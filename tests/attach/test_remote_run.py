@@ -5,6 +5,8 @@ import pytest
 from tests.support.cluster import PRELUDE, PYTHON
 from tests.support.command import run_script
 
+pytestmark = pytest.mark.light
+
 PINNED = PRELUDE + "print(sum(client.gather(client.map(burn, [0.25] * 16, pure=False, workers=['w0']))))\n"
 NEIGHBOUR = """
 print("running", flush=True)

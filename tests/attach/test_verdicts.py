@@ -33,6 +33,7 @@ def test_a_hotspot_is_named_with_its_reason(tmp_path, cluster):
     assert cluster.traces() == "[]"
 
 
+@pytest.mark.light
 def test_a_starved_cluster_is_called_so_and_the_client_unseen(tmp_path, cluster):
     with cluster.job(STARVED):
         results = in_both_modes(tmp_path, cluster)
@@ -50,6 +51,7 @@ def test_a_busy_cluster_gets_no_alarm(tmp_path, cluster):
     assert read_only.json["verdict"] == "healthy" or (is_crowded and read_only.json["verdict"] == "inconclusive")
 
 
+@pytest.mark.light
 def test_an_idle_cluster_is_called_idle(tmp_path, cluster):
     for result in in_both_modes(tmp_path, cluster, seconds=1.5):
         assert result.json["verdict"] == "inconclusive"

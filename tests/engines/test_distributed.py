@@ -91,6 +91,7 @@ def test_bytes_fetched_from_peers_are_counted(tmp_path):
     assert sum(each.total_bytes for each in run.payloads if each.kind == "peer") == pytest.approx(21e6, rel=0.01)
 
 
+@pytest.mark.light
 def test_a_graph_that_a_task_builds_is_placed_in_the_script(tmp_path):
     source = """
         import dask.array as da
@@ -173,6 +174,7 @@ def test_a_file_that_the_script_reads_for_the_workers_is_read_by_them(tmp_path):
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_a_client_in_a_loop_is_named_at_its_own_line(tmp_path):
     source = """
         import dask

@@ -19,6 +19,7 @@ if __name__ == "__main__":
 
 
 @pytest.mark.parametrize("engine", PROLOGUES)
+@pytest.mark.light
 def test_ledger_tasks_and_payloads(tmp_path, engine):
     result = run_script(tmp_path, f"{PROLOGUES[engine]}\n{planted.TASK}{JOB}")
 

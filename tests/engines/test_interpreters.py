@@ -43,7 +43,7 @@ def test_threads_wait_for_the_gil_only_where_there_is_one(has_gil, waited):
     assert ("gil-contention" in {finding.id for finding in analyze(run).findings}) == has_gil
 
 
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_slow_top_level_in_the_fork_server_is_startup_overhead(tmp_path):
     source = """
         import multiprocessing, multiprocessing.spawn, time

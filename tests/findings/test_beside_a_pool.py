@@ -39,6 +39,7 @@ def test_a_monitor_is_no_worker(tmp_path):
     assert (len(run.workers), [group.name for group in run.groups]) == (2, ["burn"])
 
 
+@pytest.mark.light
 def test_a_listener_in_the_pool_is_given_a_worker_of_its_own(tmp_path):
     source = """
         def listen(lines):
@@ -61,7 +62,7 @@ def test_a_listener_in_the_pool_is_given_a_worker_of_its_own(tmp_path):
     assert alarm.advice.startswith("Give the pool 3 workers")
 
 
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_one_slow_writer_holds_up_the_pool_that_feeds_it(tmp_path):
     source = """
         def write(rows):
@@ -87,6 +88,7 @@ def test_one_slow_writer_holds_up_the_pool_that_feeds_it(tmp_path):
     assert (alarm.title, run.text_at(alarm.place)) == ("The consumer limits the pipeline", "time.sleep(0.05)")
 
 
+@pytest.mark.light
 def test_work_that_a_manager_does_is_not_blamed_on_the_messages(tmp_path):
     source = """
         from multiprocessing.managers import BaseManager
@@ -109,6 +111,7 @@ def test_work_that_a_manager_does_is_not_blamed_on_the_messages(tmp_path):
     assert "mostly in `burn`" in alarm.evidence[0]
 
 
+@pytest.mark.light
 def test_a_pool_that_gets_no_task_does_not_hide_the_gil(tmp_path):
     source = """
         from concurrent.futures import ThreadPoolExecutor

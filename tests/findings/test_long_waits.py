@@ -114,6 +114,7 @@ def test_rounds_that_build_on_each_other_are_kept(code):
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_a_callback_that_waits_is_the_cause(tmp_path):
     source = """
         import time
@@ -138,7 +139,7 @@ def test_a_callback_that_waits_is_the_cause(tmp_path):
 
 @pytest.mark.timing
 @pytest.mark.parametrize("cancels", [False, True])
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_search_that_has_its_answer_is_told_to_cancel_the_rest(tmp_path, cancels):
     source = f"""
         import time

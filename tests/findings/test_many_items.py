@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.command import run_script
 
-pytestmark = pytest.mark.timing
+pytestmark = [pytest.mark.timing, pytest.mark.light]
 
 TOP = """\
 import time

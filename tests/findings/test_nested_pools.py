@@ -29,7 +29,7 @@ if __name__ == "__main__":
 
 @pytest.mark.timing
 @pytest.mark.parametrize("outer", ["ProcessPoolExecutor", "ThreadPoolExecutor"])
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_task_that_waits_for_its_own_pool_is_not_idle_and_each_pool_gets_its_share(tmp_path, outer):
     run = run_script(tmp_path, JOB.replace("OUTER", outer)).run
     diagnosis = analyze(run)
@@ -43,7 +43,7 @@ def test_a_task_that_waits_for_its_own_pool_is_not_idle_and_each_pool_gets_its_s
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_threads_that_a_task_starts_by_hand_are_its_workers(tmp_path):
     source = """
         import multiprocessing, threading, time
@@ -64,6 +64,7 @@ def test_threads_that_a_task_starts_by_hand_are_its_workers(tmp_path):
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_one_thread_that_feeds_two_processes_is_too_few_and_their_exit_is_no_death(tmp_path):
     source = """
         import time
@@ -95,6 +96,7 @@ def test_a_task_that_has_left_a_dask_workers_pool_takes_no_time_from_those_that_
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_threads_inside_a_pools_process_are_not_told_to_become_its_children(tmp_path):
     source = """
         import multiprocessing, time
@@ -117,7 +119,7 @@ def test_threads_inside_a_pools_process_are_not_told_to_become_its_children(tmp_
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_job_that_runs_in_a_process_of_its_own_is_judged_as_in_the_main_one(tmp_path):
     source = """
         import multiprocessing, time

@@ -43,7 +43,7 @@ def test_one_that_nobody_waits_for_or_that_only_keeps_time_is_not_blamed(code, s
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_job_that_runs_in_a_thread_is_judged_as_in_the_main_one(tmp_path):
     source = """
         import multiprocessing, threading, time
@@ -65,7 +65,7 @@ def test_a_job_that_runs_in_a_thread_is_judged_as_in_the_main_one(tmp_path):
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_processes_that_wait_for_downloads_in_threads_get_more_of_those_threads(tmp_path):
     source = """
         import time
@@ -108,7 +108,7 @@ def test_the_tasks_of_threads_in_a_pools_worker_are_all_counted(tmp_path):
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_processes_that_wait_for_their_own_threads_are_not_starved(tmp_path):
     alarms = analyze(run_script(tmp_path, THREADS_IN_TASKS).run).alarms
 
@@ -116,6 +116,7 @@ def test_processes_that_wait_for_their_own_threads_are_not_starved(tmp_path):
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_a_pool_of_one_that_feeds_another_pool_is_told_to_grow(tmp_path):
     source = """
         import multiprocessing as mp, time

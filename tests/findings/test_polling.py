@@ -50,7 +50,7 @@ def titles(result):
 
 
 @pytest.mark.parametrize(("meanwhile", "is_found"), [("outbox.get()", True), ("time.sleep(0.25)", False)])
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_sleep_at_an_empty_queue_matters_if_the_job_waits_for_the_answer(tmp_path, meanwhile, is_found):
     result = run_script(tmp_path, SLEEPING.format(meanwhile))
 

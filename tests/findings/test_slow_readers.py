@@ -47,7 +47,7 @@ JOBS = {
 
 @pytest.mark.timing
 @pytest.mark.parametrize("job", JOBS)
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_the_reader_is_the_cause_and_not_the_size_of_the_results(tmp_path, job):
     alarms = analyze(run_script(tmp_path, TASK + JOBS[job]).run).alarms
 
@@ -87,7 +87,7 @@ def test_cpu_time_that_was_spread_over_a_blocked_send_goes_to_tasks_unless_they_
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_slow_step_behind_a_pipe_limits_the_pipeline(tmp_path):
     job = """    def store(pipe):
         for _ in range(25):
@@ -105,6 +105,7 @@ def test_a_slow_step_behind_a_pipe_limits_the_pipeline(tmp_path):
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_a_generator_that_joblib_draws_between_results_is_no_callback(tmp_path):
     job = """    from joblib import Parallel, delayed
     Parallel(n_jobs=2)(delayed(render)(save(n)) for n in range(60))
@@ -145,7 +146,7 @@ def test_a_put_that_a_managers_full_queue_holds_up_is_a_wait_and_no_round_trip()
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_slow_handler_of_the_workers_log_is_named(tmp_path):
     job = """    import logging.handlers
     class Remote(logging.Handler):
@@ -169,7 +170,7 @@ def test_a_slow_handler_of_the_workers_log_is_named(tmp_path):
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_join_that_times_out_on_unread_results_is_named(tmp_path):
     job = """    def work(results):
         results.put(bytes(1_000_000))
@@ -188,6 +189,7 @@ def test_a_join_that_times_out_on_unread_results_is_named(tmp_path):
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_threads_that_feed_one_busy_program_are_not_told_to_be_more(tmp_path):
     job = """    import subprocess, sys
     code = "import sys, time\\nfor line in sys.stdin:\\n    end = time.thread_time() + 0.01\\n"

@@ -100,6 +100,7 @@ def test_small_pools_that_follow_each_other_are_not_too_many_workers(pools, is_f
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_positions_are_not_moved_into_a_function_on_one_chunk(tmp_path):
     """There they would count from the start of each chunk."""
     source = """
@@ -195,6 +196,7 @@ def test_far_too_many_workers_are_not_given_more_pieces():
 
 @pytest.mark.timing
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.light
 def test_children_that_were_forked_by_hand_are_not_called_unobserved(tmp_path):
     source = """
         import os, time

@@ -161,7 +161,7 @@ def test_a_step_of_the_main_process_that_fills_the_cores_starves_nobody(call_sha
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_threads_that_are_joined_at_once_are_told_apart_though_they_share_an_ident(tmp_path):
     source = """
         import time
@@ -287,6 +287,7 @@ def test_a_heartbeat_that_sleeps_beside_a_main_thread_that_reads_is_no_task(step
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_work_on_the_event_loops_of_a_cluster_is_named(tmp_path):
     source = """
         import time

@@ -159,7 +159,7 @@ def test_threads_started_by_hand_need_more_of_them_only_if_each_waits_many_times
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_collection_with_a_partition_for_each_thread_needs_more_of_both(tmp_path):
     source = """
         import time

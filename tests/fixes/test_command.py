@@ -29,7 +29,7 @@ SCRIPT = """
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_an_imported_module_is_fixed_in_a_patch(tmp_path):
     module = write_script(tmp_path, WORK, "work.py")
     write_script(tmp_path, SCRIPT)

@@ -150,6 +150,7 @@ def test_two_commands_take_turns(tmp_path):
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_attach_is_gated(tmp_path):
     with cluster_in(tmp_path) as cluster, cluster.job(STARVED):
         options = ["--duration", 3, "--min-efficiency", 0.9, "--junit", "junit.xml"]

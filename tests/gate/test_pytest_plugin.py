@@ -46,6 +46,7 @@ def messages(folder, *options):
 
 
 @pytest.mark.timing
+@pytest.mark.light
 def test_a_marker_gates_one_test(tmp_path):
     write_script(tmp_path, MARKED, "test_marked.py")
     found = messages(tmp_path)

@@ -107,6 +107,7 @@ BETWEEN_MESSAGES = """
         ("collector", "[pool.apply_async(abs, [n], callback=step) for n in range(20_000)]"),
     ],
 )
+@pytest.mark.light
 def test_quick_code_between_a_pools_messages_is_not_taken_for_transfer(tmp_path, role, call):
     result = run_script(tmp_path, BETWEEN_MESSAGES.format(call))
 
@@ -228,6 +229,7 @@ def test_no_jump_of_a_loop_is_charged_to_the_line_of_its_def():
 
 @pytest.mark.timing
 @pytest.mark.skipif(not os.access("/proc/self/mem", os.R_OK), reason="needs /proc")
+@pytest.mark.light
 def test_a_driver_that_computes_between_many_brief_waits_is_seen_building_its_graphs(tmp_path):
     script = """
         import dask.array as da

@@ -17,7 +17,7 @@ def line_of(result, text: str) -> int:
     return next(n for n, line in enumerate((result.folder / "job.py").read_text().splitlines(), 1) if text in line)
 
 
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_loop_at_module_level(tmp_path):
     source = """
         import time
@@ -35,7 +35,7 @@ def test_a_loop_at_module_level(tmp_path):
     assert finding["location"]["line"] == line_of(result, "for step")
 
 
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_the_last_loop_of_a_pools_workers_is_not_lost(tmp_path):
     source = """
         import time
@@ -232,6 +232,7 @@ def test_an_array_that_dask_only_tries_its_own_serializer_on_is_not_lost(tmp_pat
     assert findings(result, "lossy-serialization") == []
 
 
+@pytest.mark.light
 def test_a_class_that_dask_drops_and_the_stall_that_follows(tmp_path):
     source = """
         import time

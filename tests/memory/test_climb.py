@@ -35,7 +35,7 @@ def test_a_slow_climb_starts_the_pace_afresh_only_a_few_times():
 
 
 @pytest.mark.timing
-@pytest.mark.sleeps
+@pytest.mark.light
 def test_a_leak_in_a_short_last_stage_is_found(tmp_path):
     source = """
         import time

@@ -5,7 +5,7 @@ jobs     starts real processes, but holds on a busy machine, so CI runs four at 
 timing   judges the times of a real job, so it runs alone
 
 A test's tier is its marker, else the longest matching path in `TIER_OF_PATH`, else `quick`.
-A timing test whose job uses under half a core is also marked `sleeps`. CI runs three of those at a time.
+A timing test whose job needs about one core or less may also be marked `light`. CI runs two of those at a time.
 """
 
 import multiprocessing.util
@@ -83,7 +83,7 @@ def _count_calls(config: pytest.Config, owner: object, name: str) -> None:
 def pytest_configure(config):
     for name, meaning in TIERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
-    config.addinivalue_line("markers", "sleeps: a timing test whose job leaves the cores free for others like it")
+    config.addinivalue_line("markers", "light: a timing test that leaves a core free for another like it")
     # An audit hook would be simpler, but the probe reads no frames beside one, and some tests run it in this process.
     _count_calls(config, subprocess.Popen, "_execute_child")
     _count_calls(config, multiprocessing.util, "spawnv_passfds")
