@@ -7,6 +7,7 @@ from diagnose.recording.model import Run, Thread, Worker
 
 _GPU_LIBRARIES = ("torch", "jax", "cupy", "tensorflow")
 _UNREAD_SHARE, _UNREAD_S = 0.2, 0.5  # Loops that held less could not be a warning.
+_ROUNDING_S = 1e-6  # "other" is what is left of a sum, and so is seldom exactly 0.
 _UNREAD = {
     "source": "their source was not found. Run the code from a file that is also on this machine.",
     "variables": "this Python allows no safe look at their variables. Python 3.13 or later shows them.",
@@ -48,7 +49,7 @@ def _wait_for_a_core(view: View) -> list[str]:
         return []
     hosts = {run.processes[owner.process].host for owner in probed}
     if hosts <= _hosts_with_run_queue(run):
-        if not view.total("compute", "other"):  # They ran no task, so they wanted no core.
+        if view.total("compute", "other") < _ROUNDING_S:  # They ran no task, so they wanted no core.
             return []
         return [
             "time spent waiting for a free core, since the workers ended before it could be read. "

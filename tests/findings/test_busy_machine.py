@@ -104,3 +104,12 @@ def test_a_small_pool_that_waits_for_a_core_still_holds_up_the_other():
     run.submissions.append(Submission(SUBMIT, "Pool", 2, starts_workers=True))
 
     assert analyze(run).alarms[0].title == "One pool holds up the other"
+
+
+@pytest.mark.parametrize(("other_s", "is_unseen"), [(2e-15, False), (0.5, True)])
+def test_a_worker_that_ran_nothing_has_no_unseen_wait_for_a_core(other_s, is_unseen):
+    run = timeline([[(0, 1)]], shares={"other": other_s}, wall_s=10)
+    run.processes[0].run_queue_s = 0.1
+    del run.workers[0].ledger.totals["cpu_wait"]
+
+    assert any("for a free core" in spot for spot in analyze(run).blind_spots) == is_unseen

@@ -39,7 +39,7 @@ def test_an_argument_that_every_delayed_call_searches(tmp_path):
 def test_an_argument_that_every_submit_reads_through_is_no_small_task(tmp_path):
     table = "table = dict.fromkeys(range(15_000))"
 
-    first, *_ = alarms(tmp_path, CLIENT, table, "client.gather([client.submit(look_up, table, k) for k in range(100)])")
+    first, *_ = alarms(tmp_path, CLIENT, table, "client.gather([client.submit(look_up, table, k) for k in range(60)])")
 
     assert first["id"] == "communication-overhead"
     assert "Whole(table)" in first["advice"]
