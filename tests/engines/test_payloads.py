@@ -120,6 +120,7 @@ def test_describing_an_object_runs_none_of_its_code():
     assert calls == []
 
 
+@pytest.mark.timing  # A call that takes over 15 ms counts as a wait for the actor.
 def test_round_trips_to_a_variable_and_an_actor_are_counted_at_their_lines(tmp_path):
     source = """
         from distributed import Client, Variable
