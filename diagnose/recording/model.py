@@ -159,6 +159,12 @@ class Process(Struct, omit_defaults=True):
     over_time: OverTime = {}
 
 
+def queued_per_cpu_s(processes: list[Process]) -> float:
+    """Seconds without a core for each second with one, of those that lived long enough to be seen from outside."""
+    used_s = sum(process.cpu_s or 0.0 for process in processes)
+    return sum(process.run_queue_s or 0.0 for process in processes) / used_s if used_s else 0.0
+
+
 class Worker(Struct, omit_defaults=True):
     """What runs tasks: a process, a thread of a pool, or a Dask worker. Its ledger sums to lifetime × threads."""
 

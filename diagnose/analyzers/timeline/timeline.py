@@ -12,7 +12,18 @@ from diagnose.analyzers.timeline.graph import Graph
 from diagnose.analyzers.timeline.nesting import Nesting, nesting_of
 from diagnose.analyzers.timeline.series import Array, Span, bucket_count, summed
 from diagnose.analyzers.timeline.totals import Totals
-from diagnose.recording.model import STATES, Run, Series, State, Submission, Task, TaskGroup, Thread, Worker
+from diagnose.recording.model import (
+    STATES,
+    Run,
+    Series,
+    State,
+    Submission,
+    Task,
+    TaskGroup,
+    Thread,
+    Worker,
+    queued_per_cpu_s,
+)
 from diagnose.recording.place import NAMELESS_FILE, Place
 
 _HELD_SHARE = 0.1  # A level of lanes that lasts less of the time is an overlap.
@@ -232,8 +243,7 @@ class Timeline:
     @property
     def others_slowdown(self) -> float:
         """How many seconds those processes took for each second of CPU time, as they waited for a core."""
-        queued_s = sum(process.run_queue_s or 0.0 for process in self.run.processes if process.role == "other")
-        return 1 + queued_s / self.others_cpu_s if self.others_cpu_s else 1.0
+        return 1 + queued_per_cpu_s([process for process in self.run.processes if process.role == "other"])
 
     def threads_in(self, *roles: str) -> list[Thread]:
         """Threads of the processes that have one of `roles`."""

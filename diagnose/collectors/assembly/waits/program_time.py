@@ -6,7 +6,7 @@ import numpy as np
 
 from diagnose.collectors.assembly.totals.buckets import NamedBuckets
 from diagnose.collectors.assembly.waits.restating import Array, as_array, as_series, restate
-from diagnose.recording.model import Process, Run, Series, Thread, Worker
+from diagnose.recording.model import Process, Run, Series, Thread, Worker, queued_per_cpu_s
 
 _FULL = 0.85  # Of the cores. With less in use, a program that does not run is blocked, and not queued.
 _COMPUTES = 0.1  # Of its life. A program that uses less CPU time is blocked, however full the cores are.
@@ -28,7 +28,7 @@ def credit_threads(run: Run, started: dict[tuple[int, str], NamedBuckets[str]]) 
         # A program with workers of its own has ledgers of its own.
         if not with_workers.isdisjoint(below[index]):
             continue
-        queued_share = _queued_share([run.processes[child] for child in below[index]])
+        queued_share = queued_per_cpu_s([run.processes[child] for child in below[index]])
         for name, totals in threads.items():
             if owner := _owner(run, index, name):
                 _credit(owner, totals.series(run.bucket_s), queued_share, is_full)
@@ -40,12 +40,6 @@ def _credit(owner: Worker | Thread, programs: dict[str, Series], queued_share: f
     restate(owner, cpu, "io", "compute")
     restate(owner, np.maximum(off_core, cpu * queued_share), "io", "cpu_wait")
     owner.cpu_s = (owner.cpu_s or 0.0) + float(cpu.sum())
-
-
-def _queued_share(programs: list[Process]) -> float:
-    """Seconds without a core for each second with one, of those that lived long enough to be seen from outside."""
-    used_s = sum(program.cpu_s or 0.0 for program in programs)
-    return sum(program.run_queue_s or 0.0 for program in programs) / used_s if used_s else 0.0
 
 
 def _descendants(processes: list[Process]) -> defaultdict[int, set[int]]:
